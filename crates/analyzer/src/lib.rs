@@ -1,0 +1,1 @@
+//! Internal to plansight: the binder and the facts it records.

@@ -1,0 +1,18 @@
+//! What every stage shares: spans, errors, names and limits. Internal to plansight, with no stable API.
+//!
+//! # Invariants
+//!
+//! - Positions are byte offsets until they are shown; only then do they become lines and columns.
+//! - Every [`Code`] is an error name that Trino has.
+
+mod code;
+mod error;
+mod limits;
+mod name;
+mod span;
+
+pub use code::Code;
+pub use error::{Error, Result};
+pub use limits::{Limits, with_stack};
+pub use name::{Name, fold_case, nearest_name, same_name};
+pub use span::{Position, Span};

@@ -1,0 +1,1 @@
+//! Internal to plansight: types, values, functions and table metadata.

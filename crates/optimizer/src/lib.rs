@@ -1,0 +1,1 @@
+//! Internal to plansight: passes that rewrite a logical plan.

@@ -1,0 +1,1 @@
+//! Internal to plansight: the typed logical plan and its validator.

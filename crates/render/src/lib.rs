@@ -1,0 +1,1 @@
+//! Internal to plansight: plans as trees that people read.

@@ -1,0 +1,1 @@
+//! Internal to plansight: the lexer, parser, syntax tree and formatter.
