@@ -1,0 +1,172 @@
+//! The catalogs, schemas, tables and routines that statements are bound against.
+//!
+//! Every name passed in is in lower case already.
+
+mod catalog;
+mod name;
+mod table;
+
+use std::sync::{Arc, LazyLock};
+
+use plansight_base::Name;
+use rpds::RedBlackTreeMapSync as Map;
+
+use self::catalog::{Catalog, Schema};
+pub use self::name::TableName;
+pub use self::table::{Column, ColumnStatistics, Routine, Security, Table, TableKind, TableStatistics, View};
+use crate::builtin::Builtin;
+
+/// Everything known about a cluster's tables. The default knows nothing.
+///
+/// Clones share their structure: a clone takes constant time, and a change logarithmic time.
+///
+/// A catalog is *closed* when there is metadata for it, so that a missing table is an error. Any other is *open*.
+#[derive(Clone, Debug, Default)]
+pub struct Metadata {
+    catalogs: Map<Name, Catalog>,
+    release: Option<u32>,
+}
+
+impl Metadata {
+    /// The catalogs `system`, `tpch` and `tpcds`.
+    pub fn builtin() -> Self {
+        static BUILTIN: LazyLock<Metadata> = LazyLock::new(|| Metadata {
+            catalogs: Builtin::all().iter().map(|builtin| (builtin.name.into(), Catalog::builtin(builtin))).collect(),
+            ..Metadata::default()
+        });
+        BUILTIN.clone()
+    }
+
+    /// The cluster's Trino release, if a snapshot gave one.
+    pub fn release(&self) -> Option<u32> {
+        self.release
+    }
+
+    /// Whether anything is known of the catalog, be it closed or open.
+    pub fn has_catalog(&self, catalog: &str) -> bool {
+        self.catalogs.contains_key(catalog)
+    }
+
+    pub fn is_closed(&self, catalog: &str) -> bool {
+        self.catalogs.get(catalog).is_some_and(Catalog::is_closed)
+    }
+
+    pub fn has_schema(&self, catalog: &str, schema: &str) -> bool {
+        self.catalogs.get(catalog).is_some_and(|catalog| catalog.has_schema(schema))
+    }
+
+    pub fn table(&self, name: &TableName) -> Option<Arc<Table>> {
+        self.catalogs.get(&name.catalog)?.table(name)
+    }
+
+    /// Why a missing table may exist all the same: a snapshot left it out, or could not read it.
+    ///
+    /// The sentence is meant as the hint of a "not found" error.
+    pub fn gap(&self, name: &TableName) -> Option<&str> {
+        self.catalogs.get(&name.catalog)?.gap(name)
+    }
+
+    /// The overloads of a catalog function.
+    pub fn routines(&self, name: &TableName) -> &[Arc<Routine>] {
+        let schema = self.catalogs.get(&name.catalog).and_then(|catalog| catalog.schema(&name.schema));
+        schema.and_then(|schema| schema.routines.get(&name.table)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The names of the catalogs, sorted.
+    pub fn catalogs(&self) -> impl Iterator<Item = &str> {
+        self.catalogs.keys().map(Name::as_str).filter(|name| !name.is_empty())
+    }
+
+    /// The names of a catalog's schemas, sorted.
+    pub fn schemas(&self, catalog: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.catalogs.get(catalog).map(Catalog::schema_names).into_iter().flatten()
+    }
+
+    /// The names of a schema's tables and views, sorted.
+    pub fn tables(&self, catalog: &str, schema: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.catalogs.get(catalog).map(|catalog| catalog.table_names(schema)).into_iter().flatten()
+    }
+
+    /// Closes the catalog, adding it if it is new.
+    pub fn put_catalog(&mut self, catalog: &str) {
+        if !self.is_closed(catalog) {
+            self.catalog_mut(catalog).close();
+        }
+    }
+
+    /// Adds the schema if it is new. An open catalog stays open.
+    pub fn put_schema(&mut self, catalog: &str, schema: &str) {
+        self.schema_mut(catalog, schema);
+    }
+
+    /// Adds or replaces a table, and adds its schema if that is new. An open catalog stays open.
+    pub fn put_table(&mut self, table: impl Into<Arc<Table>>) {
+        let table = table.into();
+        self.schema_mut(&table.name.catalog, &table.name.schema).tables.insert_mut(table.name.table.clone(), table);
+    }
+
+    /// Adds a routine, in place of any overload with the same parameter types.
+    pub fn put_routine(&mut self, routine: Routine) {
+        self.schema_mut(&routine.name.catalog, &routine.name.schema).put_routine(Arc::new(routine));
+    }
+
+    /// Like the other `drop_` methods, says whether there was something to drop.
+    pub fn drop_catalog(&mut self, catalog: &str) -> bool {
+        self.catalogs.remove_mut(catalog)
+    }
+
+    /// Drops the schema with all that it holds.
+    pub fn drop_schema(&mut self, catalog: &str, schema: &str) -> bool {
+        self.has_schema(catalog, schema) && self.catalog_mut(catalog).take_schema(catalog, schema).is_some()
+    }
+
+    pub fn drop_table(&mut self, name: &TableName) -> bool {
+        self.table(name).is_some() && self.schema_mut(&name.catalog, &name.schema).tables.remove_mut(&name.table)
+    }
+
+    pub fn drop_routine(&mut self, name: &TableName, parameters: &[crate::Type]) -> bool {
+        let found = self.routines(name).iter().any(|routine| routine.parameters == parameters);
+        if found && let Some(overloads) = self.schema_mut(&name.catalog, &name.schema).routines.get_mut(&name.table) {
+            overloads.retain(|routine| routine.parameters != parameters);
+        }
+        found
+    }
+
+    /// Moves a schema's tables and routines. Views keep their text, as they do in Trino.
+    pub fn rename_schema(&mut self, catalog: &str, from: &str, to: &str) -> bool {
+        if !self.has_schema(catalog, from) {
+            return false;
+        }
+        let Some(schema) = self.catalog_mut(catalog).take_schema(catalog, from) else { return false };
+        *self.schema_mut(catalog, to) = schema.renamed(to);
+        true
+    }
+
+    /// Adds what `other` knows; where both have a table, `other` wins.
+    ///
+    /// A catalog from a snapshot replaces a built-in one of the same name.
+    pub fn merge(&mut self, other: Metadata) {
+        for (name, catalog) in &other.catalogs {
+            match self.catalogs.get_mut(name) {
+                Some(ours) => ours.merge(name, catalog),
+                None => self.catalogs.insert_mut(name.clone(), catalog.clone()),
+            }
+        }
+        self.release = other.release.or(self.release);
+    }
+
+    fn catalog_mut(&mut self, catalog: &str) -> &mut Catalog {
+        entry(&mut self.catalogs, catalog, Catalog::default)
+    }
+
+    fn schema_mut(&mut self, catalog: &str, schema: &str) -> &mut Schema {
+        self.catalog_mut(catalog).schema_mut(catalog, schema)
+    }
+}
+
+fn entry<'a, V: Clone>(map: &'a mut Map<Name, V>, key: &str, new: impl FnOnce() -> V) -> &'a mut V {
+    if !map.contains_key(key) {
+        map.insert_mut(key.into(), new());
+    }
+    map.get_mut(key).expect("the key was just inserted")
+}

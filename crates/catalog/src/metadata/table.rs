@@ -1,0 +1,116 @@
+//! What is known about one table, view or routine.
+
+use std::collections::BTreeMap;
+
+use plansight_base::{Name, fold_case};
+
+use super::TableName;
+use crate::Type;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    pub name: TableName,
+    pub kind: TableKind,
+    /// A view's columns are those stored when it was created.
+    pub columns: Vec<Column>,
+    /// Names out of `columns`.
+    pub partition_columns: Vec<Name>,
+    pub statistics: Option<TableStatistics>,
+    pub comment: Option<String>,
+}
+
+impl Table {
+    /// A base table with nothing known but its columns.
+    pub fn new(name: TableName, columns: Vec<Column>) -> Self {
+        Self { name, kind: TableKind::Table, columns, partition_columns: Vec::new(), statistics: None, comment: None }
+    }
+
+    /// The column with this lower-case name, hidden or not.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// The definition of a view or a materialized view.
+    pub fn view(&self) -> Option<&View> {
+        match &self.kind {
+            TableKind::Table => None,
+            TableKind::View(view) | TableKind::MaterializedView(view) => Some(view),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TableKind {
+    Table,
+    View(View),
+    MaterializedView(View),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    /// In lower case.
+    pub name: Name,
+    pub ty: Type,
+    /// Can be selected by name, but is no part of `*`.
+    pub hidden: bool,
+    pub nullable: bool,
+    pub comment: Option<String>,
+}
+
+impl Column {
+    /// A visible, nullable column.
+    pub fn new(name: &str, ty: Type) -> Self {
+        Self { name: fold_case(name), ty, hidden: false, nullable: true, comment: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct View {
+    /// The query alone, without `CREATE VIEW`.
+    pub sql: String,
+    /// The catalog and schema in which the query's names resolve.
+    pub catalog: Option<Name>,
+    pub schema: Option<Name>,
+    pub security: Security,
+    /// A user's name, whose letter case matters.
+    pub owner: Option<String>,
+}
+
+/// Whose rights apply to the tables behind a view.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Security {
+    #[default]
+    Definer,
+    Invoker,
+}
+
+/// What `SHOW STATS` says. `None` is unknown.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TableStatistics {
+    pub rows: Option<f64>,
+    /// By column name. A column of which nothing is known has no entry.
+    pub columns: BTreeMap<Name, ColumnStatistics>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ColumnStatistics {
+    pub distinct_values: Option<f64>,
+    /// From 0 to 1.
+    pub null_fraction: Option<f64>,
+    /// Bytes in the whole column.
+    pub data_size: Option<f64>,
+    /// As `SHOW STATS` prints it: `874.89`, `1992-01-01`.
+    pub low: Option<Name>,
+    pub high: Option<Name>,
+}
+
+/// A SQL function that is stored in a catalog.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Routine {
+    pub name: TableName,
+    pub parameters: Vec<Type>,
+    pub result: Type,
+    pub deterministic: bool,
+    /// The definition, from `FUNCTION` on. Empty when a cluster listed only the signature.
+    pub sql: String,
+}
