@@ -1,1 +1,3 @@
 //! Internal to plansight: the lexer, parser, syntax tree and formatter.
+
+pub mod ast;

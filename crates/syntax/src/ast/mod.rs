@@ -1,0 +1,32 @@
+//! The syntax tree of Trino's grammar.
+//!
+//! A node's `span` runs from its first token to its last. Parentheses around an expression or a relation make no
+//! node and lie outside its span, but inside its parent's. Trino places an error about a node at the start of its
+//! span, unless the node has an `anchor`.
+
+mod data_type;
+mod ddl;
+mod expr;
+mod json;
+mod name;
+mod pattern;
+mod query;
+mod relation;
+mod routine;
+mod security;
+mod statement;
+mod walk;
+mod window;
+
+pub use data_type::*;
+pub use ddl::*;
+pub use expr::*;
+pub use json::*;
+pub use name::*;
+pub use pattern::*;
+pub use query::*;
+pub use relation::*;
+pub use routine::*;
+pub use security::*;
+pub use statement::*;
+pub use window::*;
