@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use plansight_base::Name;
 
+pub(crate) use sql::offset_text;
+
 /// A constant. Two are equal when they are the same constant, so floats compare by their bits.
 #[derive(Clone, Debug)]
 pub enum Value {

@@ -51,7 +51,7 @@ impl Value {
             Self::Date(days) => format!("DATE '{}'", date(i64::from(*days))),
             Self::Time(picos) => format!("TIME '{}'", time(*picos, digits)),
             Self::TimeTz { picos, offset_minutes } => {
-                format!("TIME '{}{}'", time(*picos, digits), offset(i32::from(*offset_minutes)))
+                format!("TIME '{}{}'", time(*picos, digits), offset_text(i32::from(*offset_minutes)))
             }
             Self::Timestamp(local) => format!("TIMESTAMP '{}'", timestamp(*local, digits)),
             Self::TimestampTz(zoned) => {
@@ -116,6 +116,6 @@ fn timestamp(local: Timestamp, digits: u8) -> String {
     format!("{} {}", date(local.seconds.div_euclid(SECONDS_PER_DAY)), time(picos, digits))
 }
 
-pub(super) fn offset(minutes: i32) -> String {
+pub(crate) fn offset_text(minutes: i32) -> String {
     format!("{}{:02}:{:02}", if minutes < 0 { '-' } else { '+' }, minutes.abs() / 60, minutes.abs() % 60)
 }

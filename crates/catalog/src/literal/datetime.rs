@@ -1,0 +1,118 @@
+//! DATE, TIME and TIMESTAMP literals.
+
+use std::sync::Arc;
+
+use plansight_base::Result;
+
+use super::scanner::{Scanner, fraction};
+use super::{invalid, zone};
+use crate::calendar::{PICOS_PER_SECOND, SECONDS_PER_DAY, days_from_date};
+use crate::{Timestamp, Type, TypeParameter, Value, ZonedTimestamp};
+
+/// Days since 1970-01-01.
+pub(super) fn date(text: &str) -> Option<i32> {
+    let mut scanner = Scanner { rest: text.trim() };
+    let days = CalendarDate::read(&mut scanner, 1..=9)?.days()?;
+    scanner.end()?;
+    days.try_into().ok()
+}
+
+pub(super) fn time(text: &str) -> Result<(Type, Value)> {
+    let invalid = || invalid(text, "TIME");
+    let mut scanner = Scanner { rest: text };
+    let clock = Clock::read(&mut scanner).ok_or_else(invalid)?;
+    scanner.skip_space();
+    let offset = scanner.attempt(|scanner| {
+        let (sign, hours) = (scanner.sign()?, scanner.number(2..=2)?);
+        let minutes = scanner.attempt(|scanner| {
+            scanner.eat(':');
+            scanner.number(2..=2)
+        });
+        Some((sign, hours, minutes.unwrap_or(0)))
+    });
+    scanner.end().ok_or_else(invalid)?;
+    let ty = clock.ty(if offset.is_some() { "time with time zone" } else { "time" })?;
+    let picos = clock.seconds().ok_or_else(invalid)? as u64 * PICOS_PER_SECOND + clock.picos();
+    let Some((sign, hours, minutes)) = offset else { return Ok((ty, Value::Time(picos))) };
+    let offset_minutes = zone::offset_minutes(sign, hours, minutes).ok_or_else(invalid)?;
+    Ok((ty, Value::TimeTz { picos, offset_minutes }))
+}
+
+pub(super) fn timestamp(text: &str) -> Result<(Type, Value)> {
+    let invalid = || invalid(text, "TIMESTAMP");
+    let mut scanner = Scanner { rest: text };
+    let date = CalendarDate::read(&mut scanner, 4..=usize::MAX).ok_or_else(invalid)?;
+    let clock = scanner.attempt(|scanner| scanner.expect(' ').and_then(|()| Clock::read(scanner))).unwrap_or_default();
+    scanner.skip_space();
+    let zone = scanner.rest;
+    let ty = clock.ty(if zone.is_empty() { "timestamp" } else { "timestamp with time zone" })?;
+    let value = || {
+        let local = Timestamp { seconds: date.days()? * SECONDS_PER_DAY + clock.seconds()?, picos: clock.picos() };
+        if zone.is_empty() {
+            // Trino keeps microseconds in 64 bits.
+            return local.seconds.checked_mul(1_000_000).map(|_| Value::Timestamp(local));
+        }
+        let (zone, offset_seconds) = zone::resolve(zone, local.seconds)?;
+        let utc = Timestamp { seconds: local.seconds - i64::from(offset_seconds), ..local };
+        // With a zone, it keeps milliseconds in 52 bits.
+        let millis = utc.seconds.checked_mul(1_000)?.checked_add((utc.picos / 1_000_000_000) as i64)?;
+        let fits = (-1 << 51..1 << 51).contains(&millis);
+        fits.then(|| Value::TimestampTz(Arc::new(ZonedTimestamp { utc, offset_seconds, zone })))
+    };
+    Ok((ty, value().ok_or_else(invalid)?))
+}
+
+/// A date as it is written, which may not exist.
+struct CalendarDate {
+    year: i64,
+    month: u8,
+    day: u8,
+}
+
+impl CalendarDate {
+    fn read(scanner: &mut Scanner<'_>, year_width: std::ops::RangeInclusive<usize>) -> Option<Self> {
+        let year = scanner.sign().unwrap_or(1) * scanner.number(year_width)?;
+        let mut field = || scanner.expect('-').and_then(|()| scanner.number(1..=2)).map(|field| field as u8);
+        Some(Self { year, month: field()?, day: field()? })
+    }
+
+    fn days(&self) -> Option<i64> {
+        days_from_date(self.year.try_into().ok()?, self.month, self.day)
+    }
+}
+
+/// A time of day as it is written, which may not exist.
+#[derive(Default)]
+struct Clock<'a> {
+    hour: i64,
+    minute: i64,
+    second: i64,
+    fraction: &'a str,
+}
+
+impl<'a> Clock<'a> {
+    fn read(scanner: &mut Scanner<'a>) -> Option<Self> {
+        let field = |scanner: &mut Scanner<'_>| scanner.expect(':').and_then(|()| scanner.number(1..=2));
+        let (hour, minute) = (scanner.number(1..=2)?, field(scanner)?);
+        let Some(second) = scanner.attempt(field) else { return Some(Self { hour, minute, ..Self::default() }) };
+        let fraction = scanner.attempt(|scanner| {
+            scanner.expect('.')?;
+            Some(scanner.digits(usize::MAX)).filter(|digits| !digits.is_empty())
+        });
+        Some(Self { hour, minute, second, fraction: fraction.unwrap_or_default() })
+    }
+
+    /// The type whose precision is the number of digits written.
+    fn ty(&self, name: &str) -> Result<Type> {
+        Type::named(name, &[TypeParameter::Number(self.fraction.len() as u64)])
+    }
+
+    fn seconds(&self) -> Option<i64> {
+        let exists = self.hour < 24 && self.minute < 60 && self.second < 60;
+        exists.then_some((self.hour * 60 + self.minute) * 60 + self.second)
+    }
+
+    fn picos(&self) -> u64 {
+        fraction(self.fraction, Type::MAX_TIME_PRECISION.into())
+    }
+}

@@ -1,0 +1,64 @@
+//! Time zones as Trino names them.
+
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use plansight_base::Name;
+
+use super::scanner::Scanner;
+use crate::calendar::SECONDS_PER_DAY;
+use crate::value::offset_text;
+
+/// In the tz database, but not zones to Java.
+const NOT_IN_JAVA: [&str; 5] = ["EST", "HST", "MST", "ROC", "Factory"];
+
+/// The name under which a zone is kept, and its offset in seconds when its clocks show `local_seconds`.
+///
+/// `None` if there is no such zone, or if its clocks skip that time. Of a repeated time, the first is meant.
+pub(super) fn resolve(name: &str, local_seconds: i64) -> Option<(Name, i32)> {
+    if let Some(minutes) = fixed_offset(name) {
+        let name = if minutes == 0 { "UTC".into() } else { offset_text(minutes.into()).into() };
+        return Some((name, i32::from(minutes) * 60));
+    }
+    let zone =
+        TimeZone::get(name).ok().filter(|zone| zone.iana_name() == Some(name) && !NOT_IN_JAVA.contains(&name))?;
+    let local = Offset::UTC.to_datetime(jiff::Timestamp::from_second(within_jiff_range(local_seconds)).ok()?);
+    match zone.to_ambiguous_timestamp(local).offset() {
+        AmbiguousOffset::Unambiguous { offset } | AmbiguousOffset::Fold { before: offset, .. } => {
+            Some((name.into(), offset.seconds()))
+        }
+        AmbiguousOffset::Gap { .. } => None,
+    }
+}
+
+/// An offset in minutes, if it is within Trino's 14 hours.
+pub(super) fn offset_minutes(sign: i64, hours: i64, minutes: i64) -> Option<i16> {
+    let total = hours * 60 + minutes;
+    (minutes < 60 && total <= 14 * 60).then_some((sign * total) as i16)
+}
+
+/// Reads `Z`, `UTC`, `+1`, `+0130`, `GMT-01:30` and the like.
+fn fixed_offset(name: &str) -> Option<i16> {
+    let rest = ["UTC", "GMT", "UT"].into_iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    if name == "Z" || rest.is_empty() {
+        return Some(0);
+    }
+    let mut scanner = Scanner { rest };
+    let sign = scanner.sign()?;
+    let hours = scanner.number(if scanner.rest.len() == 1 { 1..=1 } else { 2..=2 })?;
+    let has_colons = scanner.rest.starts_with(':');
+    let mut field = || {
+        if scanner.rest.is_empty() {
+            return Some(0);
+        }
+        if scanner.eat(':') == has_colons { scanner.number(2..=2) } else { None }
+    };
+    let (minutes, seconds) = (field()?, field()?);
+    scanner.end().filter(|()| seconds == 0)?;
+    offset_minutes(sign, hours, minutes)
+}
+
+/// A time with the same offset in every zone. No zone changed before the year 1, and far ahead the rules repeat
+/// with the calendar, every 400 years.
+fn within_jiff_range(seconds: i64) -> i64 {
+    const CYCLE: i64 = 146_097 * SECONDS_PER_DAY;
+    if seconds > 2 * CYCLE { CYCLE + seconds % CYCLE } else { seconds.max(-5 * CYCLE) }
+}
