@@ -1,1 +1,36 @@
-//! Internal to plansight: the typed logical plan and its validator.
+//! The typed logical plan. Internal to plansight, with no stable API.
+//!
+//! Start at [`Plan`], which owns every [`Node`], expression and column of one statement.
+//!
+//! # Invariants
+//!
+//! - A plan only grows. Nodes and expressions never change, so their cached properties never go stale.
+//! - A column is defined by one node. Others refer to it by id, never by name or position.
+//! - Equal deterministic expressions have the same [`ExprId`]. Two non-deterministic calls never do.
+//! - Every coercion is an explicit [`Op::Cast`].
+//! - Nodes form a tree, except that [`Node::Reference`]s share the definition of a CTE or view, and an
+//!   expression that is used twice shares its subquery.
+//!
+//! [`validate`] checks what the types cannot.
+
+mod calls;
+mod column_set;
+mod expr;
+mod ids;
+mod node;
+mod plan;
+mod properties;
+mod rewrite;
+mod validate;
+
+pub use calls::{CallParts, WindowParts};
+pub use column_set::ColumnSet;
+pub use expr::{
+    Arithmetic, CastKind, Comparison, Flags, FrameBound, FrameUnit, Function, Op, Quantifier, SortOrder, SubqueryKind,
+};
+pub use ids::{ColumnId, ExprId, List, NameId, NodeId, Pooled, TableId, TemplateId, ValueId};
+pub use node::{Arm, Assignment, JoinKind, Node, ReferenceKind, SampleMethod, ScanColumn, SetOperator, WriteKind};
+pub use plan::{Column, Plan};
+pub use properties::Properties;
+pub use rewrite::{Mapper, Substitution};
+pub use validate::validate;

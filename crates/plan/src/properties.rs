@@ -1,0 +1,40 @@
+//! What is known of a node from the moment it is made.
+
+use crate::{ColumnSet, Flags, Node, Plan};
+
+#[derive(Clone, Debug, Default)]
+pub struct Properties {
+    pub outputs: ColumnSet,
+    /// Columns of an enclosing query that the node, or anything below it, reads.
+    pub outer: ColumnSet,
+    /// Nodes at and below this one, counting a shared definition at each use. It saturates.
+    pub expanded_size: u32,
+    /// False if two evaluations can differ because of a random function or a sample.
+    pub deterministic: bool,
+}
+
+impl Properties {
+    pub(crate) fn of(plan: &Plan, node: Node) -> Self {
+        let mut own = Self { expanded_size: 1, deterministic: !matches!(node, Node::Sample { .. }), ..Self::default() };
+        plan.for_each_expr(node, |expr| {
+            own.outer.union_with(plan.columns_of(expr));
+            own.expanded_size = own.expanded_size.saturating_add(plan.subquery_size(expr));
+            own.deterministic &= !plan.has(expr, Flags::NONDETERMINISTIC);
+        });
+        plan.for_each_input(node, |input| own.outer.subtract(plan.outputs(input)));
+        plan.for_each_input(node, |input| {
+            let below = plan.properties(input);
+            own.outer.union_with(&below.outer);
+            own.expanded_size = own.expanded_size.saturating_add(below.expanded_size);
+            own.deterministic &= below.deterministic;
+            if node.keeps_input_columns() {
+                own.outputs.union_with(&below.outputs);
+            }
+        });
+        if let Node::Apply { left, .. } = node {
+            own.outer.subtract(plan.outputs(left));
+        }
+        plan.for_each_listed_column(node, |column| own.outputs.insert(column));
+        own
+    }
+}
