@@ -6,6 +6,7 @@ mod coercion;
 mod function;
 pub mod literal;
 mod metadata;
+mod snapshot;
 mod types;
 mod value;
 
@@ -17,5 +18,6 @@ pub use function::{
 pub use metadata::{
     Column, ColumnStatistics, Metadata, Routine, Security, Table, TableKind, TableName, TableStatistics, View,
 };
+pub use snapshot::{ListedCatalog, ListedFunction, ListedSchema, Problem, Snapshot, SnapshotError};
 pub use types::{FunctionType, MapType, Opaque, RowField, RowType, Type, TypeParameter};
 pub use value::{Timestamp, Value, ZonedTimestamp, calendar};

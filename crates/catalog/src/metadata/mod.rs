@@ -3,6 +3,7 @@
 //! Every name passed in is in lower case already.
 
 mod catalog;
+mod load;
 mod name;
 mod table;
 

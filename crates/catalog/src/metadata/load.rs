@@ -1,0 +1,54 @@
+//! From a snapshot to metadata.
+
+use std::sync::Arc;
+
+use plansight_base::fold_case;
+
+use super::Metadata;
+use crate::{Problem, Snapshot};
+
+/// Only what the snapshot holds. Merge it into [`Metadata::builtin`] to keep the other built-in catalogs.
+///
+/// Its catalogs are closed, except those that failed: nothing is known of them, so they stay open.
+impl From<Snapshot> for Metadata {
+    fn from(snapshot: Snapshot) -> Self {
+        let mut metadata = Metadata { release: snapshot.release(), ..Metadata::default() };
+        for schema in &snapshot.schemas {
+            let catalog = fold_case(&schema.catalog);
+            metadata.put_catalog(&catalog);
+            metadata.put_schema(&catalog, &fold_case(&schema.name));
+        }
+        for table in snapshot.tables {
+            metadata.put_catalog(&table.name.catalog);
+            metadata.put_table(table);
+        }
+        for routine in snapshot.routines {
+            metadata.put_catalog(&routine.name.catalog);
+            metadata.put_routine(routine);
+        }
+        for failure in &snapshot.failures {
+            metadata.note_failure(failure);
+        }
+        for listed in &snapshot.catalogs {
+            let catalog = metadata.catalog_mut(&fold_case(&listed.name));
+            if catalog.gap.is_none() {
+                catalog.close();
+                let gap = || format!("the snapshot holds only some schemas of catalog '{}'", listed.name).into();
+                catalog.gap = listed.partial.then(gap);
+            }
+        }
+        metadata
+    }
+}
+
+impl Metadata {
+    fn note_failure(&mut self, failure: &Problem) {
+        let gap: Arc<str> = format!("the snapshot lacks {failure}").into();
+        let catalog = fold_case(&failure.catalog);
+        match (failure.schema.as_deref().map(fold_case), &failure.table) {
+            (None, _) => self.catalog_mut(&catalog).gap = Some(gap),
+            (Some(schema), None) => self.schema_mut(&catalog, &schema).gap = Some(gap),
+            (Some(schema), Some(table)) => self.schema_mut(&catalog, &schema).unread.insert_mut(fold_case(table), gap),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! A cluster's metadata as `plansight pull` stores it. docs/metadata.md describes the format.
+
+mod read;
+mod record;
+mod write;
+
+use std::fmt;
+
+use plansight_base::Name;
+use serde::{Deserialize, Serialize};
+
+pub use self::read::SnapshotError;
+use crate::{Routine, Table, TableName};
+
+/// What one pull found. [`Snapshot::parse`] reads it, `Display` writes it, and `Metadata::from` puts it to use.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    /// As `version()` gives it: `434`, `443-e.2`.
+    pub server_version: Option<String>,
+    pub catalogs: Vec<ListedCatalog>,
+    pub schemas: Vec<ListedSchema>,
+    pub tables: Vec<Table>,
+    pub routines: Vec<Routine>,
+    pub functions: Vec<ListedFunction>,
+    /// Catalogs, schemas and tables that exist but could not be read.
+    pub failures: Vec<Problem>,
+    /// Details that could not be read, of things that are here all the same.
+    pub warnings: Vec<Problem>,
+}
+
+impl Snapshot {
+    /// The version of the format that is written, and the newest that is read.
+    pub const VERSION: u32 = 1;
+
+    /// The Trino release: the number that the server's version starts with.
+    pub fn release(&self) -> Option<u32> {
+        self.server_version.as_deref()?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListedCatalog {
+    pub name: Name,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub connector: Option<String>,
+    /// The catalog has schemas that the pull was told to leave out.
+    #[serde(default, skip_serializing_if = "record::is_false")]
+    pub partial: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListedSchema {
+    pub catalog: Name,
+    pub name: Name,
+}
+
+/// A row of `SHOW FUNCTIONS`. The types stay text, since they may hold variables.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListedFunction {
+    pub name: String,
+    /// `scalar`, `aggregate`, `window` or `table`.
+    pub kind: String,
+    /// The types, separated by commas.
+    pub parameters: String,
+    pub result: String,
+    pub deterministic: bool,
+}
+
+/// What went wrong with a catalog, with one of its schemas, or with a table of that schema.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Problem {
+    pub catalog: Name,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Name>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub table: Option<Name>,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn of_catalog(catalog: &str, message: impl Into<String>) -> Self {
+        Self { catalog: catalog.into(), schema: None, table: None, message: message.into() }
+    }
+
+    pub fn of_schema(catalog: &str, schema: &str, message: impl Into<String>) -> Self {
+        Self { schema: Some(schema.into()), ..Self::of_catalog(catalog, message) }
+    }
+
+    pub fn of_table(name: &TableName, message: impl Into<String>) -> Self {
+        Self { table: Some(name.table.clone()), ..Self::of_schema(&name.catalog, &name.schema, message) }
+    }
+}
+
+/// `schema hive.sales: ...`
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, name) = match (&self.schema, &self.table) {
+            (None, _) => ("catalog", TableName::new("", "", &self.catalog)),
+            (Some(schema), None) => ("schema", TableName::new("", &self.catalog, schema)),
+            (Some(schema), Some(table)) => ("table", TableName::new(&self.catalog, schema, table)),
+        };
+        write!(f, "{kind} {name}: {}", self.message)
+    }
+}
