@@ -18,6 +18,6 @@ pub use function::{
 pub use metadata::{
     Column, ColumnStatistics, Metadata, Routine, Security, Table, TableKind, TableName, TableStatistics, View,
 };
-pub use snapshot::{ListedCatalog, ListedFunction, ListedSchema, Problem, Snapshot, SnapshotError};
+pub use snapshot::{FunctionRow, ListedCatalog, ListedSchema, Problem, Snapshot, SnapshotError};
 pub use types::{FunctionType, MapType, Opaque, RowField, RowType, Type, TypeParameter};
 pub use value::{Timestamp, Value, ZonedTimestamp, calendar};

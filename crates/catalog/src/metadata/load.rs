@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plansight_base::fold_case;
 
 use super::Metadata;
-use crate::{Problem, Snapshot};
+use crate::{FunctionKind, FunctionRow, Functions, ListedFunction, Problem, Snapshot};
 
 /// Only what the snapshot holds. Merge it into [`Metadata::builtin`] to keep the other built-in catalogs.
 ///
@@ -13,6 +13,10 @@ use crate::{Problem, Snapshot};
 impl From<Snapshot> for Metadata {
     fn from(snapshot: Snapshot) -> Self {
         let mut metadata = Metadata { release: snapshot.release(), ..Metadata::default() };
+        if !snapshot.functions.is_empty() {
+            let listing = snapshot.functions.into_iter().filter_map(callable);
+            metadata.functions = Some(Arc::new(Functions::with_listing(listing)));
+        }
         for schema in &snapshot.schemas {
             let catalog = fold_case(&schema.catalog);
             metadata.put_catalog(&catalog);
@@ -39,6 +43,12 @@ impl From<Snapshot> for Metadata {
         }
         metadata
     }
+}
+
+/// `None` for a table function, which no expression can call.
+fn callable(row: FunctionRow) -> Option<ListedFunction> {
+    let FunctionRow { name, kind, parameters: arguments, result, deterministic } = row;
+    Some(ListedFunction { name: name.into(), kind: FunctionKind::from_name(&kind)?, arguments, result, deterministic })
 }
 
 impl Metadata {

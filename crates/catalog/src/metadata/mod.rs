@@ -16,6 +16,7 @@ use self::catalog::{Catalog, Schema};
 pub use self::name::TableName;
 pub use self::table::{Column, ColumnStatistics, Routine, Security, Table, TableKind, TableStatistics, View};
 use crate::builtin::Builtin;
+use crate::{Functions, Type};
 
 /// Everything known about a cluster's tables. The default knows nothing.
 ///
@@ -26,6 +27,7 @@ use crate::builtin::Builtin;
 pub struct Metadata {
     catalogs: Map<Name, Catalog>,
     release: Option<u32>,
+    functions: Option<Arc<Functions>>,
 }
 
 impl Metadata {
@@ -41,6 +43,11 @@ impl Metadata {
     /// The cluster's Trino release, if a snapshot gave one.
     pub fn release(&self) -> Option<u32> {
         self.release
+    }
+
+    /// Trino's own functions, with those that a snapshot lists.
+    pub fn functions(&self) -> &Functions {
+        self.functions.as_deref().unwrap_or_else(|| Functions::builtin())
     }
 
     /// Whether anything is known of the catalog, be it closed or open.
@@ -125,7 +132,7 @@ impl Metadata {
         self.table(name).is_some() && self.schema_mut(&name.catalog, &name.schema).tables.remove_mut(&name.table)
     }
 
-    pub fn drop_routine(&mut self, name: &TableName, parameters: &[crate::Type]) -> bool {
+    pub fn drop_routine(&mut self, name: &TableName, parameters: &[Type]) -> bool {
         let found = self.routines(name).iter().any(|routine| routine.parameters == parameters);
         if found && let Some(overloads) = self.schema_mut(&name.catalog, &name.schema).routines.get_mut(&name.table) {
             overloads.retain(|routine| routine.parameters != parameters);
@@ -154,6 +161,7 @@ impl Metadata {
             }
         }
         self.release = other.release.or(self.release);
+        self.functions = other.functions.or(self.functions.take());
     }
 
     fn catalog_mut(&mut self, catalog: &str) -> &mut Catalog {

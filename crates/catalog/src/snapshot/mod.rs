@@ -21,7 +21,7 @@ pub struct Snapshot {
     pub schemas: Vec<ListedSchema>,
     pub tables: Vec<Table>,
     pub routines: Vec<Routine>,
-    pub functions: Vec<ListedFunction>,
+    pub functions: Vec<FunctionRow>,
     /// Catalogs, schemas and tables that exist but could not be read.
     pub failures: Vec<Problem>,
     /// Details that could not be read, of things that are here all the same.
@@ -59,7 +59,7 @@ pub struct ListedSchema {
 /// A row of `SHOW FUNCTIONS`. The types stay text, since they may hold variables.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ListedFunction {
+pub struct FunctionRow {
     pub name: String,
     /// `scalar`, `aggregate`, `window` or `table`.
     pub kind: String,

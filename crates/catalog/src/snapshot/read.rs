@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error as _};
 
 use super::record::{FORMAT, RoutineRecord, TableRecord};
-use super::{ListedCatalog, ListedFunction, ListedSchema, Problem, Snapshot};
+use super::{FunctionRow, ListedCatalog, ListedSchema, Problem, Snapshot};
 use crate::Table;
 
 /// Why a text is not a snapshot that can be used.
@@ -90,7 +90,7 @@ struct File {
     #[serde(default)]
     routines: Vec<RoutineRecord>,
     #[serde(default)]
-    functions: Vec<ListedFunction>,
+    functions: Vec<FunctionRow>,
 }
 
 /// Converted as it is read, so that only one record is in memory at a time.

@@ -40,6 +40,15 @@ fn version_1_is_read() {
 }
 
 #[test]
+fn a_clusters_functions_join_the_builtin_ones() {
+    let metadata = loaded(&[VERSION_1]);
+    let call = metadata.functions().get("mask_email").unwrap().resolve_values(&[Type::varchar(9)]).unwrap();
+    assert_eq!(call.result, Type::VARCHAR);
+    assert!(metadata.functions().get("abs").is_some());
+    assert!(Metadata::builtin().functions().get("mask_email").is_none());
+}
+
+#[test]
 fn writing_gives_the_same_text() {
     assert_eq!(Snapshot::parse(VERSION_1).unwrap().to_string(), VERSION_1.replace('\r', ""));
 }
