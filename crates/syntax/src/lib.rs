@@ -1,3 +1,22 @@
-//! Internal to plansight: the lexer, parser, syntax tree and formatter.
+//! Reads Trino's SQL: the lexer, the parser, the syntax tree and the formatter. Internal to plansight.
+//!
+//! Start at [`parse_statement`], or at [`split_script`] for a text that holds several statements.
+//!
+//! # Invariants
+//!
+//! - The parser rejects what Trino's rejects, and at the same token.
+//! - No tree is higher than [`Limits::height`](plansight_base::Limits::height) levels, counting chains of operators
+//!   and joins. Lists, AND, OR and set operations are flat, so their length adds no height.
+//! - Time and memory are linear in the length of the text.
+//! - Expression ids are unique within a statement, and parameters are numbered in text order.
 
 pub mod ast;
+mod lexer;
+mod parser;
+mod script;
+mod token;
+
+pub use lexer::tokenize;
+pub use parser::{ParseOptions, Parsed, ParsedExpression, parse_expression, parse_statement, parse_type};
+pub use script::split_script;
+pub use token::{Token, TokenKind, is_reserved};

@@ -1,0 +1,128 @@
+//! A recursive-descent parser, with precedence climbing for expressions.
+//!
+//! Trino reports the first token that no reading of the text can take. So wherever this parser gives up a reading,
+//! it notes how far that reading got, and the error is placed at the furthest note.
+
+mod call;
+mod cursor;
+mod data_type;
+mod ddl;
+mod diagnostic;
+mod expr;
+mod json;
+mod literal;
+mod pattern;
+mod primary;
+mod query;
+mod relation;
+mod release;
+mod routine;
+mod security;
+mod show;
+mod statement;
+mod window;
+
+use plansight_base::{Code, Error, Limits, Result, Span};
+
+use self::cursor::{Parse, Parser};
+use crate::ast::{DataType, Expr, Statement};
+use crate::lexer::Lexer;
+use crate::token::{Token, TokenKind};
+
+/// What every grammar module uses.
+mod prelude {
+    pub(super) use plansight_base::{Name, Span};
+
+    pub(super) use super::cursor::{Parse, Parser};
+    pub(super) use super::release::Feature;
+    pub(super) use crate::ast::*;
+    pub(super) use crate::token::TokenKind::{self, *};
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ParseOptions {
+    pub limits: Limits,
+    /// The Trino release whose grammar to follow. `None` accepts what any release from 434 to 482 does.
+    pub release: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parsed {
+    pub statement: Statement,
+    /// Every [`AstId`](crate::ast::AstId) in the statement is below this.
+    pub expression_count: u32,
+    pub parameter_count: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ParsedExpression {
+    pub expression: Expr,
+    pub expression_count: u32,
+    pub parameter_count: u32,
+}
+
+/// Parses one statement, which one semicolon may follow.
+pub fn parse_statement(text: &str, options: &ParseOptions) -> Result<Parsed> {
+    parse_all(text, options, |parser| {
+        let statement = parser.statement()?;
+        parser.eat(TokenKind::Semicolon);
+        Ok(Parsed { statement, expression_count: parser.expression_count, parameter_count: parser.parameter_count })
+    })
+}
+
+/// Parses one expression, such as a row filter.
+pub fn parse_expression(text: &str, options: &ParseOptions) -> Result<ParsedExpression> {
+    parse_all(text, options, |parser| {
+        let expression = parser.expression()?;
+        Ok(ParsedExpression {
+            expression,
+            expression_count: parser.expression_count,
+            parameter_count: parser.parameter_count,
+        })
+    })
+}
+
+/// Parses one type, such as `array(decimal(10, 2))`.
+pub fn parse_type(text: &str, options: &ParseOptions) -> Result<DataType> {
+    parse_all(text, options, |parser| parser.data_type())
+}
+
+fn parse_all<T>(text: &str, options: &ParseOptions, rule: impl FnOnce(&mut Parser<'_>) -> Parse<T>) -> Result<T> {
+    let limit = options.limits.text_bytes.min(u32::MAX as usize);
+    if text.len() > limit {
+        let message = format!("the text is {} bytes long, and the limit is {limit}", text.len());
+        return Err(Error::new(Code::QueryTextTooLarge, Span::default(), message));
+    }
+    let tokens = significant_tokens(text);
+    let mut parser = Parser::new(text, &tokens, options);
+    match rule(&mut parser) {
+        Ok(tree) if parser.at(TokenKind::Eof) => parser.deferred.map_or(Ok(tree), |(_, error)| Err(error)),
+        Ok(_) => {
+            parser.note(0, TokenKind::Eof.describe());
+            Err(parser.into_error())
+        }
+        Err(_) => Err(parser.into_error()),
+    }
+}
+
+/// The tokens that are no comments, and `Eof`.
+fn significant_tokens(text: &str) -> Vec<Token> {
+    let mut lexer = Lexer::new(text);
+    let mut tokens = Vec::with_capacity(text.len() / 4 + 2);
+    loop {
+        let token = lexer.next_significant();
+        tokens.push(token);
+        if token.kind == TokenKind::Eof {
+            return tokens;
+        }
+    }
+}
+
+/// How many of `tokens` the first statement takes, or else the index of the token that it fails at.
+pub(crate) fn statement_extent(text: &str, tokens: &[Token], options: &ParseOptions) -> Result<usize, usize> {
+    let mut parser = Parser::new(text, tokens, options);
+    match parser.statement() {
+        Ok(_) => Ok(parser.position),
+        Err(_) => Err(parser.position.max(parser.furthest.0)),
+    }
+}

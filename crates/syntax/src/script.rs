@@ -1,0 +1,76 @@
+//! Finds where the statements of a script begin and end.
+
+use plansight_base::Span;
+
+use crate::lexer::Lexer;
+use crate::parser::{ParseOptions, statement_extent};
+use crate::token::Token;
+use crate::token::TokenKind::*;
+
+/// The span of each statement, from its first token to its last, without the semicolon. Empty ones are left out.
+///
+/// A bad statement still gets a span, and does not swallow the next. Nothing past the first 4 GiB is read.
+pub fn split_script<'a>(text: &'a str, options: &ParseOptions) -> impl Iterator<Item = Span> + use<'a> {
+    let options = *options;
+    let mut lexer = Lexer::new(text);
+    std::iter::from_fn(move || {
+        loop {
+            let before = lexer.clone();
+            let first = lexer.next_significant();
+            let (mut last, mut token) = (first, first);
+            let mut defines_routine = false;
+            while !matches!(token.kind, Semicolon | Eof) {
+                defines_routine |= token.kind == FUNCTION && matches!(last.kind, CREATE | REPLACE | WITH);
+                last = std::mem::replace(&mut token, lexer.next_significant());
+            }
+            match first.kind {
+                Eof => return None,
+                Semicolon => {}
+                _ if defines_routine && token.kind == Semicolon && starts_statement(before.clone()) => {
+                    lexer = before;
+                    return Some(first.span.to(skip_routine(text, &mut lexer, &options)));
+                }
+                _ => return Some(first.span.to(last.span)),
+            }
+        }
+    })
+}
+
+/// Moves past a statement whose routines may hold semicolons, and returns the span of its last token.
+///
+/// Nothing in a routine starts as a statement does. So the parser needs only the tokens up to the next such start,
+/// and no token is read by more than one call.
+fn skip_routine(text: &str, lexer: &mut Lexer<'_>, options: &ParseOptions) -> Span {
+    let mut ahead = lexer.clone();
+    let mut tokens = Vec::new();
+    loop {
+        let token = ahead.next_significant();
+        if token.kind == Eof || (token.kind == Semicolon && starts_statement(ahead.clone())) {
+            tokens.push(Token { kind: Eof, span: token.span });
+            break;
+        }
+        tokens.push(token);
+    }
+    let inside = statement_extent(text, &tokens, options).unwrap_or_else(|error| {
+        // A broken routine most likely runs to the last END that closes a block.
+        let last_end = tokens.windows(2).rposition(|pair| pair[0].kind == Semicolon && pair[1].kind == END);
+        last_end.map_or(error, |semicolon| error.max(semicolon + 1))
+    });
+    let length = inside + tokens[inside..].iter().take_while(|token| !matches!(token.kind, Semicolon | Eof)).count();
+    for _ in 0..length {
+        lexer.next_significant();
+    }
+    tokens[..length].iter().rfind(|token| token.kind != Semicolon).unwrap_or(&tokens[0]).span
+}
+
+fn starts_statement(mut lexer: Lexer<'_>) -> bool {
+    let mut next = || lexer.next_significant().kind;
+    match next() {
+        // In a routine, `SET name =` assigns and `name:` is a label.
+        SET => matches!(next(), SESSION | ROLE | PATH | TIME) && next() != Equals,
+        SELECT | WITH | VALUES | TABLE | LeftParen | INSERT | UPDATE | DELETE | MERGE | TRUNCATE | ANALYZE
+        | REFRESH | CALL | CREATE | ALTER | DROP | COMMENT | GRANT | DENY | REVOKE | EXPLAIN | SHOW | DESCRIBE
+        | DESC | USE | RESET | START | COMMIT | ROLLBACK | PREPARE | DEALLOCATE | EXECUTE => next() != Colon,
+        _ => false,
+    }
+}
