@@ -8,10 +8,10 @@ use std::sync::Arc;
 use plansight_base::{Code, Error, Result};
 use smallvec::{SmallVec, smallvec};
 
-use super::signature::{Container, Pattern, Signature, Size};
+use super::signature::{Constraint, Container, Pattern, Signature, Size};
 use super::{Argument, LambdaTyper};
 use crate::coercion::Family;
-use crate::{Type, TypeParameter, can_coerce, common_supertype};
+use crate::{Type, TypeParameter, can_cast, can_coerce, common_supertype};
 
 pub(super) type Types = SmallVec<[Type; 4]>;
 
@@ -22,6 +22,13 @@ const MAX_ROUNDS: usize = 4;
 pub(super) enum Fit {
     Exact,
     Coerced,
+}
+
+impl Fit {
+    fn allows(self, given: &Type, wanted: &Type) -> bool {
+        let may_differ = self == Self::Coerced || given.contains_unresolved() || wanted.contains_unresolved();
+        given == wanted || (may_differ && can_coerce(given, wanted))
+    }
 }
 
 /// Types each lambda once for each list of parameter types, however many signatures and rounds ask.
@@ -79,29 +86,35 @@ impl<'a> Binding<'a> {
         let has_lambda = arguments.iter().any(|argument| matches!(argument, Argument::Lambda { .. }));
         for _ in 0..MAX_ROUNDS {
             binding.changed = false;
-            let mut matched: SmallVec<[(&Pattern, Type); 4]> = SmallVec::new();
+            let mut matched: SmallVec<[(&Pattern, Type, Fit); 4]> = SmallVec::new();
             for (index, pair) in pairs().enumerate() {
-                let (pattern, ty) = match pair {
-                    (pattern, Argument::Value(ty)) => (pattern, ty.clone()),
+                let (pattern, ty, fit) = match pair {
+                    (pattern, Argument::Value(ty)) => (pattern, ty.clone(), fit),
                     (Pattern::Lambda(parameters, result), &Argument::Lambda { arity }) => {
                         // A later argument may yet give the parameters their types.
                         if !parameters.iter().all(|parameter| binding.is_bound(parameter)) {
                             continue;
                         }
-                        (&**result, lambdas.body(index, arity, binding.fill_all(parameters)?)?)
+                        // Trino never coerces the body of a lambda.
+                        (&**result, lambdas.body(index, arity, binding.fill_all(parameters)?)?, Fit::Exact)
                     }
                     (_, Argument::Lambda { .. }) => return Ok(None),
                 };
                 if binding.absorb(pattern, &ty).is_none() {
                     return Ok(None);
                 }
-                matched.push((pattern, ty));
+                matched.push((pattern, ty, fit));
             }
             if !(has_lambda && binding.changed) {
-                let fits = matched.len() == arguments.len()
-                    && binding.types.iter().all(Option::is_some)
-                    && matched.iter().all(|(pattern, ty)| binding.fits(pattern, ty, fit));
-                return Ok(fits.then_some(binding));
+                if matched.len() < arguments.len() || binding.types.contains(&None) {
+                    return Ok(None);
+                }
+                for (pattern, ty, fit) in &matched {
+                    if !fit.allows(ty, &binding.fill(pattern)?) {
+                        return Ok(None);
+                    }
+                }
+                return Ok(Some(binding));
             }
         }
         let message = "The type of a lambda's result keeps growing with the type of its parameter";
@@ -115,6 +128,18 @@ impl<'a> Binding<'a> {
 
     pub(super) fn result(&self) -> Result<Type> {
         self.fill(&self.signature.result)
+    }
+
+    /// Checks the casts that the function needs to run. They play no part in choosing it.
+    pub(super) fn check_casts(&self) -> Result<()> {
+        for (ty, constraint) in self.types.iter().zip(&self.signature.constraints) {
+            if let (Some(ty), Constraint::CastsToVarchar) = (ty, constraint)
+                && !can_cast(ty, &Type::VARCHAR)
+            {
+                return Err(Error::unplaced(Code::OperatorNotFound, format!("Cannot cast {ty} to varchar")));
+            }
+        }
+        Ok(())
     }
 
     /// Widens the variables in `pattern` to take `ty`. `None` means that they cannot.
@@ -165,10 +190,6 @@ impl<'a> Binding<'a> {
             },
         }
         Some(())
-    }
-
-    fn fits(&self, pattern: &Pattern, ty: &Type, fit: Fit) -> bool {
-        self.fill(pattern).is_ok_and(|wanted| wanted == *ty || (fit == Fit::Coerced && can_coerce(ty, &wanted)))
     }
 
     fn is_bound(&self, pattern: &Pattern) -> bool {

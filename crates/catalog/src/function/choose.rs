@@ -114,13 +114,13 @@ impl<'a> Call<'a> {
             self.overloads.kind != FunctionKind::Scalar
                 || self
                     .values()
-                    .all(|(index, ty)| *ty != Type::Unknown || !signature.takes_null[signature.position(index)])
+                    .any(|(index, ty)| *ty == Type::Unknown && !signature.takes_null[signature.position(index)])
         };
         let result = tied[0].binding.result();
         if tied.iter().all(|candidate| candidate.binding.result() == result && gives_null(candidate.binding.signature))
         {
-            let first = tied.iter().min_by_key(|candidate| &candidate.binding.signature.parameters_text);
-            return first.into_iter().copied().collect();
+            let last = tied.iter().max_by_key(|candidate| &candidate.binding.signature.parameters_text);
+            return last.into_iter().copied().collect();
         }
         tied
     }
@@ -142,6 +142,7 @@ impl<'a> Call<'a> {
     }
 
     fn resolved(&self, chosen: &Candidate<'_>) -> Result<Resolved> {
+        chosen.binding.check_casts()?;
         let signature = chosen.binding.signature;
         let is_scalar = self.overloads.kind == FunctionKind::Scalar;
         Ok(Resolved {

@@ -56,7 +56,7 @@ pub type LambdaTyper<'a> = dyn FnMut(usize, &[Type]) -> Result<Type> + 'a;
 /// The overload that a call means, with its variables filled in.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Resolved {
-    /// What each argument is coerced to. For a lambda it is a [`Type::Function`], whose result the body is coerced to.
+    /// What each argument is coerced to. For a lambda it is a [`Type::Function`], whose result is the type of the body.
     pub parameters: SmallVec<[Type; 4]>,
     pub result: Type,
     pub kind: FunctionKind,

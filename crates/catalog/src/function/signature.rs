@@ -58,15 +58,16 @@ pub(super) enum Constraint {
     Comparable,
     Orderable,
     Row,
+    CastsToVarchar,
 }
 
 impl Constraint {
     pub(super) fn allows(self, ty: &Type) -> bool {
         match self {
-            Self::Any => true,
+            Self::Any | Self::CastsToVarchar => true,
             Self::Comparable => ty.is_comparable(),
             Self::Orderable => ty.is_orderable(),
-            Self::Row => matches!(ty, Type::Row(_) | Type::Unknown | Type::Unresolved),
+            Self::Row => matches!(ty, Type::Row(_) | Type::Unresolved),
         }
     }
 }
@@ -87,6 +88,7 @@ impl Signature {
                     "comparable" => Constraint::Comparable,
                     "orderable" => Constraint::Orderable,
                     "row" => Constraint::Row,
+                    "casts to varchar" => Constraint::CastsToVarchar,
                     _ => return None,
                 };
             } else {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plansight_base::Result;
+use plansight_base::{Code, Error, Result};
 
 use super::scanner::{Scanner, fraction};
 use super::{invalid, zone};
@@ -24,11 +24,8 @@ pub(super) fn time(text: &str) -> Result<(Type, Value)> {
     scanner.skip_space();
     let offset = scanner.attempt(|scanner| {
         let (sign, hours) = (scanner.sign()?, scanner.number(2..=2)?);
-        let minutes = scanner.attempt(|scanner| {
-            scanner.eat(':');
-            scanner.number(2..=2)
-        });
-        Some((sign, hours, minutes.unwrap_or(0)))
+        scanner.expect(':')?;
+        Some((sign, hours, scanner.number(2..=2)?))
     });
     scanner.end().ok_or_else(invalid)?;
     let ty = clock.ty(if offset.is_some() { "time with time zone" } else { "time" })?;
@@ -42,24 +39,27 @@ pub(super) fn timestamp(text: &str) -> Result<(Type, Value)> {
     let invalid = || invalid(text, "TIMESTAMP");
     let mut scanner = Scanner { rest: text };
     let date = CalendarDate::read(&mut scanner, 4..=usize::MAX).ok_or_else(invalid)?;
-    let clock = scanner.attempt(|scanner| scanner.expect(' ').and_then(|()| Clock::read(scanner))).unwrap_or_default();
+    if !scanner.eat(' ') {
+        scanner.end().ok_or_else(invalid)?;
+    }
+    let clock = scanner.attempt(Clock::read).unwrap_or_default();
     scanner.skip_space();
     let zone = scanner.rest;
     let ty = clock.ty(if zone.is_empty() { "timestamp" } else { "timestamp with time zone" })?;
-    let value = || {
-        let local = Timestamp { seconds: date.days()? * SECONDS_PER_DAY + clock.seconds()?, picos: clock.picos() };
-        if zone.is_empty() {
-            // Trino keeps microseconds in 64 bits.
-            return local.seconds.checked_mul(1_000_000).map(|_| Value::Timestamp(local));
-        }
-        let (zone, offset_seconds) = zone::resolve(zone, local.seconds)?;
-        let utc = Timestamp { seconds: local.seconds - i64::from(offset_seconds), ..local };
-        // With a zone, it keeps milliseconds in 52 bits.
-        let millis = utc.seconds.checked_mul(1_000)?.checked_add((utc.picos / 1_000_000_000) as i64)?;
-        let fits = (-1 << 51..1 << 51).contains(&millis);
-        fits.then(|| Value::TimestampTz(Arc::new(ZonedTimestamp { utc, offset_seconds, zone })))
-    };
-    Ok((ty, value().ok_or_else(invalid)?))
+    let seconds = date.days().zip(clock.seconds()).map(|(days, seconds)| days * SECONDS_PER_DAY + seconds);
+    // Trino keeps microseconds in 64 bits, and with a zone, milliseconds in 52.
+    let seconds = seconds.filter(|seconds| seconds.checked_mul(1_000_000).is_some()).ok_or_else(invalid)?;
+    let local = Timestamp { seconds, picos: clock.picos() };
+    if zone.is_empty() {
+        return Ok((ty, Value::Timestamp(local)));
+    }
+    let (zone, offset_seconds) = zone::resolve(zone, seconds)?.ok_or_else(invalid)?;
+    let utc = Timestamp { seconds: seconds - i64::from(offset_seconds), ..local };
+    let millis = utc.seconds * 1_000 + (utc.picos / 1_000_000_000) as i64;
+    if !(-1 << 51..1 << 51).contains(&millis) {
+        return Err(invalid());
+    }
+    Ok((ty, Value::TimestampTz(Arc::new(ZonedTimestamp { utc, offset_seconds, zone }))))
 }
 
 /// A date as it is written, which may not exist.
@@ -104,7 +104,11 @@ impl<'a> Clock<'a> {
 
     /// The type whose precision is the number of digits written.
     fn ty(&self, name: &str) -> Result<Type> {
-        Type::named(name, &[TypeParameter::Number(self.fraction.len() as u64)])
+        let digits = self.fraction.len();
+        Type::named(name, &[TypeParameter::Number(digits as u64)]).map_err(|_| {
+            let message = format!("{} precision must be in range [0, 12]: {digits}", name.to_uppercase());
+            Error::unplaced(Code::NumericValueOutOfRange, message)
+        })
     }
 
     fn seconds(&self) -> Option<i64> {

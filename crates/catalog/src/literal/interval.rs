@@ -21,9 +21,12 @@ pub enum IntervalField {
 const FIELDS: [(char, i64); 6] =
     [(' ', 12), ('-', 1), (' ', 86_400_000), (' ', 3_600_000), (':', 60_000), (':', 1_000)];
 
-/// `INTERVAL [-] 'text' from [TO to]`. The text may stop before the last field.
+/// `INTERVAL [-] 'text' from [TO to]`. The text may stop before any field.
 pub fn interval(text: &str, negative: bool, from: IntervalField, to: Option<IntervalField>) -> Result<(Type, Value)> {
     let to = to.unwrap_or(from);
+    if from > to {
+        return Err(invalid(text, "INTERVAL"));
+    }
     let total = read(text, from, to).map(|total| if negative { -total } else { total });
     let literal = match (from <= IntervalField::Month, to <= IntervalField::Month) {
         (true, true) => total
@@ -43,9 +46,16 @@ fn read(text: &str, from: IntervalField, to: IntervalField) -> Option<i64> {
         if index > from as usize {
             scanner.expect(separator)?;
         }
+        if scanner.rest.is_empty() {
+            break;
+        }
         let sign = scanner.sign().unwrap_or(1);
-        let mut amount = i64::from(i32::try_from(scanner.number(1..=10)?).ok()?) * unit;
-        if index == IntervalField::Second as usize && (scanner.eat('.') || scanner.eat(',')) {
+        let has_fraction =
+            |scanner: &Scanner<'_>| index == IntervalField::Second as usize && scanner.rest.starts_with(['.', ',']);
+        let whole = if has_fraction(&scanner) { 0 } else { i32::try_from(scanner.number(1..=10)?).ok()? };
+        let mut amount = i64::from(whole) * unit;
+        if has_fraction(&scanner) {
+            scanner.rest = &scanner.rest[1..];
             amount += fraction(scanner.digits(usize::MAX), 3) as i64;
         }
         if sign * amount < 0 {
@@ -53,8 +63,8 @@ fn read(text: &str, from: IntervalField, to: IntervalField) -> Option<i64> {
         }
         total += amount;
         if scanner.rest.is_empty() {
-            return Some(if negative { -total } else { total });
+            break;
         }
     }
-    None
+    scanner.end().map(|()| if negative { -total } else { total })
 }

@@ -5,7 +5,7 @@ mod interval;
 mod scanner;
 mod zone;
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr};
 
 use plansight_base::{Code, Error, Result, fold_case};
 
@@ -78,7 +78,7 @@ pub fn typed(type_name: &str, text: &str) -> Result<(Type, Value)> {
     }
     let ty = Type::named(&name, &[])?;
     if !can_cast(&Type::VARCHAR, &ty) {
-        return Err(Error::unplaced(Code::InvalidLiteral, format!("No literal form for type {ty}")));
+        return Err(Error::unplaced(Code::OperatorNotFound, format!("No literal form for type {ty}")));
     }
     match from_text(text, &ty) {
         Some(value) => Ok((ty, value)),
@@ -107,7 +107,7 @@ fn from_text(text: &str, ty: &Type) -> Option<Value> {
         Type::Date => datetime::date(text).map(Value::Date),
         Type::Json => serde_json::from_str::<serde::de::IgnoredAny>(text).ok().map(|_| unevaluated()),
         Type::Uuid => is_uuid(text).then(unevaluated),
-        Type::IpAddress => text.parse::<IpAddr>().ok().map(|_| unevaluated()),
+        Type::IpAddress => is_ip_address(text).then(unevaluated),
         _ => Some(unevaluated()),
     }
 }
@@ -138,6 +138,14 @@ fn is_uuid(text: &str) -> bool {
     text.len() == 36
         && text.split('-').count() == 5
         && text.split('-').all(|group| i64::from_str_radix(group, 16).is_ok())
+}
+
+/// An IPv6 address may have a scope after it.
+fn is_ip_address(text: &str) -> bool {
+    match text.split_once('%') {
+        Some((address, _)) => address.parse::<Ipv6Addr>().is_ok(),
+        None => text.parse::<IpAddr>().is_ok(),
+    }
 }
 
 fn invalid(text: &str, type_name: &str) -> Error {

@@ -6,6 +6,9 @@ use plansight_base::{Code, Error, Result, fold_case};
 
 use super::{Opaque, Type};
 
+const MAX_CHAR_LENGTH: u64 = Type::MAX_CHAR_LENGTH as u64;
+const MAX_TIME_PRECISION: u64 = Type::MAX_TIME_PRECISION as u64;
+
 /// What may stand in the parentheses after a type's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TypeParameter {
@@ -19,27 +22,24 @@ impl Type {
     /// Names of several words are given whole: `timestamp with time zone`, `interval day to second`.
     /// Rows with field names are made by [`Type::row`].
     ///
-    /// An unknown name, or parameters of the wrong number or kind, is `TYPE_NOT_FOUND`. In a CAST, Trino reports
-    /// that one as `TYPE_MISMATCH`, and lets the other errors through.
+    /// An unknown name or a bad parameter is `TYPE_NOT_FOUND`, which in a CAST Trino reports as `TYPE_MISMATCH`.
+    /// Only a decimal's precision or scale out of range is `INVALID_FUNCTION_ARGUMENT`, in a CAST too.
     pub fn named(name: &str, parameters: &[TypeParameter]) -> Result<Type> {
         use TypeParameter::{Number, Type as Of};
         let name = fold_case(name);
         let found = match (name.as_str(), parameters) {
             (_, []) => Self::plain(&name),
-            ("decimal" | "dec" | "numeric", &[Number(precision)]) => Some(decimal(precision, 0)?),
-            ("decimal" | "dec" | "numeric", &[Number(precision), Number(scale)]) => Some(decimal(precision, scale)?),
+            ("decimal", &[Number(precision)]) => Some(decimal(precision, 0)?),
+            ("decimal", &[Number(precision), Number(scale)]) => Some(decimal(precision, scale)?),
             ("varchar", &[Number(length)]) => i32::try_from(length).ok().map(|length| Self::varchar(length as u32)),
-            ("char", &[Number(length)]) => Some(char(length)?),
-            ("time", &[Number(digits)]) => Some(Self::Time(time_precision("TIME", digits)?)),
-            ("time with time zone", &[Number(digits)]) => {
-                Some(Self::TimeTz(time_precision("TIME WITH TIME ZONE", digits)?))
-            }
-            ("timestamp" | "timestamp without time zone", &[Number(digits)]) => {
-                Some(Self::Timestamp(time_precision("TIMESTAMP", digits)?))
-            }
-            ("timestamp with time zone", &[Number(digits)]) => {
-                Some(Self::TimestampTz(time_precision("TIMESTAMP WITH TIME ZONE", digits)?))
-            }
+            ("char", &[Number(length @ ..=MAX_CHAR_LENGTH)]) => Some(Self::Char(length as u32)),
+            (_, &[Number(digits @ ..=MAX_TIME_PRECISION)]) => match Self::plain(&name) {
+                Some(Self::Time(_)) => Some(Self::Time(digits as u8)),
+                Some(Self::TimeTz(_)) => Some(Self::TimeTz(digits as u8)),
+                Some(Self::Timestamp(_)) => Some(Self::Timestamp(digits as u8)),
+                Some(Self::TimestampTz(_)) => Some(Self::TimestampTz(digits as u8)),
+                _ => None,
+            },
             ("array", [Of(element)]) => Some(Self::array(element.clone())),
             ("qdigest", [Of(element)]) => Some(Self::QDigest(Arc::new(element.clone()))),
             ("map", [Of(key), Of(value)]) if key.is_comparable() => Some(Self::map(key.clone(), value.clone())),
@@ -58,7 +58,7 @@ impl Type {
             "bigint" => Self::BigInt,
             "real" => Self::Real,
             "double" | "double precision" => Self::Double,
-            "decimal" | "dec" | "numeric" => Self::decimal(Self::MAX_DECIMAL_PRECISION, 0),
+            "decimal" => Self::decimal(Self::MAX_DECIMAL_PRECISION, 0),
             "char" => Self::Char(1),
             "varchar" => Self::VARCHAR,
             "varbinary" => Self::Varbinary,
@@ -87,22 +87,6 @@ fn decimal(precision: u64, scale: u64) -> Result<Type> {
         return Ok(Type::decimal(precision as u8, scale as u8));
     };
     Err(Error::unplaced(Code::InvalidFunctionArgument, message))
-}
-
-fn char(length: u64) -> Result<Type> {
-    if length > u64::from(Type::MAX_CHAR_LENGTH) {
-        let message = format!("CHAR length must be in range [0, 65536], got {length}");
-        return Err(Error::unplaced(Code::InvalidFunctionArgument, message));
-    }
-    Ok(Type::Char(length as u32))
-}
-
-fn time_precision(type_name: &str, digits: u64) -> Result<u8> {
-    if digits > u64::from(Type::MAX_TIME_PRECISION) {
-        let message = format!("{type_name} precision must be in range [0, 12]: {digits}");
-        return Err(Error::unplaced(Code::NumericValueOutOfRange, message));
-    }
-    Ok(digits as u8)
 }
 
 fn not_found(name: &str, parameters: &[TypeParameter]) -> Error {

@@ -81,11 +81,11 @@ impl fmt::Display for Spelling<'_> {
                 if row.fields.is_empty() { "row()" } else { ")" }
             }
             Type::Function(function) => {
-                f.write_str("function<")?;
+                f.write_str("function(")?;
                 for parameter in &function.parameters {
                     write!(f, "{},", part(parameter))?;
                 }
-                return write!(f, "{}>", part(&function.result));
+                return write!(f, "{})", part(&function.result));
             }
         };
         f.write_str(name)
@@ -115,6 +115,11 @@ impl<'a> Reader<'a> {
         };
         let word = self.word();
         if word.is_empty() {
+            return Err(self.malformed());
+        }
+        if ["array", "map", "qdigest", "row"].iter().any(|name| word.eq_ignore_ascii_case(name))
+            && !self.rest.trim_start().starts_with('(')
+        {
             return Err(self.malformed());
         }
         if word.eq_ignore_ascii_case("row") {
