@@ -13,13 +13,13 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
-use plansight_base::{Name, Result, fold_case};
+use plansight_base::{Code, Name, Result, fold_case};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Type;
 pub use operator::{Operator, resolve_operator};
-use signature::Signature;
+use signature::{Pattern, Signature};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FunctionKind {
@@ -110,11 +110,15 @@ impl Functions {
             {
                 continue;
             }
-            groups.entry(name).or_insert_with(|| (listed.kind, known.to_vec())).1.push(signature);
+            let (_, signatures) = groups.entry(name).or_insert_with(|| (listed.kind, known.to_vec()));
+            if signatures.iter().all(|earlier| earlier.parameters != signature.parameters) {
+                signatures.push(signature);
+            }
         }
         let added = groups.into_iter().map(|(name, (kind, signatures))| {
             let overloads = Overloads::new(Cow::Owned(name.to_string()), kind, "", signatures.into());
-            (name, overloads)
+            let extends = BUILTIN.get(&name);
+            (name, Overloads { extends, ..overloads })
         });
         Functions { added: added.collect() }
     }
@@ -158,6 +162,9 @@ pub struct Overloads {
     /// The lines of the data file, which are parsed on first use.
     source: &'static str,
     signatures: OnceLock<Vec<Signature>>,
+    /// The built-in overloads that a listing added to. They decide a call that the additions make ambiguous,
+    /// since another release may list an old overload in a new spelling.
+    extends: Option<&'static Overloads>,
 }
 
 impl Overloads {
@@ -168,7 +175,7 @@ impl Overloads {
         signatures: OnceLock<Vec<Signature>>,
     ) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), name, kind, source, signatures }
+        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), name, kind, source, signatures, extends: None }
     }
 
     /// The overloads of a SQL routine, each as its parameters, its result and whether it is deterministic.
@@ -192,12 +199,32 @@ impl Overloads {
     ///
     /// `type_lambda` is called once for each list of parameter types that is tried, always with as many types as the
     /// lambda's arity; its errors are passed on. The last call need not be for the chosen overload.
-    /// A lambda of the wrong arity is `INVALID_PARAMETER_USAGE`, which Trino places at the lambda.
+    /// A lambda of the wrong arity is `INVALID_PARAMETER_USAGE`, which Trino places at the lambda: see
+    /// [`Overloads::lambda_of_wrong_arity`].
     ///
     /// Where an argument is [`Type::Unresolved`] and several overloads apply, no argument is coerced, and the
     /// result is `Unresolved` unless they all agree on it.
     pub fn resolve(&self, arguments: &[Argument], type_lambda: &mut LambdaTyper<'_>) -> Result<Resolved> {
-        cache::get_or_resolve(self.id, arguments, || choose::resolve(self, arguments, type_lambda))
+        cache::get_or_resolve(self.id, arguments, || {
+            match (choose::resolve(self, arguments, type_lambda), self.extends) {
+                (Err(error), Some(builtin)) if error.code() == Code::AmbiguousFunctionCall => {
+                    choose::resolve(builtin, arguments, type_lambda)
+                }
+                (resolved, _) => resolved,
+            }
+        })
+    }
+
+    /// The index of the first lambda whose arity no overload takes there.
+    pub fn lambda_of_wrong_arity(&self, arguments: &[Argument]) -> Option<usize> {
+        let takes = |signature: &Signature, index: usize, arity: usize| {
+            signature.accepts_count(arguments.len())
+                && matches!(signature.parameter(index), Pattern::Lambda(parameters, _) if parameters.len() == arity)
+        };
+        (0..arguments.len()).find(|&index| match arguments[index] {
+            Argument::Lambda { arity } => !self.signatures().iter().any(|signature| takes(signature, index, arity)),
+            Argument::Value(_) => false,
+        })
     }
 
     /// [`Overloads::resolve`] for a call without lambdas.

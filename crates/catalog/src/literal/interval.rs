@@ -50,14 +50,11 @@ fn read(text: &str, from: IntervalField, to: IntervalField) -> Option<i64> {
             break;
         }
         let sign = scanner.sign().unwrap_or(1);
-        let has_fraction =
-            |scanner: &Scanner<'_>| index == IntervalField::Second as usize && scanner.rest.starts_with(['.', ',']);
-        let whole = if has_fraction(&scanner) { 0 } else { i32::try_from(scanner.number(1..=10)?).ok()? };
-        let mut amount = i64::from(whole) * unit;
-        if has_fraction(&scanner) {
-            scanner.rest = &scanner.rest[1..];
-            amount += fraction(scanner.digits(usize::MAX), 3) as i64;
-        }
+        let whole = scanner.digits(10);
+        let has_point = index == IntervalField::Second as usize && (scanner.eat('.') || scanner.eat(','));
+        let after_point = if has_point { scanner.digits(usize::MAX) } else { "" };
+        let whole: i32 = if whole.is_empty() && !after_point.is_empty() { 0 } else { whole.parse().ok()? };
+        let amount = i64::from(whole) * unit + fraction(after_point, 3) as i64;
         if sign * amount < 0 {
             return None;
         }

@@ -1,0 +1,90 @@
+//! Functions from a cluster's listing and from SQL routines, and what a caller learns besides types.
+
+use plansight_base::Code;
+use plansight_catalog::*;
+
+fn listed(name: &str, arguments: &str, result: &str) -> ListedFunction {
+    let (name, arguments, result) = (name.into(), arguments.into(), result.into());
+    ListedFunction { name, kind: FunctionKind::Scalar, arguments, result, deterministic: true }
+}
+
+fn result(functions: &Functions, name: &str, arguments: &[Type]) -> String {
+    let resolved = functions.get(name).unwrap().resolve_values(arguments);
+    resolved.map_or_else(|error| error.code().name().to_owned(), |resolved| resolved.result.to_string())
+}
+
+#[test]
+fn a_listing_adds_functions_and_overloads() {
+    let functions = Functions::with_listing([
+        listed("ST_Point", "double, double", "Geometry"),
+        listed("ST_Point", "double, double", "Geometry"),
+        listed("head", "array(t)", "T"),
+        listed("pad", "varchar(x)", "varchar(u)"),
+        listed("reverse", "uuid", "uuid"),
+        listed("lower", "varchar", "varchar"),
+    ]);
+    assert_eq!(result(&functions, "st_point", &[Type::Integer, Type::Real]), "Geometry");
+    assert_eq!(result(&functions, "head", &[Type::array(Type::Date)]), "date");
+    assert_eq!(result(&functions, "head", &[Type::Date]), "FUNCTION_NOT_FOUND");
+    assert_eq!(result(&functions, "pad", &[Type::varchar(3)]), "unresolved");
+    assert_eq!(result(&functions, "reverse", &[Type::Uuid]), "uuid");
+    assert_eq!(result(&functions, "reverse", &[Type::varchar(3)]), "varchar(3)");
+    assert_eq!(result(&functions, "lower", &[Type::VARCHAR]), "varchar");
+    assert_eq!(result(Functions::builtin(), "reverse", &[Type::Uuid]), "FUNCTION_NOT_FOUND");
+}
+
+#[test]
+fn the_built_in_listing_adds_nothing() {
+    let builtin = Functions::builtin();
+    assert!(Functions::with_listing(builtin.listing()).listing().eq(builtin.listing()));
+}
+
+#[test]
+fn hidden_functions_are_callable_but_not_listed() {
+    let builtin = Functions::builtin();
+    assert!(builtin.get("fail").is_some() && builtin.names().all(|name| name != "fail"));
+    assert!(builtin.names().any(|name| name == "ceil"));
+    assert_eq!(builtin.get("ceil").unwrap().name(), "ceiling");
+}
+
+#[test]
+fn the_most_specific_routine_wins() {
+    let routines = [(&[Type::Double][..], &Type::Date, true), (&[Type::BigInt][..], &Type::Boolean, false)];
+    let resolved = Overloads::declared("f", routines).resolve_values(&[Type::Integer]).unwrap();
+    assert_eq!((resolved.result, resolved.deterministic), (Type::Boolean, false));
+}
+
+#[test]
+fn null_behaviour_is_reported() {
+    let behaviour = |name, arguments: &[Type]| {
+        let resolved = Functions::builtin().get(name).unwrap().resolve_values(arguments).unwrap();
+        (resolved.propagates_null, resolved.may_return_null)
+    };
+    assert_eq!(behaviour("abs", &[Type::BigInt]), (true, false));
+    assert_eq!(behaviour("split_part", &[Type::VARCHAR, Type::VARCHAR, Type::BigInt]), (true, true));
+    assert_eq!(behaviour("typeof", &[Type::BigInt]), (false, false));
+}
+
+#[test]
+fn a_lambda_is_typed_once_for_each_list_of_parameters() {
+    let arguments = [Argument::Value(Type::Unknown), Argument::Lambda { arity: 1 }];
+    let mut calls = 0;
+    let resolved = Functions::builtin().get("transform").unwrap().resolve(&arguments, &mut |_, _| {
+        calls += 1;
+        Ok(Type::Date)
+    });
+    assert_eq!((resolved.unwrap().result, calls), (Type::array(Type::Date), 1));
+}
+
+#[test]
+fn lambda_errors_name_their_cause() {
+    let reduce = Functions::builtin().get("reduce").unwrap();
+    let arguments = |last| {
+        let [array, initial] = [Type::array(Type::Integer), Type::decimal(1, 0)].map(Argument::Value);
+        [array, initial, Argument::Lambda { arity: 2 }, Argument::Lambda { arity: last }]
+    };
+    assert_eq!(reduce.lambda_of_wrong_arity(&arguments(2)), Some(3));
+    let mut ever_wider =
+        |_, types: &[Type]| resolve_operator(Operator::Add, &[types[0].clone(), Type::Integer]).map(|sum| sum.result);
+    assert_eq!(reduce.resolve(&arguments(1), &mut ever_wider).unwrap_err().code(), Code::GenericInternalError);
+}
