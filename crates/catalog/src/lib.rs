@@ -1,4 +1,12 @@
-//! Internal to plansight: types, values, functions and table metadata.
+//! What a statement is checked against: types, values, functions and table metadata. Internal to plansight.
+//!
+//! Start at [`Type`], [`Functions`] and [`Metadata`].
+//!
+//! # Invariants
+//!
+//! - Conversions, literals and the choice of overload are Trino 434's.
+//! - Errors have no position. The caller, which sees the text, places them.
+//! - There is no I/O. Built-in data is compiled in and parsed on first use.
 
 mod builtin;
 mod cast;

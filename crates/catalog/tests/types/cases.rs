@@ -33,7 +33,8 @@ fn answer(directive: &str, parts: &[&str]) -> Result<String> {
 }
 
 fn conversions(from: &Type, to: &Type) -> String {
-    let tests: [(&str, fn(&Type, &Type) -> bool); 4] =
+    type Test = fn(&Type, &Type) -> bool;
+    let tests: [(&str, Test); 4] =
         [("lossless", is_lossless_coercion), ("coerce", can_coerce), ("insert", can_insert), ("cast", can_cast)];
     let holding: Vec<_> = tests.iter().filter(|(_, holds)| holds(from, to)).map(|&(name, _)| name).collect();
     let supertype = common_supertype(from, to).map_or("none".to_owned(), |ty| ty.to_string());
