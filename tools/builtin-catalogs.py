@@ -10,9 +10,10 @@ from typing import Any
 DATA = Path(__file__).resolve().parent.parent / "crates/catalog/data"
 HEADER = """\
 # Written by tools/builtin-catalogs.py from Trino {release}. Fields are separated by tabs.
-# A table: `=`, its name, then its rows in each schema that has statistics (tiny, sf1).
+# A table: `=`, its name, then its rows in each schema that has statistics (tiny, sf1, sf3000).
 # A column: name, type, flags (h hidden, r NOT NULL), then for each such schema `size,distinct,nulls,low,high`.
 """
+MEASURED = ("tiny", "sf1", "sf3000")
 # Trino lists no hidden column, so these are asked for by name.
 HIDDEN = ["row_number", "comment", "extra_info", "column_comment", "table_comment"]
 
@@ -73,8 +74,8 @@ def describe(catalog: str, schema: str, measured: tuple[str, ...] = ()) -> list[
 def main() -> None:
     header = HEADER.format(release=run("SELECT version()")[1][0][0])
     files = {
-        "tpch": describe("tpch", "tiny", measured=("tiny", "sf1")),
-        "tpcds": describe("tpcds", "tiny", measured=("tiny", "sf1")),
+        "tpch": describe("tpch", "tiny", measured=MEASURED),
+        "tpcds": describe("tpcds", "tiny", measured=MEASURED),
         "information_schema": describe("tpch", "information_schema"),
         **{f"system_{schema}": describe("system", schema) for schema in ("jdbc", "metadata", "runtime")},
     }

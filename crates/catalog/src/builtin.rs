@@ -20,7 +20,7 @@ static METADATA: Index = Index::new(|| index(include_str!("../data/system_metada
 static RUNTIME: Index = Index::new(|| index(include_str!("../data/system_runtime.tables")));
 
 /// The scale factors that have statistics, in the order of the data files' fields.
-const MEASURED_SCALES: [f64; 2] = [0.01, 1.0];
+const MEASURED_SCALES: [f64; 3] = [0.01, 1.0, 3000.0];
 
 fn index(text: &'static str) -> Vec<(&'static str, &'static str)> {
     text.split("\n=\t").skip(1).map(|table| table.split_at(table.find(['\t', '\r', '\n']).unwrap_or(0))).collect()

@@ -44,11 +44,12 @@ fn any_positive_scale_is_a_schema() {
 }
 
 #[test]
-fn only_two_scales_have_statistics() {
+fn only_some_scales_have_statistics() {
     let rows = |dotted| Metadata::builtin().table(&name(dotted)).unwrap().statistics.as_ref().map(|all| all.rows);
     assert_eq!(rows("tpch.tiny.orders"), Some(Some(15_000.0)));
     assert_eq!(rows("tpch.sf0.01.orders"), Some(Some(15_000.0)));
     assert_eq!(rows("tpch.sf1.orders"), Some(Some(1_500_000.0)));
+    assert_eq!(rows("tpcds.sf3000.reason"), Some(Some(67.0)));
     assert_eq!(rows("tpch.sf100.orders"), None);
 
     let orders = Metadata::builtin().table(&name("tpch.tiny.orders")).unwrap();
