@@ -1,0 +1,214 @@
+//! Where to connect, as whom, and whom to trust.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ureq::http::{HeaderMap, HeaderValue, Uri, header};
+use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::{Agent, Proxy};
+
+use crate::{Error, Result};
+
+#[derive(Clone)]
+pub struct ConnectOptions {
+    /// `https://host:port`. As in Trino's CLI, a bare `host:port` means HTTP unless the port is 443.
+    pub server: String,
+    /// May be left out with a token, which names its own user.
+    pub user: Option<String>,
+    pub credentials: Option<Credentials>,
+    /// A PEM file of the certificate authorities to trust, instead of Mozilla's list.
+    pub truststore: Option<PathBuf>,
+    /// How long one statement may take.
+    pub timeout: Duration,
+    /// The wait before the first retry. It doubles each time.
+    pub retry_delay: Duration,
+}
+
+impl ConnectOptions {
+    pub fn new(server: &str, user: &str) -> Self {
+        Self {
+            server: server.to_owned(),
+            user: Some(user.to_owned()),
+            credentials: None,
+            truststore: None,
+            timeout: Duration::from_secs(300),
+            retry_delay: Duration::from_millis(100),
+        }
+    }
+
+    /// The headers of every request.
+    pub(crate) fn headers(&self, origin: &Origin) -> Result<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        headers.insert("x-trino-source", HeaderValue::from_static("plansight"));
+        // Without this, Trino reports every timestamp as having three digits.
+        headers.insert("x-trino-client-capabilities", HeaderValue::from_static("PARAMETRIC_DATETIME"));
+        if let Some(user) = &self.user {
+            headers.insert("x-trino-user", header_value("user name", user)?);
+        }
+        if let Some(credentials) = &self.credentials {
+            if !origin.is_secure && !origin.is_loopback() {
+                return Err(Error::Options(format!(
+                    "refusing to send credentials to {origin} in the clear; use https"
+                )));
+            }
+            let mut value = header_value("access token", &self.authorization(credentials)?)?;
+            value.set_sensitive(true);
+            headers.insert(header::AUTHORIZATION, value);
+        }
+        Ok(headers)
+    }
+
+    fn authorization(&self, credentials: &Credentials) -> Result<String> {
+        match (credentials, &self.user) {
+            (Credentials::Token(token), _) => Ok(format!("Bearer {token}")),
+            (Credentials::Password(password), Some(user)) if !user.contains(':') => {
+                Ok(format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))))
+            }
+            (Credentials::Password(_), _) => Err(Error::Options("a password needs a user name without ':'".into())),
+        }
+    }
+
+    /// Each spelling of the credentials that a server could echo.
+    pub(crate) fn secrets(&self) -> Vec<String> {
+        let Some(credentials @ (Credentials::Password(secret) | Credentials::Token(secret))) = &self.credentials else {
+            return Vec::new();
+        };
+        let sent = self.authorization(credentials).ok().and_then(|value| Some(value.split_once(' ')?.1.to_owned()));
+        sent.into_iter().chain([secret.clone()]).filter(|secret| !secret.is_empty()).collect()
+    }
+
+    pub(crate) fn agent(&self, origin: &Origin) -> Result<Agent> {
+        let roots = self.truststore.as_deref().map_or(Ok(RootCerts::WebPki), read_truststore)?;
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far smaller to build than aws-lc")]
+        let crypto = Arc::new(rustls::crypto::ring::default_provider());
+        let config = Agent::config_builder()
+            .tls_config(TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(crypto).build())
+            // A proxy would carry a loopback request, and its credentials, off the machine.
+            .proxy(if origin.is_loopback() { None } else { Proxy::try_from_env() })
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .max_idle_connections(64)
+            .max_idle_connections_per_host(64)
+            .timeout_connect(Some(Duration::from_secs(10)))
+            .timeout_global(Some(self.timeout.clamp(Duration::from_secs(5), Duration::from_secs(120))))
+            .user_agent(concat!("plansight/", env!("CARGO_PKG_VERSION")));
+        Ok(config.build().new_agent())
+    }
+}
+
+#[derive(Clone)]
+pub enum Credentials {
+    Password(String),
+    /// A JSON web token.
+    Token(String),
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Password(_) => "Password(..)",
+            Self::Token(_) => "Token(..)",
+        })
+    }
+}
+
+pub(crate) fn header_value(what: &str, text: &str) -> Result<HeaderValue> {
+    let value = HeaderValue::from_str(text).ok().filter(|_| text.is_ascii());
+    value.ok_or_else(|| Error::Options(format!("the {what} must be printable ASCII to fit in an HTTP header")))
+}
+
+fn read_truststore(path: &Path) -> Result<RootCerts> {
+    let invalid = |cause: &dyn fmt::Display| Error::Options(format!("{}: {cause}", path.display()));
+    let pem = std::fs::read(path).map_err(|error| invalid(&error))?;
+    let mut certificates = Vec::new();
+    for item in parse_pem(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem)) {
+        if let PemItem::Certificate(certificate) = item.map_err(|error| invalid(&error))? {
+            certificates.push(certificate);
+        }
+    }
+    if certificates.is_empty() {
+        return Err(invalid(&"no PEM certificate found; a Java key store must be exported to PEM first"));
+    }
+    Ok(RootCerts::new_with_certs(&certificates))
+}
+
+/// The scheme, host and port of a URL.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Origin {
+    is_secure: bool,
+    host: String,
+    port: u16,
+}
+
+impl Origin {
+    /// Errors do not repeat the text, which may hold a password.
+    pub(crate) fn of_server(server: &str) -> Result<Self> {
+        if server.contains('@') {
+            return Err(Error::Options("the server's URL must not hold a user or password".into()));
+        }
+        let url = match server.trim().trim_end_matches('/') {
+            url if url.contains("://") => url.to_owned(),
+            address if address.ends_with(":443") => format!("https://{address}"),
+            address => format!("http://{address}"),
+        };
+        let is_bare = url.parse::<Uri>().is_ok_and(|uri| uri.path() == "/" && uri.query().is_none());
+        let malformed = || Error::Options("the server must be http://host:port or https://host:port".into());
+        Self::of_url(&url).filter(|_| is_bare).ok_or_else(malformed)
+    }
+
+    pub(crate) fn of_url(url: &str) -> Option<Self> {
+        let uri: Uri = url.parse().ok()?;
+        let (is_secure, default_port) = match uri.scheme_str()? {
+            "https" => (true, 443),
+            "http" => (false, 80),
+            _ => return None,
+        };
+        let host = uri.host().filter(|host| !host.is_empty())?;
+        let port = match uri.authority()?.as_str().strip_prefix(host)? {
+            "" => default_port,
+            rest => rest.strip_prefix(':')?.parse().ok()?,
+        };
+        Some(Self { is_secure, host: host.to_ascii_lowercase(), port })
+    }
+
+    fn is_loopback(&self) -> bool {
+        self.host == "localhost" || self.host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}:{}", if self.is_secure { "https" } else { "http" }, self.host, self.port)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn servers_are_spelled_as_in_the_trino_cli() {
+        let origin = |server| Origin::of_server(server).ok().map(|origin| origin.to_string());
+        assert_eq!(origin("Trino.example:8080").unwrap(), "http://trino.example:8080");
+        assert_eq!(origin("trino.example:443").unwrap(), "https://trino.example:443");
+        assert_eq!(origin("HTTPS://trino.example/").unwrap(), "https://trino.example:443");
+        for bad in ["", "ftp://a", "http://a/ui", "http://a?user=b", "http://a:99999", "http://u:p@a", "a b"] {
+            assert_eq!(origin(bad), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn credentials_need_tls_or_loopback() {
+        let allowed = |server| {
+            let credentials = Some(Credentials::Token("t".into()));
+            let options = ConnectOptions { credentials, ..ConnectOptions::new(server, "u") };
+            options.headers(&Origin::of_server(server).unwrap()).is_ok()
+        };
+        assert!(["https://trino.example", "localhost:1", "127.0.0.1:1", "[::1]:1"].into_iter().all(allowed));
+        assert!(!["http://trino.example", "localhost.example", "127.0.0.1.example"].into_iter().any(allowed));
+    }
+}

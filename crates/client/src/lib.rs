@@ -1,0 +1,22 @@
+//! Talks to a live Trino over its client protocol, and pulls a snapshot of its metadata.
+//!
+//! Start at [`Client::new`], then [`pull`] and [`SnapshotFile`].
+//!
+//! # Invariants
+//!
+//! - Requests go to the server's own origin only, and credentials never travel in the clear beyond loopback.
+//! - No password, token or `nextUri` appears in an error, in `Debug` output or in a snapshot.
+//! - A pull only reads metadata. Each `SELECT` from a user's table ends in `LIMIT 0`.
+//! - What a pull cannot read is recorded as a failure, never passed off as empty.
+
+mod connection;
+mod error;
+mod file;
+mod protocol;
+mod pull;
+
+pub use connection::{ConnectOptions, Credentials};
+pub use error::{Error, Result};
+pub use file::SnapshotFile;
+pub use protocol::{Client, Output, OutputColumn};
+pub use pull::{Progress, PullOptions, Stage, pull};

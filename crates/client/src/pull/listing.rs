@@ -1,0 +1,166 @@
+//! Lists one schema's tables, views and routines, in a fixed number of statements.
+
+use std::collections::{BTreeMap, HashMap};
+
+use plansight_base::Name;
+use plansight_catalog::{
+    Column, FunctionRow, ListedSchema, Problem, Routine, Security, Table, TableKind, TableName, Type, View,
+};
+use rayon::prelude::*;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::{Pull, sql, unless_fatal};
+use crate::{Error, Result};
+
+/// The release that brought `SHOW FUNCTIONS FROM`.
+const FIRST_WITH_ROUTINES: u32 = 431;
+
+#[derive(Deserialize)]
+struct ColumnRow {
+    table: Name,
+    position: u64,
+    name: Name,
+    ty: Name,
+    is_nullable: Option<Name>,
+    comment: Option<String>,
+    extra: Option<Name>,
+}
+
+impl Pull<'_> {
+    pub(super) fn read_schema(&self, schema: &ListedSchema) -> Result<Vec<Table>> {
+        let tables = self.list_tables(schema);
+        let tables = self.or_fail(tables, |error| Problem::of_schema(&schema.catalog, &schema.name, error))?;
+        if tables.is_some() && self.release.is_none_or(|release| release >= FIRST_WITH_ROUTINES) {
+            self.read_routines(schema)?;
+        }
+        Ok(tables.unwrap_or_default())
+    }
+
+    fn list_tables(&self, schema: &ListedSchema) -> Result<Vec<Table>> {
+        let types: BTreeMap<Name, Name> = self.listed(schema, "tables", "table_type")?.into_iter().collect();
+        if types.is_empty() {
+            return Ok(Vec::new());
+        }
+        let columns = self.list_columns(schema)?;
+        let has_views = types.values().any(|table_type| table_type == "VIEW");
+        let views = if has_views { self.listed(schema, "views", "view_definition") } else { Ok(Vec::new()) };
+        let views: HashMap<Name, Option<String>> = self.optional(schema, "views", views)?.into_iter().collect();
+        let materialized = self.system_texts(schema, "materialized_views", "name, definition")?;
+        let comments = self.system_texts(schema, "table_comments", "table_name, comment")?;
+
+        let tables = types.par_iter().map(|(table, table_type)| {
+            let name = TableName::new(&schema.catalog, &schema.name, table);
+            let kind = match (materialized.get(table), views.get(table)) {
+                (Some(Some(text)), _) => TableKind::MaterializedView(view(text)),
+                (_, Some(Some(text))) => TableKind::View(view(text)),
+                // Taken for a table, a view would hide what it reads.
+                _ if table_type.contains("VIEW") => return Ok(self.lose(&name, "the view's text is not listed")),
+                _ => TableKind::Table,
+            };
+            let comment = comments.get(table).cloned().flatten();
+            self.with_columns(Table { kind, comment, ..Table::new(name, Vec::new()) }, columns.get(table))
+        });
+        tables.filter_map(Result::transpose).collect()
+    }
+
+    fn list_columns(&self, schema: &ListedSchema) -> Result<HashMap<Name, Vec<ColumnRow>>> {
+        let fields = "ordinal_position, column_name, data_type, is_nullable, comment, extra_info";
+        let mut rows: Vec<ColumnRow> = match unless_fatal(self.listed(schema, "columns", fields))? {
+            // One broken table can fail the whole listing. Each is then asked by itself.
+            Err(Error::Query { .. }) => Vec::new(),
+            rows => rows?,
+        };
+        rows.sort_by_key(|row| row.position);
+        let mut columns: HashMap<Name, Vec<ColumnRow>> = HashMap::new();
+        for row in rows {
+            columns.entry(row.table.clone()).or_default().push(row);
+        }
+        Ok(columns)
+    }
+
+    fn with_columns(&self, mut table: Table, listed: Option<&Vec<ColumnRow>>) -> Result<Option<Table>> {
+        // The listing passes over a table that cannot be loaded; asking for it gives its columns or the reason.
+        let shown = if listed.is_some() { Ok(Vec::new()) } else { self.show_columns(&table.name) };
+        let Some(shown) = self.or_fail(shown, |error| Problem::of_table(&table.name, error))? else { return Ok(None) };
+        for row in listed.unwrap_or(&shown) {
+            let nullable = row.is_nullable.as_deref() != Some("NO");
+            let column = Column::new(&row.name, Type::parse_reported(&row.ty));
+            if row.extra.as_deref() == Some("partition key") {
+                table.partition_columns.push(column.name.clone());
+            }
+            table.columns.push(Column { nullable, comment: row.comment.clone(), ..column });
+        }
+        Ok(if table.columns.is_empty() { self.lose(&table.name, "no column is listed") } else { Some(table) })
+    }
+
+    fn show_columns(&self, table: &TableName) -> Result<Vec<ColumnRow>> {
+        let row = |(name, ty, extra, comment): (Name, Name, Option<Name>, Option<String>)| {
+            let comment = comment.filter(|comment| !comment.is_empty());
+            ColumnRow { table: table.table.clone(), position: 0, name, ty, is_nullable: None, comment, extra }
+        };
+        Ok(self.client.rows(&format!("SHOW COLUMNS FROM {}", sql::table(table)))?.into_iter().map(row).collect())
+    }
+
+    fn read_routines(&self, schema: &ListedSchema) -> Result<()> {
+        let (catalog, name) = (sql::identifier(&schema.catalog), sql::identifier(&schema.name));
+        let listed =
+            self.optional(schema, "routines", self.functions(&format!("SHOW FUNCTIONS FROM {catalog}.{name}")))?;
+        let routines = listed.iter().filter(|function| function.kind == "scalar").filter_map(|f| routine(schema, f));
+        self.record(|snapshot| snapshot.routines.extend(routines));
+        Ok(())
+    }
+
+    /// The schema's rows in an `information_schema` table: the table's name, then `fields`.
+    fn listed<Row: DeserializeOwned>(&self, schema: &ListedSchema, listing: &str, fields: &str) -> Result<Vec<Row>> {
+        let (catalog, schema) = (sql::identifier(&schema.catalog), sql::string(&schema.name));
+        self.client.rows(&format!(
+            "SELECT table_name, {fields} FROM {catalog}.information_schema.{listing} WHERE table_schema = {schema}"
+        ))
+    }
+
+    /// A text for each table, out of a table in `system.metadata`.
+    fn system_texts(
+        &self,
+        schema: &ListedSchema,
+        listing: &str,
+        fields: &str,
+    ) -> Result<HashMap<Name, Option<String>>> {
+        let (catalog, name) = (sql::string(&schema.catalog), sql::string(&schema.name));
+        let rows = self.client.rows(&format!(
+            "SELECT {fields} FROM system.metadata.{listing} WHERE catalog_name = {catalog} AND schema_name = {name}"
+        ));
+        Ok(self.optional(schema, &listing.replace('_', " "), rows)?.into_iter().collect())
+    }
+
+    fn optional<Row>(&self, schema: &ListedSchema, detail: &str, rows: Result<Vec<Row>>) -> Result<Vec<Row>> {
+        let problem = |error| Problem::of_schema(&schema.catalog, &schema.name, format!("no {detail}: {error}"));
+        Ok(self.or_warn(rows, problem)?.unwrap_or_default())
+    }
+
+    fn lose(&self, table: &TableName, reason: &str) -> Option<Table> {
+        self.record(|snapshot| snapshot.failures.push(Problem::of_table(table, reason)));
+        None
+    }
+}
+
+fn view(text: &str) -> View {
+    View { sql: text.to_owned(), catalog: None, schema: None, security: Security::Definer, owner: None }
+}
+
+fn routine(schema: &ListedSchema, function: &FunctionRow) -> Option<Routine> {
+    let parameters = match function.parameters.as_str() {
+        "" => Vec::new(),
+        list => match Type::parse(&format!("row({list})")).ok()? {
+            Type::Row(row) => row.fields.iter().map(|field| field.ty.clone()).collect(),
+            _ => return None,
+        },
+    };
+    Some(Routine {
+        name: TableName::new(&schema.catalog, &schema.name, &function.name),
+        parameters,
+        result: Type::parse_reported(&function.result),
+        deterministic: function.deterministic,
+        sql: String::new(),
+    })
+}

@@ -1,0 +1,95 @@
+//! What takes a statement for each table: statistics, partitioning, and types that the listing garbles.
+
+use plansight_base::Name;
+use plansight_catalog::{ColumnStatistics, Table, TableStatistics, Type};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Pull, sql};
+use crate::Result;
+
+/// Connectors whose partition columns show only in `SHOW CREATE TABLE`.
+const PARTITIONED_BY_PROPERTY: [&str; 3] = ["iceberg", "delta_lake", "lakehouse"];
+
+/// The numbers are `Value`s because one that is not finite arrives as a string.
+#[derive(Deserialize)]
+struct StatisticsRow {
+    column: Option<Name>,
+    data_size: Value,
+    distinct_values: Value,
+    null_fraction: Value,
+    rows: Value,
+    low: Option<Name>,
+    high: Option<Name>,
+}
+
+impl Pull<'_> {
+    pub(super) fn read_statistics(&self, table: &mut Table) -> Result<()> {
+        if !self.options.statistics || table.name.catalog == "system" {
+            return Ok(());
+        }
+        let rows = self.client.rows::<StatisticsRow>(&format!("SHOW STATS FOR {}", sql::table(&table.name)));
+        let mut statistics = TableStatistics::default();
+        for row in self.or_warn_of(rows, table, "statistics")?.unwrap_or_default() {
+            let figures = ColumnStatistics {
+                distinct_values: row.distinct_values.as_f64(),
+                null_fraction: row.null_fraction.as_f64(),
+                data_size: row.data_size.as_f64(),
+                low: row.low,
+                high: row.high,
+            };
+            match row.column {
+                None => statistics.rows = row.rows.as_f64(),
+                Some(column) if figures != ColumnStatistics::default() => {
+                    _ = statistics.columns.insert(column, figures)
+                }
+                Some(_) => {}
+            }
+        }
+        table.statistics = (statistics != TableStatistics::default()).then_some(statistics);
+        Ok(())
+    }
+
+    pub(super) fn read_partitioning(&self, connector: &str, table: &mut Table) -> Result<()> {
+        if !PARTITIONED_BY_PROPERTY.contains(&connector) {
+            return Ok(());
+        }
+        let rows = self.client.rows::<(String,)>(&format!("SHOW CREATE TABLE {}", sql::table(&table.name)));
+        for (text,) in self.or_warn_of(rows, table, "partition columns")?.unwrap_or_default() {
+            let columns = sql::partition_columns(&text).into_iter().filter(|name| table.column(name).is_some());
+            table.partition_columns = columns.collect();
+        }
+        Ok(())
+    }
+
+    /// The listing leaves row fields unquoted, so a name such as `a, b` misreads. A query's result quotes them.
+    pub(super) fn read_exact_types(&self, table: &mut Table) -> Result<()> {
+        let doubtful: Vec<usize> = (0..table.columns.len()).filter(|&at| is_doubtful(&table.columns[at].ty)).collect();
+        if doubtful.is_empty() {
+            return Ok(());
+        }
+        let names: Vec<_> = doubtful.iter().map(|&at| sql::identifier(&table.columns[at].name)).collect();
+        let output = self.client.run(&format!("SELECT {} FROM {} LIMIT 0", names.join(", "), sql::table(&table.name)));
+        let columns = self.or_warn_of(output, table, "exact row types")?.unwrap_or_default().columns;
+        for (at, column) in doubtful.into_iter().zip(columns) {
+            table.columns[at].ty = Type::parse_reported(&column.ty);
+        }
+        Ok(())
+    }
+}
+
+/// A misread row has a field without a name, or was not read at all.
+fn is_doubtful(ty: &Type) -> bool {
+    let mut pending = vec![ty];
+    while let Some(ty) = pending.pop() {
+        match ty {
+            Type::Foreign(text) if text.contains("row(") => return true,
+            Type::Row(row) if row.fields.iter().any(|field| field.name.is_none()) => return true,
+            Type::Row(row) => pending.extend(row.fields.iter().map(|field| &field.ty)),
+            Type::Array(element) => pending.push(element),
+            Type::Map(map) => pending.extend([&map.key, &map.value]),
+            _ => {}
+        }
+    }
+    false
+}

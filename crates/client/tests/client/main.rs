@@ -1,0 +1,6 @@
+//! The client and `pull`, against a stand-in for Trino on loopback.
+
+mod file;
+mod mock;
+mod protocol;
+mod pull;

@@ -1,0 +1,141 @@
+use std::sync::Mutex;
+
+use plansight_catalog::{Metadata, Problem, Security, Snapshot, TableName, Type};
+use plansight_client::{Error, Progress, PullOptions, Stage, pull};
+use serde_json::json;
+
+use crate::mock::{Reply, Server, failure, page, rows, status};
+
+/// A cluster with a dead catalog, and in `lake` a dead schema and a schema `it's` with one broken table.
+fn cluster(sql: &str) -> Reply {
+    let has = |part| sql.contains(part);
+    match sql {
+        "SELECT version()" => rows(json!([["434"]])),
+        "SHOW CATALOGS" => rows(json!([["dead"], ["lake"]])),
+        "SHOW FUNCTIONS" => rows(json!([["abs", "bigint", "bigint", "scalar", true, "Text"]])),
+        _ if has(r#""dead".information_schema"#) => failure("JDBC_ERROR", "Connection refused"),
+        _ if has("schemata") => rows(json!([["information_schema"], ["it's"], ["old"]])),
+        _ if has("= 'old'") => failure("HIVE_METASTORE_ERROR", "Timed out"),
+        _ if has(".tables WHERE table_schema = 'it''s'") => {
+            rows(json!([["t\"", "BASE TABLE"], ["broken", "BASE TABLE"], ["v", "VIEW"]]))
+        }
+        _ if has(".columns") => rows(json!([
+            ["t\"", 2, "day", "date", "YES", null, "partition key"],
+            ["t\"", 1, "id", "bigint", "NO", "Key", null],
+            ["v", 1, "id", "bigint", "YES", null, null]
+        ])),
+        _ if has(".views") => rows(json!([["v", "SELECT id FROM t"]])),
+        _ if has(r#"."broken""#) => failure("HIVE_INVALID_METADATA", "No columns"),
+        _ if has("SELECT ROW(") => page(json!({"columns": [{"name": "_col0", "type": "row(varchar, unknown)"}]})),
+        r#"SHOW STATS FOR "lake"."it's"."t""""# => {
+            rows(json!([["id", null, "NaN", 0.0, null, "1", "9"], [null, null, null, null, 9.0, null, null]]))
+        }
+        _ if has("SHOW CREATE VIEW") => rows(json!([["CREATE VIEW v SECURITY INVOKER AS SELECT id FROM t"]])),
+        _ if has("SELECT id FROM t") => failure("MISSING_SCHEMA_NAME", "Schema must be specified"),
+        "" => status(403, "Query details are withheld"),
+        _ => rows(json!([])),
+    }
+}
+
+/// Pulls from [`cluster`], where statements that contain `part` get another answer.
+fn pull_where(part: &'static str, reply: fn() -> Reply) -> Result<Snapshot, Error> {
+    let server =
+        Server::start(move |request| if request.body.contains(part) { reply() } else { cluster(&request.body) });
+    pull(&server.client(), &PullOptions::default(), &|_| {})
+}
+
+fn texts(problems: &[Problem]) -> Vec<String> {
+    problems.iter().map(Problem::to_string).collect()
+}
+
+fn table_names(snapshot: &Snapshot) -> Vec<&str> {
+    snapshot.tables.iter().map(|table| table.name.table.as_str()).collect()
+}
+
+#[test]
+fn what_is_dead_is_reported_and_the_rest_is_kept() {
+    let server = Server::start(|request| cluster(&request.body));
+    let progress = Mutex::new(Vec::new());
+    let snapshot =
+        pull(&server.client(), &PullOptions::default(), &|step| progress.lock().unwrap().push(step)).unwrap();
+    assert_eq!(
+        texts(&snapshot.failures),
+        [
+            "catalog dead: JDBC_ERROR: Connection refused",
+            "table lake.\"it's\".broken: HIVE_INVALID_METADATA: No columns",
+            "schema lake.old: HIVE_METASTORE_ERROR: Timed out",
+        ]
+    );
+    assert_eq!(progress.lock().unwrap().last(), Some(&Progress { stage: Stage::Tables, done: 2, total: 2 }));
+    assert_eq!((snapshot.release(), snapshot.functions.len()), (Some(434), 1));
+
+    let table = &snapshot.tables[0];
+    let columns: Vec<_> = table.columns.iter().map(|c| (c.name.as_str(), c.nullable, c.hidden)).collect();
+    assert_eq!(columns, [("id", false, false), ("day", true, false), ("$path", true, true)]);
+    assert_eq!(table.partition_columns, ["day"]);
+    let statistics = table.statistics.as_ref().unwrap();
+    assert_eq!((statistics.rows, statistics.columns["id"].distinct_values), (Some(9.0), None));
+
+    let metadata = Metadata::from(snapshot);
+    assert!(metadata.is_closed("lake") && !metadata.is_closed("dead"));
+    assert!(metadata.gap(&TableName::new("lake", "old", "t")).is_some());
+}
+
+#[test]
+fn a_views_schema_is_never_guessed() {
+    let snapshot = pull_where("nothing", || rows(json!([]))).unwrap();
+    let view = snapshot.tables[1].view().unwrap();
+    assert_eq!((view.security, &view.schema), (Security::Invoker, &None));
+    assert_eq!(
+        texts(&snapshot.warnings),
+        ["table lake.\"it's\".v: the schema of the short table names in the view is unknown"]
+    );
+}
+
+#[test]
+fn a_view_without_its_text_is_not_taken_for_a_table() {
+    let snapshot = pull_where(".views", || failure("GENERIC_INTERNAL_ERROR", "")).unwrap();
+    assert_eq!(table_names(&snapshot), ["t\""]);
+    assert!(snapshot.failures.iter().any(|failure| failure.table.as_deref() == Some("v")));
+}
+
+#[test]
+fn tables_are_asked_singly_when_the_listing_fails() {
+    let server = Server::start(|request| match &request.body {
+        sql if sql.contains(".columns") => failure("HIVE_INVALID_METADATA", "No columns"),
+        sql if sql.starts_with("SHOW COLUMNS") && !sql.contains("broken") => rows(json!([["id", "bigint", "", ""]])),
+        sql => cluster(sql),
+    });
+    let snapshot = pull(&server.client(), &PullOptions::default(), &|_| {}).unwrap();
+    assert_eq!(table_names(&snapshot), ["t\"", "v"]);
+    assert_eq!(snapshot.tables[0].columns[0].ty, Type::BigInt);
+}
+
+#[test]
+fn refused_statistics_keep_the_table() {
+    let snapshot = pull_where("SHOW STATS", || failure("PERMISSION_DENIED", "Access Denied")).unwrap();
+    assert_eq!(snapshot.tables[0].statistics, None);
+    assert_eq!(snapshot.warnings[0].message, "no statistics: PERMISSION_DENIED: Access Denied");
+}
+
+#[test]
+fn losing_the_server_ends_the_pull() {
+    assert!(matches!(pull_where("SHOW STATS", || status(0, "")), Err(Error::Unreachable { .. })));
+    assert!(matches!(pull_where(".columns", || status(401, "Expired")), Err(Error::Status { status: 401, .. })));
+}
+
+#[test]
+fn filters_narrow_what_is_asked() {
+    let server = Server::start(|request| cluster(&request.body));
+    let options =
+        PullOptions { catalogs: vec!["LAKE".into()], schemas: vec!["It's".into()], statistics: false, jobs: 1 };
+    let snapshot = pull(&server.client(), &options, &|_| {}).unwrap();
+    assert_eq!(snapshot.catalogs.iter().map(|c| (c.name.as_str(), c.partial)).collect::<Vec<_>>(), [("lake", true)]);
+    for unwanted in ["dead", "'old'", "SHOW STATS"] {
+        assert!(!server.requests().iter().any(|request| request.body.contains(unwanted)), "{unwanted}");
+    }
+
+    let error = |options| pull(&server.client(), &options, &|_| {}).unwrap_err().to_string();
+    assert!(error(PullOptions { catalogs: vec!["laek".into()], ..options.clone() }).ends_with("did you mean 'lake'?"));
+    assert!(error(PullOptions { schemas: vec!["new".into()], ..options }).ends_with("no schema 'new'"));
+}
