@@ -11,7 +11,11 @@ impl Parser<'_> {
         let keyword = if mode.is_none() && self.peek(1) == LeftParen { self.kind } else { Word };
         let name = self.qualified_name()?;
         self.expect(LeftParen)?;
-        let mut call = Box::new(Call {
+ if !matches!(self.kind, RightParen | Star | DISTINCT | ORDER | NOT) && !self.starts_expression(0) {
+    self.blamed = Some(self.position - 1).filter(|_| keyword != DESCRIPTOR);
+    return Err(self.expected("an expression"));
+ }
+ let mut call = Box::new(Call {
             mode,
             name,
             distinct: false,
@@ -29,7 +33,7 @@ impl Parser<'_> {
             call.distinct = quantifier == Some(SetQuantifier::Distinct);
             let special = matches!(keyword, POSITION | SUBSTRING | OVERLAY | TRY_CAST | ROW);
             if special && quantifier.is_none() && self.starts_expression(0) && self.peek(1) != FatArrow {
-                if let Some(kind) = self.special_form(keyword, &mut call)? {
+                if let Some(kind) = self.blaming(None, |parser| parser.special_form(keyword, &mut call))? {
                     self.expect(RightParen)?;
                     return Ok(self.node(start, kind));
                 }

@@ -42,6 +42,10 @@ pub(super) struct Parser<'a> {
 
     /// The furthest token that a reading failed at, and what that reading expected.
     pub(super) furthest: (usize, &'static str),
+    /// The earlier token that Trino places that failure at, if it does. See [`Parser::blaming`].
+    pub(super) blamed: Option<usize>,
+    /// Where the outermost operand starts that the failure is in.
+    pub(super) failed_operand: Option<u32>,
     /// An error that no other reading can mend.
     pub(super) fatal: Option<Error>,
     /// The first error, with its offset, of those that Trino finds only once the whole text has parsed.
@@ -73,7 +77,7 @@ impl<'a> Parser<'a> {
             deepest: 0,
             retry_budget: 8 * tokens.len() + 256,
             furthest: (0, ""),
-            fatal: None,
+            blamed: None, failed_operand: None, fatal: None,
             deferred: None,
         }
     }
@@ -292,11 +296,22 @@ impl<'a> Parser<'a> {
                 Some("put double quotes around names that are keywords"),
             ));
         };
-        self.retry_budget = left;
+        self.retry_budget = left; (self.blamed, self.failed_operand) = (None, None);
         self.deferred = deferred;
         (self.position, self.kind, self.start, self.end) = place;
         (self.expression_count, self.parameter_count, self.deepest, self.in_nearest) = state;
         Ok(None)
+    }
+
+    /// Parses a phrase that Trino reads ahead through before it chooses a rule. The outermost such phrase decides
+    /// where an error inside it is placed: at the token `blamed`, or with `None` at the fault itself.
+    #[inline]
+    pub(super) fn blaming<T>(&mut self, blamed: Option<usize>, rule: impl FnOnce(&mut Self) -> Parse<T>) -> Parse<T> {
+        let result = rule(self);
+        if result.is_err() {
+            self.blamed = blamed;
+        }
+        result
     }
 
     /// Notes that a reading gets as far as the token `ahead` of this one, and fails there.

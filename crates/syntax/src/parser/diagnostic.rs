@@ -33,9 +33,17 @@ impl Parser<'_> {
             {
                 "this comment is never closed".to_owned()
             }
-            _ => format!("expected {expected}, found {}", self.quote(found)),
+            _ if self.blamed.is_some() => format!("expected {expected} after '{}', found {}", self.context(index), self.quote(found)),
+ _ => format!("expected {expected}, found {}", self.quote(found)),
         };
-        Error::new(Code::SyntaxError, found.span, message).with_hint(self.hint(previous, found, expected))
+        let span = self.tokens[self.blamed.unwrap_or(index)].span.to(found.span);
+Error::new(Code::SyntaxError, span, message).with_hint(self.hint(previous, found, expected))
+    }
+
+    /// The last few tokens before the one at `index`.
+    fn context(&self, index: usize) -> String {
+        let span = self.tokens[index.saturating_sub(3)].span.to(self.tokens[index.saturating_sub(1)].span);
+        excerpt(&self.source(span).split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
     /// The token as a message shows it: short, on one line and without control characters.

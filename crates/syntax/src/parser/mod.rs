@@ -1,7 +1,8 @@
 //! A recursive-descent parser, with precedence climbing for expressions.
 //!
 //! Trino reports the first token that no reading of the text can take. So wherever this parser gives up a reading,
-//! it notes how far that reading got, and the error is placed at the furthest note.
+//! it notes how far that reading got, and the error is placed at the furthest note. In a few phrases, such as
+//! `IN (...)`, Trino names an earlier token; the error then spans from there to the fault.
 
 mod call;
 mod cursor;

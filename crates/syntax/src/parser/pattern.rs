@@ -93,7 +93,7 @@ impl Parser<'_> {
     fn concatenation(&mut self) -> Parse<RowPattern> {
         let more =
             |parser: &mut Self| parser.name_at(0) || matches!(parser.kind, LeftParen | Caret | Dollar | LeftExclusion);
-        self.nested(|parser| parser.pattern_chain(Self::quantified_pattern, more, RowPatternKind::Concatenation))
+        self.pattern_chain(|parser| parser.nested(Self::quantified_pattern), more, RowPatternKind::Concatenation)
     }
 
     fn pattern_chain(

@@ -47,7 +47,7 @@ impl Parser<'_> {
             EXISTS => self.function_like(|parser| parser.query().map(ExprKind::Exists))?,
             EXTRACT => self.function_like(|parser| parser.extract(start))?,
             NORMALIZE => self.function_like(Self::normalize)?,
-            TRIM => self.function_like(|parser| parser.trim(start))?,
+            TRIM => self.function_like(|parser| parser.blaming(None, |parser| parser.trim(start)))?,
             JSON_EXISTS => self.function_like(Self::json_exists)?,
             JSON_VALUE => self.function_like(Self::json_value)?,
             JSON_QUERY => self.function_like(Self::json_query)?,
@@ -56,7 +56,9 @@ impl Parser<'_> {
             LISTAGG => self.listagg()?,
             GROUPING => {
                 self.advance();
-                ExprKind::Grouping(self.any_in_parens(|parser| parser.nested(Self::column_reference))?)
+                let columns = self.any_in_parens(|parser| parser.nested(Self::column_reference))?;
+ if columns.is_empty() { self.defer(self.since(start), "GROUPING takes at least one column"); }
+ ExprKind::Grouping(columns)
             }
             CURRENT_DATE => self.current(CurrentKind::Date, false)?,
             CURRENT_TIME => self.current(CurrentKind::Time, true)?,
@@ -158,14 +160,12 @@ impl Parser<'_> {
     pub(super) fn postfix(&mut self, start: u32, mut base: Expr) -> Parse<Expr> {
         while matches!(self.kind, Dot | LeftBracket) {
             if self.at(Dot) && self.peek(1) == Star {
-                self.note(1, Word.describe());
                 self.star_target = Some(start);
                 break;
             }
             self.wrap()?;
             let kind = if self.eat(Dot) {
-                let field = self.ident()?;
-                if self.at(LeftParen) {
+                let field = self.blaming(Some(self.position - 1), Self::ident)?; if self.at(LeftParen) {
                     self.require(Feature::METHOD)?;
                     self.method_call(Receiver::Value(base), field)?
                 } else {
@@ -209,8 +209,7 @@ impl Parser<'_> {
             ExprKind::Subquery(self.query()?)
         } else {
             let inner = self.start;
-            let first = self.expression()?;
-            if self.is_query_operand(inner, &first) {
+            let first = self.blaming(None, Self::expression)?; if self.is_query_operand(inner, &first) {
                 ExprKind::Subquery(self.rest_of_query_from(first)?)
             } else if self.at(Comma) {
                 let items = self.rest_of_list(first, Self::expression)?;

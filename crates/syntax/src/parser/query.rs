@@ -177,9 +177,8 @@ impl Parser<'_> {
     /// DISTINCT or ALL before an expression. With no expression after it, `all` is a name.
     #[inline]
     pub(super) fn set_quantifier(&mut self) -> Option<SetQuantifier> {
-        if self.at(ALL) && (!self.starts_expression(1) || self.starts_clause(1)) {
-            return None;
-        }
+        let called = |parser: &Self| (parser.peek(1), parser.peek(2)) == (LeftParen, RightParen) && parser.peek(3) != Arrow;
+ if self.at(ALL) && (!self.starts_expression(1) || self.starts_clause(1) || called(self)) { return None; }
         self.pick(&[(DISTINCT, SetQuantifier::Distinct), (ALL, SetQuantifier::All)])
     }
 
@@ -188,8 +187,10 @@ impl Parser<'_> {
         if self.eat(Star) {
             return Ok(SelectItem::Star { target: None, aliases: Vec::new(), span: self.since(start) });
         }
-        let value = self.expression()?;
-        if self.at(Dot)
+        let value = self.expression().inspect_err(|_| {
+            // Trino reads ahead through the first operand, to see whether `.*` follows it.
+            if self.failed_operand == Some(start) { self.blamed = None; }
+        })?; if self.at(Dot)
             && self.peek(1) == Star
             && (self.star_target == Some(start) || matches!(value.kind, ExprKind::Lambda { .. }))
         {
@@ -223,7 +224,7 @@ impl Parser<'_> {
 
     fn group_by(&mut self) -> Parse<GroupBy> {
         let start = self.start;
-        let all_before_sets = self.at(ALL) && matches!(self.peek(1), ROLLUP | CUBE | AUTO);
+        let all_before_sets = self.at(ALL) && matches!(self.peek(1), ROLLUP | CUBE | AUTO | LeftParen);
         if all_before_sets {
             self.advance();
         }
