@@ -17,7 +17,7 @@ impl AstId {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Expr {
     pub id: AstId,
     pub span: Span,

@@ -30,3 +30,16 @@ pub use routine::*;
 pub use security::*;
 pub use statement::*;
 pub use window::*;
+
+/// In a debug build, the derived clone of a tree of full height would not fit a thread's stack.
+macro_rules! clone_with_stack {
+    ($($node:ident),*) => {$(
+        impl Clone for $node {
+            fn clone(&self) -> Self {
+                Self { kind: plansight_base::with_stack(|| self.kind.clone()), ..*self }
+            }
+        }
+    )*};
+}
+
+clone_with_stack!(Control, Expr, Relation, Statement);

@@ -5,7 +5,7 @@ use plansight_base::Span;
 use super::{Alias, DataType, Expr, Ident, JsonTable, MatchRecognize, OrderBy, QualifiedName, Query};
 
 /// Trino places an error about any relation, a join included, at the start of its span.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Relation {
     pub kind: RelationKind,
     pub span: Span,

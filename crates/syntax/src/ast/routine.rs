@@ -49,7 +49,7 @@ pub enum FunctionBody {
 }
 
 /// A statement in the body of a routine.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Control {
     pub kind: ControlKind,
     pub span: Span,

@@ -8,7 +8,7 @@ use super::{
     QualifiedName, Query, Relation, RoleChange, RoleChoice, StringLiteral,
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Statement {
     pub kind: StatementKind,
     pub span: Span,

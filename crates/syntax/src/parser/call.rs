@@ -11,11 +11,11 @@ impl Parser<'_> {
         let keyword = if mode.is_none() && self.peek(1) == LeftParen { self.kind } else { Word };
         let name = self.qualified_name()?;
         self.expect(LeftParen)?;
- if !matches!(self.kind, RightParen | Star | DISTINCT | ORDER | NOT) && !self.starts_expression(0) {
-    self.blamed = Some(self.position - 1).filter(|_| keyword != DESCRIPTOR);
-    return Err(self.expected("an expression"));
- }
- let mut call = Box::new(Call {
+        if !matches!(self.kind, RightParen | Star | DISTINCT | ORDER | NOT) && !self.starts_expression(0) {
+            self.blamed = Some(self.position - 1).filter(|_| keyword != DESCRIPTOR);
+            return Err(self.expected("an expression"));
+        }
+        let mut call = Box::new(Call {
             mode,
             name,
             distinct: false,

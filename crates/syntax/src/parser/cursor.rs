@@ -77,7 +77,9 @@ impl<'a> Parser<'a> {
             deepest: 0,
             retry_budget: 8 * tokens.len() + 256,
             furthest: (0, ""),
-            blamed: None, failed_operand: None, fatal: None,
+            blamed: None,
+            failed_operand: None,
+            fatal: None,
             deferred: None,
         }
     }
@@ -296,7 +298,8 @@ impl<'a> Parser<'a> {
                 Some("put double quotes around names that are keywords"),
             ));
         };
-        self.retry_budget = left; (self.blamed, self.failed_operand) = (None, None);
+        self.retry_budget = left;
+        (self.blamed, self.failed_operand) = (None, None);
         self.deferred = deferred;
         (self.position, self.kind, self.start, self.end) = place;
         (self.expression_count, self.parameter_count, self.deepest, self.in_nearest) = state;

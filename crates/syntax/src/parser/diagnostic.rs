@@ -8,8 +8,8 @@ use crate::token::Token;
 /// The keywords that a misspelling is measured against: those that start a statement, a clause or a predicate.
 const LANDMARKS: &[TokenKind] = &[
     SELECT, FROM, WHERE, GROUP, ORDER, HAVING, LIMIT, OFFSET, UNION, EXCEPT, INTERSECT, JOIN, INNER, LEFT, RIGHT,
-    CROSS, USING, WITH, VALUES, DISTINCT, BETWEEN, LIKE, AND, CASE, WHEN, THEN, ELSE, PARTITION, INSERT, UPDATE,
-    DELETE, MERGE, CREATE, ALTER, DROP, TABLE, VIEW, SCHEMA, EXPLAIN, SHOW, DESCRIBE, GRANT, REVOKE, RETURN,
+    CROSS, USING, WITH, VALUES, DISTINCT, BETWEEN, LIKE, AND, CASE, ELSE, PARTITION, INSERT, UPDATE, DELETE, MERGE,
+    CREATE, ALTER, DROP, TABLE, VIEW, SCHEMA, EXPLAIN, SHOW, DESCRIBE, GRANT, REVOKE, RETURN,
 ];
 
 impl Parser<'_> {
@@ -33,11 +33,16 @@ impl Parser<'_> {
             {
                 "this comment is never closed".to_owned()
             }
-            _ if self.blamed.is_some() => format!("expected {expected} after '{}', found {}", self.context(index), self.quote(found)),
- _ => format!("expected {expected}, found {}", self.quote(found)),
+            _ if expected == Eof.describe() => {
+                format!("unexpected {} after '{}'", self.quote(found), self.context(index))
+            }
+            _ if self.blamed.is_some() => {
+                format!("expected {expected} after '{}', found {}", self.context(index), self.quote(found))
+            }
+            _ => format!("expected {expected}, found {}", self.quote(found)),
         };
         let span = self.tokens[self.blamed.unwrap_or(index)].span.to(found.span);
-Error::new(Code::SyntaxError, span, message).with_hint(self.hint(previous, found, expected))
+        Error::new(Code::SyntaxError, span, message).with_hint(self.hint(previous, found, expected))
     }
 
     /// The last few tokens before the one at `index`.
@@ -50,7 +55,12 @@ Error::new(Code::SyntaxError, span, message).with_hint(self.hint(previous, found
     fn quote(&self, token: Token) -> String {
         match token.kind {
             Eof | Str | UnicodeStr | BinaryStr | DollarStr => token.kind.describe().to_owned(),
-            Unrecognized => format!("'{}'", self.source(token.span).escape_default()),
+            // The code point tells a no-break space or a curly quote from what it looks like.
+            Unrecognized => self
+                .source(token.span)
+                .chars()
+                .map(|c| format!("'{}' (U+{:04X})", c.escape_debug(), u32::from(c)))
+                .collect(),
             _ => format!("'{}'", excerpt(self.source(token.span))),
         }
     }
@@ -66,6 +76,7 @@ Error::new(Code::SyntaxError, span, message).with_hint(self.hint(previous, found
                 Comma,
                 Eof | Semicolon | RightParen | RightBracket | FROM | WHERE | GROUP | HAVING | ORDER | UNION | SELECT,
             ) => "remove the comma before it",
+            (Integer | Question, OFFSET) => "OFFSET comes before LIMIT",
             (FROM | JOIN, VALUES | SELECT) => "a query in FROM needs parentheses around it",
             (_, kind) if kind.is_keyword() && !self.is_name(kind) && expected == Word.describe() => {
                 return Some(format!("{} is reserved; to use it as a name, put it in double quotes", kind.describe()));

@@ -58,8 +58,11 @@ impl Parser<'_> {
             _ => {
                 let mut operand = self.primary();
                 if operand.is_ok() && matches!(self.kind, Dot | LeftBracket) {
-                    operand = self.postfix(start, operand?); }
- if operand.is_err() { self.failed_operand = Some(start); } else if binding_level(self.kind).is_some_and(|level| level >= loosest) {
+                    operand = self.postfix(start, operand?);
+                }
+                if operand.is_err() {
+                    self.failed_operand = Some(start);
+                } else if binding_level(self.kind).is_some_and(|level| level >= loosest) {
                     return self.operators(start, operand?, loosest, Level::Zone);
                 }
                 operand
@@ -195,11 +198,12 @@ impl Parser<'_> {
             0 => Ok(None),
             1 => self.blaming(Some(self.position + 1), rule).map(Some),
             _ => self.attempt(|parser| {
-  // `ANY ((query))` is a call whose argument is a scalar subquery.
-  let query = rule(parser)?;
-  let is_argument = matches!(query.body, QueryBody::Nested { .. }) && query.offset.is_none() && query.limit.is_none();
-  if is_argument { Err(Failed) } else { Ok(query) }
- }),
+                // `ANY ((query))` is a call whose argument is a scalar subquery.
+                let query = rule(parser)?;
+                let is_argument =
+                    matches!(query.body, QueryBody::Nested { .. }) && query.offset.is_none() && query.limit.is_none();
+                if is_argument { Err(Failed) } else { Ok(query) }
+            }),
         }
     }
 
@@ -215,12 +219,18 @@ impl Parser<'_> {
             let pattern = self.boxed_value()?;
             return Ok(ExprKind::Like { negated, value, pattern, escape: self.after(&[ESCAPE], Self::boxed_value)? });
         }
-        if !self.eat(IN) { return Err(self.expected("BETWEEN, IN or LIKE")); }
-        if negated { self.in_predicate(value, true) } else { self.blaming(Some(self.position - 1), |parser| parser.in_predicate(value, false)) }
+        if !self.eat(IN) {
+            return Err(self.expected("BETWEEN, IN or LIKE"));
+        }
+        if negated {
+            self.in_predicate(value, true)
+        } else {
+            self.blaming(Some(self.position - 1), |parser| parser.in_predicate(value, false))
+        }
     }
 
     fn in_predicate(&mut self, value: Box<Expr>, negated: bool) -> Parse<ExprKind> {
-    self.in_parens(|parser| {
+        self.in_parens(|parser| {
             if parser.starts_query(0) {
                 return Ok(ExprKind::InSubquery { negated, value, query: parser.query()? });
             }

@@ -57,8 +57,10 @@ impl Parser<'_> {
             GROUPING => {
                 self.advance();
                 let columns = self.any_in_parens(|parser| parser.nested(Self::column_reference))?;
- if columns.is_empty() { self.defer(self.since(start), "GROUPING takes at least one column"); }
- ExprKind::Grouping(columns)
+                if columns.is_empty() {
+                    self.defer(self.since(start), "GROUPING takes at least one column");
+                }
+                ExprKind::Grouping(columns)
             }
             CURRENT_DATE => self.current(CurrentKind::Date, false)?,
             CURRENT_TIME => self.current(CurrentKind::Time, true)?,
@@ -165,7 +167,8 @@ impl Parser<'_> {
             }
             self.wrap()?;
             let kind = if self.eat(Dot) {
-                let field = self.blaming(Some(self.position - 1), Self::ident)?; if self.at(LeftParen) {
+                let field = self.blaming(Some(self.position - 1), Self::ident)?;
+                if self.at(LeftParen) {
                     self.require(Feature::METHOD)?;
                     self.method_call(Receiver::Value(base), field)?
                 } else {
@@ -209,7 +212,8 @@ impl Parser<'_> {
             ExprKind::Subquery(self.query()?)
         } else {
             let inner = self.start;
-            let first = self.blaming(None, Self::expression)?; if self.is_query_operand(inner, &first) {
+            let first = self.blaming(None, Self::expression)?;
+            if self.is_query_operand(inner, &first) {
                 ExprKind::Subquery(self.rest_of_query_from(first)?)
             } else if self.at(Comma) {
                 let items = self.rest_of_list(first, Self::expression)?;

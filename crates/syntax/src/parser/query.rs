@@ -177,8 +177,11 @@ impl Parser<'_> {
     /// DISTINCT or ALL before an expression. With no expression after it, `all` is a name.
     #[inline]
     pub(super) fn set_quantifier(&mut self) -> Option<SetQuantifier> {
-        let called = |parser: &Self| (parser.peek(1), parser.peek(2)) == (LeftParen, RightParen) && parser.peek(3) != Arrow;
- if self.at(ALL) && (!self.starts_expression(1) || self.starts_clause(1) || called(self)) { return None; }
+        let called =
+            |parser: &Self| (parser.peek(1), parser.peek(2)) == (LeftParen, RightParen) && parser.peek(3) != Arrow;
+        if self.at(ALL) && (!self.starts_expression(1) || self.starts_clause(1) || called(self)) {
+            return None;
+        }
         self.pick(&[(DISTINCT, SetQuantifier::Distinct), (ALL, SetQuantifier::All)])
     }
 
@@ -189,8 +192,11 @@ impl Parser<'_> {
         }
         let value = self.expression().inspect_err(|_| {
             // Trino reads ahead through the first operand, to see whether `.*` follows it.
-            if self.failed_operand == Some(start) { self.blamed = None; }
-        })?; if self.at(Dot)
+            if self.failed_operand == Some(start) {
+                self.blamed = None;
+            }
+        })?;
+        if self.at(Dot)
             && self.peek(1) == Star
             && (self.star_target == Some(start) || matches!(value.kind, ExprKind::Lambda { .. }))
         {

@@ -109,7 +109,10 @@ impl Parser<'_> {
             UNNEST => {
                 self.advance();
                 let values = self.list_in_parens(Self::expression)?;
-                RelationKind::Unnest { values, with_ordinality: self.peek(1) == ORDINALITY && self.eat_all(&[WITH, ORDINALITY]) }
+                RelationKind::Unnest {
+                    values,
+                    with_ordinality: self.peek(1) == ORDINALITY && self.eat_all(&[WITH, ORDINALITY]),
+                }
             }
             TABLE => {
                 self.advance();

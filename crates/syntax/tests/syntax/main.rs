@@ -1,0 +1,5 @@
+//! Tests of the lexer, the parser and script splitting. `REWRITE=1 cargo test` refreshes the files of cases.
+
+mod cases;
+mod limits;
+mod properties;
