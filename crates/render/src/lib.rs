@@ -1,1 +1,20 @@
-//! Internal to plansight: plans as trees that people read.
+//! Plans as trees that people read. Internal to plansight, with no stable API.
+//!
+//! Start at [`plan_tree`], which describes a plan as a [`Tree`], and [`draw`], which lays out any tree as text.
+//!
+//! # Invariants
+//!
+//! - Two columns of one plan never look alike, and no label depends on an id.
+//! - Output is bounded: see [`MAX_DEPTH`], [`MAX_TEXT_BYTES`] and [`MAX_LINES`]. What is left out is marked `…`.
+//! - A drawing holds no control character of the user's.
+
+mod draw;
+mod labels;
+mod operators;
+mod sql;
+mod tree;
+mod wrap;
+
+pub use draw::{MAX_LINES, draw};
+pub use operators::{MAX_DEPTH, MAX_TEXT_BYTES, plan_tree};
+pub use tree::Tree;

@@ -1,0 +1,295 @@
+//! Describes each operator of a plan as a [`Tree`].
+
+use std::collections::HashMap;
+
+use plansight_base::with_stack;
+use plansight_plan::{
+    Arm, Assignment, ColumnId, ExprId, JoinKind, List, NameId, Node, NodeId, Plan, ReferenceKind, SampleMethod,
+    SetOperator, WriteKind,
+};
+use rustc_hash::FxHashMap;
+
+use crate::Tree;
+use crate::labels::identifier;
+use crate::sql::Writer;
+
+/// Levels in a plan's tree. A `…` operator stands for what lies deeper.
+pub const MAX_DEPTH: usize = 2_000;
+
+/// Bytes of details, notes and columns in a plan's tree. After them, `…` stands for each text and operator.
+pub const MAX_TEXT_BYTES: usize = 16_000_000;
+
+/// Describes the plan at and below `root`.
+///
+/// Subqueries follow an operator's inputs as further children. They, CTEs and views are described at their first use.
+pub fn plan_tree(plan: &Plan, root: NodeId) -> Tree {
+    let writer = Writer::new(plan, root, MAX_TEXT_BYTES);
+    Describer { plan, writer, definitions: FxHashMap::default(), namesakes: HashMap::new() }.tree(root, 1)
+}
+
+struct Describer<'a> {
+    plan: &'a Plan,
+    writer: Writer<'a>,
+    /// Each CTE and view described so far, with its number among those of its name.
+    definitions: FxHashMap<NodeId, usize>,
+    namesakes: HashMap<&'a str, usize>,
+}
+
+impl<'a> Describer<'a> {
+    fn tree(&mut self, id: NodeId, depth: usize) -> Tree {
+        let (plan, node) = (self.plan, self.plan[id]);
+        // A subquery takes two levels, and so may its `…`.
+        if depth + 1 >= MAX_DEPTH || self.writer.is_full() {
+            return Tree::new("…", format!("{} more operators", plan.properties(id).expanded_size));
+        }
+        let is_repeat =
+            matches!(node, Node::Reference { definition, .. } if self.definitions.contains_key(&definition.input));
+        let mut tree = self.operator(node);
+        if !matches!(node, Node::Output { .. }) {
+            plan.for_each_listed_column(node, |column| tree.columns.extend(self.typed(column, None)));
+        }
+        let subqueries = self.writer.take_subqueries();
+        if !is_repeat {
+            plan.for_each_input(node, |input| tree.children.push(with_stack(|| self.tree(input, depth + 1))));
+        }
+        for (number, query) in subqueries {
+            let is_correlated = !plan.properties(query).outer.is_empty();
+            let mut label = Tree::new(format!("subquery {number}"), if is_correlated { "(correlated)" } else { "" });
+            label.children.push(with_stack(|| self.tree(query, depth + 2)));
+            tree.children.push(label);
+        }
+        tree
+    }
+
+    fn operator(&mut self, node: Node) -> Tree {
+        let plan = self.plan;
+        match node {
+            Node::Scan { table, columns: _, version } => self.head("Scan", |writer| {
+                writer.put(&plan[table].name.to_string());
+                if let Some(version) = version {
+                    writer.put(" ");
+                    writer.expr(version);
+                }
+            }),
+            Node::Values { columns, rows, cells } => {
+                let mut tree = Tree::new("Values", if rows == 1 { "1 row".into() } else { format!("{rows} rows") });
+                for row in plan[cells].chunks(columns.len().max(1)) {
+                    self.note(&mut tree, |writer| {
+                        writer.put("(");
+                        writer.list(row);
+                        writer.put(")");
+                    });
+                }
+                tree
+            }
+            Node::Unnest { values, columns: _, ordinality } => self.head("Unnest", |writer| {
+                writer.list(&plan[values]);
+                writer.put(if ordinality.is_some() { " WITH ORDINALITY" } else { "" });
+            }),
+            Node::TableFunction { name, arguments, columns: _ } => self.head("Table Function", |writer| {
+                writer.put(&plan[name]);
+                writer.put("(");
+                writer.list(&plan[arguments]);
+                writer.put(")");
+            }),
+            Node::Reference { kind, name, definition, columns } => self.reference(kind, name, definition, columns),
+            Node::Recursive { anchor, step, distinct, columns } => self.with_arms(
+                if distinct { "Recursive Union" } else { "Recursive Union All" },
+                &[anchor, step],
+                columns,
+            ),
+            Node::PreviousRound { columns: _ } => Tree::new("Previous Round", ""),
+            Node::Filter { input: _, predicate } => self.head("Filter", |writer| writer.expr(predicate)),
+            Node::Project { input: _, assignments } => {
+                let kept = plan[assignments].iter().filter(|&&assignment| plan.is_pass_through(assignment));
+                let kept: Vec<_> = kept.map(|assignment| assignment.expr).collect();
+                let tree = self.head("Project", |writer| writer.list(&kept));
+                self.with_computed(tree, assignments)
+            }
+            Node::Join { kind, condition, .. } => self.join(kind, "Join", condition),
+            Node::Apply { kind, condition, .. } => self.join(kind, "Lateral Join", condition),
+            Node::Aggregate { input: _, keys, sets, aggregates } => {
+                let tree = self.grouping(keys, sets, aggregates.is_empty());
+                let tree = self.with_computed(tree, keys);
+                self.with_computed(tree, aggregates)
+            }
+            Node::Window { input: _, functions } => self.with_computed(Tree::new("Window", ""), functions),
+            Node::Match { input: _, partition_by, order_by, columns, clauses } => {
+                let mut keys = vec![("PARTITION BY ", partition_by), ("ORDER BY ", order_by)];
+                keys.retain(|(_, exprs)| !exprs.is_empty());
+                let tree = self.head("Match Recognize", |writer| {
+                    writer.join(&keys, " ", |writer, (keyword, exprs)| {
+                        writer.put(keyword);
+                        writer.list(&plan[exprs]);
+                    })
+                });
+                let mut tree = self.with_computed(tree, columns);
+                plan[clauses].iter().for_each(|&clause| self.note(&mut tree, |writer| writer.expr(clause)));
+                tree
+            }
+            Node::SetOperation { operator, distinct, arms, columns } => {
+                let name = match operator {
+                    SetOperator::Union => "Union",
+                    SetOperator::Intersect => "Intersect",
+                    SetOperator::Except => "Except",
+                };
+                self.with_arms(&format!("{name}{}", if distinct { "" } else { " All" }), &plan[arms], columns)
+            }
+            Node::Sort { input: _, keys } => self.head("Sort", |writer| writer.list(&plan[keys])),
+            Node::Offset { input: _, count } => Tree::new("Offset", count.to_string()),
+            Node::Limit { input: _, count } => Tree::new("Limit", count.to_string()),
+            Node::LimitWithTies { input: _, count, keys } => self.head("Limit", |writer| {
+                writer.put(&format!("{count} with ties on "));
+                writer.list(&plan[keys]);
+            }),
+            Node::Sample { input: _, method, percentage } => self.head("Sample", |writer| {
+                writer.put(match method {
+                    SampleMethod::Bernoulli => "BERNOULLI (",
+                    SampleMethod::System => "SYSTEM (",
+                });
+                writer.expr(percentage);
+                writer.put(")");
+            }),
+            Node::Write { input: _, kind, table, targets, values, rows: _ } => {
+                let mut tree = self.head(write_name(kind), |writer| writer.put(&plan[table].name.to_string()));
+                let targets = if kind == WriteKind::Merge { &[] } else { &plan[targets] };
+                for (index, &value) in plan[values].iter().enumerate() {
+                    self.note(&mut tree, |writer| {
+                        if let Some(&target) = targets.get(index) {
+                            writer.put(&format!("{} := ", identifier(&plan[target])));
+                        }
+                        writer.expr(value);
+                    });
+                }
+                tree
+            }
+            Node::Output { input: _, columns, names } => self.output(columns, names),
+        }
+    }
+
+    fn head(&mut self, operator: &str, detail: impl FnOnce(&mut Writer<'a>)) -> Tree {
+        Tree::new(operator, self.writer.text(detail))
+    }
+
+    fn note(&mut self, tree: &mut Tree, note: impl FnOnce(&mut Writer<'a>)) {
+        if !self.writer.is_full() {
+            tree.notes.push(self.writer.text(note));
+        }
+    }
+
+    /// A column's label, or else `name`, and its type.
+    fn typed(&mut self, column: ColumnId, name: Option<&str>) -> Option<(String, String)> {
+        if self.writer.is_full() {
+            return None;
+        }
+        let label = name.map_or_else(|| self.writer.label(column), str::to_owned);
+        let ty = self.plan[column].ty.to_string();
+        Some((self.writer.text(|writer| writer.put(&label)), self.writer.text(|writer| writer.put(&ty))))
+    }
+
+    fn with_computed(&mut self, mut tree: Tree, assignments: List<Assignment>) -> Tree {
+        let plan = self.plan;
+        for assignment in plan[assignments].iter().filter(|&&assignment| !plan.is_pass_through(assignment)) {
+            self.note(&mut tree, |writer| {
+                writer.column(assignment.column);
+                writer.put(" := ");
+                writer.expr(assignment.expr);
+            });
+        }
+        tree
+    }
+
+    /// A note for each column, with its source in each arm.
+    fn with_arms(&mut self, operator: &str, arms: &[Arm], columns: List<ColumnId>) -> Tree {
+        let (plan, mut tree) = (self.plan, Tree::new(operator, ""));
+        for (index, &column) in plan[columns].iter().enumerate() {
+            self.note(&mut tree, |writer| {
+                writer.column(column);
+                writer.put(" := ");
+                writer.join(arms, " | ", |writer, arm| writer.column(plan[arm.columns][index]));
+            });
+        }
+        tree
+    }
+
+    fn reference(&mut self, kind: ReferenceKind, name: NameId, definition: Arm, columns: List<ColumnId>) -> Tree {
+        let name = &self.plan[name];
+        let mut is_first = false;
+        let number = *self.definitions.entry(definition.input).or_insert_with(|| {
+            is_first = true;
+            *self.namesakes.entry(name).and_modify(|count| *count += 1).or_insert(1)
+        });
+        let detail = self.writer.text(|writer| {
+            writer.put(name);
+            if number > 1 {
+                writer.put(&format!("#{number}"));
+            }
+            writer.put(if is_first { "" } else { " (defined above)" });
+        });
+        let operator = match kind {
+            ReferenceKind::Cte => "CTE",
+            ReferenceKind::View => "View",
+        };
+        Tree { detail, ..self.with_arms(operator, &[definition], columns) }
+    }
+
+    fn join(&mut self, kind: JoinKind, noun: &str, condition: Option<ExprId>) -> Tree {
+        let kind = match kind {
+            JoinKind::Inner if condition.is_none() => "Cross",
+            JoinKind::Inner => "Inner",
+            JoinKind::Left => "Left",
+            JoinKind::Right => "Right",
+            JoinKind::Full => "Full",
+        };
+        self.head(&format!("{kind} {noun}"), |writer| {
+            if let Some(condition) = condition {
+                writer.put("on ");
+                writer.expr(condition);
+            }
+        })
+    }
+
+    fn grouping(&mut self, keys: List<Assignment>, sets: List<List<ColumnId>>, computes_nothing: bool) -> Tree {
+        let plan = self.plan;
+        if !sets.is_empty() {
+            return self.head("Aggregate", |writer| {
+                writer.put("by sets ");
+                writer.join(&plan[sets], ", ", |writer, set| {
+                    writer.put("(");
+                    writer.join(&plan[set], ", ", Writer::column);
+                    writer.put(")");
+                });
+            });
+        }
+        let is_distinct = computes_nothing && !keys.is_empty();
+        self.head(if is_distinct { "Distinct" } else { "Aggregate" }, |writer| {
+            writer.put(if is_distinct || keys.is_empty() { "" } else { "by " });
+            writer.join(&plan[keys], ", ", |writer, key| writer.column(key.column));
+        })
+    }
+
+    /// Lists the client's names, with a note for each that differs from its column's label.
+    fn output(&mut self, columns: List<ColumnId>, names: List<NameId>) -> Tree {
+        let (plan, mut tree) = (self.plan, Tree::new("Output", ""));
+        for (&column, &name) in plan[columns].iter().zip(&plan[names]) {
+            let Some(typed) = self.typed(column, Some(&plan[name])) else { break };
+            tree.columns.push(typed);
+            let (name, label) = (identifier(&plan[name]), self.writer.label(column));
+            if name != label {
+                self.note(&mut tree, |writer| writer.put(&format!("{name} := {label}")));
+            }
+        }
+        tree
+    }
+}
+
+fn write_name(kind: WriteKind) -> &'static str {
+    match kind {
+        WriteKind::Create => "Create Table",
+        WriteKind::Insert => "Insert",
+        WriteKind::Refresh => "Refresh",
+        WriteKind::Update => "Update",
+        WriteKind::Delete => "Delete",
+        WriteKind::Merge => "Merge",
+    }
+}
