@@ -1,0 +1,120 @@
+//! Takes conditions apart and puts them together.
+
+use plansight_base::with_stack;
+use plansight_catalog::{Type, Value};
+use plansight_plan::{ColumnSet, ExprId, Flags, Node, NodeId, Op, Plan};
+use rustc_hash::FxHashSet;
+
+use crate::inlining::is_pinned;
+
+pub(super) type Conjuncts = Vec<ExprId>;
+
+/// The conjuncts of a condition: those that may move, and those that are pinned to their place.
+pub(super) fn of(plan: &mut Plan, condition: Option<ExprId>) -> (Conjuncts, Conjuncts) {
+    let mut all = Conjuncts::new();
+    for conjunct in condition.map(|condition| plan.conjuncts(condition)).unwrap_or_default() {
+        match factor_or(plan, conjunct) {
+            Some(factors) => all.extend(factors),
+            None => all.push(conjunct),
+        }
+    }
+    all.retain(|&conjunct| plan.as_literal(conjunct) != Some(&Value::Boolean(true)));
+    all.into_iter().partition(|&conjunct| !is_pinned(plan, conjunct))
+}
+
+/// `(a AND b) OR (a AND c)` as `a` and `b OR c`, which holds in three-valued logic too.
+fn factor_or(plan: &mut Plan, or: ExprId) -> Option<Conjuncts> {
+    if plan.op(or) != Op::Or {
+        return None;
+    }
+    let mut factors = plan.conjuncts(plan.args(or)[0]);
+    factors.retain(|&mut conjunct| !is_pinned(plan, conjunct));
+    for &arm in &plan.args(or)[1..] {
+        let in_arm: FxHashSet<_> = plan.conjuncts(arm).into_iter().collect();
+        factors.retain(|conjunct| in_arm.contains(conjunct));
+        if factors.is_empty() {
+            return None;
+        }
+    }
+    let is_factor: FxHashSet<_> = factors.iter().copied().collect();
+    let rests = plan.args(or).to_vec().into_iter().map(|arm| {
+        let mut rest = plan.conjuncts(arm);
+        rest.retain(|conjunct| !is_factor.contains(conjunct));
+        plan.and(&rest)
+    });
+    // An arm with nothing left is true, and so is the OR.
+    let rests: Option<Vec<_>> = rests.collect();
+    factors.extend(rests.map(|rests| plan.expr(Op::Or, &rests, Type::Boolean)));
+    Some(factors.into_vec())
+}
+
+/// The AND of `conjuncts`, each once.
+pub(super) fn condition(plan: &mut Plan, mut conjuncts: Conjuncts) -> Option<ExprId> {
+    if conjuncts.len() > 1 {
+        let mut seen = FxHashSet::default();
+        conjuncts.retain(|&conjunct| is_pinned(plan, conjunct) || seen.insert(conjunct));
+    }
+    plan.and(&conjuncts)
+}
+
+pub(super) fn filter(plan: &mut Plan, input: NodeId, conjuncts: Conjuncts) -> NodeId {
+    condition(plan, conjuncts).map_or(input, |predicate| plan.add(Node::Filter { input, predicate }))
+}
+
+/// Splits conjuncts into those that go on and those that stay.
+///
+/// One that can fail does not overtake an earlier one on the same column, which may be its guard: `x <> 0 AND 1 / x > 2`.
+pub(super) fn split(
+    plan: &Plan,
+    conjuncts: Conjuncts,
+    mut passes: impl FnMut(ExprId) -> bool,
+) -> (Conjuncts, Conjuncts) {
+    let mut guarded = ColumnSet::new();
+    conjuncts.into_iter().partition(|&conjunct| {
+        let columns = plan.columns_of(conjunct);
+        let goes_on = !(plan.has(conjunct, Flags::MAY_FAIL) && columns.intersects(&guarded)) && passes(conjunct);
+        if !goes_on {
+            guarded.union_with(columns);
+        }
+        goes_on
+    })
+}
+
+/// Whether a conjunct gives one answer for all values of `keys` that compare as equal.
+///
+/// `0E0` and `-0E0` are one group, as is one instant in two zones, but `1 / x` and `hour(x)` tell them apart.
+pub(super) fn treats_equals_alike(plan: &Plan, conjunct: ExprId, keys: &ColumnSet) -> bool {
+    let mut loose: ColumnSet =
+        plan.columns_of(conjunct).iter().filter(|&column| !equal_means_identical(&plan[column].ty)).collect();
+    loose.intersect_with(keys);
+    only_compares(plan, conjunct, &loose)
+}
+
+fn only_compares(plan: &Plan, expr: ExprId, columns: &ColumnSet) -> bool {
+    if !plan.columns_of(expr).intersects(columns) {
+        return true;
+    }
+    let compares = matches!(plan.op(expr), Op::Compare(_) | Op::Between | Op::InList | Op::IsNull);
+    let is_harmless =
+        |&arg: &ExprId| (compares && plan.as_column(arg).is_some()) || with_stack(|| only_compares(plan, arg, columns));
+    plan.as_column(expr).is_none() && plan.args(expr).iter().all(is_harmless)
+}
+
+fn equal_means_identical(ty: &Type) -> bool {
+    ty.is_integral()
+        || ty.is_character()
+        || matches!(
+            ty,
+            Type::Unknown
+                | Type::Boolean
+                | Type::Decimal { .. }
+                | Type::Varbinary
+                | Type::Date
+                | Type::Time(_)
+                | Type::Timestamp(_)
+                | Type::IntervalYearMonth
+                | Type::IntervalDaySecond
+                | Type::Uuid
+                | Type::IpAddress
+        )
+}

@@ -1,0 +1,93 @@
+//! Makes one column of a column and its copies under other ids, so that projections only pass it through.
+//!
+//! Two outputs of one projection never become one: `GROUPING SETS ((a), (b))` must still tell them apart when both
+//! are copies of `x`.
+
+use plansight_base::with_stack;
+use plansight_plan::{ColumnId, ColumnSet, ExprId, Mapper, Node, NodeId, Op, Plan};
+use rustc_hash::FxHashMap;
+
+use crate::subqueries::map_subqueries;
+
+pub(crate) fn run(plan: &mut Plan, root: NodeId) -> NodeId {
+    let mut renames = Renames::default();
+    renames.find(plan, root);
+    renames.input(plan, root)
+}
+
+#[derive(Default)]
+struct Renames {
+    /// For each copy, the first column of its line.
+    originals: FxHashMap<ColumnId, ColumnId>,
+    /// Originals whose names the user did not choose.
+    unnamed: ColumnSet,
+    /// The copy that stands for an unnamed original, because its name says more: `revenue` for `sum`.
+    named_copies: FxHashMap<ColumnId, ColumnId>,
+    exprs: FxHashMap<ExprId, ExprId>,
+}
+
+impl Renames {
+    fn find(&mut self, plan: &mut Plan, id: NodeId) -> NodeId {
+        with_stack(|| plan.map_inputs(id, |plan, input| self.find(plan, input)));
+        map_subqueries(plan, id, |plan, _, query| self.find(plan, query));
+        if let Node::Aggregate { aggregates: calls, .. } | Node::Window { functions: calls, .. } = plan[id] {
+            self.unnamed.extend(plan[calls].iter().map(|call| call.column));
+        }
+        let Node::Project { input, assignments } = plan[id] else { return id };
+        let mut taken = plan.outputs(id).clone();
+        for assignment in &plan[assignments] {
+            if let Some(source) = plan.as_column(assignment.expr)
+                && plan.outputs(input).contains(source)
+                && !taken.contains(source)
+            {
+                taken.insert(source);
+                self.add(plan, assignment.column, source);
+            }
+        }
+        id
+    }
+
+    fn add(&mut self, plan: &Plan, copy: ColumnId, source: ColumnId) {
+        let original = *self.originals.get(&source).unwrap_or(&source);
+        self.originals.insert(copy, original);
+        if (self.unnamed.contains(original) || is_placeholder(&plan[original].name))
+            && !is_placeholder(&plan[copy].name)
+            && plan[copy].name != plan[original].name
+        {
+            self.named_copies.entry(original).or_insert(copy);
+        }
+    }
+}
+
+fn is_placeholder(name: &str) -> bool {
+    name.is_empty() || name == "expr" || name.starts_with("_col")
+}
+
+impl Mapper for Renames {
+    fn input(&mut self, plan: &mut Plan, input: NodeId) -> NodeId {
+        with_stack(|| plan.map_node(input, self))
+    }
+
+    fn expr(&mut self, plan: &mut Plan, expr: ExprId) -> ExprId {
+        match plan.op(expr) {
+            Op::Literal(_) => return expr,
+            Op::Column(column) => {
+                let column = self.column(plan, column);
+                return plan.column(column);
+            }
+            _ => {}
+        }
+        if let Some(&done) = self.exprs.get(&expr) {
+            return done;
+        }
+        let mapped = with_stack(|| plan.map_args(expr, |plan, arg| self.expr(plan, arg)));
+        let mapped = plan.map_subquery(mapped, |plan, query| self.input(plan, query));
+        self.exprs.insert(expr, mapped);
+        mapped
+    }
+
+    fn column(&mut self, _: &mut Plan, column: ColumnId) -> ColumnId {
+        let original = *self.originals.get(&column).unwrap_or(&column);
+        *self.named_copies.get(&original).unwrap_or(&original)
+    }
+}
