@@ -71,7 +71,7 @@ impl Parser<'_> {
             (_, DoubleColon) => "Trino has no :: cast; write CAST(value AS type)",
             (_, BackquotedName) => "Trino quotes names with double quotes",
             (Equals, Equals) => "equality is written with one =",
-            (Semicolon, _) if expected == Eof.describe() => "only one statement is allowed here",
+            (_, Semicolon) if expected == Eof.describe() => "only one statement is allowed here",
             (
                 Comma,
                 Eof | Semicolon | RightParen | RightBracket | FROM | WHERE | GROUP | HAVING | ORDER | UNION | SELECT,

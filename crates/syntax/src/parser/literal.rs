@@ -182,7 +182,7 @@ impl Parser<'_> {
     fn binary(&mut self) -> ExprKind {
         let span = self.advance();
         let source = self.source(span);
-        let characters = source[2..source.len() - 1].chars().filter(|c| !matches!(c, ' ' | '\t' | '\r' | '\n'));
+        let characters = source[2..source.len() - 1].chars().filter(|character| !character.is_whitespace());
         let digits: Option<Vec<u32>> = characters.map(|character| character.to_digit(16)).collect();
         match &digits {
             None => self.defer(span, "a binary literal holds only hexadecimal digits"),

@@ -66,7 +66,9 @@ pub struct ParsedExpression {
 pub fn parse_statement(text: &str, options: &ParseOptions) -> Result<Parsed> {
     parse_all(text, options, |parser| {
         let statement = parser.statement()?;
-        parser.eat(TokenKind::Semicolon);
+        if parser.peek(1) == TokenKind::Eof {
+            parser.eat(TokenKind::Semicolon);
+        }
         Ok(Parsed { statement, expression_count: parser.expression_count, parameter_count: parser.parameter_count })
     })
 }
