@@ -11,12 +11,19 @@
 //! - Expression ids are unique within a statement, and parameters are numbered in text order.
 
 pub mod ast;
+mod format;
 mod lexer;
+mod outline;
 mod parser;
 mod script;
 mod token;
 
+pub use format::{
+    Formatted, format_expression, format_query, format_query_line, format_script, format_statement,
+    format_statement_line, format_type, quote_identifier, quote_string,
+};
 pub use lexer::tokenize;
+pub use outline::{Outline, outline};
 pub use parser::{ParseOptions, Parsed, ParsedExpression, parse_expression, parse_statement, parse_type};
 pub use script::split_script;
 pub use token::{Token, TokenKind, is_reserved};
