@@ -1,1 +1,67 @@
-//! Internal to plansight: the binder and the facts it records.
+//! Turns a parsed statement into a typed plan and the facts a policy needs. Internal to plansight, with no stable API.
+//!
+//! Start at [`analyze`].
+//!
+//! # Invariants
+//!
+//! - Checks run in Trino's order, so the first error is the one Trino reports.
+//! - Reads are recorded as names resolve. No later rewrite can hide one.
+//! - Nothing is optimized: the plan has the shape of the text, with each CTE and view bound once.
+//! - There is no I/O: everything known about tables comes from the [`Session`].
+
+mod binder;
+mod data_type;
+mod expr;
+mod facts;
+mod fields;
+mod json;
+mod kind;
+mod lineage;
+mod open;
+mod pattern;
+mod query;
+mod relation;
+mod routine;
+mod scope;
+mod session;
+mod statement;
+
+use plansight_base::Result;
+use plansight_plan::{NodeId, Plan};
+use plansight_syntax::Parsed;
+
+use crate::binder::Binder;
+pub use crate::facts::{
+    Facts, Join, JoinKind, OutputColumn, Read, TableReference, Unattributed, Warning, Write, WrittenColumn,
+};
+pub use crate::kind::StatementKind;
+use crate::lineage::Origin;
+pub use crate::lineage::{Influence, InfluenceKind, Lineage, Source};
+pub use crate::session::{Effect, Session, changes_session};
+
+/// All that binding one statement gives.
+#[derive(Clone, Debug)]
+pub struct Analysis {
+    pub kind: StatementKind,
+    pub plan: Plan,
+    /// `None` for a statement that runs no plan. The plan is well formed only if the facts are complete.
+    pub root: Option<NodeId>,
+    pub facts: Facts,
+    /// What running the statement would change for those after it. See [`Session::apply`].
+    pub effects: Vec<Effect>,
+    origins: Vec<Origin>,
+}
+
+/// Binds `parsed`, which was parsed from `text`. Every error has a span in `text`.
+pub fn analyze(text: &str, parsed: &Parsed, session: &Session) -> Result<Analysis> {
+    let mut binder = Binder::new(text, parsed, session);
+    let (kind, root) = binder.statement(&parsed.statement).map_err(|error| error.or_at(parsed.statement.span))?;
+    let Binder { plan, facts, effects, origins, .. } = binder;
+    if cfg!(debug_assertions)
+        && let Some(root) = root
+        && facts.complete
+    {
+        plansight_plan::validate(&plan, root, "binding").map_err(|error| error.at(parsed.statement.span))?;
+    }
+    Ok(Analysis { kind, plan, root, facts, effects, origins })
+}

@@ -41,6 +41,11 @@ ids! {
     TemplateId,
 }
 
+impl ColumnId {
+    /// The least id, for the start of a range.
+    pub const FIRST: Self = Self(0);
+}
+
 /// A list that lives in a plan's pool, which keeps nodes `Copy`. Read it with `plan[list]`.
 pub struct List<T> {
     start: u32,

@@ -85,6 +85,11 @@ impl Plan {
         self.add_column(self[column].name.clone(), self[column].ty.clone())
     }
 
+    /// Names are for people only, so this changes no meaning.
+    pub fn rename_column(&mut self, column: ColumnId, name: Name) {
+        self.columns[column.index()].name = name;
+    }
+
     pub fn add_table(&mut self, table: Arc<Table>) -> TableId {
         self.tables.push(table);
         TableId::new(self.tables.len() - 1)
@@ -178,6 +183,11 @@ impl Plan {
         let reference = self.push_expr(Op::Column(column), &[], self[column].ty.clone(), 0);
         self.columns[column.index()].reference = Some(reference);
         reference
+    }
+
+    /// The same, if anything has read the column yet.
+    pub fn existing_reference(&self, column: ColumnId) -> Option<ExprId> {
+        self[column].reference
     }
 
     pub fn literal(&mut self, value: Value, ty: Type) -> ExprId {

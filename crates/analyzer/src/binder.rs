@@ -1,0 +1,229 @@
+//! The state of one statement's binding, and the small steps that every part of it takes.
+
+use std::collections::{BTreeSet, HashMap};
+
+use plansight_base::{Code, Error, Name, Result, Span};
+use plansight_catalog::{TableName, Type};
+use plansight_plan::{Assignment, ColumnId, ExprId, Node, NodeId, Plan};
+use plansight_syntax::Parsed;
+use plansight_syntax::ast::Expr;
+
+use crate::expr::Context;
+use crate::fields::{Fields, Qualifiers};
+use crate::lineage::Origin;
+use crate::open::OpenColumns;
+use crate::query::Ctes;
+use crate::relation::BoundView;
+use crate::routine::InlineFunctions;
+use crate::{Effect, Facts, Session, Warning};
+
+pub(crate) struct Binder<'s> {
+    pub(crate) session: &'s Session,
+    pub(crate) plan: Plan,
+    pub(crate) facts: Facts,
+    pub(crate) effects: Vec<Effect>,
+    /// By column id.
+    pub(crate) origins: Vec<Origin>,
+    pub(crate) qualifiers: Qualifiers,
+    pub(crate) open: OpenColumns,
+    pub(crate) views: HashMap<TableName, BoundView>,
+    /// The views being expanded, outermost first, after the one that the statement defines.
+    pub(crate) expanding: Vec<TableName>,
+    pub(crate) source: Source<'s>,
+    pub(crate) context: Context,
+    /// Steps spent on work that the length of the text does not bound.
+    spent: usize,
+}
+
+/// What belongs to one text: the statement's own, a view's or a prepared statement's.
+pub(crate) struct Source<'s> {
+    pub(crate) text: std::borrow::Cow<'s, str>,
+    pub(crate) catalog: Option<Name>,
+    pub(crate) schema: Option<Name>,
+    /// For any text but the statement's own, the place in that one which stands for all of it.
+    pub(crate) stands_at: Option<Span>,
+    /// The index of the reference to the view that this text defines.
+    pub(crate) view: Option<usize>,
+    pub(crate) parameters: Parameters,
+    pub(crate) ctes: Ctes,
+    pub(crate) functions: InlineFunctions,
+    /// What each expression of the text was bound to, before any coercion, by its id.
+    bound: Vec<Option<ExprId>>,
+    /// Where a subquery reads a column from outside, or an ORDER BY one of its block's outputs.
+    pub(crate) distant_reads: BTreeSet<(Span, ColumnId)>,
+    /// Where each subquery expression stands.
+    pub(crate) subqueries: rustc_hash::FxHashMap<NodeId, Span>,
+}
+
+/// What the `?`s of a text stand for.
+pub(crate) enum Parameters {
+    Values(Vec<ExprId>),
+    /// The statement is only described, so each has no value and the type of NULL.
+    Unbound,
+}
+
+impl<'s> Source<'s> {
+    pub(crate) fn new(
+        text: impl Into<std::borrow::Cow<'s, str>>,
+        parsed: &Parsed,
+        catalog: Option<Name>,
+        schema: Option<Name>,
+    ) -> Self {
+        Self {
+            text: text.into(),
+            catalog,
+            schema,
+            stands_at: None,
+            view: None,
+            parameters: Parameters::Values(Vec::new()),
+            ctes: Ctes::default(),
+            functions: InlineFunctions::default(),
+            bound: vec![None; parsed.expression_count as usize],
+            distant_reads: BTreeSet::new(),
+            subqueries: Default::default(),
+        }
+    }
+
+    /// The first of the distant reads inside `within` whose column is `wanted`.
+    pub(crate) fn first_distant_read(&self, within: Span, wanted: impl Fn(ColumnId) -> bool) -> Option<Span> {
+        let from_start = self.distant_reads.range((Span::new(within.start, 0), ColumnId::FIRST)..);
+        from_start
+            .take_while(|(span, _)| span.start < within.end)
+            .find(|&&(_, column)| wanted(column))
+            .map(|read| read.0)
+    }
+
+    pub(crate) fn remember(&mut self, expr: &Expr, bound: ExprId) {
+        self.bound[expr.id.index()] = Some(bound);
+    }
+
+    /// `None` for what is no value, such as the qualifier of a column.
+    pub(crate) fn bound(&self, expr: &Expr) -> Option<ExprId> {
+        self.bound[expr.id.index()]
+    }
+}
+
+/// A bound table, join or query.
+pub(crate) struct Relation {
+    pub(crate) node: NodeId,
+    pub(crate) fields: Fields,
+}
+
+impl<'s> Binder<'s> {
+    pub(crate) fn new(text: &'s str, parsed: &Parsed, session: &'s Session) -> Self {
+        let expressions = parsed.expression_count as usize;
+        Self {
+            session,
+            plan: Plan::with_capacity(expressions),
+            facts: Facts { complete: true, ..Facts::default() },
+            effects: Vec::new(),
+            origins: Vec::with_capacity(64 + 2 * expressions),
+            qualifiers: Qualifiers::default(),
+            open: OpenColumns::default(),
+            views: HashMap::new(),
+            expanding: Vec::new(),
+            source: Source::new(text, parsed, session.catalog.clone(), session.schema.clone()),
+            context: Context::default(),
+            spent: 0,
+        }
+    }
+
+    /// Binds another text, which sees nothing of the current one. `source.stands_at` must be set.
+    pub(crate) fn within<T>(&mut self, source: Source<'s>, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = (std::mem::replace(&mut self.source, source), std::mem::take(&mut self.context));
+        let result = plansight_base::with_stack(|| bind(self));
+        (self.source, self.context) = outer;
+        result
+    }
+
+    /// The place in the statement's own text for a span of the current one.
+    pub(crate) fn place(&self, span: Span) -> Span {
+        self.source.stands_at.unwrap_or(span)
+    }
+
+    pub(crate) fn warn(&mut self, name: &'static str, span: Span, message: impl Into<String>) {
+        self.facts.warnings.push(Warning { name, span: self.place(span), message: message.into() });
+    }
+
+    /// Every column is made here, so that each has an origin.
+    #[inline]
+    pub(crate) fn new_column(&mut self, name: Name, ty: Type, origin: Origin) -> ColumnId {
+        self.origins.push(origin);
+        self.plan.add_column(name, ty)
+    }
+
+    /// A new column that holds `expr`.
+    pub(crate) fn assign(&mut self, name: Name, expr: ExprId) -> Assignment {
+        Assignment { column: self.new_column(name, self.plan.type_of(expr).clone(), Origin::Expr(expr)), expr }
+    }
+
+    pub(crate) fn project(&mut self, input: NodeId, assignments: impl IntoIterator<Item = Assignment>) -> NodeId {
+        let assignments = self.plan.list(assignments);
+        self.plan.add(Node::Project { input, assignments })
+    }
+
+    /// `input` with no other columns than `columns`.
+    pub(crate) fn keep_only(&mut self, input: NodeId, columns: &[ColumnId]) -> NodeId {
+        if self.plan.outputs(input).len() == columns.len() {
+            return input;
+        }
+        let kept: Vec<_> = columns.iter().map(|&column| self.plan.pass_through(column)).collect();
+        self.project(input, kept)
+    }
+
+    /// Records that the statement names a column, which matters if it is a table's or a view's.
+    #[inline]
+    pub(crate) fn check_rights(&mut self, column: ColumnId) {
+        match &mut self.origins[column.index()] {
+            Origin::Table { reference, ordinal, checked } | Origin::View { reference, ordinal, checked, .. } => {
+                if !std::mem::replace(checked, true) {
+                    let reference = &mut self.facts.references[*reference as usize];
+                    reference.columns.push(reference.table.columns[*ordinal as usize].name.clone());
+                }
+            }
+            Origin::Open { reference, name, checked } => {
+                if !std::mem::replace(checked, true) {
+                    self.facts.references[*reference as usize].columns.push(self.plan[*name].into());
+                }
+            }
+            Origin::Generated | Origin::Expr(_) | Origin::Exprs(_) | Origin::Column(_) | Origin::Columns(_) => {}
+        }
+    }
+
+    /// Refuses a statement whose plan is about to pass the limits by `more` columns.
+    pub(crate) fn check_size(&self, more: usize, span: Span) -> Result<()> {
+        let limits = &self.session.limits;
+        if self.plan.column_count() + more > limits.plan_columns {
+            return Err(too_complex(span, format!("its plan has more than {} columns", limits.plan_columns)));
+        }
+        if self.plan.node_count() > limits.plan_nodes {
+            return Err(too_complex(span, format!("its plan has more than {} nodes", limits.plan_nodes)));
+        }
+        Ok(())
+    }
+
+    /// Counts repeated work, such as binding a lambda again for other types, and refuses when there is too much.
+    pub(crate) fn spend(&mut self, steps: usize, span: Span) -> Result<()> {
+        self.spent += steps;
+        let most = self.session.limits.plan_columns * 4;
+        if self.spent > most {
+            return Err(too_complex(span, format!("its lambdas and joins take more than {most} steps to bind")));
+        }
+        Ok(())
+    }
+
+    /// Refuses a type that no walk could finish: row types can double with each CTE.
+    pub(crate) fn check_type_size(&self, ty: &Type, span: Span) -> Result<()> {
+        const MOST_PARTS: usize = 20_000;
+        let (parts, height) = ty.weight();
+        if parts > MOST_PARTS || height > self.session.limits.height {
+            let most_levels = self.session.limits.height;
+            return Err(too_complex(span, format!("a type has more than {MOST_PARTS} parts or {most_levels} levels")));
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn too_complex(span: Span, reason: String) -> Error {
+    Error::new(Code::QueryTextTooLarge, span, format!("The statement is too large to analyze: {reason}"))
+}

@@ -1,0 +1,374 @@
+//! Calls of scalar, aggregate and window functions.
+
+use std::sync::Arc;
+
+use plansight_base::{Code, Error, Name, Result, Span, bail, nearest_name};
+use plansight_catalog::{Argument, FunctionKind, Functions, Overloads, Resolved, Type, Value};
+use plansight_plan::{ExprId, Function, Op, SortOrder};
+use plansight_syntax::ast::{
+    Call, Expr, ExprKind, Ident, Listagg, ListaggOverflow, NullOrder, NullTreatment, OrderBy, QualifiedName, SortItem,
+};
+use smallvec::SmallVec;
+
+use super::Exprs;
+use crate::binder::Binder;
+use crate::scope::Scope;
+
+/// The most arguments that Trino's bytecode can pass.
+const MOST_ARGUMENTS: usize = 127;
+
+/// What binding a lambda costs beside the expressions in it, which count one step each.
+const LAMBDA_STEPS: usize = 32;
+
+/// What the name of a call means.
+enum Callee<'a> {
+    Builtin(&'a Overloads),
+    Routine(Arc<Overloads>),
+}
+
+impl Callee<'_> {
+    fn overloads(&self) -> &Overloads {
+        match self {
+            Self::Builtin(overloads) => overloads,
+            Self::Routine(overloads) => overloads,
+        }
+    }
+}
+
+impl<'s> Binder<'s> {
+    pub(crate) fn call(&mut self, call: &Call, span: Span, scope: &Scope<'_>) -> Result<ExprId> {
+        let callee = self.callee(&call.name)?;
+        let kind = callee.as_ref().map(|callee| callee.overloads().kind());
+        // A cluster of which we lack tables may also have functions that we lack.
+        let is_unknown = callee.is_none() && !self.facts.complete;
+        self.check_call_syntax(call, span, is_unknown || kind == Some(FunctionKind::Aggregate))?;
+        let window = call.window.as_deref().map(|window| self.window(window, scope)).transpose()?;
+        let filter = call.filter.as_deref().map(|filter| self.filter_clause(filter, scope)).transpose()?;
+
+        let (mut args, resolved, name) = match &callee {
+            Some(callee) => {
+                let (args, resolved) = self.arguments(callee.overloads(), &call.args, scope)?;
+                (args, resolved, self.plan.name(callee.overloads().name()))
+            }
+            None => {
+                let args = self.arguments_of_unknown(&call.args, scope, is_unknown)?;
+                if !is_unknown {
+                    return Err(self.function_not_found(&call.name, span));
+                }
+                self.warn(
+                    "UNKNOWN_FUNCTION",
+                    span,
+                    format!("Function '{}' is not known, so neither is its type", call.name),
+                );
+                (args, unknown_function(call), self.plan.name(&call.name.to_string()))
+            }
+        };
+        if args.len() > MOST_ARGUMENTS {
+            bail!(TooManyArguments, span, "Too many arguments for function call {}()", call.name);
+        }
+        if call.distinct
+            && let Some(ty) = resolved.parameters.iter().find(|ty| !ty.is_comparable())
+        {
+            bail!(TypeMismatch, span, "DISTINCT can only be applied to comparable types (actual: {ty})");
+        }
+        self.check_type_size(&resolved.result, span)?;
+        args.extend(filter);
+        args.extend(self.argument_order(call.order_by.as_ref(), span, scope)?);
+
+        let builtin = matches!(callee, Some(Callee::Builtin(_)));
+        let function = Function { name, builtin, deterministic: resolved.deterministic };
+        let distinct = call.distinct;
+        let op = if window.is_some() || resolved.kind == FunctionKind::Window {
+            self.defer_window_checks(call, span, resolved.kind, window.as_ref());
+            args.extend(window.map(|window| self.over(&window)));
+            Op::Window { function, distinct, ignore_nulls: call.null_treatment == Some(NullTreatment::Ignore) }
+        } else if resolved.kind == FunctionKind::Aggregate {
+            Op::Aggregate { function, distinct }
+        } else {
+            Op::Call(function)
+        };
+        Ok(self.plan.expr(op, &args, resolved.result))
+    }
+
+    fn check_call_syntax(&self, call: &Call, span: Span, is_aggregate: bool) -> Result<()> {
+        if let Some(star) = &call.star
+            && star.label.is_some()
+        {
+            bail!(
+                InvalidFunctionArgument,
+                star.span,
+                "label.* syntax is only supported as the only argument of row pattern count function"
+            );
+        }
+        if call.mode.is_some() && self.context.pattern.is_none() {
+            bail!(
+                InvalidProcessingMode,
+                span,
+                "RUNNING and FINAL are not supported out of pattern recognition context"
+            );
+        }
+        if let Some(name) = call.arg_names.iter().flatten().next() {
+            bail!(
+                NotSupported,
+                name.span,
+                "The names of the parameters of {} are not known, so pass them by position",
+                call.name
+            );
+        }
+        let is_scalar = !is_aggregate && call.window.is_none();
+        if is_scalar && call.distinct {
+            bail!(FunctionNotAggregate, span, "DISTINCT is not supported for non-aggregation functions");
+        }
+        if is_scalar && call.filter.is_some() {
+            bail!(FunctionNotAggregate, span, "Filter is only valid for aggregation functions");
+        }
+        if is_scalar && call.order_by.is_some() {
+            bail!(FunctionNotAggregate, span, "ORDER BY is only valid for aggregation functions");
+        }
+        Ok(())
+    }
+
+    fn functions(&self) -> &'s Functions {
+        self.session.metadata.functions()
+    }
+
+    fn callee(&self, name: &QualifiedName) -> Result<Option<Callee<'s>>> {
+        if let Some(routine) = self.routine(name)? {
+            return Ok(Some(Callee::Routine(routine)));
+        }
+        let is_builtin = match &name.parts[..] {
+            [_] => true,
+            [schema, _] => schema.is("builtin"),
+            [catalog, schema, _] => catalog.is("system") && schema.is("builtin"),
+            _ => bail!(FunctionNotFound, name.span, "Invalid function name: {name}"),
+        };
+        Ok(self.functions().get(&name.last().folded()).filter(|_| is_builtin).map(Callee::Builtin))
+    }
+
+    pub(crate) fn function_kind(&self, name: &QualifiedName) -> Option<FunctionKind> {
+        self.callee(name).ok()?.map(|callee| callee.overloads().kind())
+    }
+
+    fn function_not_found(&self, name: &QualifiedName, span: Span) -> Error {
+        let nearest = nearest_name(&name.last().text, self.functions().names());
+        Error::new(Code::FunctionNotFound, span, format!("Function '{name}' not registered")).with_suggestion(nearest)
+    }
+
+    /// Binds arguments, chooses the overload, and coerces them to it.
+    fn arguments(&mut self, overloads: &Overloads, args: &[Expr], scope: &Scope<'_>) -> Result<(Exprs, Resolved)> {
+        let (mut values, mut arguments) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
+        for arg in args {
+            let (value, argument) = match &arg.kind {
+                ExprKind::Lambda { parameters, .. } => (None, Argument::Lambda { arity: parameters.len() }),
+                _ => self
+                    .expr(arg, scope)
+                    .map(|value| (Some(value), Argument::Value(self.plan.type_of(value).clone())))?,
+            };
+            values.push(value);
+            arguments.push(argument);
+        }
+        // The last body bound for each lambda. Binding it again for each use would double with every nested lambda.
+        let mut bodies: Vec<(usize, Vec<Type>, Exprs)> = Vec::new();
+        let resolved = overloads.resolve(&arguments, &mut |at, types| {
+            let parts = self.lambda_parts(&args[at], types, scope)?;
+            let result = self.plan.type_of(parts[types.len()]).clone();
+            bodies.retain(|body| body.0 != at);
+            bodies.push((at, types.to_vec(), parts));
+            Ok(result)
+        });
+        let resolved = resolved.map_err(|error| match (error.code(), overloads.lambda_of_wrong_arity(&arguments)) {
+            (Code::InvalidParameterUsage, Some(lambda)) => error.or_at(args[lambda].span),
+            _ => error,
+        })?;
+        let mut coerced = Exprs::new();
+        for (at, (value, ty)) in values.into_iter().zip(&resolved.parameters).enumerate() {
+            coerced.push(match (value, ty) {
+                (Some(value), ty) => self.plan.coerce(value, ty),
+                (None, Type::Function(function)) => {
+                    let known = bodies.iter().find(|body| body.0 == at && body.1 == function.parameters);
+                    let parts = match known {
+                        Some((_, _, parts)) => parts.clone(),
+                        None => self.lambda_parts(&args[at], &function.parameters, scope)?,
+                    };
+                    self.lambda(&args[at], parts, &function.result)
+                }
+                (None, _) => self.untyped_argument(&args[at], scope)?,
+            });
+        }
+        Ok((coerced, resolved))
+    }
+
+    /// The variables of a lambda, then its body.
+    fn lambda_parts(&mut self, lambda: &Expr, types: &[Type], scope: &Scope<'_>) -> Result<Exprs> {
+        let ExprKind::Lambda { parameters, body } = &lambda.kind else { return self.exprs([lambda], scope) };
+        self.spend(LAMBDA_STEPS, lambda.span)?;
+        let variable = |(name, ty): (&Ident, &Type)| {
+            let op = Op::Variable(self.plan.name(&name.folded()));
+            (name.text.clone(), self.plan.expr(op, &[], ty.clone()))
+        };
+        let variables: Vec<(Name, ExprId)> = parameters.iter().zip(types).map(variable).collect();
+        let outer = std::mem::replace(&mut self.context.in_lambda, true);
+        let body = self.scalar(body, &scope.with_variables(&variables), "Lambda expression");
+        self.context.in_lambda = outer;
+        Ok(variables.iter().map(|&(_, variable)| variable).chain([body?]).collect())
+    }
+
+    fn lambda(&mut self, written: &Expr, mut parts: Exprs, result: &Type) -> ExprId {
+        let body = parts.len() - 1;
+        parts[body] = self.plan.coerce(parts[body], result);
+        let parameters = parts[..body].iter().map(|&variable| self.plan.type_of(variable).clone()).collect();
+        let lambda = self.plan.expr(Op::Lambda, &parts, Type::function(parameters, result.clone()));
+        self.source.remember(written, lambda);
+        lambda
+    }
+
+    /// Binds an argument for which no signature gives the types of a lambda's parameters.
+    fn untyped_argument(&mut self, arg: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+        let ExprKind::Lambda { parameters, .. } = &arg.kind else { return self.expr(arg, scope) };
+        let parts = self.lambda_parts(arg, &vec![Type::Unresolved; parameters.len()], scope)?;
+        Ok(self.lambda(arg, parts, &Type::Unresolved))
+    }
+
+    /// Trino binds the values, but not the lambdas, before it finds that a function is missing.
+    fn arguments_of_unknown(&mut self, args: &[Expr], scope: &Scope<'_>, with_lambdas: bool) -> Result<Exprs> {
+        let wanted = args.iter().filter(|arg| with_lambdas || !matches!(arg.kind, ExprKind::Lambda { .. }));
+        wanted.map(|arg| self.untyped_argument(arg, scope)).collect()
+    }
+
+    fn filter_clause(&mut self, condition: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+        let condition = self.condition(condition, scope, "Filter expression")?;
+        Ok(self.plan.expr(Op::Filter, &[condition], Type::Unknown))
+    }
+
+    fn argument_order(&mut self, order_by: Option<&OrderBy>, span: Span, scope: &Scope<'_>) -> Result<Exprs> {
+        let mut keys = Exprs::new();
+        for item in order_by.iter().flat_map(|order_by| &order_by.items) {
+            let value = self.expr(&item.key, scope)?;
+            keys.push(self.sort_key(item, value, span)?);
+        }
+        Ok(keys)
+    }
+
+    /// Fails at `blame` if `value` has no order.
+    pub(crate) fn sort_key(&mut self, item: &SortItem, value: ExprId, blame: Span) -> Result<ExprId> {
+        let ty = self.plan.type_of(value);
+        if !ty.is_orderable() {
+            let key = self.quote(item.key.span);
+            bail!(TypeMismatch, blame, "Type {ty} is not orderable, and therefore cannot be used in ORDER BY: {key}");
+        }
+        let order = SortOrder { descending: item.is_descending(), nulls_first: item.nulls == Some(NullOrder::First) };
+        Ok(self.plan.expr(Op::SortKey(order), &[value], Type::Unknown))
+    }
+
+    /// Binds syntax that means a call of a built-in function, whatever routines have its name.
+    pub(super) fn builtin_over<'a>(
+        &mut self,
+        name: &str,
+        args: impl IntoIterator<Item = &'a Expr>,
+        scope: &Scope<'_>,
+    ) -> Result<ExprId> {
+        let args = self.exprs(args, scope)?;
+        self.builtin(name, &args)
+    }
+
+    pub(crate) fn builtin(&mut self, name: &str, args: &[ExprId]) -> Result<ExprId> {
+        let (function, args, result) = self.resolve_builtin(name, args)?;
+        Ok(self.plan.expr(Op::Call(function), &args, result))
+    }
+
+    fn resolve_builtin(&mut self, name: &str, args: &[ExprId]) -> Result<(Function, Exprs, Type)> {
+        let missing = || Error::unplaced(Code::FunctionNotFound, format!("Function '{name}' not registered"));
+        let types: SmallVec<[Type; 4]> = args.iter().map(|&arg| self.plan.type_of(arg).clone()).collect();
+        let resolved = Functions::builtin().get(name).ok_or_else(missing)?.resolve_values(&types)?;
+        let args = args.iter().zip(&resolved.parameters).map(|(&arg, ty)| self.plan.coerce(arg, ty)).collect();
+        Ok((
+            Function { name: self.plan.name(name), builtin: true, deterministic: resolved.deterministic },
+            args,
+            resolved.result,
+        ))
+    }
+
+    /// An aggregate of the value, the separator, whether overflow fails, the filler, and whether to show a count.
+    pub(super) fn listagg(&mut self, listagg: &Listagg, span: Span, scope: &Scope<'_>) -> Result<ExprId> {
+        let window = listagg.window.as_ref().map(|window| self.window(window, scope)).transpose()?;
+        let filter = listagg.filter.as_ref().map(|filter| self.filter_clause(filter, scope)).transpose()?;
+        let value = self.expr(&listagg.value, scope)?;
+        let ty = self.plan.type_of(value);
+        if !matches!(ty, Type::Varchar(_) | Type::Unresolved) {
+            bail!(
+                TypeMismatch,
+                span,
+                "Expected expression of varchar, but '{}' has {ty} type",
+                self.quote(listagg.value.span)
+            );
+        }
+        let (fails, filler, with_count) = match &listagg.overflow {
+            None | Some(ListaggOverflow::Error) => (true, None, false),
+            Some(ListaggOverflow::Truncate { filler, with_count }) => (false, filler.as_ref(), *with_count),
+        };
+        let separator = self.string(listagg.separator.as_ref().map_or("", |separator| &separator.value));
+        let filler = self.string(filler.map_or("...", |filler| &filler.value));
+        let [fails, with_count] =
+            [fails, with_count].map(|flag| self.plan.literal(Value::Boolean(flag), Type::Boolean));
+        let (function, mut args, result) =
+            self.resolve_builtin("listagg", &[value, separator, fails, filler, with_count])?;
+        args.extend(filter);
+        args.extend(self.argument_order(Some(&listagg.order_by), span, scope)?);
+        let distinct = listagg.distinct;
+        let op = match window {
+            Some(window) => {
+                args.push(self.over(&window));
+                Op::Window { function, distinct, ignore_nulls: false }
+            }
+            None => Op::Aggregate { function, distinct },
+        };
+        Ok(self.plan.expr(op, &args, result))
+    }
+
+    pub(super) fn grouping_call(&mut self, keys: &[Expr], scope: &Scope<'_>) -> Result<ExprId> {
+        const MOST_KEYS: usize = i64::BITS as usize - 1;
+        if keys.len() > MOST_KEYS {
+            return Err(Error::unplaced(
+                Code::TooManyArguments,
+                format!("GROUPING supports up to {MOST_KEYS} column arguments"),
+            ));
+        }
+        let keys = self.exprs(keys, scope)?;
+        Ok(self.plan.expr(
+            Op::Grouping,
+            &keys,
+            if keys.len() < i32::BITS as usize { Type::Integer } else { Type::BigInt },
+        ))
+    }
+
+    /// A name for the column that holds an expression without an alias.
+    pub(crate) fn describe(&self, mut expr: ExprId) -> Name {
+        loop {
+            return match self.plan.op(expr) {
+                Op::Cast(_) => {
+                    expr = self.plan.args(expr)[0];
+                    continue;
+                }
+                Op::Column(column) => self.plan[column].name.clone(),
+                Op::Call(function) | Op::Aggregate { function, .. } | Op::Window { function, .. } => {
+                    self.plan[function.name].into()
+                }
+                Op::Grouping => "grouping".into(),
+                _ => "expr".into(),
+            };
+        }
+    }
+}
+
+/// Only its syntax tells what kind of function it is.
+fn unknown_function(call: &Call) -> Resolved {
+    let is_aggregate = call.window.is_some() || call.distinct || call.filter.is_some() || call.order_by.is_some();
+    Resolved {
+        parameters: SmallVec::new(),
+        result: Type::Unresolved,
+        kind: if is_aggregate { FunctionKind::Aggregate } else { FunctionKind::Scalar },
+        deterministic: true,
+        propagates_null: false,
+        may_return_null: true,
+    }
+}

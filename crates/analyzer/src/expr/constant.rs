@@ -1,0 +1,68 @@
+//! The few values that binding must know, and when two expressions count as the same one.
+
+use plansight_base::with_stack;
+use plansight_catalog::{Type, Value};
+use plansight_plan::{Arithmetic, ExprId, Flags, Op};
+
+use crate::binder::Binder;
+
+impl Binder<'_> {
+    /// The value of arithmetic over numeric literals.
+    pub(crate) fn constant_number(&self, expr: ExprId) -> Option<f64> {
+        let arg = |index: usize| with_stack(|| self.constant_number(self.plan.args(expr)[index]));
+        let ty = self.plan.type_of(expr);
+        let number = match self.plan.op(expr) {
+            Op::Literal(value) => match (&self.plan[value], ty) {
+                (&Value::Integer(number), _) => number as f64,
+                (&Value::Real(number), _) => number.into(),
+                (&Value::Double(number), _) => number,
+                (&Value::Decimal(digits), &Type::Decimal { scale, .. }) => digits as f64 / 10f64.powi(scale.into()),
+                _ => return None,
+            },
+            Op::Cast(_) if ty.is_integral() => arg(0)?.round(),
+            Op::Cast(_) if ty.is_numeric() => arg(0)?,
+            Op::Negate => -arg(0)?,
+            Op::Arithmetic(Arithmetic::Add) => arg(0)? + arg(1)?,
+            Op::Arithmetic(Arithmetic::Subtract) => arg(0)? - arg(1)?,
+            Op::Arithmetic(Arithmetic::Multiply) => arg(0)? * arg(1)?,
+            Op::Arithmetic(Arithmetic::Divide) => arg(0)? / arg(1)?,
+            Op::Arithmetic(Arithmetic::Modulus) => arg(0)? % arg(1)?,
+            _ => return None,
+        };
+        Some(if ty.is_integral() { number.trunc() } else { number })
+    }
+
+    /// Whether an expression is a NULL, through any casts.
+    pub(crate) fn is_null_constant(&self, mut expr: ExprId) -> bool {
+        while let Op::Cast(_) = self.plan.op(expr) {
+            expr = self.plan.args(expr)[0];
+        }
+        matches!(self.plan.as_literal(expr), Some(Value::Null))
+    }
+
+    /// Whether another expression that is written the same can have another id.
+    pub(crate) fn is_never_shared(&self, expr: ExprId) -> bool {
+        self.plan.has(expr, Flags::NONDETERMINISTIC | Flags::SUBQUERY)
+    }
+
+    /// Whether two expressions are written the same, as GROUP BY and DISTINCT compare them.
+    pub(crate) fn same_expr(&self, a: ExprId, b: ExprId) -> bool {
+        if a == b || !self.is_never_shared(a) {
+            return a == b;
+        }
+        let plan = &self.plan;
+        let same_op = match (plan.op(a), plan.op(b)) {
+            (Op::Subquery(kind_a, a), Op::Subquery(kind_b, b)) => {
+                let text = |query| self.source.subqueries.get(&query).map(|span| &self.source.text[span.range()]);
+                kind_a == kind_b
+                    && plan.properties(a).outer == plan.properties(b).outer
+                    && text(a).zip(text(b)).is_some_and(|(a, b)| a == b)
+            }
+            (a, b) => a == b,
+        };
+        same_op
+            && plan.type_of(a) == plan.type_of(b)
+            && plan.args(a).len() == plan.args(b).len()
+            && plan.args(a).iter().zip(plan.args(b)).all(|(&a, &b)| with_stack(|| self.same_expr(a, b)))
+    }
+}

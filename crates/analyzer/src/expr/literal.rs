@@ -1,0 +1,68 @@
+//! Literals and `?` parameters.
+
+use plansight_base::{Code, Error, Result};
+use plansight_catalog::{Type, Value, literal};
+use plansight_plan::{ExprId, Op};
+use plansight_syntax::ast::{IntervalField, IntervalLiteral, TypedLiteral};
+
+use crate::binder::{Binder, Parameters};
+
+impl Binder<'_> {
+    fn literal(&mut self, (ty, value): (Type, Value)) -> ExprId {
+        self.plan.literal(value, ty)
+    }
+
+    pub(crate) fn null(&mut self, ty: Type) -> ExprId {
+        self.plan.literal(Value::Null, ty)
+    }
+
+    pub(crate) fn integer(&mut self, value: i64) -> ExprId {
+        self.literal(literal::of_integer(value))
+    }
+
+    pub(crate) fn string(&mut self, text: &str) -> ExprId {
+        self.literal(literal::string(text))
+    }
+
+    pub(super) fn decimal(&mut self, text: &str) -> Result<ExprId> {
+        Ok(self.literal(literal::decimal(text)?))
+    }
+
+    pub(super) fn double(&mut self, text: &str) -> Result<ExprId> {
+        Ok(self.literal(literal::double(text)?))
+    }
+
+    pub(super) fn binary(&mut self, bytes: &[u8]) -> ExprId {
+        self.plan.literal(Value::Binary(bytes.into()), Type::Varbinary)
+    }
+
+    pub(super) fn typed_literal(&mut self, typed: &TypedLiteral) -> Result<ExprId> {
+        Ok(self.literal(literal::typed(&typed.type_name.text, &typed.value.value)?))
+    }
+
+    pub(super) fn interval(&mut self, interval: &IntervalLiteral) -> Result<ExprId> {
+        let (from, to) = (interval_field(interval.qualifier.from), interval.qualifier.to.map(interval_field));
+        Ok(self.literal(literal::interval(&interval.value.value, interval.negative, from, to)?))
+    }
+
+    pub(super) fn parameter(&mut self, index: u32) -> Result<ExprId> {
+        let Parameters::Values(values) = &self.source.parameters else {
+            return Ok(self.plan.expr(Op::Parameter(index), &[], Type::Unknown));
+        };
+        values.get(index as usize).copied().ok_or_else(|| {
+            Error::unplaced(Code::InvalidParameterUsage, "Query takes no parameters")
+                .with_hint("a ? gets its value from EXECUTE ... USING".to_owned())
+        })
+    }
+}
+
+fn interval_field(field: IntervalField) -> literal::IntervalField {
+    match field {
+        IntervalField::Year => literal::IntervalField::Year,
+        IntervalField::Month => literal::IntervalField::Month,
+        IntervalField::Day => literal::IntervalField::Day,
+        IntervalField::Hour => literal::IntervalField::Hour,
+        IntervalField::Minute => literal::IntervalField::Minute,
+        IntervalField::Second => literal::IntervalField::Second,
+    }
+}

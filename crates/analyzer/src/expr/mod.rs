@@ -1,0 +1,320 @@
+//! Binds and types scalar expressions.
+
+mod call;
+mod conditional;
+mod constant;
+mod literal;
+mod operator;
+mod row;
+mod special;
+mod subquery;
+mod window;
+
+use plansight_base::{Error, Result, Span, bail, with_stack};
+use plansight_catalog::{FunctionKind, Type, can_coerce, common_supertype};
+use plansight_plan::{ExprId, Flags, Op};
+use plansight_syntax::ast::{Expr, ExprKind, LogicalOp};
+use smallvec::SmallVec;
+
+pub(crate) use self::window::{BoundWindow, NamedWindows, canonical};
+use crate::binder::Binder;
+use crate::pattern::PatternContext;
+use crate::scope::Scope;
+
+pub(crate) type Exprs = SmallVec<[ExprId; 4]>;
+
+/// What an expression may do where it stands. Each query block starts a new one.
+pub(crate) struct Context {
+    /// False in the condition of an outer join, and in its subqueries.
+    pub(crate) allows_correlation: bool,
+    pub(crate) in_lambda: bool,
+    /// Where the query block starts, which is where Trino places some errors.
+    pub(crate) block: Span,
+    pub(crate) windows: NamedWindows,
+    /// The first misuse of a window function. Trino reports it only after the checks of aggregation.
+    pub(crate) window_error: Option<Error>,
+    /// The operand of the simple CASE whose conditions are being bound.
+    pub(crate) case_operand: Option<ExprId>,
+    /// Set inside MEASURES and DEFINE.
+    pub(crate) pattern: Option<Box<PatternContext>>,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self {
+            allows_correlation: true,
+            in_lambda: false,
+            block: Span::default(),
+            windows: NamedWindows::default(),
+            window_error: None,
+            case_operand: None,
+            pattern: None,
+        }
+    }
+}
+
+impl Binder<'_> {
+    pub(crate) fn expr(&mut self, expr: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+        if self.context.in_lambda {
+            self.spend(1, expr.span)?;
+        }
+        let bound = match &expr.kind {
+            // The most common expression needs no room on the stack.
+            ExprKind::Identifier(name) if self.context.pattern.is_none() => self.identifier(name, scope),
+            _ => with_stack(|| self.expr_by_kind(expr, scope)),
+        };
+        let bound = bound.map_err(|error| error.or_at(expr.anchor()))?;
+        self.source.remember(expr, bound);
+        Ok(bound)
+    }
+
+    /// An error without a span is placed at `expr`.
+    fn expr_by_kind(&mut self, expr: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+        if self.context.pattern.is_some()
+            && let Some(bound) = self.pattern_expr(expr, scope)?
+        {
+            return Ok(bound);
+        }
+        match &expr.kind {
+            ExprKind::Null => Ok(self.null(Type::Unknown)),
+            ExprKind::Boolean(value) => Ok(self.plan.boolean(*value)),
+            ExprKind::Integer { value, .. } => Ok(self.integer(*value)),
+            ExprKind::Decimal(text) => self.decimal(text),
+            ExprKind::Double(text) => self.double(text),
+            ExprKind::String(text) => Ok(self.string(text)),
+            ExprKind::Binary(bytes) => Ok(self.binary(bytes)),
+            ExprKind::TypedLiteral(literal) => self.typed_literal(literal),
+            ExprKind::Interval(literal) => self.interval(literal),
+            ExprKind::Parameter(index) => self.parameter(*index),
+
+            ExprKind::Identifier(name) => self.identifier(name, scope),
+            ExprKind::Dereference { base, field } => self.dereference(expr, base, field, scope),
+            ExprKind::Subscript { base, index } => self.subscript(base, index, scope),
+            ExprKind::Row(row) => self.row(row, expr.span, scope),
+            ExprKind::Array(elements) => self.array(elements, expr.span, scope),
+
+            ExprKind::Unary { sign, operand } => self.unary(*sign, operand, scope),
+            ExprKind::Arithmetic { op, left, right } => self.arithmetic(*op, left, right, scope),
+            ExprKind::Logical { op, terms } => {
+                let terms = terms.iter().map(|term| self.condition(term, scope, "Logical expression term"));
+                let terms = terms.collect::<Result<SmallVec<[_; 16]>>>()?;
+                Ok(self.plan.expr(if *op == LogicalOp::And { Op::And } else { Op::Or }, &terms, Type::Boolean))
+            }
+            ExprKind::Not(operand) => {
+                let operand = self.condition(operand, scope, "Value of logical NOT expression")?;
+                Ok(self.negate_if(true, operand))
+            }
+            ExprKind::Comparison { op, left, right } => self.comparison(operator::comparison(*op), left, right, scope),
+            ExprKind::IsDistinctFrom { negated, left, right } => {
+                let distinct = self.comparison(plansight_plan::Comparison::IsDistinctFrom, left, right, scope)?;
+                Ok(self.negate_if(*negated, distinct))
+            }
+            ExprKind::IsNull { negated, value } => {
+                let value = self.expr(value, scope)?;
+                let is_null = self.plan.expr(Op::IsNull, &[value], Type::Boolean);
+                Ok(self.negate_if(*negated, is_null))
+            }
+            ExprKind::IsTruth { negated, truth, value } => self.is_truth(*negated, *truth, value, scope),
+            ExprKind::Between { negated, symmetric, value, low, high } => {
+                let between = self.between(*symmetric, [value, low, high], scope)?;
+                Ok(self.negate_if(*negated, between))
+            }
+            ExprKind::Like { negated, value, pattern, escape } => {
+                let like = self.like(value, pattern, escape.as_deref(), scope)?;
+                Ok(self.negate_if(*negated, like))
+            }
+            ExprKind::InList { negated, value, list } => {
+                let (args, _) =
+                    self.of_one_type(std::iter::once(&**value).chain(list), scope, "IN value and list items")?;
+                let is_in = self.plan.expr(Op::InList, &args, Type::Boolean);
+                Ok(self.negate_if(*negated, is_in))
+            }
+            ExprKind::Cast { safe, value, target } => self.cast(*safe, value, target, expr.span, scope),
+
+            ExprKind::Subquery(query) => self.scalar_subquery(query, expr.span, scope),
+            ExprKind::Exists(query) => self.test_rows(plansight_plan::SubqueryKind::Exists, query, scope),
+            ExprKind::Unique(query) => self.test_rows(plansight_plan::SubqueryKind::Unique, query, scope),
+            ExprKind::InSubquery { negated, value, query } => {
+                let is_in = self.compare_with_rows(plansight_plan::SubqueryKind::In, value, query, scope)?;
+                Ok(self.negate_if(*negated, is_in))
+            }
+            ExprKind::QuantifiedComparison { op, quantifier, value, query } => {
+                self.compare_with_rows(subquery::quantified(*op, *quantifier), value, query, scope)
+            }
+            ExprKind::Match { unique, kind, value, query } => {
+                let kind = self.match_kind(*unique, *kind);
+                self.compare_with_rows(kind, value, query, scope)
+            }
+
+            ExprKind::Case(case) => self.case(case, scope),
+            ExprKind::CaseOperand => Ok(self.context.case_operand.unwrap_or_else(|| self.null(Type::Unknown))),
+            ExprKind::If { condition, then, otherwise } => self.if_call(condition, then, otherwise.as_deref(), scope),
+            ExprKind::NullIf { first, second } => self.null_if(first, second, scope),
+            ExprKind::Coalesce(values) => {
+                let (args, ty) = self.of_one_type(values, scope, "All COALESCE operands")?;
+                Ok(self.plan.expr(Op::Coalesce, &args, ty))
+            }
+            ExprKind::Try(value) => self.try_call(value, scope),
+
+            ExprKind::Call(call) => self.call(call, expr.span, scope),
+            ExprKind::MethodCall(call) => self.method_call(call, expr.span, scope),
+            ExprKind::Lambda { .. } => {
+                bail!(TypeMismatch, expr.span, "Lambda expression should always be used inside a function")
+            }
+            ExprKind::Listagg(listagg) => self.listagg(listagg, expr.span, scope),
+            ExprKind::Grouping(keys) => self.grouping_call(keys, scope),
+            ExprKind::Measure { name, window } => self.measure(name, window, expr.span, scope),
+
+            ExprKind::Concat { left, right } => self.builtin_over("concat", [&**left, right], scope),
+            ExprKind::Position { needle, haystack } => self.builtin_over("strpos", [&**haystack, needle], scope),
+            ExprKind::Substring { value, start, length } => {
+                self.builtin_over("substr", [&**value, start].into_iter().chain(length.as_deref()), scope)
+            }
+            ExprKind::Trim { side, characters, source } => self.builtin_over(
+                special::trim_function(*side),
+                [&**source].into_iter().chain(characters.as_deref()),
+                scope,
+            ),
+            ExprKind::Format(args) => self.format_call(args, scope),
+            ExprKind::AtTimeZone { value, zone } => self.at_time_zone(value, Some(zone), scope),
+            ExprKind::AtLocal(value) => self.at_time_zone(value, None, scope),
+            ExprKind::Current { kind, precision } => self.current(*kind, *precision),
+            ExprKind::Extract { field, value } => self.extract(*field, value, scope),
+            ExprKind::Normalize { value, form } => self.normalize(value, *form, scope),
+            ExprKind::Overlay(overlay) => self.overlay(overlay, scope),
+
+            ExprKind::JsonExists(_)
+            | ExprKind::JsonValue(_)
+            | ExprKind::JsonQuery(_)
+            | ExprKind::JsonObject(_)
+            | ExprKind::JsonArray(_) => self.json_function(expr, scope),
+        }
+    }
+
+    pub(crate) fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>, scope: &Scope<'_>) -> Result<Exprs> {
+        let mut bound = Exprs::new();
+        for expr in exprs {
+            bound.push(self.expr(expr, scope)?);
+        }
+        Ok(bound)
+    }
+
+    /// Binds an expression of `clause`, where no aggregate, window function or `grouping()` may stand.
+    pub(crate) fn scalar(&mut self, expr: &Expr, scope: &Scope<'_>, clause: &str) -> Result<ExprId> {
+        let bound = self.expr(expr, scope);
+        // Trino makes this check first, on the text. Making it only when in doubt saves a walk.
+        let suspect = bound.as_ref().map_or(true, |&bound| self.plan.has(bound, Flags::AGGREGATE | Flags::WINDOW));
+        if suspect
+            && let Some(found) =
+                find(expr, &mut |inner| self.is_aggregate(inner) || self.is_window(inner) || is_grouping(inner))
+        {
+            let found = self.quote(found.span);
+            bail!(
+                ExpressionNotScalar,
+                expr.anchor(),
+                "{clause} cannot contain aggregations, window functions or grouping operations: [{found}]"
+            );
+        }
+        bound
+    }
+
+    /// Binds the condition of a WHERE, ON or like `clause`.
+    pub(crate) fn predicate(&mut self, expr: &Expr, scope: &Scope<'_>, clause: &str) -> Result<ExprId> {
+        let bound = self.scalar(expr, scope, clause)?;
+        self.coerce_or_fail(bound, &Type::Boolean, expr.anchor(), clause)
+    }
+
+    pub(crate) fn condition(&mut self, expr: &Expr, scope: &Scope<'_>, what: &str) -> Result<ExprId> {
+        self.expr_as(expr, &Type::Boolean, scope, what)
+    }
+
+    /// Binds an expression that must coerce to `ty`.
+    pub(crate) fn expr_as(&mut self, expr: &Expr, ty: &Type, scope: &Scope<'_>, what: &str) -> Result<ExprId> {
+        let bound = self.expr(expr, scope)?;
+        self.coerce_or_fail(bound, ty, expr.anchor(), what)
+    }
+
+    pub(crate) fn coerce_or_fail(&mut self, expr: ExprId, ty: &Type, span: Span, what: &str) -> Result<ExprId> {
+        let actual = self.plan.type_of(expr);
+        if actual == ty {
+            return Ok(expr);
+        }
+        if !can_coerce(actual, ty) {
+            bail!(TypeMismatch, span, "{what} must evaluate to a {ty} (actual: {actual})");
+        }
+        Ok(self.plan.coerce(expr, ty))
+    }
+
+    /// Binds expressions and coerces them to their common supertype.
+    pub(crate) fn of_one_type<'a>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a Expr> + Clone,
+        scope: &Scope<'_>,
+        what: &str,
+    ) -> Result<(Exprs, Type)> {
+        let mut bound = self.exprs(exprs.clone(), scope)?;
+        let mut common = Type::Unknown;
+        for (&value, expr) in bound.iter().zip(exprs) {
+            let ty = self.plan.type_of(value);
+            if *ty != common {
+                let Some(wider) = common_supertype(&common, ty) else {
+                    bail!(
+                        TypeMismatch,
+                        expr.anchor(),
+                        "{what} must be the same type or coercible to a common type. \
+                         Cannot find common type between {common} and {ty}"
+                    );
+                };
+                common = wider;
+            }
+        }
+        bound.iter_mut().for_each(|value| *value = self.plan.coerce(*value, &common));
+        Ok((bound, common))
+    }
+
+    pub(crate) fn negate_if(&mut self, negated: bool, condition: ExprId) -> ExprId {
+        if negated { self.plan.expr(Op::Not, &[condition], Type::Boolean) } else { condition }
+    }
+
+    /// Whether `expr` itself calls an aggregate function, and not over a window.
+    pub(crate) fn is_aggregate(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Call(call) => {
+                call.window.is_none() && self.function_kind(&call.name) == Some(FunctionKind::Aggregate)
+            }
+            ExprKind::Listagg(listagg) => listagg.window.is_none(),
+            _ => false,
+        }
+    }
+
+    /// Whether `expr` itself has a window, or needs one.
+    pub(crate) fn is_window(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Call(call) => {
+                call.window.is_some() || self.function_kind(&call.name) == Some(FunctionKind::Window)
+            }
+            ExprKind::Listagg(listagg) => listagg.window.is_some(),
+            kind => matches!(kind, ExprKind::Measure { .. }),
+        }
+    }
+
+    /// The user's own text for a message, on one line and cut short.
+    pub(crate) fn quote(&self, span: Span) -> String {
+        const LONGEST: usize = 120;
+        let text = self.source.text.get(span.range()).unwrap_or_default();
+        let kept = &text[..text.floor_char_boundary(LONGEST)];
+        kept.split_whitespace().collect::<Vec<_>>().join(" ") + if kept.len() < text.len() { "..." } else { "" }
+    }
+}
+
+pub(crate) fn is_grouping(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Grouping(_))
+}
+
+/// The first expression at or inside `expr` that is `wanted`, outside any subquery.
+pub(crate) fn find<'a>(expr: &'a Expr, wanted: &mut dyn FnMut(&Expr) -> bool) -> Option<&'a Expr> {
+    if wanted(expr) {
+        return Some(expr);
+    }
+    expr.try_for_each_child(&mut |child| with_stack(|| find(child, wanted)).map_or(Ok(()), Err)).err()
+}

@@ -1,0 +1,120 @@
+//! Names, and the expressions that build or take apart rows, arrays and maps.
+
+use plansight_base::{Code, Error, Result, Span, bail, nearest_name};
+use plansight_catalog::{Operator, RowField, Type};
+use plansight_plan::{ExprId, Op};
+use plansight_syntax::ast::{Expr, ExprKind, Ident, RowConstructor};
+use smallvec::SmallVec;
+
+use crate::binder::Binder;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    pub(crate) fn identifier(&mut self, name: &Ident, scope: &Scope<'_>) -> Result<ExprId> {
+        self.resolve_name(&[name], name.span, scope)?.ok_or_else(|| self.column_not_found(&[name], name.span, scope))
+    }
+
+    /// `base.field`: a qualified column if it can be one, else a field of a row.
+    pub(super) fn dereference(&mut self, expr: &Expr, base: &Expr, field: &Ident, scope: &Scope<'_>) -> Result<ExprId> {
+        if let Some(name) = name_parts(expr) {
+            if let Some(column) = self.resolve_name(&name, expr.span, scope)? {
+                return Ok(column);
+            }
+            if !self.may_start_with_value(&name, scope) {
+                return Err(self.column_not_found(&name, expr.span, scope));
+            }
+        }
+        let row = self.expr(base, scope)?;
+        self.field_by_name(row, base.anchor(), field, expr.span)
+    }
+
+    fn may_start_with_value(&self, name: &[&Ident], scope: &Scope<'_>) -> bool {
+        // Where columns are unknown, any first part can be one, unless it is the name of a table.
+        let is_table = || {
+            let mut fields = scope.chain().flat_map(|(scope, _)| scope.all_fields());
+            fields.any(|field| self.qualifiers.matches(field.qualifier, &name[..name.len() - 1]))
+        };
+        scope.chain().any(|(scope, _)| {
+            self.starts_with_value(name, scope) || (scope.fields.is_some_and(|fields| fields.is_open()) && !is_table())
+        })
+    }
+
+    pub(crate) fn field_by_name(&mut self, row: ExprId, row_span: Span, name: &Ident, span: Span) -> Result<ExprId> {
+        let fields = match self.plan.type_of(row) {
+            Type::Row(row) => &row.fields,
+            Type::Unresolved => return Ok(self.plan.template(&["", &format!(".{name}")], &[row], Type::Unresolved)),
+            _ => bail!(TypeMismatch, row_span, "Expression {} is not of type ROW", self.quote(row_span)),
+        };
+        let mut matching = (0..fields.len()).filter(|&at| fields[at].name.as_ref().is_some_and(|field| name.is(field)));
+        match (matching.next(), matching.next()) {
+            (Some(index), None) => Ok(self.field(row, index)),
+            (Some(_), Some(_)) => bail!(AmbiguousName, name.span, "Ambiguous row field reference: {name}"),
+            (None, _) => {
+                let message = format!("Column '{}' cannot be resolved", self.quote(span));
+                let nearest = nearest_name(&name.text, fields.iter().filter_map(|field| field.name.as_deref()));
+                Err(Error::new(Code::ColumnNotFound, span, message).with_suggestion(nearest))
+            }
+        }
+    }
+
+    /// The field of a row at an index that it has.
+    pub(crate) fn field(&mut self, row: ExprId, index: usize) -> ExprId {
+        let ty = match self.plan.type_of(row) {
+            Type::Row(row) => row.fields[index].ty.clone(),
+            _ => Type::Unresolved,
+        };
+        self.plan.expr(Op::Field(index as u32), &[row], ty)
+    }
+
+    pub(super) fn subscript(&mut self, base: &Expr, index: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+        let container = self.expr(base, scope)?;
+        let Type::Row(row) = self.plan.type_of(container) else {
+            let index = self.expr(index, scope)?;
+            return self.operator(Operator::Subscript, Op::Subscript, &[container, index]);
+        };
+        let (width, span) = (row.fields.len(), index.anchor());
+        let ExprKind::Integer { value, .. } = index.kind else {
+            bail!(ExpressionNotConstant, span, "Subscript expression on ROW requires a constant index");
+        };
+        match i32::try_from(value) {
+            Err(_) => bail!(TypeMismatch, span, "Subscript expression on ROW requires integer index, found bigint"),
+            Ok(..=0) => {
+                bail!(InvalidFunctionArgument, span, "Invalid subscript index: {value}. ROW indices start at 1")
+            }
+            Ok(_) if value as usize > width => {
+                bail!(InvalidFunctionArgument, span, "Subscript index out of bounds: {value}, max value is {width}")
+            }
+            Ok(_) => Ok(self.field(container, value as usize - 1)),
+        }
+    }
+
+    pub(super) fn row(&mut self, row: &RowConstructor, span: Span, scope: &Scope<'_>) -> Result<ExprId> {
+        let items = self.exprs(&row.items, scope)?;
+        let ty = Type::row(items.iter().enumerate().map(|(at, &item)| RowField {
+            name: row.names.get(at).and_then(|name| Some(name.as_ref()?.text.clone())),
+            ty: self.plan.type_of(item).clone(),
+        }));
+        self.check_type_size(&ty, span)?;
+        Ok(self.plan.expr(Op::Row, &items, ty))
+    }
+
+    pub(super) fn array(&mut self, elements: &[Expr], span: Span, scope: &Scope<'_>) -> Result<ExprId> {
+        let (elements, element) = self.of_one_type(elements, scope, "All ARRAY elements")?;
+        let ty = Type::array(element);
+        self.check_type_size(&ty, span)?;
+        Ok(self.plan.expr(Op::Array, &elements, ty))
+    }
+}
+
+/// As [`Expr::name_parts`], without allocating for a name of usual length.
+fn name_parts(mut expr: &Expr) -> Option<SmallVec<[&Ident; 4]>> {
+    let mut parts = SmallVec::new();
+    while let ExprKind::Dereference { base, field } = &expr.kind {
+        parts.push(&**field);
+        expr = base;
+    }
+    let ExprKind::Identifier(first) = &expr.kind else { return None };
+    parts.push(first);
+    parts.reverse();
+    Some(parts)
+}

@@ -1,0 +1,130 @@
+//! Functions that have a syntax of their own.
+
+use plansight_base::{Code, Error, Result, bail};
+use plansight_catalog::{Type, TypeParameter, can_cast};
+use plansight_plan::{ExprId, Function, Op};
+use plansight_syntax::ast::{CurrentKind, Expr, ExtractField, NormalForm, Overlay, TrimSide};
+
+use crate::binder::Binder;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    pub(super) fn format_call(&mut self, args: &[Expr], scope: &Scope<'_>) -> Result<ExprId> {
+        let bound = self.exprs(args, scope)?;
+        let pattern = self.plan.type_of(bound[0]);
+        if !matches!(pattern, Type::Varchar(_) | Type::Unresolved) {
+            bail!(
+                TypeMismatch,
+                args[0].anchor(),
+                "Type of first argument to format() must be VARCHAR (actual: {pattern})"
+            );
+        }
+        for (arg, &value) in args.iter().zip(&bound) {
+            let ty = self.plan.type_of(value);
+            if !can_cast(ty, &Type::VARCHAR) {
+                bail!(NotSupported, arg.anchor(), "Type not supported for formatting: {ty}");
+            }
+        }
+        let function = Function { name: self.plan.name("format"), builtin: true, deterministic: true };
+        Ok(self.plan.expr(Op::Call(function), &bound, Type::VARCHAR))
+    }
+
+    /// Without a zone it is `AT LOCAL`.
+    pub(super) fn at_time_zone(&mut self, value: &Expr, zone: Option<&Expr>, scope: &Scope<'_>) -> Result<ExprId> {
+        let args = self.exprs([value].into_iter().chain(zone), scope)?;
+        let ty = match *self.plan.type_of(args[0]) {
+            Type::Time(precision) | Type::TimeTz(precision) => Type::TimeTz(precision),
+            Type::Timestamp(precision) | Type::TimestampTz(precision) => Type::TimestampTz(precision),
+            Type::Unresolved => Type::Unresolved,
+            ref ty => bail!(
+                TypeMismatch,
+                value.anchor(),
+                "Type of value must be a time or timestamp with or without time zone (actual {ty})"
+            ),
+        };
+        let words: &[&str] = if zone.is_some() { &["(", " AT TIME ZONE ", ")"] } else { &["(", " AT LOCAL)"] };
+        Ok(self.plan.template(words, &args, ty))
+    }
+
+    pub(super) fn current(&mut self, kind: CurrentKind, precision: Option<u32>) -> Result<ExprId> {
+        let (word, type_name) = match kind {
+            CurrentKind::Date => ("current_date", "date"),
+            CurrentKind::Time => ("current_time", "time with time zone"),
+            CurrentKind::Timestamp => ("current_timestamp", "timestamp with time zone"),
+            CurrentKind::LocalTime => ("localtime", "time"),
+            CurrentKind::LocalTimestamp => ("localtimestamp", "timestamp"),
+            CurrentKind::User => ("current_user", "varchar"),
+            CurrentKind::Catalog => ("current_catalog", "varchar"),
+            CurrentKind::Schema => ("current_schema", "varchar"),
+            CurrentKind::Path => ("current_path", "varchar"),
+        };
+        let ty = Type::named(type_name, precision.map(|digits| TypeParameter::Number(digits.into())).as_slice())?;
+        let text = precision.map_or_else(|| word.to_owned(), |digits| format!("{word}({digits})"));
+        Ok(self.plan.template(&[text], &[], ty))
+    }
+
+    pub(super) fn extract(&mut self, field: ExtractField, value: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+        let bound = self.expr(value, scope)?;
+        let ty = self.plan.type_of(bound);
+        let has_date = matches!(ty, Type::Date | Type::Timestamp(_) | Type::TimestampTz(_));
+        let has_time = matches!(ty, Type::Time(_) | Type::TimeTz(_) | Type::Timestamp(_) | Type::TimestampTz(_));
+        let has_zone = matches!(ty, Type::TimeTz(_) | Type::TimestampTz(_));
+        let (months, seconds) = (*ty == Type::IntervalYearMonth, *ty == Type::IntervalDaySecond);
+        let (function, present) = match field {
+            ExtractField::Year => ("year", has_date || months),
+            ExtractField::Quarter => ("quarter", has_date),
+            ExtractField::Month => ("month", has_date || months),
+            ExtractField::Week => ("week", has_date),
+            ExtractField::Day => ("day", has_date || seconds),
+            ExtractField::DayOfWeek => ("day_of_week", has_date),
+            ExtractField::DayOfYear => ("day_of_year", has_date),
+            ExtractField::YearOfWeek => ("year_of_week", has_date),
+            ExtractField::Hour => ("hour", has_time || seconds),
+            ExtractField::Minute => ("minute", has_time || seconds),
+            ExtractField::Second => ("second", has_time || seconds),
+            ExtractField::TimezoneHour => ("timezone_hour", has_zone),
+            ExtractField::TimezoneMinute => ("timezone_minute", has_zone),
+        };
+        if !present && *ty != Type::Unresolved {
+            bail!(TypeMismatch, value.anchor(), "Cannot extract {} from {ty}", function.to_uppercase());
+        }
+        self.builtin(function, &[bound])
+    }
+
+    pub(super) fn normalize(&mut self, value: &Expr, form: Option<NormalForm>, scope: &Scope<'_>) -> Result<ExprId> {
+        let form = match form.unwrap_or(NormalForm::Nfc) {
+            NormalForm::Nfc => "NFC",
+            NormalForm::Nfd => "NFD",
+            NormalForm::Nfkc => "NFKC",
+            NormalForm::Nfkd => "NFKD",
+        };
+        let args = [self.expr(value, scope)?, self.string(form)];
+        let call = self.builtin("normalize", &args)?;
+        // The form is a keyword, which a plain call could not print.
+        let (text, ty) = (self.plan.args(call)[0], self.plan.type_of(call).clone());
+        Ok(self.plan.template(&["normalize(", &format!(", {form})")], &[text], ty))
+    }
+
+    pub(super) fn overlay(&mut self, overlay: &Overlay, scope: &Scope<'_>) -> Result<ExprId> {
+        let mut args = self.exprs([&overlay.value, &overlay.replacement], scope)?;
+        let ty = match (self.plan.type_of(args[0]), self.plan.type_of(args[1])) {
+            (Type::Varbinary, Type::Varbinary | Type::Unknown) | (Type::Unknown, Type::Varbinary) => Type::Varbinary,
+            (Type::Unresolved, _) | (_, Type::Unresolved) => Type::Unresolved,
+            (a, b) if [a, b].iter().all(|ty| ty.is_character() || **ty == Type::Unknown) => Type::VARCHAR,
+            (a, b) => return Err(Error::unplaced(Code::FunctionNotFound, format!("OVERLAY cannot place {b} in {a}"))),
+        };
+        for position in [&overlay.start].into_iter().chain(&overlay.length) {
+            args.push(self.expr_as(position, &Type::BigInt, scope, "OVERLAY position")?);
+        }
+        let words = ["overlay(", " PLACING ", " FROM ", " FOR "][..args.len()].iter().copied().chain([")"]);
+        Ok(self.plan.template(&words.collect::<Vec<_>>(), &args, ty))
+    }
+}
+
+pub(super) fn trim_function(side: TrimSide) -> &'static str {
+    match side {
+        TrimSide::Both => "trim",
+        TrimSide::Leading => "ltrim",
+        TrimSide::Trailing => "rtrim",
+    }
+}

@@ -1,0 +1,128 @@
+//! Queries inside expressions.
+
+use plansight_base::{Code, Error, Result, Span};
+use plansight_catalog::{RowField, Type, common_supertype};
+use plansight_plan::{Comparison, ExprId, NodeId, Op, Quantifier, SubqueryKind};
+use plansight_syntax::ast::{self, ComparisonOp, Expr, MatchKind, Query};
+
+use super::operator::{comparison, supports};
+use crate::binder::{Binder, Relation};
+use crate::fields::Field;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    pub(super) fn scalar_subquery(&mut self, query: &Query, span: Span, scope: &Scope<'_>) -> Result<ExprId> {
+        let relation = self.subquery(query, scope)?;
+        let value = match relation.fields.visible_columns()[..] {
+            [only] => self.plan.column(only),
+            _ => self.pack(&relation, span)?,
+        };
+        let (ty, node) = (self.plan.type_of(value).clone(), self.giving(relation.node, value));
+        Ok(self.subquery_expr(SubqueryKind::Scalar, node, query, &[], ty))
+    }
+
+    /// EXISTS and UNIQUE.
+    pub(super) fn test_rows(&mut self, kind: SubqueryKind, query: &Query, scope: &Scope<'_>) -> Result<ExprId> {
+        let relation = self.subquery(query, scope)?;
+        let mut types = relation.fields.visible().map(|field| &self.plan[field.column].ty);
+        if kind == SubqueryKind::Unique
+            && let Some(ty) = types.find(|ty| !ty.is_comparable())
+        {
+            return Err(Error::unplaced(
+                Code::TypeMismatch,
+                format!("Type {ty} is not comparable, so UNIQUE cannot test it"),
+            ));
+        }
+        drop(types);
+        Ok(self.subquery_expr(kind, relation.node, query, &[], Type::Boolean))
+    }
+
+    /// IN, ANY, ALL and MATCH. A row is compared with all of the query's columns, any other value with its only one.
+    pub(super) fn compare_with_rows(
+        &mut self,
+        kind: SubqueryKind,
+        value: &Expr,
+        query: &Query,
+        scope: &Scope<'_>,
+    ) -> Result<ExprId> {
+        let value = self.expr(value, scope)?;
+        let relation = self.subquery(query, scope)?;
+        let value_type = self.plan.type_of(value).clone();
+        let item = match relation.fields.visible_columns()[..] {
+            [only] if !matches!(value_type, Type::Row(_)) || relation.fields.is_open() => self.plan.column(only),
+            _ => self.pack(&relation, query.span)?,
+        };
+        let item_type = self.plan.type_of(item);
+        let mismatch = |message: String| Error::unplaced(Code::TypeMismatch, message);
+        let common = common_supertype(&value_type, item_type).or(relation.fields.is_open().then_some(Type::Unresolved));
+        let common = common.ok_or_else(|| {
+            mismatch(format!(
+                "Value expression and result of subquery must be of the same type: {value_type} vs {item_type}"
+            ))
+        })?;
+        let op = if let SubqueryKind::Quantified(op, _) = kind { op } else { Comparison::Equal };
+        if kind != SubqueryKind::In && !supports(&common, op) {
+            let quality = if op.needs_order() { "orderable" } else { "comparable" };
+            return Err(mismatch(format!(
+                "Type [{common}] must be {quality} in order to be used in quantified comparison"
+            )));
+        }
+        let (value, item) = (self.plan.coerce(value, &common), self.plan.coerce(item, &common));
+        let node = self.giving(relation.node, item);
+        Ok(self.subquery_expr(kind, node, query, &[value], Type::Boolean))
+    }
+
+    pub(super) fn match_kind(&mut self, unique: bool, kind: Option<MatchKind>) -> SubqueryKind {
+        let kind = match kind.unwrap_or(MatchKind::Simple) {
+            MatchKind::Simple => "SIMPLE",
+            MatchKind::Partial => "PARTIAL",
+            MatchKind::Full => "FULL",
+        };
+        SubqueryKind::Match(self.plan.name(&format!("MATCH {}{kind}", if unique { "UNIQUE " } else { "" })))
+    }
+
+    fn subquery(&mut self, query: &Query, scope: &Scope<'_>) -> Result<Relation> {
+        if self.context.in_lambda {
+            let span = self.opening_parenthesis(query.span);
+            return Err(Error::new(Code::NotSupported, span, "Lambda expression cannot contain subqueries"));
+        }
+        self.query(query, scope)
+    }
+
+    /// A query's span with the parenthesis before it, if only blanks lie between.
+    fn opening_parenthesis(&self, query: Span) -> Span {
+        let before = self.source.text[..query.start as usize].trim_end();
+        before.strip_suffix('(').map_or(query, |before| Span::new(before.len() as u32, query.end))
+    }
+
+    fn subquery_expr(&mut self, kind: SubqueryKind, node: NodeId, query: &Query, args: &[ExprId], ty: Type) -> ExprId {
+        self.source.subqueries.insert(node, query.span);
+        self.plan.expr(Op::Subquery(kind, node), args, ty)
+    }
+
+    /// A row of all the relation's columns.
+    fn pack(&mut self, relation: &Relation, span: Span) -> Result<ExprId> {
+        let field =
+            |field: Field| RowField { name: field.name(&self.plan).cloned(), ty: self.plan[field.column].ty.clone() };
+        let ty = Type::row(relation.fields.visible().map(field));
+        self.check_type_size(&ty, span)?;
+        let items: Vec<_> = relation.fields.visible().map(|field| self.plan.column(field.column)).collect();
+        Ok(self.plan.expr(Op::Row, &items, ty))
+    }
+
+    /// A node whose only column holds `value`.
+    fn giving(&mut self, input: NodeId, value: ExprId) -> NodeId {
+        match self.plan.as_column(value) {
+            Some(column) => self.keep_only(input, &[column]),
+            None => {
+                let assignment = self.assign(self.describe(value), value);
+                self.project(input, [assignment])
+            }
+        }
+    }
+}
+
+pub(super) fn quantified(op: ComparisonOp, quantifier: ast::Quantifier) -> SubqueryKind {
+    let quantifier = if quantifier == ast::Quantifier::All { Quantifier::All } else { Quantifier::Any };
+    SubqueryKind::Quantified(comparison(op), quantifier)
+}

@@ -1,0 +1,135 @@
+//! What a statement touches, recorded while its names resolve.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use plansight_base::{Name, Span};
+use plansight_catalog::{Table, TableName, Type};
+use plansight_plan::{ColumnId, ExprId};
+
+/// Spans are in the statement's own text: what lies inside a view has the span of the view's name there.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// False if some table has no metadata, so that columns and types can be missing.
+    pub complete: bool,
+    /// Each mention of a table or view. Those inside a view appear once, however often the view is used.
+    pub references: Vec<TableReference>,
+    pub writes: Vec<Write>,
+    pub output: Vec<OutputColumn>,
+    pub joins: Vec<Join>,
+    /// The LIMIT or FETCH count of the outermost query.
+    pub limit: Option<u64>,
+    /// Whether the statement's own text selects `*`, or says `TABLE t`. `count(*)` does not count.
+    pub select_star: bool,
+    pub unattributed: Vec<Unattributed>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TableReference {
+    /// Without metadata, it has a name and no columns.
+    pub table: Arc<Table>,
+    pub span: Span,
+    /// The index of the reference to the view in whose text this one stands.
+    pub view: Option<usize>,
+    /// The columns on which Trino checks rights. `*` stands for all those of a table without metadata.
+    pub columns: Vec<Name>,
+}
+
+/// All references to one table or view.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Read {
+    pub table: TableName,
+    /// Sorted.
+    pub columns: Vec<Name>,
+    /// False if only views name it.
+    pub direct: bool,
+}
+
+/// An object that the statement creates, changes or drops.
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub table: TableName,
+    pub columns: Vec<WrittenColumn>,
+}
+
+#[derive(Clone, Debug)]
+pub struct WrittenColumn {
+    pub name: Name,
+    /// What is stored in it: several values for a MERGE, none for plain DDL.
+    pub values: Vec<ExprId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OutputColumn {
+    pub name: Name,
+    pub ty: Type,
+    pub column: ColumnId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Join {
+    pub kind: JoinKind,
+    pub span: Span,
+    /// False inside a view.
+    pub direct: bool,
+}
+
+/// As the text has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinKind {
+    Inner,
+    Left,
+    Right,
+    Full,
+    Cross,
+    /// A comma in FROM.
+    Implicit,
+}
+
+impl JoinKind {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Inner => "inner",
+            Self::Left => "left",
+            Self::Right => "right",
+            Self::Full => "full",
+            Self::Cross => "cross",
+            Self::Implicit => "implicit",
+        }
+    }
+}
+
+/// A column that belongs to one of several tables without metadata.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unattributed {
+    pub column: Name,
+    pub candidates: Vec<TableName>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    /// Trino's name for the warning, where it has one.
+    pub name: &'static str,
+    pub span: Span,
+    pub message: String,
+}
+
+impl Facts {
+    /// The references, merged by table and sorted.
+    pub fn reads(&self) -> Vec<Read> {
+        let mut tables: BTreeMap<&TableName, (BTreeSet<&Name>, bool)> = BTreeMap::new();
+        for reference in &self.references {
+            let (columns, direct) = tables.entry(&reference.table.name).or_default();
+            columns.extend(&reference.columns);
+            *direct |= reference.view.is_none();
+        }
+        let read = |(table, (columns, direct)): (&TableName, (BTreeSet<&Name>, bool))| Read {
+            table: table.clone(),
+            columns: columns.into_iter().cloned().collect(),
+            direct,
+        };
+        tables.into_iter().map(read).collect()
+    }
+}

@@ -1,0 +1,191 @@
+//! The columns of a relation, as names can reach them.
+
+use std::cell::{Cell, OnceCell};
+use std::collections::HashMap;
+
+use plansight_base::{Name, fold_case, same_name};
+use plansight_plan::{ColumnId, Plan};
+use plansight_syntax::ast::Ident;
+use smallvec::SmallVec;
+
+/// One column of a relation. If it has a name, that is the column's name in the plan.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Field {
+    pub(crate) column: ColumnId,
+    pub(crate) qualifier: Qualifier,
+    pub(crate) kind: FieldKind,
+    /// A digest of the name, which rules out most fields without reading theirs.
+    key: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FieldKind {
+    Named,
+    /// An expression without an alias.
+    Anonymous,
+    /// Reached by name, but no part of `*`.
+    Hidden,
+    /// Stands for all the columns of a table without metadata.
+    Open,
+}
+
+impl Field {
+    #[inline]
+    pub(crate) fn new(plan: &Plan, column: ColumnId, kind: FieldKind) -> Self {
+        let key = if matches!(kind, FieldKind::Named | FieldKind::Hidden) { key(&plan[column].name) } else { 0 };
+        Self { column, qualifier: Qualifier::NONE, kind, key }
+    }
+
+    /// The same field for a copy of its column.
+    pub(crate) fn over(self, column: ColumnId) -> Self {
+        Self { column, ..self }
+    }
+
+    pub(crate) fn qualified(self, qualifier: Qualifier) -> Self {
+        Self { qualifier, ..self }
+    }
+
+    pub(crate) fn unqualified(self) -> Self {
+        self.qualified(Qualifier::NONE)
+    }
+
+    pub(crate) fn is_visible(self) -> bool {
+        self.kind != FieldKind::Hidden
+    }
+
+    pub(crate) fn name(self, plan: &Plan) -> Option<&Name> {
+        matches!(self.kind, FieldKind::Named | FieldKind::Hidden).then(|| &plan[self.column].name)
+    }
+}
+
+/// Never zero, and the same for names that differ only in case.
+#[inline]
+fn key(name: &str) -> u32 {
+    fn of_folded(bytes: &[u8]) -> u32 {
+        let at = |index: usize| bytes.get(index).map_or(0, |byte| byte | 0x20);
+        let length = bytes.len();
+        u32::from_le_bytes([length as u8, at(0) | 0x80, at(length / 2), at(length.wrapping_sub(1))])
+    }
+    if name.is_ascii() { of_folded(name.as_bytes()) } else { of_folded(fold_case(name).as_bytes()) }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Fields {
+    list: Vec<Field>,
+    open: bool,
+    lookups: Cell<u32>,
+    /// Built only once a wide relation is searched often, so that a long chain of joins does not build one for each.
+    index: OnceCell<HashMap<Name, SmallVec<[u32; 2]>>>,
+}
+
+impl Fields {
+    pub(crate) fn all(&self) -> &[Field] {
+        &self.list
+    }
+
+    pub(crate) fn visible(&self) -> impl Iterator<Item = Field> + '_ {
+        self.list.iter().copied().filter(|field| field.is_visible())
+    }
+
+    pub(crate) fn visible_columns(&self) -> Vec<ColumnId> {
+        self.visible().map(|field| field.column).collect()
+    }
+
+    /// Whether it has columns whose names and number are unknown.
+    pub(crate) fn is_open(&self) -> bool {
+        self.open
+    }
+
+    pub(crate) fn into_vec(self) -> Vec<Field> {
+        self.list
+    }
+
+    pub(crate) fn qualified(mut self, qualifier: Qualifier) -> Self {
+        self.list.iter_mut().for_each(|field| field.qualifier = qualifier);
+        self
+    }
+
+    /// These fields, then `right`'s.
+    pub(crate) fn join(mut self, right: Fields) -> Fields {
+        self.list.extend_from_slice(&right.list);
+        Fields { list: self.list, open: self.open || right.open, ..Fields::default() }
+    }
+
+    /// Visits the fields called `name`.
+    #[inline]
+    pub(crate) fn for_each_named(&self, plan: &Plan, name: &str, mut visit: impl FnMut(Field)) {
+        const WIDE: usize = 512;
+        const OFTEN: u32 = 64;
+        if self.list.len() > WIDE && self.lookups.replace(self.lookups.get().saturating_add(1)) > OFTEN {
+            let found = self.index.get_or_init(|| self.build_index(plan)).get(&fold_case(name));
+            return found.into_iter().flatten().for_each(|&at| visit(self.list[at as usize]));
+        }
+        let key = key(name);
+        // Testing a whole chunk without branching lets the compiler use vector instructions.
+        for chunk in
+            self.list.chunks(16).filter(|chunk| chunk.iter().fold(false, |any, field| any | (field.key == key)))
+        {
+            for &field in chunk {
+                if field.key == key && same_name(&plan[field.column].name, name) {
+                    visit(field);
+                }
+            }
+        }
+    }
+
+    fn build_index(&self, plan: &Plan) -> HashMap<Name, SmallVec<[u32; 2]>> {
+        let mut index: HashMap<_, SmallVec<_>> = HashMap::with_capacity(self.list.len());
+        for (at, field) in self.list.iter().enumerate() {
+            if let Some(name) = field.name(plan) {
+                index.entry(fold_case(name)).or_default().push(at as u32);
+            }
+        }
+        index
+    }
+}
+
+impl From<Vec<Field>> for Fields {
+    fn from(list: Vec<Field>) -> Self {
+        Self { open: list.iter().any(|field| field.kind == FieldKind::Open), list, ..Self::default() }
+    }
+}
+
+impl FromIterator<Field> for Fields {
+    fn from_iter<I: IntoIterator<Item = Field>>(fields: I) -> Self {
+        Vec::from_iter(fields).into()
+    }
+}
+
+/// The name by which a relation's columns can be qualified.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Qualifier {
+    start: u32,
+    parts: u8,
+}
+
+impl Qualifier {
+    pub(crate) const NONE: Self = Self { start: 0, parts: 0 };
+}
+
+/// The parts of every qualifier of a statement.
+#[derive(Debug, Default)]
+pub(crate) struct Qualifiers(Vec<Name>);
+
+impl Qualifiers {
+    pub(crate) fn add<'a>(&mut self, parts: impl IntoIterator<Item = &'a Name>) -> Qualifier {
+        let start = self.0.len();
+        self.0.extend(parts.into_iter().cloned());
+        Qualifier { start: start as u32, parts: (self.0.len() - start) as u8 }
+    }
+
+    pub(crate) fn parts(&self, qualifier: Qualifier) -> &[Name] {
+        &self.0[qualifier.start as usize..][..qualifier.parts.into()]
+    }
+
+    /// Whether the qualifier ends with `prefix`. An empty prefix matches any.
+    #[inline]
+    pub(crate) fn matches(&self, qualifier: Qualifier, prefix: &[&Ident]) -> bool {
+        let parts = self.parts(qualifier);
+        prefix.len() <= parts.len() && prefix.iter().rev().zip(parts.iter().rev()).all(|(ident, part)| ident.is(part))
+    }
+}

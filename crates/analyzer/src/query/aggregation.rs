@@ -1,0 +1,241 @@
+//! Checks that an aggregating block reads its rows only through keys and aggregates, and builds the aggregate.
+
+use plansight_base::{Code, Error, Result, Span, bail, with_stack};
+use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, Flags, List, Mapper, Node, NodeId, Op, Substitution};
+use plansight_syntax::ast::{Expr, ExprKind, OrderBy, Window};
+use rustc_hash::FxHashMap;
+
+use super::grouping::Grouping;
+use crate::binder::Binder;
+use crate::expr::{find, is_grouping};
+
+/// The rules for the expressions of one aggregating block.
+pub(super) struct AggregationCheck<'a, 's> {
+    pub(super) binder: &'a Binder<'s>,
+    pub(super) grouping: &'a Grouping,
+    /// The columns of FROM.
+    pub(super) source: &'a ColumnSet,
+    /// In ORDER BY, the block's own outputs, which an aggregate cannot read.
+    pub(super) outputs: ColumnSet,
+}
+
+impl AggregationCheck<'_, '_> {
+    pub(super) fn require(&self, expr: &Expr) -> Result<()> {
+        if self.is_grouped(expr)? { Ok(()) } else { Err(not_aggregate(expr.anchor(), &self.binder.quote(expr.span))) }
+    }
+
+    /// The same for a column that a `*` stands for.
+    pub(super) fn require_column(&self, expr: ExprId, star: Span) -> Result<()> {
+        match self.binder.plan.as_column(expr) {
+            Some(column) if self.source.contains(column) && !self.is_key(expr) => {
+                Err(not_aggregate(star, &self.binder.plan[column].name))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn is_key(&self, expr: ExprId) -> bool {
+        self.binder.key_index(self.grouping, expr).is_some()
+    }
+
+    /// Whether an expression has one value for each group. Some faults have a place of their own, and are errors.
+    fn is_grouped(&self, expr: &Expr) -> Result<bool> {
+        let plan = &self.binder.plan;
+        let Some(bound) = self.binder.source.bound(expr) else { return Ok(true) };
+        let is_inert = !plan.has(bound, Flags::AGGREGATE) && !plan.columns_of(bound).intersects(self.source);
+        if is_inert || self.is_key(bound) {
+            return Ok(true);
+        }
+        match (&expr.kind, plan.op(bound)) {
+            (_, Op::Column(_)) => return Ok(false),
+            (ExprKind::Call(call), Op::Aggregate { .. }) => {
+                return self.aggregate(expr, bound, call.order_by.as_ref()).map(|()| true);
+            }
+            (ExprKind::Listagg(call), Op::Aggregate { .. }) => {
+                return self.aggregate(expr, bound, Some(&call.order_by)).map(|()| true);
+            }
+            (ExprKind::Grouping(_), _) => return self.grouping_call(expr, bound).map(|()| true),
+            (ExprKind::Call(call), Op::Window { .. }) => {
+                if let Some(Window::Spec(spec)) = call.window.as_deref() {
+                    spec.expressions().try_for_each(|part| with_stack(|| self.require(part)))?;
+                }
+            }
+            _ => {}
+        }
+        let mut grouped = true;
+        expr.try_for_each_child(&mut |child| {
+            grouped = grouped && with_stack(|| self.is_grouped(child))?;
+            Ok::<_, Error>(())
+        })?;
+        // A subquery may read the keys that are plain columns, but it is never searched for other keys.
+        if grouped && let Some(query) = expr.subquery() {
+            let is_loose = |column| self.source.contains(column) && !self.is_key_column(column);
+            if let Some(span) = self.binder.source.first_distant_read(query.span, is_loose) {
+                let column = self.binder.quote(span);
+                bail!(ExpressionNotAggregate, span, "Subquery uses '{column}' which must appear in GROUP BY clause");
+            }
+        }
+        Ok(grouped)
+    }
+
+    fn is_key_column(&self, column: ColumnId) -> bool {
+        self.binder.plan.existing_reference(column).is_some_and(|reference| self.is_key(reference))
+    }
+
+    fn aggregate(&self, expr: &Expr, bound: ExprId, order_by: Option<&OrderBy>) -> Result<()> {
+        let (binder, plan) = (self.binder, &self.binder.plan);
+        let inside = |wanted: &dyn Fn(&Expr) -> bool| find(expr, &mut |inner| inner.id != expr.id && wanted(inner));
+        let parts = plan.call_parts(bound);
+        if plan.args(bound).iter().any(|&arg| plan.has(arg, Flags::AGGREGATE | Flags::WINDOW)) {
+            if let Some(nested) = inside(&|inner| binder.is_aggregate(inner) || is_grouping(inner)) {
+                bail!(
+                    NestedAggregation,
+                    expr.span,
+                    "Cannot nest aggregations inside an aggregation: [{}]",
+                    binder.quote(nested.span)
+                );
+            }
+            bail!(
+                NestedWindow,
+                expr.span,
+                "Cannot nest window functions or row pattern measures inside an aggregation"
+            );
+        }
+        if matches!(plan.op(bound), Op::Aggregate { distinct: true, .. }) {
+            let uncoerced = |arg: ExprId| {
+                if plan.op(arg) == Op::Cast(plansight_plan::CastKind::Implicit) { plan.args(arg)[0] } else { arg }
+            };
+            for (item, &key) in order_by.iter().flat_map(|order_by| &order_by.items).zip(parts.order_by) {
+                if !parts.arguments.iter().any(|&arg| binder.same_expr(uncoerced(arg), plan.args(key)[0])) {
+                    bail!(
+                        ExpressionNotInDistinct,
+                        item.key.anchor(),
+                        "For aggregate function with DISTINCT, ORDER BY expressions must appear in arguments"
+                    );
+                }
+            }
+        }
+        if plan.columns_of(bound).intersects(&self.outputs) {
+            let span = self
+                .binder
+                .source
+                .first_distant_read(expr.span, |column| self.outputs.contains(column))
+                .unwrap_or(expr.span);
+            bail!(ColumnNotFound, span, "Invalid reference to output projection attribute from ORDER BY aggregation");
+        }
+        Ok(())
+    }
+
+    fn grouping_call(&self, expr: &Expr, bound: ExprId) -> Result<()> {
+        let plan = &self.binder.plan;
+        if plan.columns_of(bound).intersects(&self.outputs) {
+            bail!(
+                InvalidArguments,
+                expr.span,
+                "Invalid reference to output of SELECT clause from grouping() expression in ORDER BY"
+            );
+        }
+        if !plan.args(bound).iter().all(|&arg| plan.as_column(arg).is_some() && self.is_key(arg)) {
+            bail!(
+                InvalidArguments,
+                expr.span,
+                "The arguments to GROUPING() must be expressions referenced by the GROUP BY at the associated query level"
+            );
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn not_aggregate(span: Span, text: &str) -> Error {
+    let message = format!("'{text}' must be an aggregate expression or appear in GROUP BY clause");
+    Error::new(Code::ExpressionNotAggregate, span, message)
+}
+
+/// Rewrites expressions over the columns of FROM into ones over the aggregate's.
+pub(super) struct Aggregator<'a> {
+    grouping: &'a Grouping,
+    keys: Vec<Assignment>,
+    aggregates: Vec<Assignment>,
+    /// For subqueries that read a key which does not pass through.
+    renamed_keys: Substitution,
+    done: FxHashMap<ExprId, ExprId>,
+}
+
+impl<'a> Aggregator<'a> {
+    pub(super) fn new(binder: &mut Binder<'_>, grouping: &'a Grouping, input: NodeId) -> Self {
+        let mut renamed = Vec::new();
+        let keys = grouping.keys.iter().map(|&expr| match binder.plan.as_column(expr) {
+            Some(column) if grouping.sets.is_empty() && binder.plan.outputs(input).contains(column) => {
+                Assignment { column, expr }
+            }
+            column => {
+                let key = binder.assign(binder.describe(expr), expr);
+                renamed.extend(column.map(|column| (column, binder.plan.column(key.column))));
+                key
+            }
+        });
+        let keys = keys.collect();
+        Self {
+            grouping,
+            keys,
+            aggregates: Vec::new(),
+            renamed_keys: renamed.into_iter().collect(),
+            done: FxHashMap::default(),
+        }
+    }
+
+    pub(super) fn rewrite(&mut self, binder: &mut Binder<'_>, expr: ExprId) -> ExprId {
+        if let Some(index) = binder.key_index(self.grouping, expr) {
+            return binder.plan.column(self.keys[index as usize].column);
+        }
+        if binder.plan.args(expr).is_empty() && !binder.plan.has(expr, Flags::AGGREGATE | Flags::SUBQUERY) {
+            return expr;
+        }
+        if let Some(&done) = self.done.get(&expr) {
+            return done;
+        }
+        let rewritten = match binder.plan.op(expr) {
+            Op::Aggregate { .. } | Op::Grouping => {
+                let aggregate = binder.assign(binder.describe(expr), expr);
+                self.aggregates.push(aggregate);
+                binder.plan.column(aggregate.column)
+            }
+            // A row pattern's aggregates are its own, but the columns that they read are this block's keys.
+            Op::Frame { start, end, .. } => {
+                let (offsets, mut at) = (usize::from(start.has_offset()) + usize::from(end.has_offset()), 0);
+                binder.map_args(expr, |binder, arg| {
+                    at += 1;
+                    if at <= offsets {
+                        self.rewrite(binder, arg)
+                    } else {
+                        self.renamed_keys.expr(&mut binder.plan, arg)
+                    }
+                })
+            }
+            _ => {
+                let rewritten = with_stack(|| binder.map_args(expr, |binder, arg| self.rewrite(binder, arg)));
+                binder.plan.map_subquery(rewritten, |plan, query| self.renamed_keys.input(plan, query))
+            }
+        };
+        self.done.insert(expr, rewritten);
+        rewritten
+    }
+
+    pub(super) fn finish(self, binder: &mut Binder<'_>, input: NodeId) -> NodeId {
+        let plan = &mut binder.plan;
+        let set = |set: &Vec<u32>| plan.list(set.iter().map(|&index| self.keys[index as usize].column));
+        let sets: Vec<List<ColumnId>> = self.grouping.sets.iter().map(set).collect();
+        let (keys, sets, aggregates) = (plan.list(self.keys), plan.list(sets), plan.list(self.aggregates));
+        plan.add(Node::Aggregate { input, keys, sets, aggregates })
+    }
+}
+
+impl Binder<'_> {
+    /// As [`Plan::map_args`](plansight_plan::Plan::map_args), for a mapping that makes columns.
+    pub(super) fn map_args(&mut self, expr: ExprId, mut map: impl FnMut(&mut Self, ExprId) -> ExprId) -> ExprId {
+        let mut args = crate::expr::Exprs::from_slice(self.plan.args(expr));
+        args.iter_mut().for_each(|arg| *arg = map(self, *arg));
+        let mut mapped = args.into_iter();
+        self.plan.map_args(expr, |_, arg| mapped.next().unwrap_or(arg))
+    }
+}

@@ -1,0 +1,118 @@
+//! WITH. Each named query is bound once, and every use maps new columns onto that one definition.
+
+use std::collections::HashMap;
+
+use plansight_base::{Name, Result, Span, bail};
+use plansight_plan::{Arm, Node, ReferenceKind};
+use plansight_syntax::ast::{Ident, NamedQuery, With};
+
+use crate::binder::{Binder, Relation};
+use crate::fields::{Field, Fields};
+use crate::lineage::Origin;
+use crate::scope::Scope;
+
+/// The named queries in scope. Inner ones come later, and hide outer ones of the same name.
+#[derive(Default)]
+pub(crate) struct Ctes {
+    stack: Vec<Cte>,
+    innermost: HashMap<Name, usize>,
+    pub(super) in_recursive: bool,
+}
+
+pub(super) struct Cte {
+    name: Name,
+    hides: Option<usize>,
+    pub(super) fields: Vec<Field>,
+    /// `None` while a recursive step is bound, where the name means the round before.
+    definition: Option<Arm>,
+}
+
+impl Ctes {
+    pub(super) fn len(&self) -> usize {
+        self.stack.len()
+    }
+
+    pub(super) fn push(&mut self, name: Name, fields: Vec<Field>, definition: Option<Arm>) {
+        let hides = self.innermost.insert(name.clone(), self.stack.len());
+        self.stack.push(Cte { name, hides, fields, definition });
+    }
+
+    pub(super) fn truncate(&mut self, len: usize) {
+        for cte in self.stack.drain(len..).rev() {
+            match cte.hides {
+                Some(hidden) => self.innermost.insert(cte.name, hidden),
+                None => self.innermost.remove(&cte.name),
+            };
+        }
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.stack.iter().map(|cte| cte.name.as_str())
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn define_ctes(&mut self, with: &With, outer: &Scope<'_>) -> Result<()> {
+        if with.recursive && self.source.ctes.in_recursive {
+            bail!(NestedRecursive, with.span, "nested recursive WITH query");
+        }
+        let first = self.source.ctes.len();
+        for named in &with.queries {
+            let name = named.name.folded();
+            if self.source.ctes.innermost.get(&name).is_some_and(|&at| at >= first) {
+                bail!(DuplicateNamedQuery, named.span, "WITH query name '{name}' specified more than once");
+            }
+            let relation = if with.recursive {
+                self.source.ctes.in_recursive = true;
+                let relation = self.recursive_cte(named, outer);
+                self.source.ctes.in_recursive = false;
+                relation?
+            } else {
+                self.plain_cte(named, outer)?
+            };
+            let definition = Arm { input: relation.node, columns: self.plan.list(relation.fields.visible_columns()) };
+            self.source.ctes.push(name, relation.fields.into_vec(), Some(definition));
+        }
+        Ok(())
+    }
+
+    pub(super) fn plain_cte(&mut self, named: &NamedQuery, outer: &Scope<'_>) -> Result<Relation> {
+        let Relation { node, fields } = self.query(&named.query, outer)?;
+        Ok(Relation { node, fields: self.name_cte_columns(fields, &named.columns)? })
+    }
+
+    pub(super) fn name_cte_columns(&mut self, fields: Fields, aliases: &[Ident]) -> Result<Fields> {
+        let Some(first) = aliases.first() else { return Ok(fields) };
+        let fields = self.rename_columns(fields, aliases, first.span)?;
+        if let Some(repeated) = crate::relation::first_repeated(aliases) {
+            bail!(DuplicateColumnName, repeated.span, "Column name '{repeated}' specified more than once");
+        }
+        Ok(fields)
+    }
+
+    /// One use of the named query called `name`, if there is one.
+    pub(crate) fn use_cte(&mut self, name: &Ident, span: Span) -> Result<Option<Relation>> {
+        let ctes = &self.source.ctes;
+        let Some(cte) =
+            (!ctes.stack.is_empty()).then(|| ctes.innermost.get(&name.folded())).flatten().map(|&at| &ctes.stack[at])
+        else {
+            return Ok(None);
+        };
+        let (mut fields, definition) = (cte.fields.clone(), cte.definition);
+        self.check_size(fields.len(), span)?;
+        let qualifier = self.qualifiers.add([&name.text]);
+        for field in &mut fields {
+            let inner = &self.plan[field.column];
+            let column = self.new_column(inner.name.clone(), inner.ty.clone(), Origin::Column(field.column));
+            *field = field.over(column).qualified(qualifier);
+        }
+        let columns = self.plan.list(fields.iter().map(|field| field.column));
+        let node = match definition {
+            Some(definition) => {
+                Node::Reference { kind: ReferenceKind::Cte, name: self.plan.name(&name.folded()), definition, columns }
+            }
+            None => Node::PreviousRound { columns },
+        };
+        Ok(Some(Relation { node: self.plan.add(node), fields: fields.into() }))
+    }
+}

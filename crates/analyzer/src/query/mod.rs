@@ -1,0 +1,117 @@
+//! Binds queries: WITH, the body, then ORDER BY and the limits.
+
+mod aggregation;
+mod cte;
+mod grouping;
+mod order;
+mod recursive;
+mod select;
+mod select_list;
+mod set_operation;
+mod values;
+
+use plansight_base::{Name, Result, with_stack};
+use plansight_plan::{Node, NodeId};
+use plansight_syntax::ast::{Query, QueryBody};
+
+pub(crate) use self::cte::Ctes;
+use self::order::Tail;
+use crate::OutputColumn;
+use crate::binder::{Binder, Relation};
+use crate::expr::Context;
+use crate::fields::{FieldKind, Fields};
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    /// Binds a query whose rows go to the client, and gives the root of its plan.
+    pub(crate) fn result_query(&mut self, query: &Query) -> Result<NodeId> {
+        let relation = self.query_block(query, &Scope::default(), true)?;
+        Ok(self.output(&relation))
+    }
+
+    /// Makes a relation's visible columns the statement's output.
+    pub(crate) fn output(&mut self, relation: &Relation) -> NodeId {
+        let output = relation.fields.visible().enumerate().map(|(at, field)| {
+            let column = &self.plan[field.column];
+            let name = if field.kind == FieldKind::Anonymous { anonymous_name(at) } else { column.name.clone() };
+            OutputColumn { name, ty: column.ty.clone(), column: field.column }
+        });
+        self.facts.output = output.collect();
+        let names: Vec<_> = self.facts.output.iter().map(|output| self.plan.name(&output.name)).collect();
+        let (names, columns) =
+            (self.plan.list(names), self.plan.list(self.facts.output.iter().map(|output| output.column)));
+        self.plan.add(Node::Output { input: relation.node, columns, names })
+    }
+
+    /// Binds a query that is part of something else. Its fields are all visible, and have no qualifier.
+    pub(crate) fn query(&mut self, query: &Query, outer: &Scope<'_>) -> Result<Relation> {
+        self.query_block(query, outer, false)
+    }
+
+    fn query_block(&mut self, query: &Query, outer: &Scope<'_>, is_result: bool) -> Result<Relation> {
+        self.check_size(0, query.span)?;
+        self.query_settings(query)?;
+        let visible_ctes = self.source.ctes.len();
+        let relation = with_stack(|| {
+            query.with.iter().try_for_each(|with| self.define_ctes(with, outer))?;
+            let tail = Tail::of(query, is_result);
+            match &query.body {
+                QueryBody::Select(select) => self.in_block(select.span, |binder| binder.select(select, tail, outer)),
+                body => {
+                    let body = self.query_body(body, outer)?;
+                    self.in_block(query.span, |binder| binder.order_and_limit(body, tail, outer))
+                }
+            }
+        });
+        self.source.ctes.truncate(visible_ctes);
+        relation
+    }
+
+    fn query_body(&mut self, body: &QueryBody, outer: &Scope<'_>) -> Result<Relation> {
+        match body {
+            QueryBody::Select(select) => {
+                self.in_block(select.span, |binder| binder.select(select, Tail::default(), outer))
+            }
+            QueryBody::Table { name, span } => {
+                let table = self.named_relation(name, None, *span)?;
+                self.facts.select_star |= self.source.view.is_none();
+                let fields: Fields = table.fields.visible().map(|field| field.unqualified()).collect();
+                let columns = fields.visible_columns();
+                columns.iter().for_each(|&column| self.check_rights(column));
+                Ok(Relation { node: self.keep_only(table.node, &columns), fields })
+            }
+            QueryBody::Values { rows, span } => {
+                self.in_block(*span, |binder| binder.values(rows, *span, &outer.block()))
+            }
+            QueryBody::Nested { query, .. } => self.derived_table(query, outer),
+            QueryBody::SetOperation(operation) => {
+                with_stack(|| self.set_operation(&operation.first, &operation.rest, outer))
+            }
+        }
+    }
+
+    /// A query in FROM or in parentheses, which may be correlated wherever it stands.
+    pub(crate) fn derived_table(&mut self, query: &Query, outer: &Scope<'_>) -> Result<Relation> {
+        self.with_correlation(true, |binder| binder.query(query, outer))
+    }
+
+    pub(crate) fn with_correlation<T>(&mut self, allowed: bool, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.context.allows_correlation, allowed);
+        let result = bind(self);
+        self.context.allows_correlation = before;
+        result
+    }
+
+    fn in_block<T>(&mut self, block: plansight_base::Span, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let inner = Context { allows_correlation: self.context.allows_correlation, block, ..Context::default() };
+        let outer = std::mem::replace(&mut self.context, inner);
+        let result = bind(self);
+        self.context = outer;
+        result
+    }
+}
+
+/// What a client sees as the name of the column at this place, if it has none.
+fn anonymous_name(at: usize) -> Name {
+    format!("_col{at}").into()
+}

@@ -1,0 +1,164 @@
+//! ORDER BY, OFFSET, LIMIT and FETCH.
+
+use plansight_base::{Result, Span, bail};
+use plansight_catalog::{Type, Value, can_coerce};
+use plansight_plan::{ExprId, Flags, Node, NodeId};
+use plansight_syntax::ast::{Expr, ExprKind, Limit, LimitKind, Offset, OrderBy, Query};
+
+use crate::binder::{Binder, Relation};
+use crate::fields::Field;
+use crate::scope::Scope;
+
+/// The clauses that follow a query's body.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tail<'a> {
+    pub(super) order_by: Option<&'a OrderBy>,
+    offset: Option<&'a Offset>,
+    limit: Option<&'a Limit>,
+    /// Whether the rows go to the client, so that their order counts for itself.
+    is_result: bool,
+}
+
+impl<'a> Tail<'a> {
+    pub(super) fn of(query: &'a Query, is_result: bool) -> Self {
+        Self {
+            order_by: query.order_by.as_ref(),
+            offset: query.offset.as_ref(),
+            limit: query.limit.as_ref(),
+            is_result,
+        }
+    }
+
+    pub(super) fn sort_items(self) -> impl Iterator<Item = &'a Expr> {
+        self.order_by.into_iter().flat_map(|order_by| &order_by.items).map(|item| &item.key)
+    }
+
+    /// Whether there is an ORDER BY with any effect.
+    pub(super) fn sorts(self) -> bool {
+        self.order_by.is_some() && (self.is_result || self.offset.is_some() || self.limit.is_some())
+    }
+}
+
+/// Which of the sorted rows are kept.
+#[derive(Clone, Copy, Default)]
+pub(super) struct RowRange {
+    offset: u64,
+    count: Option<u64>,
+    with_ties: bool,
+}
+
+impl Binder<'_> {
+    /// Applies the tail to a body that is no SELECT, so that only its outputs can be sorted on.
+    pub(super) fn order_and_limit(&mut self, body: Relation, tail: Tail<'_>, outer: &Scope<'_>) -> Result<Relation> {
+        let block = outer.block();
+        let scope = block.with_fields(&body.fields);
+        let mut keys = self.sort_keys(tail, body.fields.all(), &scope)?;
+        let range = self.row_range(tail, &scope)?;
+        for (key, &bound) in tail.sort_items().zip(&keys) {
+            if self.plan.has(bound, Flags::AGGREGATE) {
+                self.scalar(key, &scope, "ORDER BY clause of this query")?;
+            }
+        }
+        self.context.window_error.take().map_or(Ok(()), Err)?;
+        if !tail.sorts() {
+            keys.clear();
+        }
+        let node = self.extract_windows(body.node, &mut keys);
+        let node = self.sort_and_limit(node, &keys, range);
+        Ok(Relation { node: self.keep_only(node, &body.fields.visible_columns()), fields: body.fields })
+    }
+
+    /// Binds the ORDER BY. An integer there means the output at that place.
+    pub(super) fn sort_keys(&mut self, tail: Tail<'_>, outputs: &[Field], scope: &Scope<'_>) -> Result<Vec<ExprId>> {
+        let Some(order_by) = tail.order_by else { return Ok(Vec::new()) };
+        let mut keys = Vec::with_capacity(order_by.items.len());
+        for item in &order_by.items {
+            let value = match self.ordinal(&item.key, outputs, "ORDER BY")? {
+                Some(at) => self.plan.column(outputs[at].column),
+                None => self.expr(&item.key, scope)?,
+            };
+            keys.push(self.sort_key(item, value, self.context.block)?);
+        }
+        if !tail.sorts() && self.source.view.is_none() {
+            self.warn("REDUNDANT_ORDER_BY", order_by.span, "ORDER BY in subquery may have no effect");
+        }
+        Ok(keys)
+    }
+
+    /// The index of the output that an integer in `clause` means.
+    pub(super) fn ordinal(&self, expr: &Expr, outputs: &[Field], clause: &str) -> Result<Option<usize>> {
+        let ExprKind::Integer { value, .. } = expr.kind else { return Ok(None) };
+        let star =
+            (!self.facts.complete).then(|| outputs.iter().position(|field| self.is_star(field.column))).flatten();
+        match usize::try_from(value).ok().and_then(|place| place.checked_sub(1)) {
+            Some(at) if star.is_some_and(|star| star <= at) => Ok(star),
+            Some(at) if at < outputs.len() => Ok(Some(at)),
+            _ => bail!(InvalidColumnReference, expr.span, "{clause} position {value} is not in select list"),
+        }
+    }
+
+    pub(super) fn row_range(&mut self, tail: Tail<'_>, scope: &Scope<'_>) -> Result<RowRange> {
+        let mut range = RowRange::default();
+        if let Some(offset) = tail.offset {
+            range.offset = self.row_count(&offset.count, 0, ("OFFSET", offset.span), scope)?;
+        }
+        let Some(limit) = tail.limit else { return Ok(range) };
+        match &limit.kind {
+            LimitKind::All => {}
+            LimitKind::Count(count) => range.count = Some(self.row_count(count, 0, ("LIMIT", limit.span), scope)?),
+            LimitKind::Fetch { count, with_ties } => {
+                let count = count.as_ref().map(|count| self.row_count(count, 1, ("FETCH FIRST", limit.span), scope));
+                (range.count, range.with_ties) = (Some(count.transpose()?.unwrap_or(1)), *with_ties);
+                if *with_ties && tail.order_by.is_none() {
+                    bail!(MissingOrderBy, limit.span, "FETCH FIRST WITH TIES clause requires ORDER BY");
+                }
+            }
+        }
+        if tail.is_result {
+            self.facts.limit = range.count;
+        }
+        Ok(range)
+    }
+
+    fn row_count(&mut self, count: &Expr, least: i64, (clause, span): (&str, Span), scope: &Scope<'_>) -> Result<u64> {
+        let bound = self.expr(count, scope)?;
+        let ty = self.plan.type_of(bound);
+        if !can_coerce(ty, &Type::BigInt) {
+            bail!(TypeMismatch, count.span, "Cannot cast type {ty} to bigint");
+        }
+        if self.is_null_constant(bound) {
+            bail!(InvalidArguments, count.span, "Parameter value provided for {clause} is NULL");
+        }
+        let value = match self.plan.as_literal(bound) {
+            Some(&Value::Integer(value)) => value,
+            _ if matches!(self.plan.op(bound), plansight_plan::Op::Parameter(_)) => i64::MAX,
+            _ => match self.constant_number(bound) {
+                Some(value) => value as i64,
+                None => bail!(
+                    NotSupported,
+                    count.span,
+                    "The value for {clause} must be a number, or arithmetic over numbers"
+                ),
+            },
+        };
+        if value < least {
+            bail!(NumericValueOutOfRange, span, "{clause} row count must be at least {least} (actual value: {value})");
+        }
+        Ok(value as u64)
+    }
+
+    pub(super) fn sort_and_limit(&mut self, mut input: NodeId, keys: &[ExprId], range: RowRange) -> NodeId {
+        let keys = self.plan.list(keys.iter().copied());
+        if !keys.is_empty() {
+            input = self.plan.add(Node::Sort { input, keys });
+        }
+        if range.offset > 0 {
+            input = self.plan.add(Node::Offset { input, count: range.offset });
+        }
+        match range.count {
+            Some(count) if range.with_ties => self.plan.add(Node::LimitWithTies { input, count, keys }),
+            Some(count) => self.plan.add(Node::Limit { input, count }),
+            None => input,
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! WITH RECURSIVE: an anchor, UNION, and a step that reads the query's own name once, in its FROM clause.
+
+use plansight_base::{Result, Span, bail, with_stack};
+use plansight_catalog::can_coerce;
+use plansight_plan::{Arm, Node};
+use plansight_syntax::ast::{
+    self, Expr, Ident, JoinCriteria, JoinKind, NamedQuery, QualifiedName, Query, QueryBody, RelationKind, SelectItem,
+    SetArm, SetOperator, TableFunctionValue,
+};
+
+use crate::binder::{Binder, Relation};
+use crate::lineage::Origin;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    pub(super) fn recursive_cte(&mut self, named: &NamedQuery, outer: &Scope<'_>) -> Result<Relation> {
+        if named.columns.is_empty() {
+            bail!(MissingColumnAliases, named.span, "missing column aliases in recursive WITH query");
+        }
+        let query = &*named.query;
+        let find = |search: &dyn Fn(&mut Mentions<'_>)| {
+            let mut mentions = Mentions { name: &named.name, found: Vec::new(), obstacle: None };
+            search(&mut mentions);
+            mentions.found
+        };
+        if let QueryBody::SetOperation(union) = &query.body
+            && let Some((step, earlier)) = union.rest.split_last()
+            && step.operator == SetOperator::Union
+            && !defines(query, &named.name)
+        {
+            if let Some(mention) = find(&|mentions| mentions.chain(&union.first, earlier)).first() {
+                bail!(
+                    InvalidRecursiveReference,
+                    mention.span,
+                    "WITH table name is referenced in the base relation of recursion"
+                );
+            }
+            let mentions = find(&|mentions| mentions.body(&step.operand));
+            if !mentions.is_empty() {
+                check_step(query, &step.operand, &mentions)?;
+                let anchor = self.set_operation(&union.first, earlier, outer)?;
+                return self.recursion(named, anchor, step, outer);
+            }
+        }
+        if let Some(mention) = find(&|mentions| mentions.query(query)).first() {
+            bail!(InvalidRecursiveReference, mention.span, "recursive reference not allowed in this context");
+        }
+        self.plain_cte(named, outer)
+    }
+
+    fn recursion(
+        &mut self,
+        named: &NamedQuery,
+        anchor: Relation,
+        step: &SetArm,
+        outer: &Scope<'_>,
+    ) -> Result<Relation> {
+        let mut fields = self.name_cte_columns(anchor.fields, &named.columns)?.into_vec();
+        let anchor = Arm { input: anchor.node, columns: self.plan.list(fields.iter().map(|field| field.column)) };
+        for field in &mut fields {
+            let first = &self.plan[field.column];
+            *field = field.over(self.new_column(first.name.clone(), first.ty.clone(), Origin::Column(field.column)));
+        }
+        let visible_ctes = self.source.ctes.len();
+        self.source.ctes.push(named.name.folded(), fields.clone(), None);
+        let bound_step = self.query_body(&step.operand, outer);
+        self.source.ctes.truncate(visible_ctes);
+        let (bound_step, span) = (bound_step?, step.operand.anchor());
+
+        let step_columns = bound_step.fields.visible_columns();
+        if step_columns.len() != fields.len() && !bound_step.fields.is_open() {
+            bail!(
+                TypeMismatch,
+                span,
+                "base and step relations of recursion have different number of fields: {}, {}",
+                fields.len(),
+                step_columns.len()
+            );
+        }
+        let types: Vec<_> = fields.iter().map(|field| self.plan[field.column].ty.clone()).collect();
+        for (&column, ty) in step_columns.iter().zip(&types) {
+            let found = &self.plan[column].ty;
+            if !can_coerce(found, ty) {
+                bail!(
+                    TypeMismatch,
+                    span,
+                    "recursion step relation output type ({found}) is not coercible to recursion base relation output type ({ty})"
+                );
+            }
+        }
+        let step_arm = self.coerce_arm(bound_step.node, &step_columns, &types);
+        // Each round's rows come from the anchor's and from the step's, whose own come from the round before.
+        for (at, field) in fields.iter().enumerate() {
+            let sources =
+                [self.plan[anchor.columns][at]].into_iter().chain(self.plan[step_arm.columns].get(at).copied());
+            self.origins[field.column.index()] = Origin::Columns(self.plan.list(sources.collect::<Vec<_>>()));
+        }
+        let columns = self.plan.list(fields.iter().map(|field| field.column));
+        let node = self.plan.add(Node::Recursive { anchor, step: step_arm, distinct: step.is_distinct(), columns });
+        Ok(Relation { node, fields: fields.into() })
+    }
+}
+
+fn check_step(query: &Query, mut step: &QueryBody, mentions: &[Mention]) -> Result<()> {
+    let no_limit = |query: &Query| match &query.limit {
+        Some(limit) => {
+            bail!(InvalidLimitClause, limit.span, "FETCH FIRST / LIMIT clause in the step relation of recursion")
+        }
+        None => Ok(()),
+    };
+    let clauses = [
+        ("WITH", query.with.as_ref().map(|with| with.span)),
+        ("ORDER BY", query.order_by.as_ref().map(|order_by| order_by.span)),
+        ("OFFSET", query.offset.as_ref().map(|offset| offset.span)),
+    ];
+    if let Some((clause, span)) = clauses.into_iter().find_map(|(clause, span)| Some((clause, span?))) {
+        bail!(NotSupported, span, "immediate {clause} clause in recursive query is not supported");
+    }
+    no_limit(query)?;
+    if let Some(second) = mentions.get(1) {
+        bail!(
+            InvalidRecursiveReference,
+            second.span,
+            "multiple recursive references in the step relation of recursion"
+        );
+    }
+    while let QueryBody::Nested { query, .. } = step {
+        no_limit(query)?;
+        step = &query.body;
+    }
+    let Mention { span, obstacle } = mentions[0];
+    let in_from =
+        |select: &ast::Select| select.from.iter().any(|from| from.span.range().contains(&(span.start as usize)));
+    if !matches!(step, QueryBody::Select(select) if in_from(select)) {
+        bail!(
+            InvalidRecursiveReference,
+            span,
+            "recursive reference outside of FROM clause of the step relation of recursion"
+        );
+    }
+    match obstacle {
+        Some(obstacle) => bail!(InvalidRecursiveReference, span, "recursive reference in {obstacle}"),
+        None => Ok(()),
+    }
+}
+
+fn defines(query: &Query, name: &Ident) -> bool {
+    query.with.iter().flat_map(|with| &with.queries).any(|named| named.name.is(&name.text))
+}
+
+#[derive(Clone, Copy)]
+struct Mention {
+    span: Span,
+    /// What it stands in that recursion cannot pass through.
+    obstacle: Option<&'static str>,
+}
+
+/// Finds where a name is used as a table.
+struct Mentions<'a> {
+    name: &'a Ident,
+    found: Vec<Mention>,
+    obstacle: Option<&'static str>,
+}
+
+impl Mentions<'_> {
+    fn table(&mut self, name: &QualifiedName, span: Span) {
+        if name.unqualified().is_some_and(|name| name.is(&self.name.text)) {
+            self.found.push(Mention { span, obstacle: self.obstacle });
+        }
+    }
+
+    fn behind(&mut self, obstacle: Option<&'static str>, search: impl FnOnce(&mut Self)) {
+        let outer = self.obstacle;
+        self.obstacle = outer.or(obstacle);
+        with_stack(|| search(self));
+        self.obstacle = outer;
+    }
+
+    fn query(&mut self, query: &Query) {
+        for named in query.with.iter().flat_map(|with| &with.queries) {
+            with_stack(|| self.query(&named.query));
+            // From here on the name means this inner query.
+            if named.name.is(&self.name.text) {
+                return;
+            }
+        }
+        with_stack(|| self.body(&query.body));
+        self.exprs(query.order_by.iter().flat_map(|order_by| &order_by.items).map(|item| &item.key));
+    }
+
+    fn body(&mut self, body: &QueryBody) {
+        match body {
+            QueryBody::Select(select) => {
+                self.exprs(select.items.iter().filter_map(|item| match item {
+                    SelectItem::Expr { value, .. } => Some(value),
+                    SelectItem::Star { target, .. } => target.as_ref(),
+                }));
+                select.from.iter().for_each(|from| self.relation(from));
+                let keys = select
+                    .group_by
+                    .iter()
+                    .flat_map(|group_by| &group_by.elements)
+                    .flat_map(super::grouping::sets_of)
+                    .flatten();
+                let windows = select.windows.iter().flat_map(|window| window.spec.expressions());
+                self.exprs(select.filter.iter().chain(keys).chain(&select.having).chain(windows));
+            }
+            QueryBody::Table { name, span } => self.table(name, *span),
+            QueryBody::Values { rows, .. } => self.exprs(rows),
+            QueryBody::Nested { query, .. } => self.query(query),
+            QueryBody::SetOperation(operation) => self.chain(&operation.first, &operation.rest),
+        }
+    }
+
+    fn chain(&mut self, first: &QueryBody, rest: &[SetArm]) {
+        let counts_rows = |arm: &SetArm| arm.operator != SetOperator::Union && !arm.is_distinct();
+        let last_counting = rest.iter().rposition(counts_rows);
+        let obstacle_from = |at: usize| last_counting.filter(|&last| last >= at).map(|_| "INTERSECT ALL or EXCEPT ALL");
+        self.behind(obstacle_from(0), |mentions| mentions.body(first));
+        for (at, arm) in rest.iter().enumerate() {
+            let subtracted = (arm.operator == SetOperator::Except).then_some("right relation of EXCEPT");
+            self.behind(subtracted.or(obstacle_from(at)), |mentions| mentions.body(&arm.operand));
+        }
+    }
+
+    fn relation(&mut self, relation: &ast::Relation) {
+        with_stack(|| match &relation.kind {
+            RelationKind::Table { name, period } => {
+                self.table(name, relation.span);
+                self.exprs(period.iter().map(|period| &period.value));
+            }
+            RelationKind::Subquery(query) | RelationKind::Lateral(query) => self.query(query),
+            RelationKind::Unnest { values, .. } => self.exprs(values),
+            RelationKind::TableFunction(call) => call.args.iter().for_each(|arg| match &arg.value {
+                TableFunctionValue::Scalar(value) => self.exprs([value]),
+                TableFunctionValue::Table(table) => self.relation(&table.input),
+                TableFunctionValue::Descriptor { .. } => {}
+            }),
+            RelationKind::JsonTable(table) => self.exprs(table.call.expressions()),
+            RelationKind::Nearest(nearest) => {
+                self.behind(Some("NEAREST"), |mentions| mentions.relation(&nearest.input))
+            }
+            RelationKind::Aliased(aliased) => self.relation(&aliased.input),
+            RelationKind::MatchRecognize(matching) => self.relation(&matching.input),
+            RelationKind::Sampled(sampled) => self.relation(&sampled.input),
+            RelationKind::Join(join) => {
+                let padded = |side: JoinKind| {
+                    (join.kind == side || join.kind == JoinKind::Full)
+                        .then_some("the side of an outer join that gets NULLs")
+                };
+                self.behind(padded(JoinKind::Right), |mentions| mentions.relation(&join.left));
+                self.behind(padded(JoinKind::Left), |mentions| mentions.relation(&join.right));
+                if let Some(JoinCriteria::On(condition)) = &join.criteria {
+                    self.exprs([condition]);
+                }
+            }
+        })
+    }
+
+    fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
+        exprs.into_iter().for_each(|expr| self.expr(expr));
+    }
+
+    fn expr(&mut self, expr: &Expr) {
+        expr.for_each_child(&mut |child| with_stack(|| self.expr(child)));
+        expr.subquery().into_iter().for_each(|query| self.query(query));
+    }
+}

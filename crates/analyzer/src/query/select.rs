@@ -1,0 +1,222 @@
+//! One SELECT block. It is checked whole, in Trino's order, and only then built.
+
+use plansight_base::{Result, bail, with_stack};
+use plansight_plan::{Assignment, ColumnSet, ExprId, Flags, List, Node, NodeId, Op};
+use plansight_syntax::ast::{Expr, Select};
+use rustc_hash::FxHashMap;
+
+use super::aggregation::{AggregationCheck, Aggregator};
+use super::grouping::Grouping;
+use super::order::{RowRange, Tail};
+use super::select_list::{SelectList, Written};
+use crate::binder::{Binder, Relation};
+use crate::expr::{find, is_grouping};
+use crate::fields::Fields;
+use crate::scope::Scope;
+
+/// A block's expressions, bound to the columns of FROM.
+struct Block<'a> {
+    filter: Option<ExprId>,
+    list: SelectList<'a>,
+    /// `None` if the block does not aggregate.
+    grouping: Option<Grouping>,
+    having: Option<ExprId>,
+    /// They can also read the outputs.
+    sort_keys: Vec<ExprId>,
+    range: RowRange,
+}
+
+impl Binder<'_> {
+    pub(super) fn select(&mut self, select: &Select, tail: Tail<'_>, outer: &Scope<'_>) -> Result<Relation> {
+        let no_fields = outer.block();
+        let from = self.from_clause(&select.from, select.span, &no_fields)?;
+        let scope = no_fields.with_fields(&from.fields);
+        self.define_windows(&select.windows, &scope)?;
+        let filter = select.filter.as_ref().map(|filter| self.predicate(filter, &scope, "WHERE clause")).transpose()?;
+        let list = self.select_list(select, &scope)?;
+        let grouping = select.group_by.as_ref().map(|group_by| self.group_by(group_by, &list, &scope)).transpose()?;
+        let having = select.having.as_ref().map(|having| self.having(having, &scope)).transpose()?;
+        let outputs = Fields::from(list.fields.clone());
+        let sort_keys = self.sort_keys(tail, outputs.all(), &scope.with_outputs(&outputs))?;
+        let range = self.row_range(tail, &scope)?;
+
+        let mut block = Block { filter, list, grouping, having, sort_keys, range };
+        if block.grouping.is_none() && self.aggregates_all_rows(select, tail, &block)? {
+            block.grouping = Some(Grouping::default());
+        }
+        // Without metadata, `a` and `t.a` may or may not be one column.
+        let is_certain = !from.fields.is_open();
+        if let Some(grouping) = block.grouping.as_ref().filter(|_| is_certain) {
+            self.check_aggregation(select, tail, &block, grouping, from.node)?;
+        }
+        self.context.window_error.take().map_or(Ok(()), Err)?;
+        if select.distinct && is_certain {
+            self.sort_on_outputs(select, tail, &mut block)?;
+        }
+        if !tail.sorts() {
+            block.sort_keys.clear();
+        }
+        Ok(Relation { node: self.build(from.node, block, select.distinct), fields: outputs })
+    }
+
+    fn having(&mut self, having: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+        let bound = self.condition(having, scope, "HAVING clause");
+        if bound.as_ref().map_or(true, |&bound| self.plan.has(bound, Flags::WINDOW))
+            && let Some(window) = find(having, &mut |inner| self.is_window(inner))
+        {
+            bail!(NestedWindow, window.span, "HAVING clause cannot contain window functions or row pattern measures");
+        }
+        bound
+    }
+
+    /// Whether a block without GROUP BY makes one group of all its rows.
+    fn aggregates_all_rows(&self, select: &Select, tail: Tail<'_>, block: &Block<'_>) -> Result<bool> {
+        let outputs = block.list.assignments.iter().map(|output| output.expr);
+        if block.having.is_none()
+            && !outputs.chain(block.sort_keys.iter().copied()).any(|expr| self.plan.has(expr, Flags::AGGREGATE))
+        {
+            return Ok(false);
+        }
+        let outputs = block.list.written.iter().filter_map(|written| match written {
+            Written::Expr(expr) => Some(*expr),
+            Written::Star(_) => None,
+        });
+        if outputs.chain(&select.having).chain(tail.sort_items()).any(|expr| find(expr, &mut is_grouping).is_some()) {
+            bail!(
+                MissingGroupBy,
+                select.span,
+                "A GROUPING() operation can only be used with a corresponding GROUPING SET/CUBE/ROLLUP/GROUP BY clause"
+            );
+        }
+        Ok(true)
+    }
+
+    fn check_aggregation(
+        &self,
+        select: &Select,
+        tail: Tail<'_>,
+        block: &Block<'_>,
+        grouping: &Grouping,
+        from: NodeId,
+    ) -> Result<()> {
+        let mut check =
+            AggregationCheck { binder: self, grouping, source: self.plan.outputs(from), outputs: ColumnSet::new() };
+        for (output, written) in block.list.assignments.iter().zip(&block.list.written) {
+            match *written {
+                _ if check.is_key(output.expr) => {}
+                Written::Expr(expr) => check.require(expr)?,
+                Written::Star(span) => check.require_column(output.expr, span)?,
+            }
+        }
+        let windows = select.windows.iter().flat_map(|window| window.spec.expressions());
+        select.having.iter().chain(windows).try_for_each(|expr| check.require(expr))?;
+        check.outputs = block.list.assignments.iter().map(|output| output.column).collect();
+        tail.sort_items().try_for_each(|key| check.require(key))
+    }
+
+    /// After DISTINCT only the outputs are left, so each sort key must be one of them.
+    fn sort_on_outputs(&mut self, select: &Select, tail: Tail<'_>, block: &mut Block<'_>) -> Result<()> {
+        if block.sort_keys.is_empty() {
+            return Ok(());
+        }
+        let outputs = &block.list.assignments;
+        let columns: ColumnSet = outputs.iter().map(|output| output.column).collect();
+        let by_expr: FxHashMap<_, _> = outputs.iter().rev().map(|output| (output.expr, output.column)).collect();
+        let mut random = None;
+        for (key, written) in block.sort_keys.iter_mut().zip(tail.sort_items()) {
+            let value = self.plan.args(*key)[0];
+            if self.plan.as_column(value).is_some_and(|column| columns.contains(column)) {
+                continue;
+            }
+            let written_alike =
+                || outputs.iter().find(|output| self.same_expr(value, output.expr)).map(|output| output.column);
+            let Some(output) = by_expr.get(&value).copied().or_else(written_alike) else {
+                bail!(
+                    ExpressionNotInDistinct,
+                    select.span,
+                    "For SELECT DISTINCT, ORDER BY expressions must appear in select list"
+                );
+            };
+            random = random.or(self.plan.has(value, Flags::NONDETERMINISTIC).then_some(written));
+            *key = self.plan.map_args(*key, |plan, _| plan.column(output));
+        }
+        match random {
+            Some(key) => bail!(
+                ExpressionNotInDistinct,
+                key.anchor(),
+                "Non deterministic ORDER BY expression is not supported with SELECT DISTINCT"
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn build(&mut self, mut node: NodeId, block: Block<'_>, distinct: bool) -> NodeId {
+        let Block { filter, list: SelectList { mut assignments, .. }, grouping, mut having, mut sort_keys, range } =
+            block;
+        let columns: Vec<_> = assignments.iter().map(|output| output.column).collect();
+        let mut outputs: Vec<_> = assignments.iter().map(|output| output.expr).collect();
+        node = self.filter(node, filter);
+        if let Some(grouping) = &grouping {
+            let mut aggregator = Aggregator::new(self, grouping, node);
+            for expr in outputs.iter_mut().chain(&mut having).chain(&mut sort_keys) {
+                *expr = aggregator.rewrite(self, *expr);
+            }
+            node = aggregator.finish(self, node);
+        }
+        node = self.filter(node, having);
+        node = self.extract_windows(node, &mut outputs);
+
+        assignments.iter_mut().zip(outputs).for_each(|(output, expr)| output.expr = expr);
+        let mut sorted_on = ColumnSet::new();
+        sort_keys.iter().for_each(|&key| sorted_on.union_with(self.plan.columns_of(key)));
+        sorted_on.intersect_with(self.plan.outputs(node));
+        assignments.extend(sorted_on.iter().map(|column| self.plan.pass_through(column)));
+        node = self.project(node, assignments);
+        if distinct {
+            let keys: Vec<_> = columns.iter().map(|&column| self.plan.pass_through(column)).collect();
+            let keys = self.plan.list(keys);
+            node = self.plan.add(Node::Aggregate { input: node, keys, sets: List::EMPTY, aggregates: List::EMPTY });
+        }
+        node = self.extract_windows(node, &mut sort_keys);
+        node = self.sort_and_limit(node, &sort_keys, range);
+        self.keep_only(node, &columns)
+    }
+
+    pub(crate) fn filter(&mut self, input: NodeId, predicate: Option<ExprId>) -> NodeId {
+        predicate.map_or(input, |predicate| self.plan.add(Node::Filter { input, predicate }))
+    }
+
+    /// Moves the window functions of `exprs` into a node above `input`, and leaves their columns in their place.
+    pub(super) fn extract_windows(&mut self, input: NodeId, exprs: &mut [ExprId]) -> NodeId {
+        let (mut functions, mut done) = (Vec::new(), FxHashMap::default());
+        exprs.iter_mut().for_each(|expr| *expr = self.replace_windows(*expr, &mut functions, &mut done));
+        if functions.is_empty() {
+            return input;
+        }
+        let functions = self.plan.list(functions);
+        self.plan.add(Node::Window { input, functions })
+    }
+
+    fn replace_windows(
+        &mut self,
+        expr: ExprId,
+        functions: &mut Vec<Assignment>,
+        done: &mut FxHashMap<ExprId, ExprId>,
+    ) -> ExprId {
+        if !self.plan.has(expr, Flags::WINDOW) {
+            return expr;
+        }
+        if let Some(&replaced) = done.get(&expr) {
+            return replaced;
+        }
+        let replaced = if let Op::Window { .. } = self.plan.op(expr) {
+            let function = self.assign(self.describe(expr), expr);
+            functions.push(function);
+            self.plan.column(function.column)
+        } else {
+            with_stack(|| self.map_args(expr, |binder, arg| binder.replace_windows(arg, functions, done)))
+        };
+        done.insert(expr, replaced);
+        replaced
+    }
+}

@@ -1,0 +1,215 @@
+//! UNION, INTERSECT and EXCEPT.
+//!
+//! Trino types a chain pair by pair. A run of one operator becomes a single node with many arms, but only while that
+//! gives the same rows: a `bigint` that first meets a `real` and then a `double` loses digits on the way.
+
+use plansight_base::{Result, Span, bail};
+use plansight_catalog::{Type, common_supertype, is_lossless_coercion};
+use plansight_plan::{Arm, Assignment, ColumnId, Node, NodeId, SetOperator};
+use plansight_syntax::ast::{self, Corresponding, QueryBody, SetArm};
+
+use crate::binder::{Binder, Relation};
+use crate::fields::{Field, FieldKind};
+use crate::lineage::Origin;
+use crate::scope::Scope;
+
+/// Arms that one node can take.
+struct Run {
+    operator: Option<(SetOperator, bool)>,
+    /// The first arm's, which name the result.
+    fields: Vec<Field>,
+    arms: Vec<(NodeId, Vec<ColumnId>)>,
+    types: Vec<Type>,
+    /// For each column, whether every arm reaches its type unchanged.
+    exact: Vec<bool>,
+    open: bool,
+}
+
+impl Binder<'_> {
+    pub(super) fn set_operation(&mut self, first: &QueryBody, rest: &[SetArm], outer: &Scope<'_>) -> Result<Relation> {
+        let first = self.query_body(first, outer)?;
+        let mut run = self.start_run(first);
+        for arm in rest {
+            let mut right = self.query_body(&arm.operand, outer)?;
+            self.check_size(run.fields.len(), arm.anchor)?;
+            if let Some(corresponding) = &arm.corresponding {
+                let mut left = self.finish_run(run);
+                self.match_by_name(&mut left, &mut right, corresponding)?;
+                run = self.start_run(left);
+            }
+            let columns = right.fields.visible_columns();
+            run.open |= right.fields.is_open();
+            let types = self.common_types(&run, &columns, arm)?;
+            let operator = Some((operator(arm.operator), arm.is_distinct()));
+            let widens_exactly = |(at, (old, new)): (usize, (&Type, &Type))| {
+                old == new || (run.exact[at] && is_lossless_coercion(old, new))
+            };
+            if run.operator.is_some()
+                && (run.operator != operator || !run.types.iter().zip(&types).enumerate().all(widens_exactly))
+            {
+                let (open, left) = (run.open, self.finish_run(run));
+                run = Run { open, ..self.start_run(left) };
+            }
+            for (at, ty) in types.iter().enumerate() {
+                let reaches = |from: &Type| from == ty || is_lossless_coercion(from, ty);
+                run.exact[at] &=
+                    reaches(&run.types[at]) && columns.get(at).is_none_or(|&column| reaches(&self.plan[column].ty));
+            }
+            (run.operator, run.types) = (operator, types);
+            run.arms.push((right.node, columns));
+        }
+        Ok(self.finish_run(run))
+    }
+
+    fn start_run(&self, first: Relation) -> Run {
+        let columns = first.fields.visible_columns();
+        Run {
+            operator: None,
+            types: columns.iter().map(|&column| self.plan[column].ty.clone()).collect(),
+            exact: vec![true; columns.len()],
+            open: first.fields.is_open(),
+            fields: first.fields.into_vec(),
+            arms: vec![(first.node, columns)],
+        }
+    }
+
+    fn common_types(&self, run: &Run, columns: &[ColumnId], arm: &SetArm) -> Result<Vec<Type>> {
+        let word = match arm.operator {
+            ast::SetOperator::Union => "UNION",
+            ast::SetOperator::Intersect => "INTERSECT",
+            ast::SetOperator::Except => "EXCEPT",
+        };
+        if run.open {
+            return Ok(vec![Type::Unresolved; run.types.len()]);
+        }
+        if run.types.len() != columns.len() {
+            bail!(
+                TypeMismatch,
+                arm.anchor,
+                "{word} query has different number of fields: {}, {}",
+                run.types.len(),
+                columns.len()
+            );
+        }
+        let common = |(at, (left, &right)): (usize, (&Type, &ColumnId))| {
+            let right = &self.plan[right].ty;
+            match common_supertype(left, right) {
+                Some(common) => Ok(common),
+                None => bail!(
+                    TypeMismatch,
+                    arm.anchor,
+                    "column {} in {word} query has incompatible types: {left}, {right}",
+                    at + 1
+                ),
+            }
+        };
+        let types = run.types.iter().zip(columns).enumerate().map(common).collect::<Result<Vec<_>>>()?;
+        let compares = arm.is_distinct() || arm.operator != ast::SetOperator::Union;
+        if compares && let Some(ty) = types.iter().find(|ty| !ty.is_comparable()) {
+            bail!(TypeMismatch, arm.anchor, "Type {ty} is not comparable and therefore cannot be used in {word}");
+        }
+        Ok(types)
+    }
+
+    fn finish_run(&mut self, mut run: Run) -> Relation {
+        let Some((operator, distinct)) = run.operator else {
+            return Relation { node: run.arms[0].0, fields: run.fields.into() };
+        };
+        let arms: Vec<_> = run.arms.iter().map(|(node, columns)| self.coerce_arm(*node, columns, &run.types)).collect();
+        for (at, (field, ty)) in run.fields.iter_mut().zip(run.types).enumerate() {
+            // Past a `*` without metadata, places no longer line up: the value can come from that `*` or what follows it.
+            let at_place = |(_, columns): &(NodeId, Vec<ColumnId>)| {
+                let star = run.open.then(|| columns.iter().position(|&column| self.is_star(column))).flatten();
+                match star {
+                    _ if field.kind == FieldKind::Open => {
+                        columns.get(at.min(star.unwrap_or(at))..).unwrap_or_default().to_vec()
+                    }
+                    Some(star) if star <= at => columns[star..].to_vec(),
+                    _ => Vec::from_iter(columns.get(at).copied()),
+                }
+            };
+            let sources: Vec<_> = match run.open {
+                true => run.arms.iter().flat_map(at_place).collect(),
+                false => run.arms.iter().map(|(_, columns)| columns[at]).collect(),
+            };
+            let origin = Origin::Columns(self.plan.list(sources));
+            *field = field.over(self.new_column(self.plan[field.column].name.clone(), ty, origin));
+        }
+        let (arms, columns) = (self.plan.list(arms), self.plan.list(run.fields.iter().map(|field| field.column)));
+        Relation {
+            node: self.plan.add(Node::SetOperation { operator, distinct, arms, columns }),
+            fields: run.fields.into(),
+        }
+    }
+
+    /// `columns` of `input` at `types`, through a projection if any needs a cast.
+    pub(crate) fn coerce_arm(&mut self, input: NodeId, columns: &[ColumnId], types: &[Type]) -> Arm {
+        if columns.iter().zip(types).all(|(&column, ty)| self.plan[column].ty == *ty) {
+            return Arm { input, columns: self.plan.list(columns.iter().copied()) };
+        }
+        let coerce = |(&column, ty): (&ColumnId, &Type)| {
+            let kept = self.plan.pass_through(column);
+            let value = self.plan.coerce(kept.expr, ty);
+            if value == kept.expr { kept } else { self.assign(self.plan[column].name.clone(), value) }
+        };
+        let assignments: Vec<Assignment> = columns.iter().zip(types).map(coerce).collect();
+        let columns = self.plan.list(assignments.iter().map(|assignment| assignment.column));
+        Arm { input: self.project(input, assignments), columns }
+    }
+
+    /// Leaves both sides with the columns that CORRESPONDING pairs, in the same order.
+    fn match_by_name(
+        &mut self,
+        left: &mut Relation,
+        right: &mut Relation,
+        corresponding: &Corresponding,
+    ) -> Result<()> {
+        let span: Span = corresponding.span;
+        if left.fields.is_open() || right.fields.is_open() {
+            return Ok(());
+        }
+        let mut names: Vec<_> = corresponding.columns.clone();
+        if let Some(repeated) = crate::relation::first_repeated(&names) {
+            bail!(
+                DuplicateColumnName,
+                repeated.span,
+                "Column '{repeated}' is listed more than once in CORRESPONDING BY"
+            );
+        }
+        if names.is_empty() {
+            if left.fields.visible().chain(right.fields.visible()).any(|field| field.kind == FieldKind::Anonymous) {
+                bail!(
+                    MissingColumnName,
+                    span,
+                    "Anonymous columns are not allowed in set operations with CORRESPONDING"
+                );
+            }
+            for field in left.fields.visible() {
+                let name = ast::Ident { text: self.plan[field.column].name.clone(), quoted: false, span };
+                if self.find_field(Some(&right.fields), &[&name], span)?.is_some() {
+                    names.push(name);
+                }
+            }
+        }
+        if names.is_empty() {
+            bail!(MismatchedColumnAliases, span, "No corresponding columns");
+        }
+        for side in [left, right] {
+            let find = |name: &ast::Ident| match self.find_field(Some(&side.fields), &[name], name.span)? {
+                Some(field) => Ok(field),
+                None => bail!(ColumnNotFound, name.span, "Column '{name}' is not on both sides of CORRESPONDING"),
+            };
+            side.fields = names.iter().map(find).collect::<Result<_>>()?;
+            side.node = self.keep_only(side.node, &side.fields.visible_columns());
+        }
+        Ok(())
+    }
+}
+
+fn operator(written: ast::SetOperator) -> SetOperator {
+    match written {
+        ast::SetOperator::Union => SetOperator::Union,
+        ast::SetOperator::Intersect => SetOperator::Intersect,
+        ast::SetOperator::Except => SetOperator::Except,
+    }
+}

@@ -1,0 +1,85 @@
+//! VALUES.
+
+use plansight_base::{Name, Result, Span, bail};
+use plansight_catalog::{Type, common_supertype};
+use plansight_plan::{ExprId, Node};
+use plansight_syntax::ast::{Expr, ExprKind};
+
+use super::anonymous_name;
+use crate::binder::{Binder, Relation};
+use crate::fields::{Field, FieldKind};
+use crate::lineage::Origin;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    pub(super) fn values(&mut self, rows: &[Expr], span: Span, scope: &Scope<'_>) -> Result<Relation> {
+        let (mut cells, mut ends) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
+        for row in rows {
+            self.push_cells(row, &mut cells, scope)?;
+            ends.push(cells.len());
+        }
+        let width = ends[0];
+        let mut types = vec![Type::Unknown; width];
+        for (at, &end) in ends.iter().enumerate() {
+            let row = &cells[at * width..end];
+            if row.len() != width {
+                bail!(TypeMismatch, span, "Values rows have mismatched sizes: {width} vs {}", row.len());
+            }
+            for (common, &cell) in types.iter_mut().zip(row) {
+                let ty = self.plan.type_of(cell);
+                if ty != common {
+                    let Some(wider) = common_supertype(common, ty) else {
+                        bail!(
+                            TypeMismatch,
+                            span,
+                            "Values rows have mismatched types: {common} vs {ty}, in row {}",
+                            at + 1
+                        );
+                    };
+                    *common = wider;
+                }
+            }
+        }
+        cells.iter_mut().zip(types.iter().cycle()).for_each(|(cell, ty)| *cell = self.plan.coerce(*cell, ty));
+
+        self.check_size(width, span)?;
+        let fields: Vec<_> = types
+            .into_iter()
+            .enumerate()
+            .map(|(at, ty)| {
+                let origin = Origin::Exprs(self.plan.list(cells[at..].iter().step_by(width).copied()));
+                let name = written_name(&rows[0], at);
+                let kind = if name.is_some() { FieldKind::Named } else { FieldKind::Anonymous };
+                let column = self.new_column(name.unwrap_or_else(|| anonymous_name(at)), ty, origin);
+                Field::new(&self.plan, column, kind)
+            })
+            .collect();
+        let (columns, cells) = (self.plan.list(fields.iter().map(|field| field.column)), self.plan.list(cells));
+        Ok(Relation {
+            node: self.plan.add(Node::Values { columns, rows: rows.len() as u32, cells }),
+            fields: fields.into(),
+        })
+    }
+
+    /// A row gives its fields, and any other value a single cell.
+    fn push_cells(&mut self, row: &Expr, cells: &mut Vec<ExprId>, scope: &Scope<'_>) -> Result<()> {
+        if let ExprKind::Row(row) = &row.kind {
+            return row
+                .items
+                .iter()
+                .try_for_each(|item| self.scalar(item, scope, "VALUES").map(|cell| cells.push(cell)));
+        }
+        let value = self.scalar(row, scope, "VALUES")?;
+        match self.plan.type_of(value) {
+            Type::Row(row) => cells.extend((0..row.fields.len()).map(|at| self.field(value, at))),
+            _ => cells.push(value),
+        }
+        Ok(())
+    }
+}
+
+/// The name that `ROW(value AS name)` gives a column.
+fn written_name(row: &Expr, at: usize) -> Option<Name> {
+    let ExprKind::Row(row) = &row.kind else { return None };
+    Some(row.names.get(at)?.as_ref()?.text.clone())
+}

@@ -1,0 +1,200 @@
+//! Joins.
+
+use plansight_base::{Code, Error, Result, Span, bail};
+use plansight_catalog::{Type, common_supertype};
+use plansight_plan::{Assignment, ColumnId, ColumnSet, Comparison, ExprId, JoinKind, Node, NodeId, Op};
+use plansight_syntax::ast::{self, ExprKind, Ident, Join, JoinCriteria, RelationKind};
+
+use super::first_repeated;
+use crate::binder::{Binder, Relation};
+use crate::facts;
+use crate::fields::{Field, FieldKind, Fields};
+use crate::lineage::Origin;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    pub(super) fn comma_join(
+        &mut self,
+        left: Relation,
+        written: &ast::Relation,
+        scope: &Scope<'_>,
+    ) -> Result<Relation> {
+        self.record_join(facts::JoinKind::Implicit, written.span);
+        let right = self.right_side(&left, written, scope)?;
+        let node = self.join_node(JoinKind::Inner, left.node, right.node, None, written);
+        Ok(Relation { node, fields: left.fields.join(right.fields) })
+    }
+
+    pub(super) fn join(&mut self, join: &Join, span: Span, scope: &Scope<'_>) -> Result<Relation> {
+        if let Some(JoinCriteria::Natural) = join.criteria {
+            bail!(NotSupported, span, "Natural join not supported");
+        }
+        let (kind, written) = match join.kind {
+            ast::JoinKind::Cross => (JoinKind::Inner, facts::JoinKind::Cross),
+            ast::JoinKind::Inner => (JoinKind::Inner, facts::JoinKind::Inner),
+            ast::JoinKind::Left => (JoinKind::Left, facts::JoinKind::Left),
+            ast::JoinKind::Right => (JoinKind::Right, facts::JoinKind::Right),
+            ast::JoinKind::Full => (JoinKind::Full, facts::JoinKind::Full),
+        };
+        let left = self.relation(&join.left, scope)?;
+        self.record_join(written, join.keywords);
+        let right = self.right_side(&left, &join.right, scope)?;
+        if is_lateral(&join.right) {
+            self.check_lateral_join(join, span, &left)?;
+        }
+        if let Some(JoinCriteria::Using(names)) = &join.criteria {
+            return self.join_using(kind, [left, right], names, &join.right);
+        }
+        let fields = left.fields.join(right.fields);
+        let condition = match &join.criteria {
+            Some(JoinCriteria::On(condition)) => Some(self.with_correlation(kind == JoinKind::Inner, |binder| {
+                binder.predicate(condition, &scope.with_fields(&fields), "JOIN ON clause")
+            })?),
+            Some(JoinCriteria::Using(_) | JoinCriteria::Natural) | None => None,
+        };
+        Ok(Relation { node: self.join_node(kind, left.node, right.node, condition, &join.right), fields })
+    }
+
+    pub(crate) fn record_join(&mut self, kind: facts::JoinKind, span: Span) {
+        self.facts.joins.push(facts::Join { kind, span: self.place(span), direct: self.source.view.is_none() });
+    }
+
+    fn right_side(&mut self, left: &Relation, right: &ast::Relation, scope: &Scope<'_>) -> Result<Relation> {
+        if is_lateral(right) {
+            self.relation(right, &scope.with_fields(&left.fields))
+        } else {
+            self.relation(right, scope)
+        }
+    }
+
+    fn join_node(
+        &mut self,
+        kind: JoinKind,
+        left: NodeId,
+        right: NodeId,
+        condition: Option<ExprId>,
+        written: &ast::Relation,
+    ) -> NodeId {
+        let is_correlated =
+            is_lateral(written) && self.plan.properties(right).outer.intersects(self.plan.outputs(left));
+        self.plan.add(if is_correlated {
+            Node::Apply { kind, left, right, condition }
+        } else {
+            Node::Join { kind, left, right, condition }
+        })
+    }
+
+    fn check_lateral_join(&self, join: &Join, span: Span, left: &Relation) -> Result<()> {
+        let word = match join.kind {
+            ast::JoinKind::Cross | ast::JoinKind::Inner => return Ok(()),
+            ast::JoinKind::Left => "LEFT",
+            ast::JoinKind::Right => "RIGHT",
+            ast::JoinKind::Full => "FULL",
+        };
+        if join.kind != ast::JoinKind::Left {
+            let left_columns = self.plan.outputs(left.node);
+            let is_left = |expr: &ast::Expr| {
+                self.source
+                    .bound(expr)
+                    .and_then(|bound| self.plan.as_column(bound))
+                    .is_some_and(|column| left_columns.contains(column))
+            };
+            let direct = match &unaliased(&join.right).kind {
+                RelationKind::Unnest { values, .. } => {
+                    values.iter().find_map(|value| crate::expr::find(value, &mut |expr| is_left(expr)))
+                }
+                _ => None,
+            };
+            let read = direct
+                .map(|expr| expr.span)
+                .or_else(|| self.source.first_distant_read(join.right.span, |column| left_columns.contains(column)));
+            if let Some(read) = read {
+                bail!(InvalidColumnReference, read, "LATERAL reference not allowed in {word} JOIN");
+            }
+        }
+        let lateral = match unaliased(&join.right).kind {
+            RelationKind::Lateral(_) if join.kind != ast::JoinKind::Full => return Ok(()),
+            RelationKind::Lateral(_) => "LATERAL relation",
+            RelationKind::Nearest(_) => "NEAREST",
+            RelationKind::JsonTable(_) => "JSON_TABLE",
+            _ => "UNNEST",
+        };
+        let blame = match &join.criteria {
+            Some(JoinCriteria::On(condition)) if condition.kind == ExprKind::Boolean(true) => return Ok(()),
+            Some(JoinCriteria::On(condition)) => condition.anchor(),
+            _ => span,
+        };
+        bail!(NotSupported, blame, "{word} JOIN involving {lateral} is only supported with condition ON TRUE")
+    }
+
+    /// The named columns come first, once each and without a qualifier; then the others of both sides.
+    fn join_using(
+        &mut self,
+        kind: JoinKind,
+        sides: [Relation; 2],
+        names: &[Ident],
+        written: &ast::Relation,
+    ) -> Result<Relation> {
+        let repeated = first_repeated(names);
+        let (mut joined, mut equalities, mut merged) = (ColumnSet::new(), Vec::new(), Vec::<Assignment>::new());
+        for name in names {
+            if repeated.is_some_and(|repeated| std::ptr::eq(repeated, name)) {
+                bail!(DuplicateColumnName, name.span, "Column '{name}' appears multiple times in USING clause");
+            }
+            let columns = [
+                self.using_column(&sides[0].fields, name, "left")?,
+                self.using_column(&sides[1].fields, name, "right")?,
+            ];
+            joined.extend(columns);
+            let [left_type, right_type] = columns.map(|column| &self.plan[column].ty);
+            let Some(ty) = common_supertype(left_type, right_type).filter(Type::is_comparable) else {
+                bail!(
+                    TypeMismatch,
+                    name.span,
+                    "Column '{name}' is {left_type} on the left side of the join, but {right_type} on the right"
+                );
+            };
+            let [left, right] = columns.map(|column| {
+                let value = self.plan.column(column);
+                self.plan.coerce(value, &ty)
+            });
+            equalities.push(self.compare(Comparison::Equal, left, right)?);
+            let expr = match kind {
+                JoinKind::Inner | JoinKind::Left => left,
+                JoinKind::Right => right,
+                JoinKind::Full => self.plan.expr(Op::Coalesce, &[left, right], ty.clone()),
+            };
+            // SQL defines the column as COALESCE of both sides, whichever of them the plan needs.
+            let origin = Origin::Columns(self.plan.list(columns));
+            merged.push(Assignment { column: self.new_column(name.text.clone(), ty, origin), expr });
+        }
+        let condition = self.plan.and(&equalities);
+        let node = self.join_node(kind, sides[0].node, sides[1].node, condition, written);
+        let mut fields: Vec<_> =
+            merged.iter().map(|merged| Field::new(&self.plan, merged.column, FieldKind::Named)).collect();
+        fields.extend(sides.iter().flat_map(|side| side.fields.all()).filter(|field| !joined.contains(field.column)));
+        self.spend(fields.len(), written.span)?;
+        let others: Vec<_> = fields[merged.len()..].iter().map(|field| self.plan.pass_through(field.column)).collect();
+        Ok(Relation { node: self.project(node, merged.into_iter().chain(others)), fields: fields.into() })
+    }
+
+    fn using_column(&mut self, fields: &Fields, name: &Ident, side: &str) -> Result<ColumnId> {
+        let found = self.resolve_name(&[name], name.span, &Scope::default().with_fields(fields))?;
+        found.and_then(|column| self.plan.as_column(column)).ok_or_else(|| {
+            Error::new(Code::ColumnNotFound, name.span, format!("Column '{name}' is missing from {side} side of join"))
+        })
+    }
+}
+
+fn unaliased(mut relation: &ast::Relation) -> &ast::Relation {
+    while let RelationKind::Aliased(aliased) = &relation.kind {
+        relation = &aliased.input;
+    }
+    relation
+}
+
+/// Whether a relation can read the columns to its left.
+fn is_lateral(relation: &ast::Relation) -> bool {
+    use RelationKind::{JsonTable, Lateral, Nearest, Unnest};
+    matches!(unaliased(relation).kind, Lateral(_) | Unnest { .. } | JsonTable(_) | Nearest(_))
+}

@@ -1,0 +1,102 @@
+//! Binds FROM clauses.
+
+mod join;
+mod period;
+mod sample;
+mod table;
+mod table_function;
+mod unnest;
+mod view;
+
+use std::collections::HashSet;
+
+use plansight_base::{Result, Span, bail, with_stack};
+use plansight_catalog::Type;
+use plansight_plan::{List, Node};
+use plansight_syntax::ast::{self, Alias, Ident, RelationKind};
+
+pub(crate) use self::view::BoundView;
+use crate::binder::{Binder, Relation, too_complex};
+use crate::fields::{Field, FieldKind, Fields};
+use crate::lineage::Origin;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    /// `scope` is the block's own, still without fields. No FROM at all is one row of no columns.
+    pub(crate) fn from_clause(&mut self, from: &[ast::Relation], block: Span, scope: &Scope<'_>) -> Result<Relation> {
+        let Some((first, rest)) = from.split_first() else {
+            let node = self.plan.add(Node::Values { columns: List::EMPTY, rows: 1, cells: List::EMPTY });
+            return Ok(Relation { node, fields: Fields::default() });
+        };
+        let most = self.session.limits.height as usize;
+        if rest.len() > most {
+            return Err(too_complex(block, format!("a FROM clause joins more than {most} relations")));
+        }
+        let first = self.relation(first, scope)?;
+        rest.iter().try_fold(first, |left, right| self.comma_join(left, right, scope))
+    }
+
+    /// `scope` has the fields to the left if the relation is lateral, and none otherwise.
+    pub(crate) fn relation(&mut self, relation: &ast::Relation, scope: &Scope<'_>) -> Result<Relation> {
+        let span = relation.span;
+        let bound = with_stack(|| match &relation.kind {
+            RelationKind::Table { name, period } => self.named_relation(name, period.as_deref(), span),
+            RelationKind::Subquery(query) | RelationKind::Lateral(query) => self.derived_table(query, scope),
+            RelationKind::Unnest { values, with_ordinality } => self.unnest(values, *with_ordinality, scope),
+            RelationKind::TableFunction(call) => self.table_function(call, scope),
+            RelationKind::JsonTable(table) => self.json_table(table, span, scope),
+            RelationKind::Nearest(nearest) => self.nearest(nearest, span, scope),
+            RelationKind::Aliased(aliased) => {
+                let input = self.relation(&aliased.input, scope)?;
+                self.alias(input, &aliased.alias, span)
+            }
+            RelationKind::MatchRecognize(matching) => self.match_recognize(matching, span, scope),
+            RelationKind::Sampled(sampled) => self.sample(sampled, scope),
+            RelationKind::Join(join) => self.join(join, span, scope),
+        });
+        bound.map_err(|error| error.or_at(span))
+    }
+
+    pub(crate) fn alias(&mut self, input: Relation, alias: &Alias, span: Span) -> Result<Relation> {
+        let fields = if alias.columns.is_empty() {
+            input.fields
+        } else {
+            self.rename_columns(input.fields, &alias.columns, span)?
+        };
+        Ok(Relation { node: input.node, fields: fields.qualified(self.qualifiers.add([&alias.name.text])) })
+    }
+
+    /// Gives the visible fields new names, and drops the hidden ones.
+    ///
+    /// The columns themselves are renamed: no other relation has them, and plans then read as the text does.
+    pub(crate) fn rename_columns(&mut self, fields: Fields, aliases: &[Ident], blame: Span) -> Result<Fields> {
+        let mut columns = fields.visible_columns();
+        if fields.is_open() {
+            let star = columns.iter().position(|&column| self.is_star(column)).unwrap_or_default();
+            let unplaced = columns.split_off(star);
+            unplaced.iter().for_each(|&column| self.check_rights(column));
+            let origin = Origin::Columns(self.plan.list(unplaced));
+            columns.extend((star..aliases.len()).map(|_| self.new_column("".into(), Type::Unresolved, origin)));
+        }
+        if columns.len() != aliases.len() {
+            bail!(
+                MismatchedColumnAliases,
+                blame,
+                "Column alias list has {} entries but relation has {} columns",
+                aliases.len(),
+                columns.len()
+            );
+        }
+        let rename = |(column, alias): (_, &Ident)| {
+            self.plan.rename_column(column, alias.text.clone());
+            Field::new(&self.plan, column, FieldKind::Named)
+        };
+        Ok(columns.into_iter().zip(aliases).map(rename).collect())
+    }
+}
+
+/// The first name that an earlier one already has.
+pub(crate) fn first_repeated<'a>(names: impl IntoIterator<Item = &'a Ident>) -> Option<&'a Ident> {
+    let mut seen = HashSet::new();
+    names.into_iter().find(|name| !seen.insert(name.folded()))
+}

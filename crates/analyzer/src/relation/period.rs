@@ -1,0 +1,56 @@
+//! Time travel: `FOR TIMESTAMP AS OF` and `FOR VERSION AS OF`.
+
+use plansight_base::{Result, bail};
+use plansight_catalog::{Type, Value};
+use plansight_plan::ExprId;
+use plansight_syntax::ast::{CurrentKind, ExprKind, Period, PeriodKind};
+
+use crate::binder::Binder;
+
+impl Binder<'_> {
+    /// The whole clause, as a template. Whether the connector keeps versions is for the cluster to say.
+    pub(super) fn period(&mut self, period: &Period) -> Result<ExprId> {
+        let value = self.constant(&period.value, "The version of a table")?;
+        let ty = self.plan.type_of(value);
+        let by_time = period.kind == PeriodKind::Timestamp;
+        if by_time
+            && !matches!(ty, Type::Unknown | Type::Date | Type::Timestamp(_) | Type::TimestampTz(_) | Type::Unresolved)
+        {
+            bail!(
+                TypeMismatch,
+                period.span,
+                "Type {ty} invalid. Temporal pointers must be of type Timestamp, Timestamp with Time Zone, or Date."
+            );
+        }
+        if self.is_null_constant(value) || *ty == Type::Unknown {
+            bail!(InvalidArguments, period.span, "Pointer value cannot be NULL");
+        }
+        let is_now = matches!(
+            period.value.kind,
+            ExprKind::Current { kind: CurrentKind::Timestamp | CurrentKind::LocalTimestamp, .. }
+        );
+        if by_time && (is_now || self.is_in_the_future(value)) {
+            bail!(
+                InvalidArguments,
+                period.span,
+                "Pointer value '{}' is not in the past",
+                self.quote(period.value.span)
+            );
+        }
+        let words = if by_time { "FOR TIMESTAMP AS OF " } else { "FOR VERSION AS OF " };
+        Ok(self.plan.template(&[words, ""], &[value], Type::Unknown))
+    }
+
+    fn is_in_the_future(&self, value: ExprId) -> bool {
+        const DAY: i64 = 86_400;
+        // The client's zone is not known, and its clocks can be this far ahead of UTC.
+        const AHEAD: i64 = 14 * 3_600;
+        let seconds = match self.plan.as_literal(value) {
+            Some(&Value::Date(days)) => i64::from(days) * DAY - AHEAD,
+            Some(Value::Timestamp(local)) => local.seconds - AHEAD,
+            Some(Value::TimestampTz(zoned)) => zoned.utc.seconds,
+            _ => return false,
+        };
+        std::time::UNIX_EPOCH.elapsed().is_ok_and(|now| seconds > now.as_secs() as i64)
+    }
+}

@@ -1,0 +1,45 @@
+//! TABLESAMPLE.
+
+use plansight_base::{Result, bail};
+use plansight_catalog::{Type, can_coerce};
+use plansight_plan::{Flags, Node, SampleMethod};
+use plansight_syntax::ast::{self, ExprKind, Sampled};
+
+use crate::binder::{Binder, Relation};
+use crate::expr::find;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    pub(super) fn sample(&mut self, sampled: &Sampled, scope: &Scope<'_>) -> Result<Relation> {
+        let span = sampled.percentage.anchor();
+        if find(&sampled.percentage, &mut |expr| matches!(expr.kind, ExprKind::Identifier(_))).is_some() {
+            bail!(ExpressionNotConstant, span, "Sample percentage cannot contain column references");
+        }
+        let percentage = self.constant(&sampled.percentage, "Sample percentage")?;
+        if !can_coerce(self.plan.type_of(percentage), &Type::Double) {
+            bail!(TypeMismatch, span, "Sample percentage should be a numeric expression");
+        }
+        if self.is_null_constant(percentage) {
+            bail!(InvalidArguments, span, "Sample percentage cannot be NULL");
+        }
+        if self.constant_number(percentage).is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
+            bail!(NumericValueOutOfRange, span, "Sample percentage must be between 0 and 100");
+        }
+        let Relation { node: input, fields } = self.relation(&sampled.input, scope)?;
+        let method = match sampled.method {
+            ast::SampleMethod::Bernoulli => SampleMethod::Bernoulli,
+            ast::SampleMethod::System => SampleMethod::System,
+        };
+        let percentage = self.plan.coerce(percentage, &Type::Double);
+        Ok(Relation { node: self.plan.add(Node::Sample { input, method, percentage }), fields })
+    }
+
+    /// Binds an expression that sees no column and holds no subquery.
+    pub(crate) fn constant(&mut self, expr: &ast::Expr, what: &str) -> Result<plansight_plan::ExprId> {
+        let bound = self.scalar(expr, &Scope::default(), what)?;
+        if self.plan.has(bound, Flags::SUBQUERY) {
+            bail!(ExpressionNotConstant, expr.anchor(), "{what} cannot contain a subquery");
+        }
+        Ok(bound)
+    }
+}

@@ -1,0 +1,122 @@
+//! Resolves the name of a table, and scans it.
+
+use std::sync::Arc;
+
+use plansight_base::{Code, Error, Name, Result, Span, bail, nearest_name};
+use plansight_catalog::{Table, TableName};
+use plansight_plan::{ExprId, Node, ScanColumn};
+use plansight_syntax::ast::{Period, QualifiedName};
+
+use crate::TableReference;
+use crate::binder::{Binder, Relation};
+use crate::fields::{Field, FieldKind};
+use crate::lineage::Origin;
+
+impl Binder<'_> {
+    /// A CTE, a view or a table.
+    pub(crate) fn named_relation(
+        &mut self,
+        written: &QualifiedName,
+        period: Option<&Period>,
+        span: Span,
+    ) -> Result<Relation> {
+        if let Some(name) = written.unqualified()
+            && let Some(cte) = self.use_cte(name, span)?
+        {
+            return Ok(cte);
+        }
+        let name = self.table_name(written, span)?;
+        let table = self.session.metadata.table(&name);
+        let is_view = table.as_ref().is_some_and(|table| table.view().is_some());
+        let version = period.filter(|_| !is_view).map(|period| self.period(period)).transpose()?;
+        let relation = match table {
+            Some(view) if is_view => self.expand_view(&view, span)?,
+            Some(table) => self.scan(table, version, span)?,
+            None if self.may_lack_metadata(&name) => self.open_table(name, span),
+            None => return Err(self.missing_table(&name, span)),
+        };
+        let qualifier = self.qualifiers.add(written.parts.iter().map(|part| &part.text));
+        Ok(Relation { node: relation.node, fields: relation.fields.qualified(qualifier) })
+    }
+
+    /// Completes a name from the session. Unless the session is strict, a part that it lacks stays empty.
+    pub(crate) fn table_name(&self, written: &QualifiedName, span: Span) -> Result<TableName> {
+        let (catalog, schema, table) = match &written.parts[..] {
+            [table] => (self.source.catalog.clone(), self.source.schema.clone(), table),
+            [schema, table] => (self.source.catalog.clone(), Some(schema.folded()), table),
+            [catalog, schema, table] => (Some(catalog.folded()), Some(schema.folded()), table),
+            _ => bail!(SyntaxError, span, "Too many dots in table name: {written}"),
+        };
+        let require = |part: Option<Name>, code, what: &str| match part {
+            None if self.session.strict => {
+                let flag = what.to_lowercase();
+                let message = format!("{what} must be specified when session {flag} is not set");
+                Err(Error::new(code, span, message)
+                    .with_hint(format!("qualify the name, or set the {flag} with --{flag} or USE")))
+            }
+            part => Ok(part.unwrap_or_default()),
+        };
+        let schema = require(schema, Code::MissingSchemaName, "Schema")?;
+        Ok(TableName { catalog: require(catalog, Code::MissingCatalogName, "Catalog")?, schema, table: table.folded() })
+    }
+
+    /// Whether to go on although nothing is known of this table.
+    pub(crate) fn may_lack_metadata(&self, name: &TableName) -> bool {
+        !self.session.strict && !self.session.metadata.is_closed(&name.catalog)
+    }
+
+    /// Blames the first part of the name that does not exist.
+    pub(crate) fn missing_table(&self, name: &TableName, span: Span) -> Error {
+        let (metadata, TableName { catalog, schema, table }) = (&self.session.metadata, name);
+        let error = |code, message: String| Error::new(code, span, message);
+        let error = if !metadata.has_catalog(catalog) {
+            let error = error(Code::CatalogNotFound, format!("Catalog '{catalog}' not found"));
+            match nearest_name(catalog, metadata.catalogs()) {
+                Some(nearest) => error.with_suggestion(Some(nearest)),
+                None => error.with_hint("describe its tables with --metadata".to_owned()),
+            }
+        } else if schema.is_empty() {
+            error(Code::MissingSchemaName, "Schema must be specified when session schema is not set".to_owned())
+        } else if !metadata.has_schema(catalog, schema) {
+            error(Code::SchemaNotFound, format!("Schema '{schema}' does not exist"))
+                .with_suggestion(nearest_name(schema, metadata.schemas(catalog)))
+        } else {
+            let nearest = nearest_name(table, metadata.tables(catalog, schema).chain(self.source.ctes.names()));
+            error(Code::TableNotFound, format!("Table '{name}' does not exist")).with_suggestion(nearest)
+        };
+        match metadata.gap(name) {
+            Some(gap) => error.with_hint(gap.to_owned()),
+            None => error,
+        }
+    }
+
+    /// Records a mention of a table or view, and gives its index.
+    pub(crate) fn record_reference(&mut self, table: &Arc<Table>, span: Span) -> u32 {
+        let reference = TableReference {
+            table: table.clone(),
+            span: self.place(span),
+            view: self.source.view,
+            columns: Vec::new(),
+        };
+        self.facts.references.push(reference);
+        self.facts.references.len() as u32 - 1
+    }
+
+    /// Its fields have no qualifier yet.
+    pub(crate) fn scan(&mut self, table: Arc<Table>, version: Option<ExprId>, span: Span) -> Result<Relation> {
+        self.check_size(table.columns.len(), span)?;
+        let reference = self.record_reference(&table, span);
+        let fields: Vec<_> = (0..)
+            .zip(&table.columns)
+            .map(|(ordinal, stored)| {
+                let origin = Origin::Table { reference, ordinal, checked: false };
+                let column = self.new_column(stored.name.clone(), stored.ty.clone(), origin);
+                Field::new(&self.plan, column, if stored.hidden { FieldKind::Hidden } else { FieldKind::Named })
+            })
+            .collect();
+        let columns =
+            self.plan.list((0..).zip(&fields).map(|(ordinal, field)| ScanColumn { column: field.column, ordinal }));
+        let table = self.plan.add_table(table);
+        Ok(Relation { node: self.plan.add(Node::Scan { table, columns, version }), fields: fields.into() })
+    }
+}

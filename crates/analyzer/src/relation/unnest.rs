@@ -1,0 +1,54 @@
+//! UNNEST.
+
+use plansight_base::{Name, Result, bail};
+use plansight_catalog::Type;
+use plansight_plan::Node;
+use plansight_syntax::ast::Expr;
+
+use crate::binder::{Binder, Relation};
+use crate::fields::{Field, FieldKind};
+use crate::lineage::Origin;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    /// An array gives a column, or one for each field of its rows. A map gives its keys and its values.
+    pub(super) fn unnest(&mut self, written: &[Expr], with_ordinality: bool, scope: &Scope<'_>) -> Result<Relation> {
+        let (mut values, mut fields) = (Vec::new(), Vec::new());
+        for expr in written {
+            let value = self.scalar(expr, scope, "UNNEST")?;
+            values.push(value);
+            let origin = Origin::Expr(value);
+            let anonymous = |name: &str, ty: &Type| (Name::from(name), ty.clone(), FieldKind::Anonymous);
+            let columns = match self.plan.type_of(value) {
+                Type::Array(element) => match &**element {
+                    Type::Row(row) => row
+                        .fields
+                        .iter()
+                        .map(|field| match &field.name {
+                            Some(name) => (name.clone(), field.ty.clone(), FieldKind::Named),
+                            None => anonymous("field", &field.ty),
+                        })
+                        .collect(),
+                    Type::Unresolved => Vec::new(),
+                    element => vec![anonymous("element", element)],
+                },
+                Type::Map(map) => vec![anonymous("key", &map.key), anonymous("value", &map.value)],
+                Type::Unresolved => Vec::new(),
+                ty => bail!(InvalidFunctionArgument, expr.anchor(), "Cannot unnest type: {ty}"),
+            };
+            if columns.is_empty() {
+                fields.push(self.open_field(origin));
+            }
+            self.check_size(columns.len(), expr.span)?;
+            for (name, ty, kind) in columns {
+                let column = self.new_column(name, ty, origin);
+                fields.push(Field::new(&self.plan, column, kind));
+            }
+        }
+        let columns = self.plan.list(fields.iter().map(|field| field.column));
+        let ordinality = with_ordinality.then(|| self.new_column("ordinality".into(), Type::BigInt, Origin::Generated));
+        fields.extend(ordinality.map(|column| Field::new(&self.plan, column, FieldKind::Anonymous)));
+        let values = self.plan.list(values);
+        Ok(Relation { node: self.plan.add(Node::Unnest { values, columns, ordinality }), fields: fields.into() })
+    }
+}

@@ -1,0 +1,125 @@
+//! Expands views. Each is bound once for a statement, in its own catalog and schema.
+
+use std::sync::Arc;
+
+use plansight_base::{Code, Error, Result, Span, bail, same_name};
+use plansight_catalog::{Column, Table, Type, View, can_coerce};
+use plansight_plan::{Arm, ColumnId, Node, ReferenceKind};
+use plansight_syntax::ast::StatementKind;
+use plansight_syntax::parse_statement;
+
+use crate::binder::{Binder, Relation, Source, too_complex};
+use crate::fields::{Field, FieldKind};
+use crate::lineage::Origin;
+use crate::open::STAR;
+use crate::scope::Scope;
+
+/// A view's query, with its columns at the types that the view has stored.
+#[derive(Clone, Copy)]
+pub(crate) struct BoundView(Arm);
+
+impl Binder<'_> {
+    pub(super) fn expand_view(&mut self, view: &Arc<Table>, span: Span) -> Result<Relation> {
+        let name = &view.name;
+        if self.expanding.contains(name) {
+            bail!(ViewIsRecursive, span, "View '{name}' is recursive");
+        }
+        let most = self.session.limits.height as usize;
+        if self.expanding.len() > most {
+            return Err(too_complex(span, format!("views are nested more than {most} deep")));
+        }
+        self.check_size(view.columns.len(), span)?;
+        let reference = self.record_reference(view, span);
+        let BoundView(definition) = match (self.views.get(name), view.view()) {
+            (Some(&bound), _) => bound,
+            (None, Some(text)) => {
+                self.expanding.push(name.clone());
+                let relation = self.view_query(text, reference, span);
+                self.expanding.pop();
+                let bound =
+                    self.fit_to_stored_columns(view, relation.map_err(|error| invalid_view(view, error, span))?, span)?;
+                self.views.insert(name.clone(), bound);
+                bound
+            }
+            (None, None) => bail!(InvalidView, span, "'{name}' is not a view"),
+        };
+        let inner = self.plan[definition.columns].to_vec();
+        let fields: Vec<_> = (0..)
+            .zip(&view.columns)
+            .zip(inner)
+            .map(|((ordinal, stored), inner)| {
+                let origin = Origin::View { reference, ordinal, checked: false, inner };
+                if stored.name == STAR && stored.ty == Type::Unresolved {
+                    return self.open_field(origin);
+                }
+                let column = self.new_column(stored.name.clone(), self.plan[inner].ty.clone(), origin);
+                Field::new(&self.plan, column, FieldKind::Named)
+            })
+            .collect();
+        let (name, columns) =
+            (self.plan.name(&name.to_string()), self.plan.list(fields.iter().map(|field| field.column)));
+        let node = self.plan.add(Node::Reference { kind: ReferenceKind::View, name, definition, columns });
+        Ok(Relation { node, fields: fields.into() })
+    }
+
+    fn view_query(&mut self, view: &View, reference: u32, span: Span) -> Result<Relation> {
+        let parsed = parse_statement(&view.sql, &self.session.parse_options())?;
+        let StatementKind::Query(query) = &parsed.statement.kind else {
+            return Err(Error::unplaced(Code::InvalidView, "its text is not a query"));
+        };
+        let mut source = Source::new(view.sql.clone(), &parsed, view.catalog.clone(), view.schema.clone());
+        (source.stands_at, source.view) = (Some(self.place(span)), Some(reference as usize));
+        self.within(source, |binder| binder.query(query, &Scope::default()))
+    }
+
+    /// The tables behind a view can change after it is created. A wider stored type absorbs that; nothing else does.
+    fn fit_to_stored_columns(&mut self, view: &Table, query: Relation, span: Span) -> Result<BoundView> {
+        let stale = |reason: String| {
+            Error::new(Code::ViewIsStale, span, format!("View '{}' is stale or in invalid state: {reason}", view.name))
+        };
+        let mut columns = query.fields.visible_columns();
+        if query.fields.is_open() && columns.len() != view.columns.len() {
+            // The view's own names say what the `*` stands for, if only in part.
+            let stars: Vec<_> = columns.iter().copied().filter(|&column| self.is_star(column)).collect();
+            let find = |stored: &Column| {
+                let known = columns.iter().copied().find(|&column| same_name(&self.plan[column].name, &stored.name));
+                known.unwrap_or_else(|| self.member_of_any(stars.clone(), stored.name.clone(), span))
+            };
+            columns = view.columns.iter().map(find).collect();
+        } else if columns.len() != view.columns.len() {
+            return Err(stale(format!(
+                "it stores {} columns, but its query gives {}",
+                view.columns.len(),
+                columns.len()
+            )));
+        } else if !query.fields.is_open() {
+            for (at, (field, stored)) in query.fields.visible().zip(&view.columns).enumerate() {
+                let (name, ty) = (field.name(&self.plan), &self.plan[field.column].ty);
+                if !name.is_some_and(|name| same_name(name, &stored.name)) {
+                    return Err(stale(format!("column {} of its query is no longer called {}", at + 1, stored.name)));
+                }
+                if !can_coerce(ty, &stored.ty) {
+                    return Err(stale(format!(
+                        "column {} is now {ty}, which cannot be coerced to {}",
+                        stored.name, stored.ty
+                    )));
+                }
+            }
+        }
+        let stored_type = |(stored, &column): (&Column, &ColumnId)| match &stored.ty {
+            Type::Unresolved => self.plan[column].ty.clone(),
+            ty => ty.clone(),
+        };
+        let types: Vec<_> = view.columns.iter().zip(&columns).map(stored_type).collect();
+        Ok(BoundView(self.coerce_arm(query.node, &columns, &types)))
+    }
+}
+
+fn invalid_view(view: &Table, error: Error, span: Span) -> Error {
+    // A limit is no fault of the view's, and a fault deep in nested views is named once, not at each level.
+    if matches!(error.code(), Code::QueryTextTooLarge | Code::InvalidView) {
+        return error.at(span);
+    }
+    let message = format!("Failed analyzing stored view '{}': {}", view.name, error.message());
+    Error::new(Code::InvalidView, span, message).with_hint(error.hint().map(str::to_owned))
+}

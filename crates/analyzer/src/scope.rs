@@ -1,0 +1,176 @@
+//! Which names an expression can see, and how one resolves.
+
+use plansight_base::{Code, Error, Name, Result, Span, bail, nearest_name};
+use plansight_plan::ExprId;
+use plansight_syntax::ast::Ident;
+
+use crate::binder::Binder;
+use crate::fields::{Field, Fields};
+
+/// One link of a chain that lives on the stack, innermost first.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Scope<'a> {
+    pub(crate) parent: Option<&'a Scope<'a>>,
+    pub(crate) fields: Option<&'a Fields>,
+    pub(crate) variables: &'a [(Name, ExprId)],
+    /// Whether the parent belongs to an enclosing query, so that a name found there is a correlation.
+    pub(crate) starts_query: bool,
+    /// Whether the fields are a SELECT's outputs, as its ORDER BY sees them.
+    pub(crate) is_output: bool,
+}
+
+impl<'a> Scope<'a> {
+    /// The scope of a query block inside this one, before its FROM clause is bound.
+    pub(crate) fn block(&'a self) -> Scope<'a> {
+        Scope { parent: Some(self), starts_query: true, ..Scope::default() }
+    }
+
+    /// This scope with other fields.
+    pub(crate) fn with_fields(&self, fields: &'a Fields) -> Scope<'a> {
+        Scope { fields: Some(fields), ..*self }
+    }
+
+    /// The scope of an ORDER BY, in which outputs hide the columns of FROM.
+    pub(crate) fn with_outputs(&'a self, outputs: &'a Fields) -> Scope<'a> {
+        Scope { parent: Some(self), fields: Some(outputs), is_output: true, ..Scope::default() }
+    }
+
+    /// The scope of a lambda's or a routine's body.
+    pub(crate) fn with_variables(&'a self, variables: &'a [(Name, ExprId)]) -> Scope<'a> {
+        Scope { parent: Some(self), variables, ..Scope::default() }
+    }
+
+    /// Each scope from this one outward, and whether it belongs to the same query as this one.
+    pub(crate) fn chain(&self) -> impl Iterator<Item = (&Scope<'a>, bool)> {
+        std::iter::successors(Some((self, true)), |&(scope, local)| Some((scope.parent?, local && !scope.starts_query)))
+    }
+
+    pub(crate) fn all_fields(&self) -> &'a [Field] {
+        self.fields.map_or(&[], Fields::all)
+    }
+}
+
+impl Binder<'_> {
+    /// The column or variable that all of `name` means, if any.
+    pub(crate) fn resolve_name(&mut self, name: &[&Ident], span: Span, scope: &Scope<'_>) -> Result<Option<ExprId>> {
+        for (scope, local) in scope.chain() {
+            if let [only] = name
+                && let Some(variable) = find_variable(scope, only, span)?
+            {
+                return Ok(Some(variable));
+            }
+            let column = match self.find_field(scope.fields, name, span)? {
+                Some(field) => Some(field.column),
+                None if scope.fields.is_some_and(Fields::is_open) => self.resolve_open(name, span, scope),
+                None => None,
+            };
+            if let Some(column) = column {
+                if !local && !self.context.allows_correlation {
+                    let name = dotted(name);
+                    bail!(
+                        NotSupported,
+                        span,
+                        "Reference to column '{name}' from outer scope not allowed in this context"
+                    );
+                }
+                if !local || scope.is_output {
+                    self.source.distant_reads.insert((span, column));
+                }
+                self.check_rights(column);
+                return Ok(Some(self.plan.column(column)));
+            }
+            // A nearer column `a` hides a farther table `a`.
+            if self.starts_with_value(name, scope) {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// The one field that `name` means.
+    pub(crate) fn find_field(&self, fields: Option<&Fields>, name: &[&Ident], span: Span) -> Result<Option<Field>> {
+        match fields.map_or((None, 0), |fields| self.matching_fields(fields, name)) {
+            (field, 0 | 1) => Ok(field),
+            _ => {
+                let error = Error::new(Code::AmbiguousName, span, format!("Column '{}' is ambiguous", dotted(name)));
+                Err(error.with_hint(fields.and_then(|fields| self.ways_to_qualify(fields, name))))
+            }
+        }
+    }
+
+    /// The last field that `name` can mean, and how many there are.
+    #[inline]
+    fn matching_fields(&self, fields: &Fields, name: &[&Ident]) -> (Option<Field>, usize) {
+        let (mut found, mut count) = (None, 0);
+        if let [prefix @ .., last] = name {
+            fields.for_each_named(&self.plan, &last.text, |field| {
+                if self.qualifiers.matches(field.qualifier, prefix) {
+                    (found, count) = (Some(field), count + 1);
+                }
+            });
+        }
+        (found, count)
+    }
+
+    /// Whether the first parts of `name` are a column or variable of this very scope, so the rest are row fields.
+    pub(crate) fn starts_with_value(&self, name: &[&Ident], scope: &Scope<'_>) -> bool {
+        const LONGEST_COLUMN_NAME: usize = 4;
+        let is_column = |length| scope.fields.is_some_and(|fields| self.matching_fields(fields, &name[..length]).1 > 0);
+        name.len() > 1
+            && (scope.variables.iter().any(|(variable, _)| name[0].is(variable))
+                || (1..name.len().min(LONGEST_COLUMN_NAME + 1)).any(is_column))
+    }
+
+    pub(crate) fn column_not_found(&self, name: &[&Ident], span: Span, scope: &Scope<'_>) -> Error {
+        let error = Error::new(Code::ColumnNotFound, span, format!("Column '{}' cannot be resolved", dotted(name)));
+        let Some((last, prefix)) = name.split_last() else { return error };
+        let fields = || scope.chain().flat_map(|(scope, _)| scope.all_fields());
+        let reachable = fields().filter(|field| self.qualifiers.matches(field.qualifier, prefix));
+        let names = reachable.filter_map(|field| field.name(&self.plan).map(Name::as_str));
+        if let Some(nearest) = nearest_name(&last.text, names) {
+            let qualifier: String = prefix.iter().map(|part| format!("{part}.")).collect();
+            return error.with_suggestion(Some(&format!("{qualifier}{nearest}")));
+        }
+        let elsewhere = fields().find(|field| field.name(&self.plan).is_some_and(|name| last.is(name)));
+        match elsewhere {
+            Some(&field) => error.with_suggestion(Some(&self.spell(field))),
+            None if last.quoted && prefix.is_empty() => {
+                error.with_hint("double quotes make a name; a string takes single quotes".to_owned())
+            }
+            None => error,
+        }
+    }
+
+    fn ways_to_qualify(&self, fields: &Fields, name: &[&Ident]) -> Option<String> {
+        let mut ways = Vec::new();
+        fields.for_each_named(&self.plan, &name.last()?.text, |field| {
+            if ways.len() < 4 {
+                ways.push(format!("'{}'", self.spell(field)));
+            }
+        });
+        ways.dedup();
+        (ways.len() > 1).then(|| format!("did you mean {}?", ways.join(" or ")))
+    }
+
+    /// A field's name, after the last part of its qualifier.
+    pub(crate) fn spell(&self, field: Field) -> String {
+        let name = &self.plan[field.column].name;
+        self.qualifiers
+            .parts(field.qualifier)
+            .last()
+            .map_or_else(|| name.to_string(), |table| format!("{table}.{name}"))
+    }
+}
+
+fn find_variable(scope: &Scope<'_>, name: &Ident, span: Span) -> Result<Option<ExprId>> {
+    let mut matching = scope.variables.iter().filter(|(variable, _)| name.is(variable));
+    match (matching.next(), matching.next()) {
+        (_, Some(_)) => bail!(AmbiguousName, span, "Column '{}' is ambiguous", name.folded()),
+        (found, None) => Ok(found.map(|&(_, variable)| variable)),
+    }
+}
+
+/// A name as Trino's messages spell it.
+pub(crate) fn dotted(name: &[&Ident]) -> String {
+    name.iter().map(|part| part.folded()).collect::<Vec<_>>().join(".")
+}
