@@ -28,6 +28,7 @@ codes! {
     ColumnAlreadyExists = "COLUMN_ALREADY_EXISTS",
     ColumnNotFound = "COLUMN_NOT_FOUND",
     ColumnTypeUnknown = "COLUMN_TYPE_UNKNOWN",
+    ConfigurationInvalid = "CONFIGURATION_INVALID",
     DivisionByZero = "DIVISION_BY_ZERO",
     DuplicateColumnName = "DUPLICATE_COLUMN_NAME",
     DuplicateNamedQuery = "DUPLICATE_NAMED_QUERY",

@@ -1,1 +1,53 @@
 //! A compiler for Trino SQL: validity, reads, writes, lineage and plans, with no cluster.
+//!
+//! Start at [`Session`]. This is the project's only public crate.
+//!
+//! ```
+//! use plansight::Session;
+//!
+//! let session = Session::builder()
+//!     .catalog("shop")
+//!     .schema("sales")
+//!     .ddl("shop.sql", "CREATE TABLE shop.sales.orders (id bigint, total decimal(12, 2))")
+//!     .build()?;
+//!
+//! let query = session.inspect("SELECT sum(total) AS revenue FROM orders")?;
+//! assert_eq!(query.reads[0].table, "shop.sales.orders");
+//! assert_eq!(query.output[0].data_type, "decimal(38,2)");
+//! assert_eq!(query.output[0].sources, ["shop.sales.orders.total"]);
+//!
+//! let error = session.check("SELECT totl FROM orders").unwrap_err();
+//! assert_eq!((error.name, error.line, error.column), ("COLUMN_NOT_FOUND", Some(1), Some(8)));
+//! assert_eq!(error.hint.as_deref(), Some("did you mean 'total'?"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Invariants
+//!
+//! - There is no I/O: SQL and metadata arrive as text.
+//! - Lines, columns and byte ranges refer to the text that was passed in, be it a statement or a script.
+//! - A panic while compiling a statement comes out as that statement's `GENERIC_INTERNAL_ERROR`.
+//! - No type of an internal crate appears in a signature.
+
+#![warn(missing_docs, missing_debug_implementations)]
+
+mod builder;
+mod compile;
+mod ddl;
+mod error;
+mod explanation;
+mod formatted;
+mod inspection;
+mod record;
+mod script;
+mod session;
+mod source;
+
+pub use builder::SessionBuilder;
+pub use error::{Error, Fault, MetadataError, Warning};
+pub use explanation::{Explanation, Stage};
+pub use formatted::Formatted;
+pub use inspection::{Checked, Influence, Inspection, Join, OutputColumn, Read, Unattributed, Write, WrittenColumn};
+pub use record::Record;
+pub use script::{Script, Statement};
+pub use session::Session;

@@ -1,0 +1,214 @@
+//! Loads DDL files whose statements may come in any order.
+//!
+//! Every statement is tried as it comes. Those that fail are then tried after the statements that define the names
+//! they mention, so that a chain of views written backwards takes two attempts each, and not one for each link.
+
+use std::collections::{HashMap, VecDeque};
+
+use plansight_analyzer::Session;
+use plansight_base::{Error, Name, Span, fold_case};
+use plansight_catalog::TableName;
+use plansight_syntax::ast::{AlterAction, QualifiedName, StatementKind};
+use plansight_syntax::{ParseOptions, Parsed, TokenKind, parse_statement, tokenize};
+
+use crate::Fault;
+use crate::error::contain_panic;
+use crate::source::{Extent, Source};
+
+/// Adds what the files define to the session's metadata. Each file starts in the session's catalog and schema.
+pub(crate) fn load(files: &[(String, &str)], session: &mut Session, options: &ParseOptions) -> Vec<Fault> {
+    let mut loader = Loader { session: session.clone(), deferred: Vec::new(), definers: HashMap::new() };
+    let mut faults = Vec::new();
+    for (file, (_, text)) in files.iter().enumerate() {
+        Scope::of(session).enter(&mut loader.session);
+        for extent in Extent::split(text, options) {
+            let source = extent.of(text);
+            match contain_panic(|| parse_statement(source.sql, options)) {
+                Ok(parsed) => loader.take(file, source, parsed),
+                Err(error) => faults.push((file, source, error)),
+            }
+        }
+    }
+    loader.retry();
+    session.metadata = loader.session.metadata;
+
+    faults.extend(loader.deferred.into_iter().filter_map(|left| Some((left.file, left.source, left.error?))));
+    faults.sort_by_key(|(file, source, _)| (*file, source.range(Span::default()).start));
+    let placed = faults.into_iter().map(|(file, source, error)| Fault {
+        file: files[file].0.clone(),
+        error: source.error(&error.or_at(Span::default())),
+    });
+    placed.collect()
+}
+
+struct Loader<'a> {
+    session: Session,
+    deferred: Vec<Deferred<'a>>,
+    /// For each name, the last deferred statement that defines or changes it.
+    definers: HashMap<TableName, usize>,
+}
+
+struct Deferred<'a> {
+    file: usize,
+    source: Source<'a>,
+    parsed: Parsed,
+    scope: Scope,
+    subjects: Vec<TableName>,
+    mentions: Vec<TableName>,
+    /// Earlier deferred statements about the same names.
+    follows: Vec<usize>,
+    /// From the last attempt.
+    error: Option<Error>,
+}
+
+impl<'a> Loader<'a> {
+    fn take(&mut self, file: usize, source: Source<'a>, parsed: Parsed) {
+        let scope = Scope::of(&self.session);
+        let subjects: Vec<_> = subjects(&parsed.statement.kind).map(|name| scope.resolve_name(name)).collect();
+        // A later definition must not be overtaken by an earlier one that is still waiting.
+        let follows: Vec<_> = subjects.iter().filter_map(|name| self.definers.get(name).copied()).collect();
+        if follows.is_empty() && define(&mut self.session, source, &parsed).is_ok() {
+            return;
+        }
+        self.definers.extend(subjects.iter().map(|name| (name.clone(), self.deferred.len())));
+        let mentions = mentions(source.sql, &scope);
+        self.deferred.push(Deferred { file, source, parsed, scope, subjects, mentions, follows, error: None });
+    }
+
+    /// Leaves an error on just those statements that no order lets through.
+    fn retry(&mut self) {
+        let mut left = self.dependencies_first();
+        loop {
+            self.sweep(&left);
+            let attempted = left.len();
+            left.retain(|&index| self.deferred[index].error.is_some());
+            if left.is_empty() || left.len() == attempted {
+                return;
+            }
+        }
+    }
+
+    /// Tries each statement, and tries a failed one again when a name that it mentions gets defined.
+    fn sweep(&mut self, order: &[usize]) {
+        let mut queue: VecDeque<_> = order.iter().copied().collect();
+        let mut waiting: HashMap<TableName, Vec<usize>> = HashMap::new();
+        let mut is_waiting = vec![false; self.deferred.len()];
+        while let Some(index) = queue.pop_front() {
+            let statement = &mut self.deferred[index];
+            statement.scope.enter(&mut self.session);
+            statement.error = define(&mut self.session, statement.source, &statement.parsed).err();
+            if statement.error.is_some() {
+                is_waiting[index] = true;
+                statement.mentions.iter().for_each(|name| waiting.entry(name.clone()).or_default().push(index));
+            } else {
+                let woken = statement.subjects.iter().filter_map(|name| waiting.remove(name)).flatten();
+                queue.extend(woken.filter(|&other| std::mem::take(&mut is_waiting[other])));
+            }
+        }
+    }
+
+    /// The deferred statements in depth-first post-order. A stack of its own, since a chain may be of any length.
+    fn dependencies_first(&self) -> Vec<usize> {
+        let mut order = Vec::new();
+        let mut is_seen = vec![false; self.deferred.len()];
+        let mut stack: Vec<_> = (0..self.deferred.len()).rev().map(|index| (index, false)).collect();
+        while let Some((index, is_ready)) = stack.pop() {
+            if is_ready {
+                order.push(index);
+            } else if !std::mem::replace(&mut is_seen[index], true) {
+                let Deferred { subjects, mentions, follows, .. } = &self.deferred[index];
+                let others = mentions.iter().filter(|name| !subjects.contains(name));
+                let needed = others.filter_map(|name| self.definers.get(name)).chain(follows);
+                stack.push((index, true));
+                stack.extend(needed.map(|&other| (other, false)));
+            }
+        }
+        order
+    }
+}
+
+fn define(session: &mut Session, source: Source<'_>, parsed: &Parsed) -> Result<(), Error> {
+    use StatementKind as K;
+    let result = contain_panic(|| session.define(source.sql, parsed));
+    match parsed.statement.kind {
+        // Dumps often drop a table before creating it. Trying that again would remove the new table.
+        K::DropCatalog { .. }
+        | K::DropSchema { .. }
+        | K::DropTable { .. }
+        | K::DropView { .. }
+        | K::DropMaterializedView { .. }
+        | K::DropFunction { .. } => Ok(()),
+        _ => result,
+    }
+}
+
+/// The tables, views and functions that a statement defines or changes.
+fn subjects(statement: &StatementKind) -> impl Iterator<Item = &QualifiedName> {
+    use StatementKind as K;
+    let (name, new_name) = match statement {
+        K::CreateTable(create) => (Some(&create.name), None),
+        K::CreateTableAs(create) => (Some(&create.name), None),
+        K::CreateView(create) => (Some(&create.name), None),
+        K::CreateMaterializedView(create) => (Some(&create.name), None),
+        K::CreateFunction { function, .. } => (Some(&function.name), None),
+        K::Alter(alter) => match &alter.action {
+            AlterAction::RenameTo(new_name) => (Some(&alter.name), Some(new_name)),
+            _ => (Some(&alter.name), None),
+        },
+        K::DropTable { name, .. }
+        | K::DropView { name, .. }
+        | K::DropMaterializedView { name, .. }
+        | K::DropFunction { name, .. } => (Some(name), None),
+        _ => (None, None),
+    };
+    name.into_iter().chain(new_name)
+}
+
+/// Every dotted name in the text, read as a table's. That takes in columns too, which at worst costs an attempt.
+fn mentions(sql: &str, scope: &Scope) -> Vec<TableName> {
+    let (mut names, mut parts) = (Vec::new(), Vec::new());
+    let mut is_after_dot = false;
+    for token in tokenize(sql) {
+        let text = &sql[token.span.range()];
+        if text.starts_with(|first: char| first.is_alphabetic() || matches!(first, '_' | '"')) {
+            if !is_after_dot {
+                names.extend(scope.resolve(&std::mem::take(&mut parts)));
+            }
+            let quoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+            parts.push(quoted.map_or_else(|| fold_case(text), |inner| fold_case(&inner.replace("\"\"", "\""))));
+        }
+        is_after_dot = token.kind == TokenKind::Dot;
+    }
+    names.extend(scope.resolve(&parts));
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+/// The catalog and schema that are in use at some point of a file.
+struct Scope {
+    catalog: Option<Name>,
+    schema: Option<Name>,
+}
+
+impl Scope {
+    fn of(session: &Session) -> Self {
+        Self { catalog: session.catalog.clone(), schema: session.schema.clone() }
+    }
+
+    fn enter(&self, session: &mut Session) {
+        (session.catalog, session.schema) = (self.catalog.clone(), self.schema.clone());
+    }
+
+    fn resolve_name(&self, name: &QualifiedName) -> TableName {
+        self.resolve(&name.parts.iter().map(|part| part.folded()).collect::<Vec<_>>()).unwrap_or_default()
+    }
+
+    fn resolve(&self, parts: &[Name]) -> Option<TableName> {
+        let mut parts = parts.iter().rev();
+        let table = parts.next()?.clone();
+        let schema = parts.next().or(self.schema.as_ref()).cloned().unwrap_or_default();
+        let catalog = parts.next().or(self.catalog.as_ref()).cloned().unwrap_or_default();
+        Some(TableName { catalog, schema, table })
+    }
+}

@@ -1,0 +1,128 @@
+//! Errors and warnings, placed at lines and columns.
+
+use std::fmt;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use plansight_base::Code;
+use serde::Serialize;
+
+/// Why a statement is refused.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Error {
+    /// Trino's name for the error, such as `COLUMN_NOT_FOUND`.
+    pub name: &'static str,
+    /// From 1. Some errors have no position.
+    pub line: Option<u32>,
+    /// From 1, in code points.
+    pub column: Option<u32>,
+    /// What is wrong. The wording may change between releases.
+    pub message: String,
+    /// Advice that Trino would not give, such as "did you mean".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    /// The bytes at fault in the text that was passed in. Records leave it out.
+    #[serde(skip)]
+    pub range: Option<Range<usize>>,
+}
+
+impl Error {
+    /// An error without a position, for a caller that refuses a statement itself.
+    pub fn new(name: &'static str, message: impl Into<String>) -> Self {
+        Self { name, line: None, column: None, message: message.into(), hint: None, range: None }
+    }
+}
+
+/// Writes `NAME line:column: message`.
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_placed(f, self.name, self.line.zip(self.column), &self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Something in a valid statement that is probably a mistake.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Warning {
+    /// Trino's name for the warning, such as `REDUNDANT_ORDER_BY`.
+    pub name: &'static str,
+    /// From 1.
+    pub line: Option<u32>,
+    /// From 1, in code points.
+    pub column: Option<u32>,
+    /// What is doubtful. The wording may change between releases.
+    pub message: String,
+    /// The bytes meant in the text that was passed in. Records leave it out.
+    #[serde(skip)]
+    pub range: Option<Range<usize>>,
+}
+
+/// Writes `NAME line:column: message`.
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_placed(f, self.name, self.line.zip(self.column), &self.message)
+    }
+}
+
+fn write_placed(f: &mut fmt::Formatter<'_>, name: &str, position: Option<(u32, u32)>, message: &str) -> fmt::Result {
+    match position {
+        Some((line, column)) => write!(f, "{name} {line}:{column}: {message}"),
+        None => write!(f, "{name}: {message}"),
+    }
+}
+
+/// Why [`SessionBuilder::build`](crate::SessionBuilder::build) could not use the metadata.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MetadataError {
+    /// At least one, in the order of the files and their lines.
+    pub faults: Vec<Fault>,
+}
+
+/// One error in a metadata file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The name that the text was given under.
+    pub file: String,
+    /// Always has a position, which is in the file.
+    pub error: Error,
+}
+
+/// Writes a line for each fault.
+impl fmt::Display for MetadataError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, Fault { file, error }) in self.faults.iter().enumerate() {
+            write!(f, "{}{file}: {error}", if index == 0 { "" } else { "\n" })?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for MetadataError {}
+
+/// Turns a panic into an error, so that a bug costs one statement and not a whole batch.
+///
+/// A compilation shares nothing that it could leave half changed.
+pub(crate) fn contain_panic<T>(compile: impl FnOnce() -> plansight_base::Result<T>) -> plansight_base::Result<T> {
+    catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|panic| {
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let message = format!("Internal error: {}", cause.unwrap_or("unknown cause"));
+        let hint = "this is a bug in plansight; please report it with the statement".to_owned();
+        Err(plansight_base::Error::unplaced(Code::GenericInternalError, message).with_hint(hint))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_internal_error() {
+        let error = contain_panic::<()>(|| panic!("index {} is out of range", 3)).unwrap_err();
+        assert_eq!(error.to_string(), "GENERIC_INTERNAL_ERROR: Internal error: index 3 is out of range");
+    }
+}

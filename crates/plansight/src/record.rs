@@ -1,0 +1,47 @@
+//! The JSON record of one statement.
+
+use serde::Serialize;
+
+use crate::Error;
+
+/// An answer or an error, with the statement's identity. It serializes to what the command line prints.
+///
+/// ```
+/// use plansight::{Record, Session};
+///
+/// let record = Record::new(Some("q1"), Session::default().check("SELECT nope"));
+/// let json = serde_json::to_value(&record)?;
+/// assert_eq!(json["id"], "q1");
+/// assert_eq!(json["error"]["name"], "COLUMN_NOT_FOUND");
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+#[serde(bound = "Answer: Serialize, Id: Serialize")]
+pub struct Record<Answer, Id = String> {
+    /// Whatever the caller knows the statement by.
+    pub id: Option<Id>,
+    /// The file that holds the statement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The line on which the statement starts, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u64>,
+    /// An answer's fields stand beside `id`. An error stands under `error`.
+    #[serde(flatten, serialize_with = "serialize_result")]
+    pub result: Result<Answer, Error>,
+}
+
+impl<Answer, Id> Record<Answer, Id> {
+    /// A record without a file or a line.
+    pub fn new(id: Option<Id>, result: Result<Answer, Error>) -> Self {
+        Self { id, file: None, line: None, result }
+    }
+}
+
+fn serialize_result<S: serde::Serializer>(result: &Result<impl Serialize, Error>, to: S) -> Result<S::Ok, S::Error> {
+    match result {
+        Ok(answer) => answer.serialize(to),
+        Err(error) => to.collect_map([("error", error)]),
+    }
+}

@@ -1,0 +1,134 @@
+//! The session, and the questions that it answers.
+
+use std::fmt;
+
+use plansight_base::{Name, fold_case};
+use plansight_syntax::ParseOptions;
+
+use crate::compile::Compilation;
+use crate::source::Source;
+use crate::{Checked, Error, Explanation, Formatted, Inspection, Script, SessionBuilder, Stage, Statement};
+
+/// What a statement is compiled against: metadata, a user, and a default catalog and schema.
+///
+/// Asking about a statement never changes the session. A clone is cheap whatever the size of the metadata, and one
+/// session can serve many threads. The default knows the `tpch`, `tpcds` and `system` catalogs.
+#[derive(Clone)]
+pub struct Session {
+    pub(crate) state: plansight_analyzer::Session,
+}
+
+impl Default for Session {
+    fn default() -> Self {
+        Self { state: plansight_analyzer::Session { strict: false, ..Default::default() } }
+    }
+}
+
+impl Session {
+    /// Starts from the default session.
+    pub fn builder<'a>() -> SessionBuilder<'a> {
+        SessionBuilder::default()
+    }
+
+    /// Sets the catalog of names that leave it out. An empty name unsets it.
+    pub fn set_catalog(&mut self, catalog: &str) {
+        self.state.catalog = folded(catalog);
+    }
+
+    /// Sets the schema of names that leave it out. An empty name unsets it.
+    pub fn set_schema(&mut self, schema: &str) {
+        self.state.schema = folded(schema);
+    }
+
+    /// Sets the user who runs the statements.
+    pub fn set_user(&mut self, user: &str) {
+        self.state.user = Some(user.to_owned());
+    }
+
+    /// Finds what one statement reads, writes and returns.
+    ///
+    /// Unless the session is [strict](SessionBuilder::strict), a table in a catalog without metadata is no error.
+    ///
+    /// ```
+    /// let query = plansight::Session::default().inspect("SELECT kind FROM lake.web.events LIMIT 5")?;
+    /// assert_eq!(query.reads[0].columns, ["kind"]);
+    /// assert_eq!((query.complete, query.limit), (false, Some(5)));
+    /// # Ok::<(), plansight::Error>(())
+    /// ```
+    pub fn inspect(&self, sql: &str) -> Result<Inspection, Error> {
+        self.compilation(sql).inspect()
+    }
+
+    /// Decides whether Trino's analyzer would accept one statement. Every table must be known.
+    pub fn check(&self, sql: &str) -> Result<Checked, Error> {
+        self.compilation(sql).check()
+    }
+
+    /// Draws one statement as it stands after `stage`. Past [`Stage::Ast`], every table must be known.
+    ///
+    /// ```
+    /// use plansight::{Session, Stage};
+    ///
+    /// let explanation = Session::default().explain("SELECT name FROM tpch.tiny.nation", Stage::Optimized)?;
+    /// assert!(explanation.plan.contains("Scan tpch.tiny.nation"));
+    /// # Ok::<(), plansight::Error>(())
+    /// ```
+    pub fn explain(&self, sql: &str, stage: Stage) -> Result<Explanation, Error> {
+        self.compilation(sql).explain(stage)
+    }
+
+    /// Lays out every statement of a script, keeping its comments. One that does not parse stays as written.
+    ///
+    /// ```
+    /// let formatted = plansight::Session::default().format("select 1+2 /* three */");
+    /// assert!(formatted.text.starts_with("SELECT 1 + 2") && formatted.text.contains("/* three */"));
+    /// assert!(formatted.errors.is_empty());
+    /// ```
+    pub fn format(&self, script: &str) -> Formatted {
+        Formatted::of(script, &self.parse_options())
+    }
+
+    /// Splits a script into statements. Each sees the effects of the valid ones before it, and this session none.
+    ///
+    /// ```
+    /// let script = "USE tpch.tiny;\nSELECT nope FROM nation;\nSELECT name FROM nation;";
+    /// let errors: Vec<_> = plansight::Session::default()
+    ///     .script(script)
+    ///     .filter_map(|statement| statement.check().err())
+    ///     .collect();
+    /// assert_eq!(errors.len(), 1);
+    /// assert_eq!((errors[0].line, errors[0].column), (Some(2), Some(8)));
+    /// ```
+    pub fn script(&self, text: impl Into<String>) -> Script {
+        Script::new(text.into(), self.clone())
+    }
+
+    /// Takes the whole text as one statement, for code that also handles the statements of scripts.
+    pub fn statement(&self, sql: impl Into<String>) -> Statement {
+        Statement::new(sql.into(), self.clone())
+    }
+
+    pub(crate) fn parse_options(&self) -> ParseOptions {
+        self.state.parse_options()
+    }
+
+    fn compilation<'a>(&'a self, sql: &'a str) -> Compilation<'a> {
+        Compilation { source: Source::whole(sql), session: self }
+    }
+}
+
+/// Leaves out the metadata, which may be huge.
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session")
+            .field("catalog", &self.state.catalog)
+            .field("schema", &self.state.schema)
+            .field("user", &self.state.user)
+            .field("strict", &self.state.strict)
+            .finish_non_exhaustive()
+    }
+}
+
+fn folded(name: &str) -> Option<Name> {
+    (!name.is_empty()).then(|| fold_case(name))
+}

@@ -1,0 +1,94 @@
+//! What the files under `cases/` cannot show: records, byte ranges, snapshots, threads and large inputs.
+
+use plansight::{Record, Session, Stage};
+use serde_json::json;
+
+fn shop() -> Session {
+    Session::builder().catalog("Shop").schema("SALES").ddl("shop.sql", include_str!("shop.sql")).build().unwrap()
+}
+
+#[test]
+fn an_inspection_serializes_to_the_documented_record() {
+    let sql = "INSERT INTO revenue (amount)\nSELECT total FROM orders o LEFT JOIN items i ON i.order_id = o.id";
+    let mut record = Record::new(Some(7), shop().inspect(sql));
+    (record.file, record.line) = (Some("q.sql".to_owned()), Some(3));
+    let expected = json!({
+        "id": 7, "file": "q.sql", "line": 3, "kind": "insert", "complete": true,
+        "reads": [
+            {"table": "shop.sales.items", "columns": ["order_id"], "direct": true},
+            {"table": "shop.sales.orders", "columns": ["id", "total"], "direct": true},
+        ],
+        "writes": [
+            {"table": "shop.sales.revenue", "columns": [{"name": "amount", "sources": ["shop.sales.orders.total"]}]},
+        ],
+        "output": [{"name": "rows", "type": "bigint", "sources": []}],
+        "joins": [{"kind": "left", "line": 2, "column": 19, "direct": true}],
+        "limit": null, "select_star": false,
+        "influences": [
+            {"source": "shop.sales.items.order_id", "kinds": ["join"]},
+            {"source": "shop.sales.orders.id", "kinds": ["join"]},
+        ],
+        "unattributed": [], "warnings": [],
+    });
+    assert_eq!(serde_json::to_value(record).unwrap(), expected);
+}
+
+#[test]
+fn an_error_serializes_to_the_documented_record() {
+    let record = Record::new(Some("q1"), shop().explain("SELECT totl FROM orders", Stage::Logical));
+    let error = json!({
+        "name": "COLUMN_NOT_FOUND", "line": 1, "column": 8,
+        "message": "Column 'totl' cannot be resolved", "hint": "did you mean 'total'?",
+    });
+    assert_eq!(serde_json::to_value(record).unwrap(), json!({"id": "q1", "error": error}));
+}
+
+#[test]
+fn positions_and_ranges_refer_to_the_script() {
+    let text = "\u{feff}SELECT one; SELECT '😀'; SELECT two;\r\n/* é */ SELECT 1,\r\n three";
+    let errors = shop().script(text).filter_map(|statement| statement.check().err());
+    let found: Vec<_> = errors.map(|error| (error.line, error.column, &text[error.range.unwrap()])).collect();
+    assert_eq!(found, [(Some(1), Some(8), "one"), (Some(1), Some(32), "two"), (Some(3), Some(2), "three")]);
+}
+
+#[test]
+fn statements_can_be_answered_in_any_order_on_any_thread() {
+    let session = shop();
+    let mut script = session.script("TABLE t; CREATE TABLE t (a date); TABLE t; DROP TABLE orders");
+    let statements: Vec<_> = script.by_ref().collect();
+    let answer = move || statements.iter().rev().map(|statement| statement.check().is_ok()).collect::<Vec<_>>();
+    assert_eq!(std::thread::spawn(answer).join().unwrap(), [true, true, true, false]);
+    assert!(script.session().check("TABLE orders").is_err());
+    assert!(session.check("TABLE orders").is_ok());
+}
+
+#[test]
+fn ddl_builds_on_a_snapshot_whichever_comes_first() {
+    let snapshot = include_str!("snapshot.json");
+    let ddl = "CREATE VIEW lake.web.kinds AS SELECT kind FROM lake.web.events";
+    let session = Session::builder().ddl("v.sql", ddl).snapshot("s.json", snapshot).build().unwrap();
+    assert_eq!(session.inspect("TABLE lake.web.kinds").unwrap().output[0].sources, ["lake.web.events.kind"]);
+    assert!(session.check("TABLE tpch.tiny.nation").is_ok());
+}
+
+#[test]
+fn a_broken_snapshot_is_placed_in_code_points() {
+    let error = Session::builder().snapshot("s.json", "{\n\"server_version\": \"é\" x").build().unwrap_err();
+    let fault = &error.faults[0];
+    assert_eq!((fault.file.as_str(), fault.error.line, fault.error.column), ("s.json", Some(2), Some(23)));
+}
+
+#[test]
+fn chains_of_views_load_in_any_order() {
+    let (chains, length) = (40, 25);
+    let statement = |index: usize| match (index / length, index % length) {
+        (chain, 0) => format!("USE c.s{chain}; CREATE TABLE t0 (a bigint);\n"),
+        (chain, link) => format!("USE c.s{chain}; CREATE VIEW t{link} AS SELECT a FROM t{};\n", link - 1),
+    };
+    // Each stride is prime to the count, so it visits every statement once.
+    for stride in [999, 377] {
+        let ddl: String = (0..chains * length).map(|index| statement(index * stride % (chains * length))).collect();
+        let session = Session::builder().ddl("views.sql", &ddl).build().unwrap();
+        assert_eq!(session.inspect("TABLE c.s39.t24").unwrap().output[0].sources, ["c.s39.t0.a"]);
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests of the public API, and through it of the whole compiler.
+
+mod api;
+mod cases;
