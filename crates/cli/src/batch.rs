@@ -1,0 +1,233 @@
+//! Asks one question of every statement in the input, and prints a record for each.
+
+use plansight::{Error, Record, Session, Statement, Warning};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::input::{Entry, InputArguments, Inputs, Item, Line, Origin};
+use crate::output::{Diagnostic, Format, Printer, Progress, Report, Status, Theme, printable};
+use crate::parallel;
+use crate::session::SessionArguments;
+
+/// Threads take this much input at a time, so that handing it over costs little beside the work.
+const CHUNK_BYTES: usize = 32 * 1024;
+const CHUNK_LENGTH: usize = 64;
+
+/// What a command wants to know about a statement.
+pub(crate) trait Question: Sync {
+    type Answer: Serialize;
+
+    fn ask(&self, statement: &Statement) -> Result<Self::Answer, Error>;
+
+    /// The answer for people, in whole lines. Empty if there is nothing to say.
+    fn describe(&self, answer: &Self::Answer, theme: Theme) -> String;
+
+    fn warnings<'a>(&self, answer: &'a Self::Answer) -> &'a [Warning];
+}
+
+#[derive(clap::Args)]
+pub(crate) struct BatchArguments {
+    /// How to print the answers
+    #[arg(long, value_enum, default_value = "text")]
+    pub(crate) format: Format,
+
+    #[command(flatten)]
+    input: InputArguments,
+
+    /// Read every file, and standard input, as a query log; a .jsonl file always is one
+    #[arg(long, help_heading = "Input")]
+    log: bool,
+
+    #[command(flatten)]
+    session: SessionArguments,
+}
+
+impl BatchArguments {
+    /// Prints every answer. The caller may add to the output, and must finish it.
+    pub(crate) fn run(&self, question: &impl Question, strict: bool) -> Result<Printer, Status> {
+        let session = self.session.open(strict)?;
+        let inputs = self.input.find(self.log);
+        let batch = Batch::new(question, &session, self.format, &inputs);
+        let jobs = inputs.items().flat_map(|item| batch.jobs_of(item));
+        let mut printer = Printer::new(self.format);
+        work_through(jobs, Job::bytes, |job, report| batch.work(job, report), &inputs, &mut printer);
+        Ok(printer)
+    }
+}
+
+/// Does the jobs on all cores, and prints their reports in order. Jobs that fit in one chunk start no thread.
+pub(crate) fn work_through<J: Send>(
+    jobs: impl Iterator<Item = J> + Send,
+    bytes_of: fn(&J) -> usize,
+    work: impl Fn(J, &mut Report) + Sync,
+    inputs: &Inputs,
+    printer: &mut Printer,
+) {
+    let mut jobs = jobs.fuse();
+    let mut chunks = std::iter::from_fn(|| {
+        let (mut chunk, mut bytes) = (Vec::new(), 0);
+        while bytes < CHUNK_BYTES
+            && chunk.len() < CHUNK_LENGTH
+            && let Some(job) = jobs.next()
+        {
+            bytes += bytes_of(&job);
+            chunk.push(job);
+        }
+        (!chunk.is_empty()).then_some((chunk, bytes))
+    });
+    let opening: Vec<_> = chunks.by_ref().take(2).collect();
+    let threads = if opening.len() < 2 { 1 } else { inputs.threads() };
+    let mut progress = Progress::new();
+    parallel::map_in_order(
+        opening.into_iter().chain(chunks),
+        threads,
+        |(chunk, bytes)| {
+            let mut report = Report::default();
+            chunk.into_iter().for_each(|job| work(job, &mut report));
+            (report, bytes)
+        },
+        |(report, bytes)| {
+            progress.advance(bytes, || inputs.total_bytes());
+            progress.aside(|| printer.print(&report))
+        },
+    );
+}
+
+enum Job {
+    Item(Item),
+    /// One statement of a script that is too long to leave to a single thread.
+    Statement(Origin, Statement),
+}
+
+impl Job {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Item(item) => item.bytes(),
+            Self::Statement(_, statement) => statement.sql().len(),
+        }
+    }
+}
+
+/// Where a statement stands in the input.
+struct Place<'a> {
+    origin: &'a Origin,
+    line: u64,
+    id: Option<&'a RawValue>,
+    is_in_log: bool,
+    /// The only statement of the call needs no heading.
+    is_alone: bool,
+}
+
+impl Place<'_> {
+    fn heading(&self) -> String {
+        let id = self.id.map(|id| format!(" (id {id})")).unwrap_or_default();
+        format!("{}:{}{id}", self.origin, self.line)
+    }
+
+    /// Names the text that the diagnostic's position refers to.
+    fn source_of(&self, diagnostic: &Diagnostic<'_>) -> String {
+        match (diagnostic.has_position(), self.is_in_log) {
+            (false, _) => self.heading(),
+            (true, false) => self.origin.to_string(),
+            (true, true) => format!("{}, sql", self.heading()),
+        }
+    }
+}
+
+struct Batch<'a, Q> {
+    question: &'a Q,
+    session: &'a Session,
+    format: Format,
+    theme: Theme,
+    has_one_input: bool,
+}
+
+impl<'a, Q: Question> Batch<'a, Q> {
+    fn new(question: &'a Q, session: &'a Session, format: Format, inputs: &Inputs) -> Self {
+        Self { question, session, format, theme: Theme::of_stdout(), has_one_input: inputs.is_one() }
+    }
+
+    fn jobs_of(&self, item: Item) -> Box<dyn Iterator<Item = Job> + Send> {
+        match item {
+            Item::Script(origin, text) if text.len() > CHUNK_BYTES => {
+                Box::new(self.session.script(text).map(move |statement| Job::Statement(origin.clone(), statement)))
+            }
+            item => Box::new(std::iter::once(Job::Item(item))),
+        }
+    }
+
+    fn work(&self, job: Job, report: &mut Report) {
+        match job {
+            Job::Statement(origin, statement) => self.answer_statement(&origin, &statement, false, report),
+            Job::Item(Item::Script(origin, text)) => {
+                let script = self.session.script(text);
+                let is_alone = self.has_one_input && script.len() == 1;
+                script.for_each(|statement| self.answer_statement(&origin, &statement, is_alone, report));
+            }
+            Job::Item(Item::Line(line)) => self.answer_line(&line, report),
+            Job::Item(Item::Problem(problem)) => report.problem(&problem),
+        }
+    }
+
+    fn answer_statement(&self, origin: &Origin, statement: &Statement, is_alone: bool, report: &mut Report) {
+        let place = Place { origin, line: statement.line().into(), id: None, is_in_log: false, is_alone };
+        self.record(self.question.ask(statement), &place, statement.source(), report);
+    }
+
+    fn answer_line(&self, line: &Line, report: &mut Report) {
+        let Entry { id, sql, user, catalog, schema, dialect } = match line.entry() {
+            Ok(Some(entry)) => entry,
+            Ok(None) => return,
+            Err(problem) => return report.problem(&problem),
+        };
+        let mut session = self.session.clone();
+        user.inspect(|user| session.set_user(user));
+        catalog.inspect(|catalog| session.set_catalog(catalog));
+        schema.inspect(|schema| session.set_schema(schema));
+        let statement = session.statement(sql);
+        let result = match dialect {
+            Some(dialect) if !dialect.eq_ignore_ascii_case("trino") => {
+                Err(Error::new("NOT_SUPPORTED", format!("Dialect '{dialect}' is not supported; only 'trino' is")))
+            }
+            _ => self.question.ask(&statement),
+        };
+        let place = Place { origin: &line.origin, line: line.number, id, is_in_log: true, is_alone: false };
+        self.record(result, &place, statement.source(), report);
+    }
+
+    fn record(&self, result: Result<Q::Answer, Error>, place: &Place<'_>, source: &str, report: &mut Report) {
+        report.tally.done += 1;
+        match &result {
+            Ok(answer) => report.tally.warnings += self.question.warnings(answer).len() as u64,
+            Err(_) => report.tally.invalid += 1,
+        }
+        if self.format == Format::Text {
+            return self.describe(&result, place, source, report);
+        }
+        let mut record = Record::new(place.id, result);
+        (record.file, record.line) = (place.origin.file(), Some(place.line));
+        let json = match self.format {
+            Format::Json => {
+                serde_json::to_string_pretty(&record).map(|json| format!("  {}", json.replace('\n', "\n  ")))
+            }
+            Format::Jsonl | Format::Text => serde_json::to_string(&record).map(|json| json + "\n"),
+        };
+        report.answer(json.expect("records hold only what JSON can"));
+    }
+
+    fn describe(&self, result: &Result<Q::Answer, Error>, place: &Place<'_>, source: &str, report: &mut Report) {
+        let draw = |diagnostic: Diagnostic<'_>| diagnostic.render(&place.source_of(&diagnostic), source, self.theme);
+        let answer = match result {
+            Ok(answer) => answer,
+            Err(error) => return report.answer(draw(Diagnostic::error(error))),
+        };
+        match self.question.describe(answer, self.theme) {
+            text if text.is_empty() => {}
+            text if place.is_alone => report.answer(text),
+            text => report.answer(format!("{}\n{text}", self.theme.strong(&printable(&place.heading())))),
+        }
+        for warning in self.question.warnings(answer) {
+            report.answer(draw(Diagnostic::warning(warning)));
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! `plansight inspect`
+
+use plansight::{Error, Inspection, Join, Read, Statement, Warning};
+
+use crate::batch::{BatchArguments, Question};
+use crate::output::{Printer, Sections, Status, Theme};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  plansight inspect -e 'SELECT kind, count(*) FROM lake.web.events GROUP BY 1'
+  plansight inspect --metadata schema.sql --catalog shop --schema sales etl/
+  plansight inspect --format jsonl query-log.jsonl")]
+pub(crate) struct Arguments {
+    /// Refuse tables that have no metadata, instead of going on without it
+    #[arg(long)]
+    strict: bool,
+
+    #[command(flatten)]
+    batch: BatchArguments,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Status {
+    arguments.batch.run(arguments, arguments.strict).map_or_else(|status| status, Printer::finish)
+}
+
+impl Question for Arguments {
+    type Answer = Inspection;
+
+    fn ask(&self, statement: &Statement) -> Result<Inspection, Error> {
+        statement.inspect()
+    }
+
+    fn describe(&self, answer: &Inspection, theme: Theme) -> String {
+        let mut sections = Sections::default();
+        let caveat = if answer.complete { "" } else { " (incomplete: a table has no metadata)" };
+        sections.add("kind", [[format!("{}{caveat}", answer.kind)]]);
+        sections.add("reads", read_rows(&answer.reads));
+        for write in &answer.writes {
+            sections.add("writes", [[write.table.clone()]]);
+            let columns = write.columns.iter();
+            sections.add("", columns.map(|column| [format!("  {}", column.name), sources(&column.sources)]));
+        }
+        let output = answer.output.iter();
+        sections.add("output", output.map(|it| [it.name.clone(), it.data_type.clone(), sources(&it.sources)]));
+        let place = |join: &Join| format!("at {}:{}{}", join.line, join.column, view_note(join.direct));
+        sections.add("joins", answer.joins.iter().map(|join| [join.kind.to_owned(), place(join)]));
+        sections.add("influences", answer.influences.iter().map(|it| [it.source.clone(), it.kinds.join(", ")]));
+        let unattributed = answer.unattributed.iter();
+        sections.add(
+            "unattributed",
+            unattributed.map(|it| [it.name.clone(), format!("in {}", it.candidates.join(" or "))]),
+        );
+        sections.add("limit", answer.limit.map(|limit| [limit.to_string()]));
+        sections.add("select *", answer.select_star.then(|| ["yes".to_owned()]));
+        sections.render(theme)
+    }
+
+    fn warnings<'a>(&self, answer: &'a Inspection) -> &'a [Warning] {
+        &answer.warnings
+    }
+}
+
+pub(super) fn read_rows(reads: &[Read]) -> impl Iterator<Item = [String; 2]> {
+    reads.iter().map(|read| {
+        let columns = read.columns.join(", ") + view_note(read.direct);
+        [read.table.clone(), columns.trim_start().to_owned()]
+    })
+}
+
+fn view_note(direct: bool) -> &'static str {
+    if direct { "" } else { " (behind a view)" }
+}
+
+fn sources(columns: &[String]) -> String {
+    if columns.is_empty() { String::new() } else { format!("← {}", columns.join(", ")) }
+}

@@ -1,0 +1,31 @@
+//! The subcommands. Each has a module with its `Arguments` and a `run` function.
+
+mod check;
+mod explain;
+mod fmt;
+mod inspect;
+
+use crate::output::Status;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Show what each statement reads, writes and returns
+    Inspect(inspect::Arguments),
+    /// Report each statement that Trino would refuse
+    Check(check::Arguments),
+    /// Show each statement's plan
+    Explain(explain::Arguments),
+    /// Lay out SQL, keeping its comments
+    Fmt(fmt::Arguments),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Status {
+        match self {
+            Self::Inspect(arguments) => inspect::run(&arguments),
+            Self::Check(arguments) => check::run(&arguments),
+            Self::Explain(arguments) => explain::run(&arguments),
+            Self::Fmt(arguments) => fmt::run(&arguments),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Query logs: one JSON object a line, each with an independent statement.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::file::{BYTE_ORDER_MARK, not_utf8};
+use super::{Item, Origin};
+
+/// Twice the longest statement, which leaves room for JSON's escapes.
+const LONGEST_LINE: u64 = 16 << 20;
+
+/// A line as it was read. Decoding it is left to the thread that answers it.
+pub(crate) struct Line {
+    pub(crate) origin: Origin,
+    pub(crate) number: u64,
+    content: Vec<u8>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Entry<'a> {
+    /// Kept as written, so that no digit of a long number is lost.
+    #[serde(borrow)]
+    pub(crate) id: Option<&'a RawValue>,
+    pub(crate) sql: String,
+    pub(crate) user: Option<String>,
+    pub(crate) catalog: Option<String>,
+    pub(crate) schema: Option<String>,
+    pub(crate) dialect: Option<String>,
+}
+
+impl Line {
+    pub(crate) fn bytes(&self) -> usize {
+        self.content.len()
+    }
+
+    /// `None` for a blank line. An error names the line.
+    pub(crate) fn entry(&self) -> Result<Option<Entry<'_>>, String> {
+        let Self { origin, number, content } = self;
+        let text = str::from_utf8(content).map_err(|_| not_utf8(origin, *number))?;
+        // Logs joined with `cat` have a mark at the start of each part.
+        let text = text.trim_start_matches(BYTE_ORDER_MARK).trim_end();
+        if text.is_empty() {
+            return Ok(None);
+        }
+        let malformed = |cause: &str| format!("{origin}:{number}: not a log line like {{\"sql\": \"...\"}}: {cause}");
+        if !text.trim_start().starts_with('{') {
+            return Err(malformed("expected a JSON object"));
+        }
+        serde_json::from_str(text).map_err(|error| malformed(&error.to_string().replace(" line 1 column ", " column ")))
+    }
+}
+
+pub(super) fn lines(origin: Origin, reader: impl Read) -> impl Iterator<Item = Item> {
+    let mut reader = BufReader::with_capacity(64 * 1024, reader);
+    let (mut number, mut is_broken) = (0, false);
+    std::iter::from_fn(move || {
+        if is_broken {
+            return None;
+        }
+        number += 1;
+        Some(match read_line(&mut reader) {
+            Ok(Some(content)) if content.is_empty() => return None,
+            Ok(Some(content)) => Item::Line(Line { origin: origin.clone(), number, content }),
+            Ok(None) => Item::Problem(format!("{origin}:{number}: the line is longer than {} MiB", LONGEST_LINE >> 20)),
+            Err(error) => {
+                is_broken = true;
+                Item::Problem(format!("{origin}:{number}: {error}"))
+            }
+        })
+    })
+}
+
+/// Empty at the end of the input. `None` for a line that is too long, whose rest is skipped without being held.
+fn read_line(reader: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut content = Vec::new();
+    reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut content)?;
+    let is_cut = content.len() as u64 == LONGEST_LINE && !content.ends_with(b"\n");
+    Ok((!is_cut || reader.skip_until(b'\n')? == 0).then_some(content))
+}

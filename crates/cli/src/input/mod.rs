@@ -1,0 +1,150 @@
+//! Turns the inputs of a call into a stream of scripts and log lines.
+
+mod file;
+mod log;
+
+use std::io::IsTerminal;
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub(crate) use self::file::{expand, has_extension, read_text};
+pub(crate) use self::log::{Entry, Line};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Input")]
+pub(crate) struct InputArguments {
+    /// Files, or folders of .sql files; '-' or none for standard input
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// SQL to read, before any paths; repeatable
+    #[arg(short, long, value_name = "SQL", allow_hyphen_values = true)]
+    execute: Vec<String>,
+
+    /// Threads to work on [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroU16>,
+}
+
+/// Where a text came from.
+#[derive(Clone)]
+pub(crate) enum Origin {
+    Argument,
+    StandardInput,
+    File(Arc<std::path::Path>),
+}
+
+impl Origin {
+    pub(crate) fn file(&self) -> Option<String> {
+        matches!(self, Self::File(_)).then(|| self.to_string())
+    }
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Argument => f.write_str("<sql>"),
+            Self::StandardInput => f.write_str("<stdin>"),
+            Self::File(path) => path.display().fmt(f),
+        }
+    }
+}
+
+/// A piece of input that depends on no other.
+pub(crate) enum Item {
+    Script(Origin, String),
+    Line(Line),
+    /// Why some input could not be read. The message names it.
+    Problem(String),
+}
+
+impl Item {
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Script(_, text) | Self::Problem(text) => text.len(),
+            Self::Line(line) => line.bytes(),
+        }
+    }
+}
+
+/// The inputs of a call, with folders listed and no file opened yet.
+pub(crate) struct Inputs {
+    arguments: Vec<String>,
+    origins: Vec<Result<Origin, String>>,
+    all_logs: bool,
+    jobs: Option<NonZeroU16>,
+}
+
+impl InputArguments {
+    pub(crate) fn find(&self, all_logs: bool) -> Inputs {
+        let mut origins = Vec::new();
+        for path in &self.paths {
+            if path.as_os_str() == "-" {
+                origins.push(Ok(Origin::StandardInput));
+            } else {
+                origins.extend(expand(path));
+            }
+        }
+        if self.paths.is_empty() && self.execute.is_empty() {
+            origins.push(if std::io::stdin().is_terminal() {
+                Err("no input: name a file or a folder, or give SQL with -e".to_owned())
+            } else {
+                Ok(Origin::StandardInput)
+            });
+        }
+        Inputs { arguments: self.execute.clone(), origins, all_logs, jobs: self.jobs }
+    }
+}
+
+impl Inputs {
+    /// Reads each input when the stream reaches it.
+    pub(crate) fn items(&self) -> impl Iterator<Item = Item> + Send {
+        let arguments = self.arguments.iter().map(|sql| Item::Script(Origin::Argument, sql.clone()));
+        arguments.chain(self.origins.iter().flat_map(|origin| self.items_of(origin)))
+    }
+
+    fn items_of(&self, origin: &Result<Origin, String>) -> Box<dyn Iterator<Item = Item> + Send> {
+        let item = match origin.clone() {
+            Ok(origin) if self.is_log(&origin) => match file::open(&origin) {
+                Ok(reader) => return Box::new(log::lines(origin, reader)),
+                Err(problem) => Item::Problem(problem),
+            },
+            Ok(origin) => read_text(&origin).map_or_else(Item::Problem, |text| Item::Script(origin, text)),
+            Err(problem) => Item::Problem(problem),
+        };
+        Box::new(std::iter::once(item))
+    }
+
+    fn is_log(&self, origin: &Origin) -> bool {
+        self.all_logs || matches!(origin, Origin::File(path) if has_extension(path, "jsonl"))
+    }
+
+    pub(crate) fn first_log(&self) -> Option<&Origin> {
+        self.origins.iter().flatten().find(|origin| self.is_log(origin))
+    }
+
+    pub(crate) fn are_all_files(&self) -> bool {
+        self.arguments.is_empty() && self.origins.iter().flatten().all(|origin| matches!(origin, Origin::File(_)))
+    }
+
+    pub(crate) fn is_one(&self) -> bool {
+        self.arguments.len() + self.origins.len() == 1
+    }
+
+    /// The size of all the files, unless a pipe is among them.
+    pub(crate) fn total_bytes(&self) -> Option<u64> {
+        let size = |origin: &Origin| match origin {
+            Origin::File(path) => path.metadata().map_or(Some(0), |about| about.is_file().then_some(about.len())),
+            Origin::Argument | Origin::StandardInput => None,
+        };
+        self.origins.iter().flatten().map(size).sum()
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        match self.jobs {
+            Some(jobs) => jobs.get().into(),
+            None => std::thread::available_parallelism().map_or(1, usize::from),
+        }
+    }
+}

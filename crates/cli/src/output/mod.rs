@@ -1,0 +1,164 @@
+//! Writes answers to standard output, in one of the formats, and messages to standard error.
+
+mod diagnostic;
+mod progress;
+mod text;
+
+use std::io::{self, BufWriter, StdoutLock, Write};
+use std::ops::ControlFlow;
+
+pub(crate) use self::diagnostic::Diagnostic;
+pub(crate) use self::progress::Progress;
+pub(crate) use self::text::{Sections, Theme, count, printable, printable_lines};
+
+/// The exit status. The worst one met decides.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    #[default]
+    Fine = 0,
+    /// A statement is invalid.
+    Invalid = 1,
+    /// The call, a file or the metadata is wrong.
+    Failed = 2,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    /// For people
+    Text,
+    /// One array of records
+    Json,
+    /// One record a line
+    Jsonl,
+}
+
+/// Writes to standard error. If that fails, there is nowhere left to say so.
+pub(crate) fn tell(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Reports a problem that is not about one statement.
+pub(crate) fn fail(problem: &str) -> Status {
+    tell(&problem_line(problem));
+    Status::Failed
+}
+
+fn problem_line(problem: &str) -> String {
+    format!("{} {}\n", Theme::of_stderr().bad("error:"), printable(problem))
+}
+
+/// The counts of a run.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    /// Statements, or for `fmt` whole inputs.
+    pub(crate) done: u64,
+    pub(crate) invalid: u64,
+    pub(crate) warnings: u64,
+    /// Files and log lines that could not be read or written.
+    pub(crate) problems: u64,
+}
+
+impl Tally {
+    pub(crate) fn status(self) -> Status {
+        match self {
+            Self { problems: 1.., .. } => Status::Failed,
+            Self { invalid: 1.., .. } => Status::Invalid,
+            _ => Status::Fine,
+        }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.done += other.done;
+        self.invalid += other.invalid;
+        self.warnings += other.warnings;
+        self.problems += other.problems;
+    }
+}
+
+/// What there is to print about some input. Workers fill these, and one thread prints them.
+#[derive(Default)]
+pub(crate) struct Report {
+    parts: Vec<Part>,
+    pub(crate) tally: Tally,
+}
+
+enum Part {
+    Answer(String),
+    Message(String),
+}
+
+impl Report {
+    /// Adds text for standard output.
+    pub(crate) fn answer(&mut self, text: String) {
+        self.parts.push(Part::Answer(text));
+    }
+
+    /// Adds text for standard error.
+    pub(crate) fn message(&mut self, text: String) {
+        self.parts.push(Part::Message(text));
+    }
+
+    pub(crate) fn problem(&mut self, problem: &str) {
+        self.tally.problems += 1;
+        self.message(problem_line(problem));
+    }
+}
+
+/// Standard output, with what its format puts between answers.
+pub(crate) struct Printer {
+    stdout: BufWriter<StdoutLock<'static>>,
+    format: Format,
+    is_empty: bool,
+    is_closed: bool,
+    pub(crate) tally: Tally,
+}
+
+impl Printer {
+    pub(crate) fn new(format: Format) -> Self {
+        let stdout = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
+        Self { stdout, format, is_empty: true, is_closed: false, tally: Tally::default() }
+    }
+
+    /// Breaks once nothing more can be written.
+    pub(crate) fn print(&mut self, report: &Report) -> ControlFlow<()> {
+        self.tally.add(report.tally);
+        self.write(|printer| report.parts.iter().try_for_each(|part| printer.write_part(part)));
+        if self.is_closed { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    pub(crate) fn finish(mut self) -> Status {
+        if self.format == Format::Json {
+            self.write(|printer| printer.stdout.write_all(if printer.is_empty { b"[]\n" } else { b"\n]\n" }));
+        }
+        self.tally.status()
+    }
+
+    fn write_part(&mut self, part: &Part) -> io::Result<()> {
+        match part {
+            Part::Answer(text) => {
+                let lead = match (self.format, std::mem::take(&mut self.is_empty)) {
+                    (Format::Text, true) | (Format::Jsonl, _) => "",
+                    (Format::Text, false) => "\n",
+                    (Format::Json, true) => "[\n",
+                    (Format::Json, false) => ",\n",
+                };
+                self.stdout.write_all(lead.as_bytes())?;
+                self.stdout.write_all(text.as_bytes())
+            }
+            Part::Message(text) => self.stdout.flush().map(|()| tell(text)),
+        }
+    }
+
+    fn write(&mut self, write: impl FnOnce(&mut Self) -> io::Result<()>) {
+        if !self.is_closed
+            && let Err(error) = write(self).and_then(|()| self.stdout.flush())
+        {
+            self.is_closed = true;
+            // A reader such as `head` has seen all it wants, which is no fault.
+            if error.kind() != io::ErrorKind::BrokenPipe {
+                self.tally.problems += 1;
+                fail(&format!("cannot write the output: {error}"));
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The flags that describe a session, and the metadata files that they name.
+
+use std::path::PathBuf;
+
+use plansight::{MetadataError, Session};
+
+use crate::input::{self, Origin};
+use crate::output::{self, Diagnostic, Status, Theme};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Session")]
+pub(crate) struct SessionArguments {
+    /// The catalog of names that leave it out
+    #[arg(long, value_name = "NAME")]
+    catalog: Option<String>,
+
+    /// The schema of names that leave it out
+    #[arg(long, value_name = "NAME")]
+    schema: Option<String>,
+
+    /// The user who runs the statements
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+
+    /// Tables and views: a .sql file of DDL, a folder of them, or a snapshot; repeatable
+    #[arg(long, value_name = "PATH")]
+    metadata: Vec<PathBuf>,
+
+    /// The owner of definer views, where the metadata names none
+    #[arg(long, value_name = "USER")]
+    view_owner: Option<String>,
+
+    /// The Trino release whose grammar decides where releases disagree [default: the snapshot's]
+    #[arg(long, value_name = "NUMBER")]
+    trino_release: Option<u32>,
+}
+
+impl SessionArguments {
+    /// Reports every fault in the metadata. Answers from only a part of it would mislead, so any fault ends the run.
+    pub(crate) fn open(&self, strict: bool) -> Result<Session, Status> {
+        let mut builder = Session::builder().strict(strict);
+        if let Some(catalog) = &self.catalog {
+            builder = builder.catalog(catalog);
+        }
+        if let Some(schema) = &self.schema {
+            builder = builder.schema(schema);
+        }
+        if let Some(user) = &self.user {
+            builder = builder.user(user);
+        }
+        if let Some(owner) = &self.view_owner {
+            builder = builder.view_owner(owner);
+        }
+        if let Some(release) = self.trino_release {
+            builder = builder.release(release);
+        }
+
+        let files = self.read_metadata()?;
+        for (origin, text) in &files {
+            builder = match origin {
+                Origin::File(path) if input::has_extension(path, "sql") => builder.ddl(&origin.to_string(), text),
+                _ => builder.snapshot(&origin.to_string(), text),
+            };
+        }
+        builder.build().map_err(|error| report(&error, &files))
+    }
+
+    fn read_metadata(&self) -> Result<Vec<(Origin, String)>, Status> {
+        let (mut files, mut failure) = (Vec::new(), None);
+        for origin in self.metadata.iter().flat_map(|path| input::expand(path)) {
+            match origin.and_then(|origin| Ok((origin.clone(), input::read_text(&origin)?))) {
+                Ok(file) => files.push(file),
+                Err(problem) => failure = Some(output::fail(&problem)),
+            }
+        }
+        failure.map_or(Ok(files), Err)
+    }
+}
+
+fn report(error: &MetadataError, files: &[(Origin, String)]) -> Status {
+    // One missing table can take thousands of views with it.
+    const SHOWN: usize = 20;
+    for fault in error.faults.iter().take(SHOWN) {
+        let file = files.iter().find(|(origin, _)| origin.to_string() == fault.file);
+        let source = file.map_or("", |(_, text)| text);
+        let mut error = fault.error.clone();
+        if !input::has_extension(fault.file.as_ref(), "sql") && !source.trim_start().starts_with('{') {
+            error.hint = Some("this was read as a snapshot; the name of a file of DDL must end in .sql".to_owned());
+        }
+        output::tell(&(Diagnostic::error(&error).render(&fault.file, source, Theme::of_stderr()) + "\n"));
+    }
+    let unshown = error.faults.len().saturating_sub(SHOWN);
+    let more = if unshown > 0 { format!(" ({unshown} not shown)") } else { String::new() };
+    output::fail(&format!("the metadata has {}{more}", output::count(error.faults.len() as u64, "error")))
+}

@@ -1,0 +1,91 @@
+//! Files as people save them, and files that cannot be used.
+
+use serde_json::json;
+
+use crate::Folder;
+
+#[test]
+fn a_folder_is_read_in_order_and_each_file_is_its_own_session() {
+    let folder = Folder::new()
+        .with("q/b.SQL", "SELECT name FROM nation")
+        .with("q/a/z.sql", "USE tpch.tiny; SELECT name FROM nation")
+        .with("q/notes.txt", "not SQL");
+    let run = folder.run(&["check", "--format=jsonl", "q"]);
+    let [first, second] = ["q/a/z.sql", "q/b.SQL"].map(|path| path.replace('/', std::path::MAIN_SEPARATOR_STR));
+    assert_eq!(run.each("/file"), json!([first, first, second]));
+    assert_eq!(run.each("/error/name"), json!([null, null, "MISSING_SCHEMA_NAME"]));
+}
+
+#[test]
+fn a_byte_order_mark_and_crlf_change_nothing() {
+    let files = [
+        ("m.sql", "-- tables\nCREATE TABLE m.s.t (\n  a bigint\n);\n"),
+        ("s.sql", "SELECT b FROM m.s.t;\n\nSELECT a, -- one\n  c\nFROM m.s.t;\nSELECT a FROM m.s.t\n"),
+        ("l.jsonl", "{\"sql\": \"SELECT a FROM m.s.t\"}\n\n{\"sql\": \"SELECT b\"}\n"),
+    ];
+    let run = |save: fn(&str) -> String, format| {
+        let folder = files.iter().fold(Folder::new(), |folder, (name, text)| folder.with(name, save(text)));
+        folder.run(&["inspect", "--metadata=m.sql", "--format", format, "s.sql", "l.jsonl"])
+    };
+    let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    assert_eq!(run(windows, "jsonl").each("/error/column"), json!([8, 3, null, null, 8]));
+    for format in ["text", "jsonl"] {
+        assert_eq!(run(windows, format), run(str::to_owned, format));
+    }
+}
+
+#[test]
+fn a_bad_file_is_named_and_the_rest_runs() {
+    let folder =
+        Folder::new().with("latin.sql", b"SELECT 1;\nSELECT '\xe9'").with("empty/a.txt", "").with("ok.sql", "SELECT 1");
+    let run = folder.run(&["check", "missing.sql", "missing.jsonl", "latin.sql", "empty", "ok.sql"]);
+    let messages: Vec<_> = run.stderr.lines().collect();
+    assert!(messages[0].starts_with("error: missing.sql: ") && messages[1].starts_with("error: missing.jsonl: "));
+    assert_eq!(messages[2], "error: latin.sql:2: the text is not UTF-8; save it as UTF-8");
+    assert_eq!(messages[3], "error: empty: the folder has no .sql files");
+    assert_eq!((run.status, run.stdout.as_str()), (2, "Checked 1 statement: 0 invalid, 4 unreadable inputs\n"));
+}
+
+#[test]
+fn a_bad_log_line_is_named_and_the_rest_runs() {
+    let too_long = format!("{{\"sql\": \"SELECT '{}'\"}}", "x".repeat(17 << 20));
+    let lines: [&[u8]; 7] = [
+        br#"{"sql": "SELECT 1"#,
+        br#"{"query": "SELECT 1"}"#,
+        br#"["a", "SELECT 1", null, null, null, null]"#,
+        br#"{"sql": 1}"#,
+        b"{\"sql\": \"SELECT '\xe9'\"}",
+        too_long.as_bytes(),
+        br#"{"id": "good", "sql": "SELECT 1"}"#,
+    ];
+    let run = Folder::new().with("l.jsonl", lines.join(&b'\n')).run(&["check", "--format=jsonl", "l.jsonl"]);
+    assert_eq!((run.status, run.each("/id"), run.each("/line")), (2, json!(["good"]), json!([7])));
+    let causes = ["EOF", "missing field `sql`", "JSON object", "expected a string", "not UTF-8", "longer than 16 MiB"];
+    assert_eq!(run.stderr.lines().count(), causes.len());
+    for ((message, cause), number) in run.stderr.lines().zip(causes).zip(1..) {
+        assert!(message.starts_with(&format!("error: l.jsonl:{number}: ")) && message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn metadata_may_be_split_over_files_in_any_order() {
+    let folder = Folder::new()
+        .with("ddl/a.sql", "USE m.s; CREATE VIEW v AS SELECT a FROM t")
+        .with("ddl/b.SQL", "CREATE TABLE m.s.t (a date)");
+    for metadata in [&["--metadata=ddl"][..], &["--metadata=ddl/b.SQL", "--metadata=ddl/a.sql"]] {
+        let run = folder.run(&[&["inspect", "--format=jsonl", "-e", "TABLE m.s.v"], metadata].concat());
+        assert_eq!(run.each("/output/0"), json!([{"name": "a", "type": "date", "sources": ["m.s.t.a"]}]));
+    }
+}
+
+#[test]
+fn bad_metadata_stops_the_run() {
+    let folder = Folder::new()
+        .with("m.sql", "CREATE TABLE m.s.t (a date);\nCREATE VIEW m.s.v AS SELECT b FROM m.s.t")
+        .with("m.json", "{\n  \"format\": 3");
+    for (file, place) in [("m.sql", "m.sql:2:29"), ("m.json", "m.json:2:"), ("missing.sql", "missing.sql: ")] {
+        let run = folder.run(&["check", "--metadata", file, "-e", "SELECT 1"]);
+        assert_eq!((run.status, run.stdout.as_str()), (2, ""));
+        assert!(run.stderr.contains(place), "{}", run.stderr);
+    }
+}
