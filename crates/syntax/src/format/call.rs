@@ -1,7 +1,10 @@
 //! Calls, and the special forms that look like them.
 
-use super::expr::continued;
+use plansight_base::Span;
+
+use super::expr::{continued, starts_with};
 use super::prelude::*;
+use crate::tokenize;
 
 /// An item of a list that ALL or DISTINCT may open.
 pub(super) fn first_argument(index: usize, item: &Expr) -> impl Print {
@@ -47,7 +50,7 @@ impl Document<'_> {
             K::Listagg(listagg) => self.put(listagg),
             K::Grouping(columns) => self.put(("GROUPING", tight(tuple(columns)))),
             K::Current { kind, precision } => self.put((kind, precision.map(suffix))),
-            K::Extract { field, value } => self.put(call("EXTRACT", (field, "FROM", Operand::value(value)))),
+            K::Extract { field, value } => self.extract(*field, value, expr.span),
             K::Position { needle, haystack } => self.put(call("POSITION", (first(needle), part("IN", haystack)))),
             K::Substring { value, start, length } => {
                 let length = length.as_ref().map(|length| part("FOR", length));
@@ -58,7 +61,9 @@ impl Document<'_> {
             K::Overlay(overlay) => {
                 let Overlay { value, replacement, start, length } = &**overlay;
                 let length = length.as_ref().map(|length| part("FOR", length));
-                self.put(call("OVERLAY", (first(value), part("PLACING", replacement), part("FROM", start), length)));
+                // PLACING is not reserved, so even a lone `all` before it would be a quantifier.
+                let value = parens_if(starts_with(value, &["all"]), Operand::value(value));
+                self.put(call("OVERLAY", (value, part("PLACING", replacement), part("FROM", start), length)));
             }
             K::JsonExists(json) => self.put(json),
             K::JsonValue(json) => self.put(json),
@@ -67,6 +72,16 @@ impl Document<'_> {
             K::JsonArray(json) => self.put(json),
             _ => unreachable!("operators and operands are printed before this"),
         }
+    }
+
+    fn extract(&mut self, field: ExtractField, value: &Expr, span: Span) {
+        // The tree does not tell DOW from DAY_OF_WEEK, but a source does.
+        let written = self.source.map(|source| &source[span.range()]).and_then(|text| {
+            let name = tokenize(text).filter(|token| !token.kind.is_comment()).nth(2)?;
+            Some(text[name.span.range()].to_ascii_uppercase())
+        });
+        let field = (when(written.is_none(), field), written.as_deref());
+        self.put(call("EXTRACT", (field, "FROM", Operand::value(value))));
     }
 
     fn trim(&mut self, side: TrimSide, characters: Option<&Expr>, source: &Expr) {

@@ -17,24 +17,37 @@ pub(super) struct Comment<'a> {
     /// How many lines end in the white space on each side.
     pub(super) lines_before: usize,
     pub(super) lines_after: usize,
+    /// How far the last of those lines is indented.
+    indent_before: usize,
+    indent_after: usize,
 }
 
 impl<'a> Comment<'a> {
     pub(super) fn at(source: &'a str, span: Span) -> Self {
         let text = &source[span.range()];
-        let lines_after = line_ends(source[span.end as usize..].bytes()).max(usize::from(text.starts_with("--")));
+        let (before, after) = (&source[..span.start as usize], &source[span.end as usize..]);
+        let (before, after) =
+            (&before[before.trim_ascii_end().len()..], &after[..after.len() - after.trim_ascii_start().len()]);
+        let indent = |space: &str| space.rsplit('\n').next().map_or(0, str::len);
+        let lines_after = line_ends(after).max(usize::from(text.starts_with("--")));
         let text = if text.contains('\r') {
             text.split('\n').map(|line| line.trim_end_matches('\r')).collect::<Vec<_>>().join("\n").into()
         } else {
             text.into()
         };
-        Self { text, lines_before: line_ends(source[..span.start as usize].bytes().rev()), lines_after }
+        Self {
+            text,
+            lines_before: line_ends(before),
+            lines_after,
+            indent_before: indent(before),
+            indent_after: indent(after),
+        }
     }
 }
 
-/// How many lines end in the white space that `bytes` start with.
-pub(super) fn line_ends(bytes: impl Iterator<Item = u8>) -> usize {
-    bytes.take_while(u8::is_ascii_whitespace).filter(|&byte| byte == b'\n').count()
+/// How many lines end in the white space that `text` ends with.
+pub(super) fn line_ends(text: &str) -> usize {
+    text[text.trim_ascii_end().len()..].matches('\n').count()
 }
 
 /// The line ends before each comment of a run, and then those after the last.
@@ -172,11 +185,12 @@ fn last_break(layout: &[Piece]) -> Option<usize> {
 /// Adds the pieces that lie between two tokens, with a run of comments among them.
 fn fill_gap(document: &mut Document<'_>, run: &[Comment<'_>], previous: &Token, layout: &[Piece], next: &mut Token) {
     let opens = matches!(document.text_of(previous), "(" | "[");
+    let starts_item = opens || document.text_of(previous) == ",";
     let closes = matches!(document.text_of(next), ")" | "]" | "END");
     let separators = separators(run);
     let last_line_end = separators.iter().rposition(|&lines| lines > 0);
     // The comments from this one on go after the gap's break, on the line of the next token.
-    let leading = last_line_end.unwrap_or(if opens || document.text_of(previous) == "," { 0 } else { run.len() });
+    let leading = last_line_end.unwrap_or(if starts_item { 0 } else { run.len() });
 
     let ends =
         layout.iter().rposition(|piece| matches!(piece, Piece::Close | Piece::Dedent)).map_or(0, |last| last + 1);
@@ -185,7 +199,10 @@ fn fill_gap(document: &mut Document<'_>, run: &[Comment<'_>], previous: &Token, 
         [Piece::Break(kind), after @ ..] => (Some(*kind), after),
         _ => (None, rest),
     };
-    let hangs = matches!(own_break, None | Some(Break::Hang | Break::HardHang));
+    let hangs = own_break.map_or(document.text_of(previous) != "WITH", |kind| kind == Break::Hang);
+    // A comment that is indented past the next line belongs to what it follows, as a disabled last column does.
+    let next_indent = run.get(leading).map_or(run[run.len() - 1].indent_after, |comment| comment.indent_before);
+    let follows = |comment: &Comment<'_>| closes || (!starts_item && comment.indent_before > next_indent);
     let hard = |hangs| if hangs { Break::HardHang } else { Break::Hard };
 
     let add = |document: &mut Document<'_>, comment: &Comment<'_>, spaced| {
@@ -194,7 +211,7 @@ fn fill_gap(document: &mut Document<'_>, run: &[Comment<'_>], previous: &Token, 
     };
     document.pieces.extend_from_slice(before);
     for (comment, &lines) in run[..leading].iter().zip(&separators) {
-        document.pieces.extend((lines > 0).then_some(Piece::Break(hard(hangs || closes))));
+        document.pieces.extend((lines > 0).then_some(Piece::Break(hard(hangs || follows(comment)))));
         add(document, comment, true);
     }
     document.pieces.extend(last_line_end.map(|_| hard(hangs)).or(own_break).map(Piece::Break));

@@ -108,7 +108,7 @@ fn leftmost(mut expr: &Expr) -> &Expr {
     }
 }
 
-fn starts_with(expr: &Expr, words: &[&str]) -> bool {
+pub(super) fn starts_with(expr: &Expr, words: &[&str]) -> bool {
     let first = match &leftmost(expr).kind {
         ExprKind::Identifier(name) => Some(name),
         ExprKind::Call(call) => call.name.unqualified(),

@@ -44,7 +44,10 @@ impl Print for Ident {
     fn print(&self, out: &mut Document<'_>) {
         let text = self.text.as_str();
         out.comes_from(self.span);
-        if !self.quoted && is_word(text) && classify_word(text.as_bytes(), 0, text.len()).is_name() {
+        if !self.quoted && text == "DOUBLE" {
+            // The tree gives DOUBLE PRECISION this name too.
+            out.as_written(self.span, || text.to_owned());
+        } else if !self.quoted && is_word(text) && classify_word(text.as_bytes(), 0, text.len()).is_name() {
             out.token(text);
         } else {
             out.token(&in_double_quotes(text));
@@ -79,7 +82,7 @@ impl Document<'_> {
         self.as_written(span, || format!("X'{}'", bytes.iter().map(|byte| format!("{byte:02X}")).collect::<String>()));
     }
 
-    /// Adds a literal with the escapes that its author chose, if there is a source to take them from.
+    /// Adds a literal with the spelling that its author chose, if there is a source to take them from.
     fn as_written(&mut self, span: Span, otherwise: impl FnOnce() -> String) {
         self.comes_from(span);
         let Some(source) = self.source else { return self.token(&otherwise()) };

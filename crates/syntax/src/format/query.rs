@@ -3,6 +3,7 @@
 use super::call::first_argument;
 use super::expr::other_than;
 use super::prelude::*;
+use super::routine::inline_function;
 
 /// WHERE or HAVING after a break, if there is a condition.
 pub(super) fn condition(keyword: &'static str, condition: &Option<Expr>) -> impl Print {
@@ -14,6 +15,13 @@ pub(super) fn condition(keyword: &'static str, condition: &Option<Expr>) -> impl
     })
 }
 
+fn starts_with_parenthesis(mut body: &QueryBody) -> bool {
+    while let QueryBody::SetOperation(operation) = body {
+        body = &operation.first;
+    }
+    matches!(body, QueryBody::Nested { .. })
+}
+
 impl Print for Query {
     fn print(&self, out: &mut Document<'_>) {
         with_stack(|| {
@@ -21,7 +29,9 @@ impl Print for Query {
                 out.put((headed("WITH SESSION", list(&self.session)), Break::Hard));
             }
             if !self.functions.is_empty() {
-                out.put(("WITH", indent((Break::Hard, list(&self.functions))), Break::Hard));
+                let before_parenthesis = self.with.is_none() && starts_with_parenthesis(&self.body);
+                let functions = self.functions.iter().map(|function| inline_function(function, before_parenthesis));
+                out.put(("WITH", indent((Break::Hard, list(functions))), Break::Hard));
             }
             out.put((self.with.as_ref().map(|with| (with, Break::Hard)), &self.body));
             out.put((

@@ -3,10 +3,26 @@
 use super::expr::continued;
 use super::prelude::*;
 
+fn header(function: &Function) -> impl Print {
+    let signature = (&function.name, tight(tuple(&function.parameters)), Break::Hard, "RETURNS", &function.returns);
+    ("FUNCTION", signature, lines(&function.characteristics, Break::Hard), Break::Hard)
+}
+
+/// A function that a parenthesis may follow, which must not turn the end of `RETURN x` into a call.
+pub(super) fn inline_function(function: &Function, before_parenthesis: bool) -> impl Print {
+    printer(move |out| match &function.body {
+        FunctionBody::Sql(Control { kind: ControlKind::Return(value), .. })
+            if before_parenthesis && !matches!(value.kind, ExprKind::Subquery(_)) =>
+        {
+            out.put((header(function), "RETURN", parens(value)));
+        }
+        _ => out.put(function),
+    })
+}
+
 impl Print for Function {
     fn print(&self, out: &mut Document<'_>) {
-        out.put(("FUNCTION", &self.name, tight(tuple(&self.parameters)), Break::Hard, "RETURNS", &self.returns));
-        out.put((lines(&self.characteristics, Break::Hard), Break::Hard));
+        out.put(header(self));
         match &self.body {
             FunctionBody::Sql(control) => out.put(control),
             FunctionBody::Definition(definition) => {

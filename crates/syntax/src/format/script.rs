@@ -93,7 +93,7 @@ impl<'a> Gap<'a> {
         let mut lines = separators(&self.comments);
         let last = self.comments.len();
         if next.is_some() {
-            lines[last] = lines[last].max(line_ends(text[..end].bytes().rev()));
+            lines[last] = lines[last].max(line_ends(&text[..end]));
             // Statements have a blank line between them, which comes before the comments that lead the second.
             if follows_statement && lines.iter().all(|&count| count < 2) {
                 let first_line_end = lines.iter().position(|&count| count > 0);

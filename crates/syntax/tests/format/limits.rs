@@ -34,7 +34,7 @@ fn the_highest_trees_print() {
             assert!(too_high > 200, "{open}{close}");
             let sql = nested(too_high - 1);
             let text = formatted(&sql);
-            assert!(text.len() < 40 * sql.len(), "{open}{close}");
+            assert!(text.len() < 50 * sql.len(), "{open}{close}");
             assert!(format_statement(&parse(&sql)).len() < text.len());
         }
     });

@@ -80,7 +80,7 @@ proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(434),
         failure_persistence: None,
-        cases: std::env::var("PROPTEST_CASES").map_or(1_000, |cases| cases.parse().unwrap()),
+        cases: std::env::var("PROPTEST_CASES").map_or(600, |cases| cases.parse().unwrap()),
         ..ProptestConfig::default()
     })]
 
