@@ -1,7 +1,7 @@
 //! Lays a tree out as text, with box characters.
 
 use crate::Tree;
-use crate::wrap::{escape, wrap};
+use crate::wrap::{counted, escape, wrap};
 
 /// A drawing ends after the operator that reaches this many lines, with a count of the operators left out.
 pub const MAX_LINES: usize = 50_000;
@@ -38,7 +38,7 @@ pub fn draw(tree: &Tree, colour: bool) -> String {
         page.operator(tree);
     }
     if left_out > 0 {
-        page.line(&[(DIM, &format!("… {left_out} more operators"))]);
+        page.line(&[(DIM, &format!("… {}", counted(left_out, "more operator")))]);
     }
     page.text
 }

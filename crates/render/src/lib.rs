@@ -11,6 +11,7 @@
 mod draw;
 mod labels;
 mod operators;
+mod shorthand;
 mod sql;
 mod tree;
 mod wrap;

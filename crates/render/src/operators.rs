@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::Tree;
 use crate::labels::identifier;
 use crate::sql::Writer;
+use crate::wrap::counted;
 
 /// Levels in a plan's tree. A `…` operator stands for what lies deeper.
 pub const MAX_DEPTH: usize = 2_000;
@@ -40,7 +41,7 @@ impl<'a> Describer<'a> {
         let (plan, node) = (self.plan, self.plan[id]);
         // A subquery takes two levels, and so may its `…`.
         if depth + 1 >= MAX_DEPTH || self.writer.is_full() {
-            return Tree::new("…", format!("{} more operators", plan.properties(id).expanded_size));
+            return Tree::new("…", counted(plan.properties(id).expanded_size as usize, "more operator"));
         }
         let is_repeat =
             matches!(node, Node::Reference { definition, .. } if self.definitions.contains_key(&definition.input));
@@ -72,7 +73,7 @@ impl<'a> Describer<'a> {
                 }
             }),
             Node::Values { columns, rows, cells } => {
-                let mut tree = Tree::new("Values", if rows == 1 { "1 row".into() } else { format!("{rows} rows") });
+                let mut tree = Tree::new("Values", counted(rows as usize, "row"));
                 for row in plan[cells].chunks(columns.len().max(1)) {
                     self.note(&mut tree, |writer| {
                         writer.put("(");
@@ -107,7 +108,7 @@ impl<'a> Describer<'a> {
                 self.with_computed(tree, assignments)
             }
             Node::Join { kind, condition, .. } => self.join(kind, "Join", condition),
-            Node::Apply { kind, condition, .. } => self.join(kind, "Lateral Join", condition),
+            Node::Apply { kind, condition, .. } => self.join(kind, "Join Lateral", condition),
             Node::Aggregate { input: _, keys, sets, aggregates } => {
                 let tree = self.grouping(keys, sets, aggregates.is_empty());
                 let tree = self.with_computed(tree, keys);
@@ -193,7 +194,7 @@ impl<'a> Describer<'a> {
             self.note(&mut tree, |writer| {
                 writer.column(assignment.column);
                 writer.put(" := ");
-                writer.expr(assignment.expr);
+                writer.definition(assignment.expr);
             });
         }
         tree
@@ -234,18 +235,20 @@ impl<'a> Describer<'a> {
     }
 
     fn join(&mut self, kind: JoinKind, noun: &str, condition: Option<ExprId>) -> Tree {
-        let kind = match kind {
+        let adjective = match kind {
             JoinKind::Inner if condition.is_none() => "Cross",
             JoinKind::Inner => "Inner",
             JoinKind::Left => "Left",
             JoinKind::Right => "Right",
             JoinKind::Full => "Full",
         };
-        self.head(&format!("{kind} {noun}"), |writer| {
-            if let Some(condition) = condition {
+        self.head(&format!("{adjective} {noun}"), |writer| match condition {
+            Some(condition) => {
                 writer.put("on ");
                 writer.expr(condition);
             }
+            None if kind == JoinKind::Inner => {}
+            None => writer.put("on true"),
         })
     }
 

@@ -15,6 +15,11 @@ pub(crate) fn escape(text: &str) -> String {
     escaped
 }
 
+/// `1 row`, `2 rows`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Lines of at most `width` characters. Past `max_lines`, one more counts what is left out.
 pub(crate) fn wrap(text: &str, width: usize, max_lines: usize) -> Vec<String> {
     let (mut lines, mut rest, mut nesting) = (Vec::new(), text, Nesting::default());

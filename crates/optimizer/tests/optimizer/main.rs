@@ -1,0 +1,19 @@
+//! Tests of the optimizer, all through SQL.
+
+mod cases;
+mod generator;
+mod interpreter;
+mod same_results;
+mod sizes;
+
+use plansight_analyzer::{Session, analyze};
+use plansight_plan::{NodeId, Plan};
+use plansight_syntax::parse_statement;
+
+/// Binds a statement in `tpch.tiny`.
+fn bind(sql: &str) -> (Plan, NodeId) {
+    let session = Session { catalog: Some("tpch".into()), schema: Some("tiny".into()), ..Session::default() };
+    let analysis = parse_statement(sql, &session.parse_options()).and_then(|parsed| analyze(sql, &parsed, &session));
+    let analysis = analysis.unwrap_or_else(|error| panic!("{error}\n{sql:.2000}"));
+    (analysis.plan, analysis.root.unwrap())
+}
