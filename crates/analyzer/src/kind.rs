@@ -3,6 +3,11 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StatementKind {
     Query,
+    Use,
+    CreateSchema,
+    CreateTable,
+    CreateTableAs,
+    CreateView,
 }
 
 impl StatementKind {
@@ -10,6 +15,11 @@ impl StatementKind {
     pub const fn name(self) -> &'static str {
         match self {
             Self::Query => "query",
+            Self::Use => "use",
+            Self::CreateSchema => "create_schema",
+            Self::CreateTable => "create_table",
+            Self::CreateTableAs => "create_table_as",
+            Self::CreateView => "create_view",
         }
     }
 }
