@@ -1,6 +1,7 @@
 //! Reads Trino's SQL: the lexer, the parser, the syntax tree and the formatter. Internal to plansight.
 //!
 //! Start at [`parse_statement`], or at [`split_script`] for a text that holds several statements.
+//! [`format_script`] lays such a text out, [`format_statement`] prints a tree, and [`outline()`] shows one.
 //!
 //! # Invariants
 //!
@@ -9,6 +10,7 @@
 //!   and joins. Lists, AND, OR and set operations are flat, so their length adds no height.
 //! - Time and memory are linear in the length of the text.
 //! - Expression ids are unique within a statement, and parameters are numbered in text order.
+//! - Formatting a script keeps its trees and its comments, and formatting the result changes nothing.
 
 pub mod ast;
 mod format;

@@ -254,7 +254,9 @@ impl Document<'_> {
                 self.put((side(value), not(negated), "IN", parens(without_parens(query))));
             }
             K::Match { unique, kind, value, query } => {
-                self.put((side(value), "MATCH", when(*unique, "UNIQUE"), kind, parens(query)));
+                // `final MATCH (...)` would be a call of a function named MATCH.
+                let value = parens_if(starts_with(value, &["final", "running"]), side(value));
+                self.put((value, "MATCH", when(*unique, "UNIQUE"), kind, parens(query)));
             }
             _ => unreachable!("only a predicate has this level"),
         }
