@@ -17,6 +17,8 @@ pub struct Facts {
     pub writes: Vec<Write>,
     pub output: Vec<OutputColumn>,
     pub joins: Vec<Join>,
+    /// Each call of a function that belongs to a catalog, in the order of the text.
+    pub calls: BTreeSet<RoutineCall>,
     /// The LIMIT or FETCH count of the outermost query.
     pub limit: Option<u64>,
     /// Whether the statement's own text selects `*`, or says `TABLE t`. `count(*)` does not count.
@@ -34,6 +36,16 @@ pub struct TableReference {
     pub view: Option<usize>,
     /// The columns on which Trino checks rights. `*` stands for all those of a table without metadata.
     pub columns: Vec<Name>,
+}
+
+/// A call of a stored function or of a table function.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RoutineCall {
+    pub span: Span,
+    pub name: TableName,
+    pub gives_table: bool,
+    /// The index of the reference to the view in whose text it stands.
+    pub view: Option<usize>,
 }
 
 /// All references to one table or view.

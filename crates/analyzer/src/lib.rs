@@ -32,7 +32,7 @@ use plansight_syntax::Parsed;
 
 use crate::binder::Binder;
 pub use crate::facts::{
-    Facts, Join, JoinKind, OutputColumn, Read, TableReference, Unattributed, Warning, Write, WrittenColumn,
+    Facts, Join, JoinKind, OutputColumn, Read, RoutineCall, TableReference, Unattributed, Warning, Write, WrittenColumn,
 };
 pub use crate::kind::StatementKind;
 use crate::lineage::Origin;

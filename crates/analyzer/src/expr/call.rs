@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::Exprs;
 use crate::binder::Binder;
+use crate::routine::Routines;
 use crate::scope::Scope;
 
 /// The most arguments that Trino's bytecode can pass.
@@ -23,31 +24,39 @@ const LAMBDA_STEPS: usize = 32;
 /// What the name of a call means.
 enum Callee<'a> {
     Builtin(&'a Overloads),
-    Routine(Arc<Overloads>),
+    Routine(Arc<Routines>),
 }
 
 impl Callee<'_> {
     fn overloads(&self) -> &Overloads {
         match self {
             Self::Builtin(overloads) => overloads,
-            Self::Routine(overloads) => overloads,
+            Self::Routine(routines) => &routines.overloads,
         }
     }
 }
 
 impl<'s> Binder<'s> {
     pub(crate) fn call(&mut self, call: &Call, span: Span, scope: &Scope<'_>) -> Result<ExprId> {
-        let callee = self.callee(&call.name)?;
-        let kind = callee.as_ref().map(|callee| callee.overloads().kind());
+        if !call.arg_names.is_empty() {
+            return self.call_by_names(call, span, scope);
+        }
+        let callees = self.callees(&call.name)?;
+        let kind = kind_of(&callees);
         // A cluster of which we lack tables may also have functions that we lack.
-        let is_unknown = callee.is_none() && !self.facts.complete;
+        let is_unknown = callees.is_empty() && (self.use_unknown_routine(&call.name, span) || !self.facts.complete);
         self.check_call_syntax(call, span, is_unknown || kind == Some(FunctionKind::Aggregate))?;
         let window = call.window.as_deref().map(|window| self.window(window, scope)).transpose()?;
         let filter = call.filter.as_deref().map(|filter| self.filter_clause(filter, scope)).transpose()?;
 
-        let (mut args, resolved, name) = match &callee {
-            Some(callee) => {
-                let (args, resolved) = self.arguments(callee.overloads(), &call.args, scope)?;
+        let mut builtin = false;
+        let (mut args, resolved, name) = match kind {
+            Some(_) => {
+                let (args, resolved, callee) = self.arguments(&callees, &call.args, scope)?;
+                match callee {
+                    Callee::Builtin(_) => builtin = true,
+                    Callee::Routine(routines) => self.use_routine(routines, &call.name, &resolved.parameters, span)?,
+                }
                 (args, resolved, self.plan.name(callee.overloads().name()))
             }
             None => {
@@ -75,7 +84,6 @@ impl<'s> Binder<'s> {
         args.extend(filter);
         args.extend(self.argument_order(call.order_by.as_ref(), span, scope)?);
 
-        let builtin = matches!(callee, Some(Callee::Builtin(_)));
         let function = Function { name, builtin, deterministic: resolved.deterministic };
         let distinct = call.distinct;
         let op = if window.is_some() || resolved.kind == FunctionKind::Window {
@@ -107,14 +115,6 @@ impl<'s> Binder<'s> {
                 "RUNNING and FINAL are not supported out of pattern recognition context"
             );
         }
-        if let Some(name) = call.arg_names.iter().flatten().next() {
-            bail!(
-                NotSupported,
-                name.span,
-                "The names of the parameters of {} are not known, so pass them by position",
-                call.name
-            );
-        }
         let is_scalar = !is_aggregate && call.window.is_none();
         if is_scalar && call.distinct {
             bail!(FunctionNotAggregate, span, "DISTINCT is not supported for non-aggregation functions");
@@ -132,21 +132,25 @@ impl<'s> Binder<'s> {
         self.session.metadata.functions()
     }
 
-    fn callee(&self, name: &QualifiedName) -> Result<Option<Callee<'s>>> {
-        if let Some(routine) = self.routine(name)? {
-            return Ok(Some(Callee::Routine(routine)));
-        }
+    /// In the order in which they are tried.
+    fn callees(&self, name: &QualifiedName) -> Result<SmallVec<[Callee<'s>; 1]>> {
+        let mut callees = SmallVec::new();
+        callees.extend(self.inline_routines(name).map(Callee::Routine));
         let is_builtin = match &name.parts[..] {
             [_] => true,
-            [schema, _] => schema.is("builtin"),
+            [schema, _] => self.source.catalog.as_deref() == Some("system") && schema.is("builtin"),
             [catalog, schema, _] => catalog.is("system") && schema.is("builtin"),
             _ => bail!(FunctionNotFound, name.span, "Invalid function name: {name}"),
         };
-        Ok(self.functions().get(&name.last().folded()).filter(|_| is_builtin).map(Callee::Builtin))
+        callees.extend(self.functions().get(&name.last().folded()).filter(|_| is_builtin).map(Callee::Builtin));
+        if name.parts.len() > 1 || !self.function_path().is_empty() {
+            callees.extend(self.catalog_routines(name).into_iter().map(Callee::Routine));
+        }
+        Ok(callees)
     }
 
     pub(crate) fn function_kind(&self, name: &QualifiedName) -> Option<FunctionKind> {
-        self.callee(name).ok()?.map(|callee| callee.overloads().kind())
+        kind_of(&self.callees(name).ok()?)
     }
 
     fn function_not_found(&self, name: &QualifiedName, span: Span) -> Error {
@@ -155,7 +159,12 @@ impl<'s> Binder<'s> {
     }
 
     /// Binds arguments, chooses the overload, and coerces them to it.
-    fn arguments(&mut self, overloads: &Overloads, args: &[Expr], scope: &Scope<'_>) -> Result<(Exprs, Resolved)> {
+    fn arguments<'c>(
+        &mut self,
+        callees: &'c [Callee<'s>],
+        args: &[Expr],
+        scope: &Scope<'_>,
+    ) -> Result<(Exprs, Resolved, &'c Callee<'s>)> {
         let (mut values, mut arguments) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
         for arg in args {
             let (value, argument) = match &arg.kind {
@@ -169,13 +178,20 @@ impl<'s> Binder<'s> {
         }
         // The last body bound for each lambda. Binding it again for each use would double with every nested lambda.
         let mut bodies: Vec<(usize, Vec<Type>, Exprs)> = Vec::new();
-        let resolved = overloads.resolve(&arguments, &mut |at, types| {
+        let mut type_lambda = |at: usize, types: &[Type]| {
             let parts = self.lambda_parts(&args[at], types, scope)?;
             let result = self.plan.type_of(parts[types.len()]).clone();
             bodies.retain(|body| body.0 != at);
             bodies.push((at, types.to_vec(), parts));
             Ok(result)
-        });
+        };
+        let (mut callee, mut resolved) = (&callees[0], callees[0].overloads().resolve(&arguments, &mut type_lambda));
+        for next in &callees[1..] {
+            if resolved.as_ref().is_err_and(|error| error.code() != Code::AmbiguousFunctionCall) {
+                (callee, resolved) = (next, next.overloads().resolve(&arguments, &mut type_lambda));
+            }
+        }
+        let overloads = callee.overloads();
         let resolved = resolved.map_err(|error| match (error.code(), overloads.lambda_of_wrong_arity(&arguments)) {
             (Code::InvalidParameterUsage, Some(lambda)) => error.or_at(args[lambda].span),
             _ => error,
@@ -195,7 +211,7 @@ impl<'s> Binder<'s> {
                 (None, _) => self.untyped_argument(&args[at], scope)?,
             });
         }
-        Ok((coerced, resolved))
+        Ok((coerced, resolved, callee))
     }
 
     /// The variables of a lambda, then its body.
@@ -358,6 +374,11 @@ impl<'s> Binder<'s> {
             };
         }
     }
+}
+
+/// Routines are scalar, so any other kind is the built-in function's.
+fn kind_of(callees: &[Callee<'_>]) -> Option<FunctionKind> {
+    callees.iter().map(|callee| callee.overloads().kind()).max_by_key(|&kind| kind != FunctionKind::Scalar)
 }
 
 /// Only its syntax tells what kind of function it is.

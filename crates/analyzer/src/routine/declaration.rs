@@ -1,0 +1,93 @@
+//! The head of a routine: its name, its signature and its characteristics.
+
+use std::collections::HashSet;
+
+use plansight_base::{Code, Error, Result, Span, bail};
+use plansight_catalog::Type;
+use plansight_syntax::ast::{CharacteristicKind, DataType, Function, FunctionBody};
+
+use super::Declared;
+use crate::binder::Binder;
+use crate::data_type::resolve_type;
+
+impl Binder<'_> {
+    pub(super) fn routine_declaration(&mut self, function: &Function) -> Result<Declared> {
+        if function.name.last().text.contains(['@', '$']) {
+            bail!(NotSupported, function.span, "Function name cannot contain '@' or '$'");
+        }
+        let (mut names, mut seen) = (Vec::new(), HashSet::new());
+        for parameter in &function.parameters {
+            let Some(name) = &parameter.name else {
+                bail!(InvalidArguments, parameter.span, "Function parameters must have a name");
+            };
+            if !seen.insert(&name.text) {
+                bail!(InvalidArguments, parameter.span, "Duplicate function parameter name: {name}");
+            }
+            names.push(name.folded());
+        }
+        let deterministic = self.characteristics(function)?;
+        let result = self.declared_type(&function.returns, function.returns.span)?;
+        let parameters = function.parameters.iter().map(|one| self.declared_type(&one.data_type, one.span));
+        Ok(Declared { names, parameters: parameters.collect::<Result<_>>()?, result, deterministic })
+    }
+
+    /// Trino calls any fault in such a type a mismatch, and places it at `blame`.
+    pub(crate) fn declared_type(&self, written: &DataType, blame: Span) -> Result<Type> {
+        let ty = resolve_type(written).map_err(|error| match error.code() {
+            Code::TypeNotFound | Code::TypeMismatch => {
+                Error::new(Code::TypeMismatch, blame, format!("Unknown type: {}", self.quote(written.span)))
+                    .with_hint(error.hint().map(str::to_owned))
+            }
+            _ => error,
+        })?;
+        self.check_type_size(&ty, blame)?;
+        Ok(ty)
+    }
+
+    /// Whether the function is declared deterministic.
+    fn characteristics(&mut self, function: &Function) -> Result<bool> {
+        let (mut seen, mut deterministic, mut language, mut properties) = (Vec::new(), true, None, &[][..]);
+        for characteristic in &function.characteristics {
+            let clause = match &characteristic.kind {
+                CharacteristicKind::Language(name) => {
+                    language = Some(name).filter(|name| !name.is("sql"));
+                    "language"
+                }
+                CharacteristicKind::Deterministic(declared) => {
+                    deterministic = *declared;
+                    "deterministic"
+                }
+                CharacteristicKind::Properties(list) => {
+                    properties = list;
+                    "properties"
+                }
+                CharacteristicKind::ReturnsNullOnNullInput | CharacteristicKind::CalledOnNullInput => "null-call",
+                CharacteristicKind::Security(_) => "security",
+                CharacteristicKind::Comment(_) => "comment",
+            };
+            if seen.contains(&clause) {
+                bail!(SyntaxError, function.span, "Multiple {clause} clauses specified");
+            }
+            seen.push(clause);
+        }
+        match (language, &function.body) {
+            (Some(language), FunctionBody::Definition(_)) if language.is("python") => {}
+            (Some(language), _) => bail!(NotSupported, function.span, "Unsupported language: {language}"),
+            (None, FunctionBody::Definition(text)) => {
+                bail!(NotSupported, text.span, "A function in SQL has RETURN or BEGIN for a body, not a string")
+            }
+            (None, FunctionBody::Sql(_)) if !properties.is_empty() => {
+                bail!(NotSupported, properties[0].span, "Function language 'SQL' does not support properties")
+            }
+            (None, FunctionBody::Sql(_)) => {}
+        }
+        let mut seen = HashSet::new();
+        for property in properties {
+            if !seen.insert(property.name.folded()) {
+                bail!(DuplicateProperty, property.span, "Duplicate property: {}", property.name);
+            }
+            property.value.iter().try_for_each(|value| self.fixed_value(value, "A function property").map(drop))?;
+        }
+        Ok(deterministic)
+    }
+}

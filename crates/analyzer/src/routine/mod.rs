@@ -1,0 +1,199 @@
+//! SQL routines: those of `WITH FUNCTION`, and those stored in a catalog.
+
+mod body;
+mod declaration;
+mod named;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use plansight_base::{Name, Result, Span, bail};
+use plansight_catalog::{Overloads, TableName, Type};
+use plansight_plan::ExprId;
+use plansight_syntax::ast::{CharacteristicKind, Expr, Function, QualifiedName, Query, SessionProperty};
+use plansight_syntax::quote_identifier;
+
+use crate::RoutineCall;
+use crate::binder::Binder;
+use crate::scope::Scope;
+
+/// The functions of `WITH FUNCTION`.
+#[derive(Default)]
+pub(crate) struct InlineFunctions {
+    by_name: HashMap<Name, Arc<Routines>>,
+    /// The name and parameters of the one whose body is being bound.
+    unfinished: Option<(Name, Vec<Type>)>,
+}
+
+/// The overloads that have one name in one place.
+pub(crate) struct Routines {
+    /// Its name is spelled as SQL.
+    pub(crate) overloads: Overloads,
+    home: Home,
+}
+
+enum Home {
+    Inline(Vec<Declared>),
+    Catalog(TableName),
+}
+
+/// What a caller needs to know of one overload.
+#[derive(Clone)]
+struct Declared {
+    /// In lower case.
+    names: Vec<Name>,
+    parameters: Vec<Type>,
+    result: Type,
+    deterministic: bool,
+}
+
+fn overloads_of<'a>(name: &str, declared: impl IntoIterator<Item = &'a Declared>) -> Overloads {
+    Overloads::declared(name, declared.into_iter().map(|one| (&one.parameters[..], &one.result, one.deterministic)))
+}
+
+impl Binder<'_> {
+    /// Binds a query's `WITH SESSION` and `WITH FUNCTION`.
+    pub(crate) fn query_settings(&mut self, query: &Query) -> Result<()> {
+        if !query.session.is_empty() {
+            self.query_properties(&query.session)?;
+        }
+        query.functions.iter().try_for_each(|function| self.define_inline(function))
+    }
+
+    /// Checks a whole definition, and gives its parameters, its result and whether it is deterministic.
+    pub(crate) fn bind_routine(&mut self, function: &Function) -> Result<(Vec<Type>, Type, bool)> {
+        let declared = self.routine_declaration(function)?;
+        self.routine_body(function, &declared)?;
+        Ok((declared.parameters, declared.result, declared.deterministic))
+    }
+
+    /// Which properties exist depends on the cluster's connectors, so only their form is checked.
+    fn query_properties(&mut self, properties: &[SessionProperty]) -> Result<()> {
+        let mut seen = HashSet::new();
+        for SessionProperty { name, value, span } in properties {
+            if name.parts.len() > 2 {
+                bail!(InvalidSessionProperty, *span, "Invalid session property '{name}'");
+            }
+            if !seen.insert(name.to_string()) {
+                bail!(InvalidSessionProperty, *span, "Session property {name} already set");
+            }
+            self.fixed_value(value, "A session property")?;
+        }
+        Ok(())
+    }
+
+    /// Binds an expression that can read no column and no table.
+    pub(crate) fn fixed_value(&mut self, value: &Expr, what: &str) -> Result<ExprId> {
+        if let Some(query) = crate::expr::find(value, &mut |inner| inner.subquery().is_some()) {
+            bail!(ExpressionNotConstant, query.anchor(), "Constant expression cannot contain a subquery");
+        }
+        self.scalar(value, &Scope::default(), what)
+    }
+
+    /// A function sees those before it, and itself only to be told that it cannot recurse.
+    fn define_inline(&mut self, function: &Function) -> Result<()> {
+        let Some(name) = function.name.unqualified().map(|name| name.folded()) else {
+            bail!(SyntaxError, function.span, "Inline function names cannot be qualified: {}", function.name);
+        };
+        let mut characteristics = function.characteristics.iter();
+        if let Some(security) = characteristics.find(|one| matches!(one.kind, CharacteristicKind::Security(_))) {
+            bail!(NotSupported, security.span, "Security mode not supported for inline functions");
+        }
+        let declared = self.routine_declaration(function)?;
+        let mut all = match self.source.functions.by_name.get(&name).map(|routines| &routines.home) {
+            Some(Home::Inline(earlier)) => earlier.clone(),
+            _ => Vec::new(),
+        };
+        all.push(declared.clone());
+        self.spend(all.iter().map(|one| 16 + one.parameters.len()).sum(), function.span)?;
+        let routines = Routines { overloads: overloads_of(&quote_identifier(&name), &all), home: Home::Inline(all) };
+        self.source.functions.by_name.insert(name.clone(), Arc::new(routines));
+        self.source.functions.unfinished = Some((name, declared.parameters.clone()));
+        let checked = self.routine_body(function, &declared);
+        self.source.functions.unfinished = None;
+        checked
+    }
+
+    /// The inline functions that `name` can mean. They come before the built-in ones.
+    #[inline]
+    pub(crate) fn inline_routines(&self, name: &QualifiedName) -> Option<Arc<Routines>> {
+        let by_name = &self.source.functions.by_name;
+        if by_name.is_empty() { None } else { by_name.get(&name.unqualified()?.folded()).cloned() }
+    }
+
+    /// The stored functions that `name` can mean, in the order of the path. They come after the built-in ones.
+    pub(crate) fn catalog_routines(&self, name: &QualifiedName) -> Vec<Arc<Routines>> {
+        let stored = |name: TableName| {
+            let found = self.session.metadata.routines(&name);
+            let signatures = found.iter().map(|one| (&one.parameters[..], &one.result, one.deterministic));
+            (!found.is_empty()).then(|| {
+                let overloads = Overloads::declared(&spell(&name), signatures);
+                Arc::new(Routines { overloads, home: Home::Catalog(name) })
+            })
+        };
+        match name.unqualified() {
+            Some(only) => {
+                let in_path = |(catalog, schema): &(Option<Name>, Name)| {
+                    stored(TableName::new(catalog.as_ref().or(self.source.catalog.as_ref())?, schema, &only.text))
+                };
+                self.function_path().iter().filter_map(in_path).collect()
+            }
+            None => self.qualified_function(name).and_then(stored).into_iter().collect(),
+        }
+    }
+
+    /// A view does not see the path of whoever reads it.
+    pub(crate) fn function_path(&self) -> &[(Option<Name>, Name)] {
+        if self.source.view.is_some() { &[] } else { &self.session.path }
+    }
+
+    /// The full form of a name of two or three parts.
+    pub(crate) fn qualified_function(&self, name: &QualifiedName) -> Option<TableName> {
+        match &name.parts[..] {
+            [schema, function] => {
+                Some(TableName::new(self.source.catalog.as_deref().unwrap_or_default(), &schema.text, &function.text))
+            }
+            [catalog, schema, function] => Some(TableName::new(&catalog.text, &schema.text, &function.text)),
+            _ => None,
+        }
+    }
+
+    /// Takes note of a call that resolved to the overload of `routines` with these parameters.
+    pub(crate) fn use_routine(
+        &mut self,
+        routines: &Routines,
+        name: &QualifiedName,
+        parameters: &[Type],
+        span: Span,
+    ) -> Result<()> {
+        match (&routines.home, &self.source.functions.unfinished) {
+            (Home::Catalog(stored), _) => self.record_call(stored.clone(), false, span),
+            (Home::Inline(_), Some((own, own_parameters))) if name.last().is(own) && own_parameters == parameters => {
+                bail!(NotSupported, span, "Recursive language functions are not supported: {name}");
+            }
+            (Home::Inline(_), _) => {}
+        }
+        Ok(())
+    }
+
+    /// Whether `name` is of a catalog about which nothing is known. If so, the call is recorded.
+    pub(crate) fn use_unknown_routine(&mut self, name: &QualifiedName, span: Span) -> bool {
+        let Some(name) = self.qualified_function(name).filter(|name| self.may_lack_metadata(name)) else {
+            return false;
+        };
+        self.facts.complete = false;
+        self.record_call(name, false, span);
+        true
+    }
+
+    pub(crate) fn record_call(&mut self, name: TableName, gives_table: bool, span: Span) {
+        let call = RoutineCall { span: self.place(span), name, gives_table, view: self.source.view };
+        self.facts.calls.insert(call);
+    }
+}
+
+/// A stored function's name as SQL.
+pub(crate) fn spell(name: &TableName) -> String {
+    let parts = [&name.catalog, &name.schema, &name.table].into_iter().filter(|part| !part.is_empty());
+    parts.map(|part| quote_identifier(part)).collect::<Vec<_>>().join(".")
+}
