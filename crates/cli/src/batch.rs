@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::input::{Entry, InputArguments, Inputs, Item, Line, Origin};
-use crate::output::{Diagnostic, Format, Printer, Progress, Report, Status, Theme, printable};
+use crate::output::{self, Diagnostic, Format, Printer, Progress, Report, Status, Theme, printable};
 use crate::parallel;
 use crate::session::SessionArguments;
 
@@ -45,8 +45,8 @@ pub(crate) struct BatchArguments {
 impl BatchArguments {
     /// Prints every answer. The caller may add to the output, and must finish it.
     pub(crate) fn run(&self, question: &impl Question, strict: bool) -> Result<Printer, Status> {
+        let inputs = self.input.find(self.log).map_err(|problem| output::fail(&problem))?;
         let session = self.session.open(strict)?;
-        let inputs = self.input.find(self.log);
         let batch = Batch::new(question, &session, self.format, &inputs);
         let jobs = inputs.items().flat_map(|item| batch.jobs_of(item));
         let mut printer = Printer::new(self.format);
@@ -88,7 +88,7 @@ pub(crate) fn work_through<J: Send>(
         },
         |(report, bytes)| {
             progress.advance(bytes, || inputs.total_bytes());
-            progress.aside(|| printer.print(&report))
+            if printer.would_show(&report) { progress.aside(|| printer.print(&report)) } else { printer.print(&report) }
         },
     );
 }

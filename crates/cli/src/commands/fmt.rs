@@ -32,7 +32,10 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
-    let inputs = arguments.input.find(false);
+    let inputs = match arguments.input.find(false) {
+        Ok(inputs) => inputs,
+        Err(problem) => return output::fail(&problem),
+    };
     if let Some(log) = inputs.first_log() {
         return output::fail(&format!("{log}: fmt lays out scripts, and this is a query log"));
     }

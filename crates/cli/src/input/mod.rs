@@ -77,7 +77,7 @@ pub(crate) struct Inputs {
 }
 
 impl InputArguments {
-    pub(crate) fn find(&self, all_logs: bool) -> Inputs {
+    pub(crate) fn find(&self, all_logs: bool) -> Result<Inputs, String> {
         let mut origins = Vec::new();
         for path in &self.paths {
             if path.as_os_str() == "-" {
@@ -87,13 +87,12 @@ impl InputArguments {
             }
         }
         if self.paths.is_empty() && self.execute.is_empty() {
-            origins.push(if std::io::stdin().is_terminal() {
-                Err("no input: name a file or a folder, or give SQL with -e".to_owned())
-            } else {
-                Ok(Origin::StandardInput)
-            });
+            if std::io::stdin().is_terminal() {
+                return Err("no input: name a file or a folder, or give SQL with -e".to_owned());
+            }
+            origins.push(Ok(Origin::StandardInput));
         }
-        Inputs { arguments: self.execute.clone(), origins, all_logs, jobs: self.jobs }
+        Ok(Inputs { arguments: self.execute.clone(), origins, all_logs, jobs: self.jobs })
     }
 }
 

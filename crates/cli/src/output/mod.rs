@@ -4,7 +4,7 @@ mod diagnostic;
 mod progress;
 mod text;
 
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::ops::ControlFlow;
 
 pub(crate) use self::diagnostic::Diagnostic;
@@ -108,6 +108,7 @@ impl Report {
 pub(crate) struct Printer {
     stdout: BufWriter<StdoutLock<'static>>,
     format: Format,
+    is_terminal: bool,
     is_empty: bool,
     is_closed: bool,
     pub(crate) tally: Tally,
@@ -116,7 +117,13 @@ pub(crate) struct Printer {
 impl Printer {
     pub(crate) fn new(format: Format) -> Self {
         let stdout = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
-        Self { stdout, format, is_empty: true, is_closed: false, tally: Tally::default() }
+        let is_terminal = stdout.get_ref().is_terminal();
+        Self { stdout, format, is_terminal, is_empty: true, is_closed: false, tally: Tally::default() }
+    }
+
+    /// Whether printing the report could put anything on a terminal.
+    pub(crate) fn would_show(&self, report: &Report) -> bool {
+        report.parts.iter().any(|part| self.is_terminal || matches!(part, Part::Message(_)))
     }
 
     /// Breaks once nothing more can be written.

@@ -46,7 +46,7 @@ impl Drop for Progress {
 
 fn new_bar(total: Option<u64>) -> ProgressBar {
     let (bar, template) = match total {
-        Some(total) => (ProgressBar::new(total), "{bar:30} {bytes} of {total_bytes}, {eta} left"),
+        Some(total) => (ProgressBar::new(total), "{bar:30} {percent}% of {total_bytes}"),
         None => (ProgressBar::no_length(), "{spinner} {bytes} read"),
     };
     bar.with_style(ProgressStyle::with_template(template).expect("the templates are valid"))
