@@ -4,6 +4,7 @@ mod batches;
 mod docs;
 mod files;
 mod formatting;
+mod pull;
 mod terminal;
 
 use std::fs;

@@ -18,5 +18,6 @@ mod pull;
 pub use connection::{ConnectOptions, Credentials};
 pub use error::{Error, Result};
 pub use file::SnapshotFile;
+pub use plansight_catalog::Snapshot;
 pub use protocol::{Client, Output, OutputColumn};
 pub use pull::{Progress, PullOptions, Stage, pull};

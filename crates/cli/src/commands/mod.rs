@@ -4,6 +4,7 @@ mod check;
 mod explain;
 mod fmt;
 mod inspect;
+mod pull;
 
 use crate::output::Status;
 
@@ -17,6 +18,8 @@ pub(crate) enum Command {
     Explain(explain::Arguments),
     /// Lay out SQL, keeping its comments
     Fmt(fmt::Arguments),
+    /// Write a snapshot of a live cluster's metadata
+    Pull(pull::Arguments),
 }
 
 impl Command {
@@ -26,6 +29,7 @@ impl Command {
             Self::Check(arguments) => check::run(&arguments),
             Self::Explain(arguments) => explain::run(&arguments),
             Self::Fmt(arguments) => fmt::run(&arguments),
+            Self::Pull(arguments) => pull::run(&arguments),
         }
     }
 }
