@@ -34,9 +34,9 @@ pub struct Pass {
 pub const PASSES: &[Pass] = &[
     Pass { name: "inline_references", run: inline_references::run },
     Pass { name: "fold_literals", run: fold_literals::run },
+    Pass { name: "remove_renames", run: remove_renames::run },
     Pass { name: "push_predicates", run: push_predicates::run },
     Pass { name: "prune_columns", run: prune_columns::run },
-    Pass { name: "remove_renames", run: remove_renames::run },
     Pass { name: "merge_projections", run: merge_projections::run },
 ];
 

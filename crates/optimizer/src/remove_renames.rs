@@ -1,17 +1,17 @@
 //! Makes one column of a column and its copies under other ids, so that projections only pass it through.
 //!
-//! Two outputs of one projection never become one: `GROUPING SETS ((a), (b))` must still tell them apart when both
-//! are copies of `x`.
+//! Below grouping sets, two outputs of one projection never become one: with `GROUPING SETS ((a), (b))`,
+//! `grouping(a)` must still differ from `grouping(b)` when both are copies of `x`.
 
 use plansight_base::with_stack;
 use plansight_plan::{ColumnId, ColumnSet, ExprId, Mapper, Node, NodeId, Op, Plan};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::subqueries::map_subqueries;
 
 pub(crate) fn run(plan: &mut Plan, root: NodeId) -> NodeId {
     let mut renames = Renames::default();
-    renames.find(plan, root);
+    renames.find(plan, root, false);
     renames.input(plan, root)
 }
 
@@ -27,9 +27,10 @@ struct Renames {
 }
 
 impl Renames {
-    fn find(&mut self, plan: &mut Plan, id: NodeId) -> NodeId {
-        with_stack(|| plan.map_inputs(id, |plan, input| self.find(plan, input)));
-        map_subqueries(plan, id, |plan, _, query| self.find(plan, query));
+    fn find(&mut self, plan: &mut Plan, id: NodeId, below_sets: bool) -> NodeId {
+        let below_sets = below_sets || matches!(plan[id], Node::Aggregate { sets, .. } if !sets.is_empty());
+        with_stack(|| plan.map_inputs(id, |plan, input| self.find(plan, input, below_sets)));
+        map_subqueries(plan, id, |plan, _, query| self.find(plan, query, false));
         if let Node::Aggregate { aggregates: calls, .. } | Node::Window { functions: calls, .. } = plan[id] {
             self.unnamed.extend(plan[calls].iter().map(|call| call.column));
         }
@@ -38,7 +39,7 @@ impl Renames {
         for assignment in &plan[assignments] {
             if let Some(source) = plan.as_column(assignment.expr)
                 && plan.outputs(input).contains(source)
-                && !taken.contains(source)
+                && !(below_sets && taken.contains(source))
             {
                 taken.insert(source);
                 self.add(plan, assignment.column, source);
@@ -59,13 +60,28 @@ impl Renames {
     }
 }
 
+/// Lists once a column that now passes through several times.
+fn without_repeats(plan: &mut Plan, id: NodeId) -> NodeId {
+    let mut node = plan[id];
+    if let Node::Project { assignments, .. } | Node::Aggregate { keys: assignments, .. } = &mut node {
+        let mut seen = FxHashSet::default();
+        let distinct: Vec<_> = plan[*assignments].iter().copied().filter(|each| seen.insert(each.column)).collect();
+        if distinct.len() < assignments.len() {
+            *assignments = plan.list(distinct);
+            return plan.add(node);
+        }
+    }
+    id
+}
+
 fn is_placeholder(name: &str) -> bool {
     name.is_empty() || name == "expr" || name.starts_with("_col")
 }
 
 impl Mapper for Renames {
     fn input(&mut self, plan: &mut Plan, input: NodeId) -> NodeId {
-        with_stack(|| plan.map_node(input, self))
+        let id = with_stack(|| plan.map_node(input, self));
+        without_repeats(plan, id)
     }
 
     fn expr(&mut self, plan: &mut Plan, expr: ExprId) -> ExprId {

@@ -271,17 +271,20 @@ impl<'a> Describer<'a> {
         })
     }
 
-    /// Lists the client's names, with a note for each that differs from its column's label.
+    /// Reads as a select list. The tree's columns have the client's names.
     fn output(&mut self, columns: List<ColumnId>, names: List<NameId>) -> Tree {
-        let (plan, mut tree) = (self.plan, Tree::new("Output", ""));
-        for (&column, &name) in plan[columns].iter().zip(&plan[names]) {
-            let Some(typed) = self.typed(column, Some(&plan[name])) else { break };
-            tree.columns.push(typed);
-            let (name, label) = (identifier(&plan[name]), self.writer.label(column));
-            if name != label {
-                self.note(&mut tree, |writer| writer.put(&format!("{name} := {label}")));
-            }
-        }
+        let plan = self.plan;
+        let named: Vec<_> =
+            plan[columns].iter().zip(&plan[names]).map(|(&column, &name)| (column, &plan[name])).collect();
+        let mut tree = self.head("Output", |writer| {
+            writer.join(&named, ", ", |writer, (column, name)| {
+                writer.column(column);
+                if plan[column].name != name {
+                    writer.put(&format!(" AS {}", identifier(name)));
+                }
+            })
+        });
+        tree.columns.extend(named.iter().map_while(|&(column, name)| self.typed(column, Some(name))));
         tree
     }
 }

@@ -57,13 +57,16 @@ impl Nesting {
 
 /// The best space to break at: outside quotes, between terms or items, in few brackets, and then late.
 fn line_end(text: &str, width: usize, mut nesting: Nesting) -> usize {
-    const TERM_STARTS: [&str; 5] = [" AND ", " OR ", " WHEN ", " ELSE ", " OVER "];
+    const TERM_STARTS: [&str; 7] = [" AND ", " OR ", " WHEN ", " ELSE ", " FILTER ", " OVER ", " ORDER BY "];
     let Some((overflow, _)) = text.char_indices().nth(width) else { return text.len() };
     let mut best = None;
     for (place, (at, next)) in text.char_indices().take(width + 1).enumerate() {
         if next == ' ' && place >= width / 4 {
-            let separates = text[..at].ends_with(',') || TERM_STARTS.iter().any(|word| text[at..].starts_with(word));
-            let rank = (nesting.quote.is_none(), separates, std::cmp::Reverse(nesting.brackets), at);
+            let (before, after) = text.split_at(at);
+            let starts_term = TERM_STARTS.iter().any(|word| after.starts_with(word)) && !before.ends_with("CASE");
+            let is_loosest = after.starts_with(" OR ") || after.starts_with(" ORDER BY ");
+            let separates = starts_term || before.ends_with(',');
+            let rank = (nesting.quote.is_none(), separates, std::cmp::Reverse(nesting.brackets), is_loosest, at);
             best = best.max(Some(rank));
         }
         nesting.step(next);

@@ -17,12 +17,15 @@ use crate::inlining::{Reads, is_pinned};
 use crate::subqueries::map_subqueries;
 use conjuncts::{Conjuncts, filter, split, treats_equals_alike};
 
-/// Terms of conjuncts that one plan may have rewritten over other columns. After that, those conjuncts stay put.
+/// Terms that may be rewritten, or carried down a level in bulk, in one plan. What it cannot pay for stays put.
 /// Without it, a list of 100,000 items would be copied into each of 1,000 arms.
-const REWRITE_BUDGET: usize = 1_000_000;
+const BUDGET: usize = 2_000_000;
+
+/// So many conjuncts pass each operator free, which keeps the cost linear in the size of the plan.
+const FREE_CONJUNCTS: usize = 64;
 
 pub(crate) fn run(plan: &mut Plan, root: NodeId) -> NodeId {
-    Pusher { budget: REWRITE_BUDGET }.push(plan, root, Conjuncts::new())
+    Pusher { budget: BUDGET }.push(plan, root, Conjuncts::new())
 }
 
 struct Pusher {
@@ -32,6 +35,10 @@ struct Pusher {
 impl Pusher {
     /// A plan for the rows of `id` that satisfy `conjuncts`, none of which is pinned.
     fn push(&mut self, plan: &mut Plan, id: NodeId, conjuncts: Conjuncts) -> NodeId {
+        if !self.spend(conjuncts.len().saturating_sub(FREE_CONJUNCTS)) {
+            let id = self.push(plan, id, Conjuncts::new());
+            return filter(plan, id, conjuncts);
+        }
         with_stack(|| {
             let id = self.push_in_subqueries(plan, id);
             self.push_through(plan, id, conjuncts)

@@ -85,7 +85,7 @@ fn projections_that_double_an_expression() {
 
 #[test]
 fn a_long_list_is_not_copied_into_many_arms() {
-    let arms = repeated(200, " UNION ALL ", |_| "SELECT nationkey FROM nation".into());
+    let arms = repeated(300, " UNION ALL ", |_| "SELECT nationkey FROM nation".into());
     let items = repeated(10_000, ", ", |at| at.to_string());
     let (mut plan, root) = bind(&format!("SELECT * FROM ({arms}) WHERE nationkey IN ({items})"));
     let root = optimize(&mut plan, root, &Limits::default()).unwrap();
