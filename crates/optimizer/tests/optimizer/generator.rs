@@ -1,4 +1,4 @@
-//! Writes random queries over small VALUES. Each has the integer columns `a`, `b` and `c`, and one right result.
+//! Writes random queries over small VALUES, each with one right result. Every table has the integers `a`, `b` and `c`.
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -6,8 +6,14 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 pub(crate) fn query(seed: u64) -> String {
     let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
     let mut generator = Generator { rng, names: 0, ctes: Vec::new() };
-    let body = generator.query(3, &[]);
-    format!("SELECT {} FROM ({body}) ORDER BY a, b DESC, c", generator.pick(&["a, b, c", "c, a, a + b, b, b AS again"]))
+    // Most are shallow, because each further operator is a chance to hide a wrong row.
+    let body = generator.query([0, 0, 1, 1, 1, 1, 2, 3][seed as usize % 8], &[]);
+    let condition = generator.condition(0, &["a", "b", "c"].map(String::from));
+    match generator.below(4) {
+        0 => format!("SELECT {} FROM ({body}) ORDER BY 1", generator.pick(&["a", "b", "c"])),
+        1 => format!("SELECT c, a, a + b, b, b AS again FROM ({body}) ORDER BY a, b DESC, c"),
+        _ => format!("SELECT * FROM ({body}) WHERE {condition} ORDER BY a, b, c"),
+    }
 }
 
 struct Generator {
@@ -77,6 +83,7 @@ impl Generator {
                 let second = self.pick(&[y.clone(), y.clone(), format!("count(*) OVER (PARTITION BY {y})")]);
                 ([x, second, format!("{call} OVER ({over})")], String::new())
             }
+            7 => ([x.clone(), x, y], String::new()),
             _ => ([(); 3].map(|()| self.scalar(depth, &visible)), String::new()),
         };
         let ([a, b, c], distinct) = (items, if self.below(8) == 0 { "DISTINCT " } else { "" });

@@ -8,7 +8,7 @@ use crate::{bind, generator, interpreter};
 
 #[test]
 fn random_queries_give_the_same_rows_in_the_same_order() {
-    let count = std::env::var("QUERIES").map_or(400, |count| count.parse().unwrap());
+    let count = std::env::var("QUERIES").map_or(2_000, |count| count.parse().unwrap());
     let mut with_rows = 0;
     for seed in 0..count {
         let sql = generator::query(seed);
