@@ -275,7 +275,7 @@ fn not(value: Datum) -> Datum {
 }
 
 fn any(values: impl IntoIterator<Item = Datum>) -> Datum {
-    values.into_iter().fold(Some(0), |a, b| if a == TRUE || b == TRUE { TRUE } else { a.and(b) })
+    values.into_iter().reduce(|a, b| if a == TRUE || b == TRUE { TRUE } else { a.and(b) }).unwrap_or(Some(0))
 }
 
 fn all(values: impl IntoIterator<Item = Datum>) -> Datum {
