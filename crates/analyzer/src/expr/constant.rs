@@ -1,8 +1,10 @@
 //! The few values that binding must know, and when two expressions count as the same one.
 
-use plansight_base::with_stack;
+use plansight_base::{Name, fold_case, with_stack};
 use plansight_catalog::{Type, Value};
 use plansight_plan::{Arithmetic, ExprId, Flags, Op};
+
+use plansight_syntax::tokenize;
 
 use crate::binder::Binder;
 
@@ -56,7 +58,7 @@ impl Binder<'_> {
                 let text = |query| self.source.subqueries.get(&query).map(|span| &self.source.text[span.range()]);
                 kind_a == kind_b
                     && plan.properties(a).outer == plan.properties(b).outer
-                    && text(a).zip(text(b)).is_some_and(|(a, b)| a == b)
+                    && text(a).zip(text(b)).is_some_and(|(a, b)| same_tokens(a, b))
             }
             (a, b) => a == b,
         };
@@ -65,4 +67,15 @@ impl Binder<'_> {
             && plan.args(a).len() == plan.args(b).len()
             && plan.args(a).iter().zip(plan.args(b)).all(|(&a, &b)| with_stack(|| self.same_expr(a, b)))
     }
+}
+
+/// Whether two texts differ only in white space, comments, and the case of words.
+fn same_tokens(a: &str, b: &str) -> bool {
+    fn words(text: &str) -> impl Iterator<Item = Name> {
+        tokenize(text).filter(|token| !token.kind.is_comment()).map(|token| {
+            let word = &text[token.span.range()];
+            if word.ends_with('\'') { word.into() } else { fold_case(word) }
+        })
+    }
+    words(a).eq(words(b))
 }

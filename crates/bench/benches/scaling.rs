@@ -1,0 +1,99 @@
+//! Times large statements at n and 10n, to show that cost is linear within the limits and bounded past them.
+//!
+//! An argument picks the shapes whose name contains it.
+
+use std::time::Instant;
+
+use plansight_analyzer::{Session, analyze};
+use plansight_optimizer::optimize;
+use plansight_syntax::parse_statement;
+
+/// A name, the larger size, and the statement of any size.
+type Shape = (&'static str, usize, fn(usize) -> String);
+
+const SHAPES: &[Shape] = &[
+    ("IN items", 100_000, |n| {
+        format!("SELECT 1 FROM orders WHERE orderkey IN ({})", list(n, ", ", |i| format!("{i}")))
+    }),
+    ("VALUES rows", 100_000, |n| format!("VALUES {}", list(n, ", ", |i| format!("({i}, 'name {i}', {i}.5)")))),
+    ("OR terms", 10_000, |n| format!("SELECT 1 FROM orders WHERE {}", list(n, " OR ", |i| format!("orderkey = {i}")))),
+    ("CASE branches", 10_000, |n| {
+        format!("SELECT CASE {} END FROM orders", list(n, " ", |i| format!("WHEN orderkey = {i} THEN 'v{i}'")))
+    }),
+    ("UNION arms", 10_000, |n| {
+        list(n, " UNION ALL ", |i| format!("SELECT name, {i} FROM nation WHERE nationkey = {i}"))
+    }),
+    ("columns", 50_000, |n| {
+        let (names, values) =
+            (list(n, ", ", |i| format!("c{i}")), list(n, ", ", |i| format!("orderkey + {i} AS c{i}")));
+        format!("SELECT {names}, count(*) FROM (SELECT {values} FROM orders) GROUP BY {names} ORDER BY {names}")
+    }),
+    ("window functions", 10_000, |n| {
+        format!("SELECT {} FROM orders", list(n, ", ", |i| format!("sum(totalprice + {i}) OVER (ORDER BY orderkey)")))
+    }),
+    ("subqueries", 10_000, |n| {
+        let subqueries =
+            list(n, ", ", |i| format!("(SELECT max(name) FROM region WHERE regionkey = n.regionkey + {i})"));
+        format!("SELECT {subqueries} FROM nation n GROUP BY regionkey")
+    }),
+    ("joined tables", 900, |n| {
+        let joins = list(n, " ", |i| format!("JOIN nation t{} ON t{i}.nationkey = t{}.nationkey", i + 1, i + 1));
+        format!("SELECT t0.name FROM nation t0 {joins}")
+    }),
+    ("chained CTEs", 10_000, |n| {
+        let ctes = list(n, ", ", |i| format!("t{} AS (SELECT name FROM t{i} WHERE name <> '{i}')", i + 1));
+        format!("WITH t0 AS (TABLE nation), {ctes} TABLE t{n}")
+    }),
+    ("doubling CTEs", 40, |n| {
+        let ctes = list(n, ", ", |i| format!("t{} AS (SELECT a.name FROM t{i} a, t{i} b)", i + 1));
+        format!("WITH t0 AS (TABLE nation), {ctes} TABLE t{n}")
+    }),
+    ("doubling row types", 40, |n| {
+        let ctes = list(n, ", ", |i| format!("t{} AS (SELECT ROW(x, x) AS x FROM t{i})", i + 1));
+        format!("WITH t0 AS (SELECT 1 AS x), {ctes} TABLE t{n}")
+    }),
+    ("nested lambdas", 40, |n| {
+        let open = list(n, "", |i| format!("reduce(ARRAY[1], NULL, (s{i}, x{i}) -> "));
+        format!("SELECT {open}1{}", ", s -> s)".repeat(n))
+    }),
+    ("nested parentheses", 100_000, |n| format!("SELECT {}1{}", "(".repeat(n), ")".repeat(n))),
+];
+
+fn list(n: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
+    (0..n).map(item).collect::<Vec<_>>().join(separator)
+}
+
+fn main() {
+    let wanted = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
+    let mut session = Session::default();
+    (session.catalog, session.schema) = (Some("tpch".into()), Some("tiny".into()));
+    println!("Milliseconds, the fastest of three runs. Analysis is parsing, binding and lineage.");
+    println!(
+        "{:<20}{:>8}{:>10}{:>10}{:>10}{:>10}  outcome at 10n",
+        "shape", "10n", "analyze n", "10n", "plan n", "10n"
+    );
+    for &(name, size, statement) in SHAPES.iter().filter(|shape| shape.0.contains(&wanted)) {
+        let [small, large] = [size / 10, size].map(statement);
+        let [(analyze_small, _), (analyze_large, _), (plan_small, _), (plan_large, outcome)] =
+            [(&small, false), (&large, false), (&small, true), (&large, true)]
+                .map(|(sql, plans)| time(sql, plans, &session));
+        println!(
+            "{name:<20}{size:>8}{analyze_small:>10.2}{analyze_large:>10.2}{plan_small:>10.2}{plan_large:>10.2}  {outcome}"
+        );
+    }
+}
+
+fn time(sql: &str, plans: bool, session: &Session) -> (f64, &'static str) {
+    let run = || {
+        let start = Instant::now();
+        let outcome = parse_statement(sql, &session.parse_options()).and_then(|parsed| {
+            let mut analysis = analyze(sql, &parsed, session)?;
+            match analysis.root {
+                Some(root) if plans => optimize(&mut analysis.plan, root, &session.limits).map(drop),
+                _ => Ok(drop(analysis.lineage())),
+            }
+        });
+        (start.elapsed().as_secs_f64() * 1e3, outcome.map_or_else(|error| error.code().name(), |()| "planned"))
+    };
+    [run(), run()].into_iter().fold(run(), |fastest, next| if next.0 < fastest.0 { next } else { fastest })
+}
