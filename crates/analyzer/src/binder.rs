@@ -47,6 +47,8 @@ pub(crate) struct Source<'s> {
     pub(crate) parameters: Parameters,
     pub(crate) ctes: Ctes,
     pub(crate) functions: InlineFunctions,
+    /// Whether MEASURES or DEFINE is being bound, be it through subqueries.
+    pub(crate) in_row_pattern: bool,
     /// What each expression of the text was bound to, before any coercion, by its id.
     bound: Vec<Option<ExprId>>,
     /// Where a subquery reads a column from outside, or an ORDER BY one of its block's outputs.
@@ -78,6 +80,7 @@ impl<'s> Source<'s> {
             parameters: Parameters::Values(Vec::new()),
             ctes: Ctes::default(),
             functions: InlineFunctions::default(),
+            in_row_pattern: false,
             bound: vec![None; parsed.expression_count as usize],
             distant_reads: BTreeSet::new(),
             subqueries: Default::default(),

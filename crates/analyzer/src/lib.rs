@@ -25,6 +25,7 @@ mod routine;
 mod scope;
 mod session;
 mod statement;
+mod template;
 
 use plansight_base::Result;
 use plansight_plan::{NodeId, Plan};

@@ -60,11 +60,11 @@ pub enum Op {
     Lambda,
     /// Syntax that no pass looks into, such as `EXTRACT` or `JSON_VALUE`: fixed words with the arguments between.
     Template(TemplateId),
-    /// `[column]` as a row pattern's label sees it.
+    /// `[column]` as a row pattern's label sees it. The label is spelled as SQL.
     Labeled(NameId),
     /// `[]`, or `[value]` if the kind compares one. Then, and for a scalar, the node has exactly one column.
     Subquery(SubqueryKind, NodeId),
-    /// `[arguments.., Filter?, SortKey..]`. Only at the top of an aggregate's assignment, or in a row pattern.
+    /// `[arguments.., Filter?, SortKey..]`. Only at the top of an aggregate's assignment.
     Aggregate {
         function: Function,
         distinct: bool,
@@ -88,6 +88,8 @@ pub enum Op {
         unit: FrameUnit,
         start: FrameBound,
         end: FrameBound,
+        /// The last argument is a MEASURES clause, and the call over this frame is the one measure in it.
+        measured: bool,
     },
 }
 

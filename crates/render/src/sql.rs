@@ -181,7 +181,7 @@ impl<'a> Writer<'a> {
                 self.list(body);
             }
             Op::Template(template) => self.template(&plan[template], args),
-            Op::Labeled(label) => self.enclosed(&format!("{}.", identifier(&plan[label])), args, ""),
+            Op::Labeled(label) => self.enclosed(&format!("{}.", &plan[label]), args, ""),
             Op::Subquery(kind, query) => self.subquery(kind, query, args),
             Op::Aggregate { function, distinct } => self.call(expr, function, distinct, false),
             Op::Grouping => self.enclosed("grouping(", args, ")"),
@@ -193,7 +193,11 @@ impl<'a> Writer<'a> {
                 self.put(if nulls_first { " NULLS FIRST" } else { "" });
             }
             Op::Over => self.over(expr),
-            Op::Frame { unit, start, end } => self.frame(unit, start, end, args),
+            Op::Frame { unit, start, end, measured } => {
+                let (rest, measures) = args.split_at(args.len() - usize::from(measured));
+                self.enclosed("", measures, if measured { " " } else { "" });
+                self.frame(unit, start, end, rest);
+            }
         }
     }
 
@@ -273,6 +277,10 @@ impl<'a> Writer<'a> {
         let plan = self.plan;
         let (name, parts) = (&plan[function.name], plan.call_parts(call));
         self.put(name);
+        let frame = parts.over.and_then(|over| over.frame).map(|frame| plan.op(frame));
+        if let Some(Op::Frame { measured: true, .. }) = frame {
+            return self.enclosed(" ", plan.args(call), "");
+        }
         self.enclosed(if distinct { "(DISTINCT " } else { "(" }, parts.arguments, "");
         self.put(if name == "count" && parts.arguments.is_empty() { "*" } else { "" });
         self.enclosed(if parts.order_by.is_empty() { "" } else { " ORDER BY " }, parts.order_by, ")");

@@ -16,7 +16,7 @@ use plansight_plan::{ExprId, Flags, Op};
 use plansight_syntax::ast::{Expr, ExprKind, LogicalOp};
 use smallvec::SmallVec;
 
-pub(crate) use self::window::{BoundWindow, NamedWindows, canonical};
+pub(crate) use self::window::{NamedWindows, canonical};
 use crate::binder::Binder;
 use crate::pattern::PatternContext;
 use crate::scope::Scope;

@@ -174,7 +174,7 @@ impl Binder<'_> {
             });
         }
         args.extend(window.pattern.iter().flat_map(|pattern| pattern.clauses.iter().copied()));
-        Ok(self.plan.expr(Op::Frame { unit, start, end }, &args, Type::Unknown))
+        Ok(self.plan.expr(Op::Frame { unit, start, end, measured: false }, &args, Type::Unknown))
     }
 
     fn count_offset(&mut self, offset: &Expr, scope: &Scope<'_>) -> Result<ExprId> {

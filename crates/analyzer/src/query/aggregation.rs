@@ -200,18 +200,6 @@ impl<'a> Aggregator<'a> {
                 self.aggregates.push(aggregate);
                 binder.plan.column(aggregate.column)
             }
-            // A row pattern's aggregates are its own, but the columns that they read are this block's keys.
-            Op::Frame { start, end, .. } => {
-                let (offsets, mut at) = (usize::from(start.has_offset()) + usize::from(end.has_offset()), 0);
-                binder.map_args(expr, |binder, arg| {
-                    at += 1;
-                    if at <= offsets {
-                        self.rewrite(binder, arg)
-                    } else {
-                        self.renamed_keys.expr(&mut binder.plan, arg)
-                    }
-                })
-            }
             _ => {
                 let rewritten = with_stack(|| binder.map_args(expr, |binder, arg| self.rewrite(binder, arg)));
                 binder.plan.map_subquery(rewritten, |plan, query| self.renamed_keys.input(plan, query))

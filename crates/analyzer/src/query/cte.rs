@@ -16,7 +16,7 @@ use crate::scope::Scope;
 pub(crate) struct Ctes {
     stack: Vec<Cte>,
     innermost: HashMap<Name, usize>,
-    pub(super) in_recursive: bool,
+    pub(crate) in_recursive: bool,
 }
 
 pub(super) struct Cte {

@@ -85,6 +85,9 @@ impl Binder<'_> {
     }
 
     fn check_lateral_join(&self, join: &Join, span: Span, left: &Relation) -> Result<()> {
+        if let RelationKind::Nearest(_) = unaliased(&join.right).kind {
+            return super::nearest::check_nearest_join(join, span);
+        }
         let word = match join.kind {
             ast::JoinKind::Cross | ast::JoinKind::Inner => return Ok(()),
             ast::JoinKind::Left => "LEFT",
@@ -115,7 +118,6 @@ impl Binder<'_> {
         let lateral = match unaliased(&join.right).kind {
             RelationKind::Lateral(_) if join.kind != ast::JoinKind::Full => return Ok(()),
             RelationKind::Lateral(_) => "LATERAL relation",
-            RelationKind::Nearest(_) => "NEAREST",
             RelationKind::JsonTable(_) => "JSON_TABLE",
             _ => "UNNEST",
         };
@@ -186,7 +188,7 @@ impl Binder<'_> {
     }
 }
 
-fn unaliased(mut relation: &ast::Relation) -> &ast::Relation {
+pub(super) fn unaliased(mut relation: &ast::Relation) -> &ast::Relation {
     while let RelationKind::Aliased(aliased) = &relation.kind {
         relation = &aliased.input;
     }

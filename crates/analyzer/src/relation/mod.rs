@@ -1,6 +1,7 @@
 //! Binds FROM clauses.
 
 mod join;
+mod nearest;
 mod period;
 mod sample;
 mod table;
@@ -15,6 +16,7 @@ use plansight_catalog::Type;
 use plansight_plan::{List, Node};
 use plansight_syntax::ast::{self, Alias, Ident, RelationKind};
 
+pub(crate) use self::table_function::check_not_polymorphic;
 pub(crate) use self::view::BoundView;
 use crate::binder::{Binder, Relation, too_complex};
 use crate::fields::{Field, FieldKind, Fields};
@@ -48,7 +50,10 @@ impl Binder<'_> {
             RelationKind::Nearest(nearest) => self.nearest(nearest, span, scope),
             RelationKind::Aliased(aliased) => {
                 let input = self.relation(&aliased.input, scope)?;
-                self.alias(input, &aliased.alias, span)
+                match &aliased.input.kind {
+                    RelationKind::TableFunction(call) => self.alias_call(input, call, &aliased.alias, span),
+                    _ => self.alias(input, &aliased.alias, span),
+                }
             }
             RelationKind::MatchRecognize(matching) => self.match_recognize(matching, span, scope),
             RelationKind::Sampled(sampled) => self.sample(sampled, scope),

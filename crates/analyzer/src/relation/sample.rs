@@ -26,6 +26,7 @@ impl Binder<'_> {
             bail!(NumericValueOutOfRange, span, "Sample percentage must be between 0 and 100");
         }
         let Relation { node: input, fields } = self.relation(&sampled.input, scope)?;
+        super::check_not_polymorphic(&sampled.input, "sample")?;
         let method = match sampled.method {
             ast::SampleMethod::Bernoulli => SampleMethod::Bernoulli,
             ast::SampleMethod::System => SampleMethod::System,

@@ -1,0 +1,170 @@
+//! Table functions: finds the one that a call means, and binds a call of one that is not known.
+
+mod builtin;
+
+use plansight_base::{Result, Span, bail};
+use plansight_catalog::{TableName, Type};
+use plansight_plan::{ExprId, Node, Op, SubqueryKind};
+use plansight_syntax::ast::{
+    self, Alias, ExprKind, Ident, QualifiedName, RelationKind, TableArgument, TableFunctionCall, TableFunctionValue,
+};
+
+use super::first_repeated;
+use super::join::unaliased;
+use crate::binder::{Binder, Relation};
+use crate::expr::canonical;
+use crate::lineage::Origin;
+use crate::routine::spell;
+use crate::scope::Scope;
+use crate::template::Template;
+
+impl Binder<'_> {
+    pub(super) fn table_function(&mut self, call: &TableFunctionCall, scope: &Scope<'_>) -> Result<Relation> {
+        let (written, span) = (&call.name, call.span);
+        if written.parts.len() > 3 {
+            bail!(FunctionNotFound, span, "Invalid function name: {written}");
+        }
+        let builtin = TableName::new("system", "builtin", &written.last().text);
+        let qualified = self.qualified_function(written);
+        if qualified.as_ref().is_none_or(|name| *name == builtin) {
+            let relation = match builtin.table.as_str() {
+                "exclude_columns" => Some(self.exclude_columns(call, scope)?),
+                "sequence" => Some(self.sequence(call)?),
+                _ => None,
+            };
+            if let Some(relation) = relation {
+                self.record_call(builtin, true, span);
+                return Ok(relation);
+            }
+        }
+        let name = qualified.unwrap_or_else(|| TableName::new("", "", &written.last().text));
+        let is_in_closed_session = written.parts.len() == 1
+            && self.source.catalog.as_ref().is_some_and(|catalog| self.session.metadata.is_closed(catalog));
+        if self.may_lack_metadata(&name) && !is_in_closed_session {
+            return self.unknown_table_function(name, call, scope);
+        }
+        if !name.catalog.is_empty() && !self.session.metadata.has_catalog(&name.catalog) {
+            bail!(CatalogNotFound, span, "Catalog '{}' not found", name.catalog);
+        }
+        bail!(FunctionNotFound, span, "Table function '{written}' not registered")
+    }
+
+    /// Its columns are unknown, and it may read every column of the tables that it is given.
+    fn unknown_table_function(
+        &mut self,
+        name: TableName,
+        call: &TableFunctionCall,
+        scope: &Scope<'_>,
+    ) -> Result<Relation> {
+        let message =
+            format!("Table function '{}' is not known: it may run a query that reads other tables", call.name);
+        self.warn("UNKNOWN_TABLE_FUNCTION", call.span, message);
+        self.facts.complete = false;
+        let mut arguments = Vec::new();
+        for argument in &call.args {
+            let mut template =
+                Template::new(argument.name.as_ref().map_or(String::new(), |name| format!("{name} => ")));
+            match &argument.value {
+                TableFunctionValue::Scalar(value) => {
+                    template.arg(self.fixed_value(value, "A table function argument")?)
+                }
+                TableFunctionValue::Table(table) => template.put("TABLE").arg(self.whole_table(table, scope)?),
+                TableFunctionValue::Descriptor { fields: None, .. } => template.put("CAST(NULL AS DESCRIPTOR)"),
+                TableFunctionValue::Descriptor { fields: Some(fields), .. } => {
+                    let names: Vec<_> = fields.iter().map(|field| field.name.to_string()).collect();
+                    template.put(format_args!("DESCRIPTOR({})", names.join(", ")))
+                }
+            };
+            arguments.push(template.finish(&mut self.plan, Type::Unknown));
+        }
+        let arguments = self.plan.list(arguments);
+        let star = self.open_field(Origin::Exprs(arguments));
+        let node = Node::TableFunction {
+            name: self.plan.name(&spell(&name)),
+            arguments,
+            columns: self.plan.list([star.column]),
+        };
+        self.record_call(name, true, call.span);
+        Ok(Relation { node: self.plan.add(node), fields: vec![star].into() })
+    }
+
+    fn whole_table(&mut self, table: &TableArgument, scope: &Scope<'_>) -> Result<ExprId> {
+        let input = self.relation(&table.input, scope)?;
+        let sort_keys = table.order_by.iter().flat_map(|order_by| &order_by.items).map(|item| &item.key);
+        for key in table.partition_by.iter().flatten().chain(sort_keys) {
+            if key.name_parts().is_none() {
+                bail!(
+                    InvalidColumnReference,
+                    key.anchor(),
+                    "Expected column reference. Actual: {}",
+                    self.quote(key.span)
+                );
+            }
+            self.expr(key, &Scope::default().with_fields(&input.fields))?;
+        }
+        let columns = input.fields.visible_columns();
+        columns.iter().for_each(|&column| self.check_rights(column));
+        let node = self.keep_only(input.node, &columns);
+        Ok(self.plan.expr(Op::Subquery(SubqueryKind::Scalar, node), &[], Type::Unresolved))
+    }
+
+    /// Unlike those of any other relation, these column aliases count as upper case unless they are quoted.
+    pub(super) fn alias_call(
+        &mut self,
+        input: Relation,
+        call: &TableFunctionCall,
+        alias: &Alias,
+        span: Span,
+    ) -> Result<Relation> {
+        if tables(call).filter_map(name_of).any(|table| table.is(&alias.name.text)) {
+            bail!(
+                DuplicateRangeVariable,
+                alias.name.span,
+                "Relation alias: {} is a duplicate of input table name",
+                alias.name
+            );
+        }
+        let columns = alias.columns.iter().map(|name| Ident { text: canonical(name), ..name.clone() }).collect();
+        let relation = self.alias(input, &Alias { name: alias.name.clone(), columns, span: alias.span }, span)?;
+        if let Some(name) = first_repeated(&alias.columns) {
+            bail!(DuplicateColumnName, call.span, "Duplicate name of table function proper column: {name}");
+        }
+        Ok(relation)
+    }
+}
+
+/// Refuses to apply `operation` to a call whose columns depend on a table that it is given.
+pub(crate) fn check_not_polymorphic(relation: &ast::Relation, operation: &str) -> Result<()> {
+    let RelationKind::TableFunction(call) = &unaliased(relation).kind else { return Ok(()) };
+    let span = if let RelationKind::Aliased(_) = relation.kind { relation.span } else { call.span };
+    if tables(call).next().is_some() {
+        bail!(
+            InvalidTableFunctionInvocation,
+            span,
+            "Cannot apply {operation} to polymorphic table function invocation"
+        );
+    }
+    Ok(())
+}
+
+fn tables(call: &TableFunctionCall) -> impl Iterator<Item = &TableArgument> {
+    call.args.iter().filter_map(|argument| match &argument.value {
+        TableFunctionValue::Table(table) => Some(&**table),
+        TableFunctionValue::Scalar(_) | TableFunctionValue::Descriptor { .. } => None,
+    })
+}
+
+/// The last part of the name that a table argument goes by.
+fn name_of(table: &TableArgument) -> Option<&Ident> {
+    match &table.input.kind {
+        RelationKind::Aliased(aliased) => Some(&aliased.alias.name),
+        RelationKind::Table { name, .. } => Some(name.last()),
+        _ => None,
+    }
+}
+
+/// `DESCRIPTOR(1)` parses as a call.
+fn is_malformed_descriptor(value: &ast::Expr) -> bool {
+    let is_named = |name: &QualifiedName| name.last().is("descriptor");
+    matches!(&value.kind, ExprKind::Call(call) if is_named(&call.name))
+}
