@@ -31,6 +31,8 @@ pub(crate) struct Binder<'s> {
     pub(crate) expanding: Vec<TableName>,
     pub(crate) source: Source<'s>,
     pub(crate) context: Context,
+    /// A fault that Trino's analyzer lets through and its planner then trips over. Any other error comes first.
+    pub(crate) planner_error: Option<Error>,
     /// Steps spent on work that the length of the text does not bound.
     spent: usize,
 }
@@ -127,6 +129,7 @@ impl<'s> Binder<'s> {
             expanding: Vec::new(),
             source: Source::new(text, parsed, session.catalog.clone(), session.schema.clone()),
             context: Context::default(),
+            planner_error: None,
             spent: 0,
         }
     }
@@ -189,7 +192,12 @@ impl<'s> Binder<'s> {
                     self.facts.references[*reference as usize].columns.push(self.plan[*name].into());
                 }
             }
-            Origin::Generated | Origin::Expr(_) | Origin::Exprs(_) | Origin::Column(_) | Origin::Columns(_) => {}
+            Origin::Generated
+            | Origin::Expr(_)
+            | Origin::Exprs(_)
+            | Origin::Column(_)
+            | Origin::Columns(_)
+            | Origin::Unnested(..) => {}
         }
     }
 

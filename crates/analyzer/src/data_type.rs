@@ -10,7 +10,7 @@ pub(crate) fn resolve_type(written: &DataType) -> Result<Type> {
         DataTypeKind::Generic { name, parameters } => named(&name.folded(), parameters),
         DataTypeKind::Row(fields) => {
             let field = |field: &ast::RowField| {
-                let name = field.name.as_ref().map(|name| name.text.clone());
+                let name = field.name.as_ref().map(|name| if name.quoted { name.text.clone() } else { name.folded() });
                 Ok(RowField { name, ty: with_stack(|| resolve_type(&field.data_type))? })
             };
             fields.iter().map(field).collect::<Result<Vec<_>>>().map(Type::row)

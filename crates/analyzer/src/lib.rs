@@ -57,6 +57,7 @@ pub struct Analysis {
 pub fn analyze(text: &str, parsed: &Parsed, session: &Session) -> Result<Analysis> {
     let mut binder = Binder::new(text, parsed, session);
     let (kind, root) = binder.statement(&parsed.statement).map_err(|error| error.or_at(parsed.statement.span))?;
+    binder.planner_error.take().map_or(Ok(()), Err)?;
     let Binder { plan, facts, effects, origins, .. } = binder;
     if cfg!(debug_assertions)
         && let Some(root) = root

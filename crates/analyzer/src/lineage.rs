@@ -1,10 +1,11 @@
 //! Follows columns back to the base tables.
 
 use std::collections::BTreeMap;
+use std::mem::replace;
 
 use plansight_base::Name;
 use plansight_catalog::TableName;
-use plansight_plan::{ColumnId, ExprId, Flags, List, Node, NodeId, Op, Plan, SetOperator};
+use plansight_plan::{ColumnId, ExprId, Flags, List, Node, NodeId, Op, Plan, SetOperator, SubqueryKind};
 use rustc_hash::FxHashSet;
 
 use crate::Analysis;
@@ -37,6 +38,20 @@ pub(crate) enum Origin {
     Exprs(List<ExprId>),
     Column(ColumnId),
     Columns(List<ColumnId>),
+    /// What UNNEST takes out of an array or a map.
+    Unnested(ExprId, Part),
+}
+
+/// Which part of a value is followed. It keeps apart the columns that were packed only to be unnested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Part {
+    Whole,
+    /// Of a row.
+    Field(u32),
+    /// Of each row in an array.
+    ElementField(u32),
+    /// Of a map: 0 for the keys and 1 for the values.
+    MapSide(u32),
 }
 
 /// A column of a base table.
@@ -90,7 +105,7 @@ impl InfluenceKind {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Step {
     Column(ColumnId),
     Expr(ExprId),
@@ -131,46 +146,87 @@ struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    fn trace(&mut self, mut pending: Vec<Step>) -> Vec<Source> {
+    fn trace(&mut self, start: Vec<Step>) -> Vec<Source> {
         let Analysis { plan, facts, origins, .. } = self.analysis;
         self.round += 1;
-        let mut found: Vec<(&TableName, &str)> = Vec::new();
-        while let Some(step) = pending.pop() {
-            let seen = match step {
-                Step::Column(column) => &mut self.seen_columns[column.index()],
-                Step::Expr(expr) => &mut self.seen_exprs[expr.index()],
-            };
-            if std::mem::replace(seen, self.round) == self.round {
-                continue;
-            }
-            match step {
-                Step::Expr(expr) => {
-                    pending.extend(plan.args(expr).iter().copied().map(Step::Expr));
-                    if let Op::Column(column) = plan.op(expr) {
-                        pending.push(Step::Column(column));
-                    } else if let Op::Subquery(_, query) = plan.op(expr) {
-                        pending.extend(plan.outputs(query).iter().map(Step::Column));
-                    }
+        let mut pending: Vec<_> = start.into_iter().map(|step| (step, Part::Whole)).collect();
+        let (mut found, mut seen_parts) = (Vec::<(&TableName, &str)>::new(), FxHashSet::default());
+        while let Some((step, part)) = pending.pop() {
+            let is_new = match (step, part) {
+                (Step::Column(column), Part::Whole) => {
+                    replace(&mut self.seen_columns[column.index()], self.round) != self.round
                 }
-                Step::Column(column) => match origins[column.index()] {
-                    Origin::Generated => {}
-                    Origin::Table { reference, ordinal, .. } => {
-                        let table = &facts.references[reference as usize].table;
-                        found.push((&table.name, &table.columns[ordinal as usize].name));
-                    }
-                    Origin::Open { reference, name, .. } => {
-                        found.push((&facts.references[reference as usize].table.name, &plan[name]))
-                    }
-                    Origin::View { inner, .. } | Origin::Column(inner) => pending.push(Step::Column(inner)),
-                    Origin::Columns(columns) => pending.extend(plan[columns].iter().copied().map(Step::Column)),
-                    Origin::Expr(expr) => pending.push(Step::Expr(expr)),
-                    Origin::Exprs(exprs) => pending.extend(plan[exprs].iter().copied().map(Step::Expr)),
-                },
+                (Step::Expr(expr), Part::Whole) => {
+                    replace(&mut self.seen_exprs[expr.index()], self.round) != self.round
+                }
+                _ => seen_parts.insert((step, part)),
+            };
+            let column = match step {
+                _ if !is_new => continue,
+                Step::Column(column) => column,
+                Step::Expr(expr) => {
+                    push_operands(plan, expr, part, &mut pending);
+                    continue;
+                }
+            };
+            match origins[column.index()] {
+                Origin::Generated => {}
+                Origin::Table { reference, ordinal, .. } => {
+                    let table = &facts.references[reference as usize].table;
+                    found.push((&table.name, &table.columns[ordinal as usize].name));
+                }
+                Origin::Open { reference, name, .. } => {
+                    found.push((&facts.references[reference as usize].table.name, &plan[name]))
+                }
+                Origin::View { inner, .. } | Origin::Column(inner) => pending.push((Step::Column(inner), part)),
+                Origin::Columns(columns) => {
+                    pending.extend(plan[columns].iter().map(|&inner| (Step::Column(inner), part)))
+                }
+                Origin::Expr(expr) => pending.push((Step::Expr(expr), part)),
+                Origin::Exprs(exprs) => pending.extend(plan[exprs].iter().map(|&expr| (Step::Expr(expr), part))),
+                Origin::Unnested(expr, part) => pending.push((Step::Expr(expr), part)),
             }
         }
         found.sort_unstable();
         found.dedup();
         found.into_iter().map(|(table, column)| Source { table: table.clone(), column: column.into() }).collect()
+    }
+}
+
+/// What `part` of an expression is computed from. Wherever that is not plain, it is all of every operand.
+fn push_operands(plan: &Plan, expr: ExprId, part: Part, pending: &mut Vec<(Step, Part)>) {
+    let (op, args) = (plan.op(expr), plan.args(expr));
+    let function = match op {
+        Op::Call(function) | Op::Aggregate { function, .. } if function.builtin && part != Part::Whole => {
+            &plan[function.name]
+        }
+        _ => "",
+    };
+    let mut push = |args: &[ExprId], part| pending.extend(args.iter().map(|&arg| (Step::Expr(arg), part)));
+    match (op, function, part) {
+        (Op::Column(column), ..) => pending.push((Step::Column(column), part)),
+        (Op::Subquery(SubqueryKind::Exists, _), ..) => {}
+        (Op::Subquery(kind, query), ..) => {
+            push(args, Part::Whole);
+            let part = if kind == SubqueryKind::Scalar { part } else { Part::Whole };
+            pending.extend(plan.outputs(query).iter().map(|column| (Step::Column(column), part)));
+        }
+        // A cast from JSON pairs fields by name, not by place.
+        (Op::Cast(_), ..) if plan.type_of(args[0]).weight() == plan.type_of(expr).weight() => push(args, part),
+        (Op::Coalesce, ..) | (_, "concat", Part::ElementField(_)) => push(args, part),
+        (Op::Array, _, Part::ElementField(at)) => push(args, Part::Field(at)),
+        (_, "array_agg", Part::ElementField(at)) => {
+            push(&args[..1], Part::Field(at));
+            push(&args[1..], Part::Whole);
+        }
+        (Op::Row, _, Part::Field(at))
+        | (_, "zip", Part::ElementField(at))
+        | (_, "map" | "map_agg", Part::MapSide(at)) => {
+            let packed = plan.call_parts(expr).arguments;
+            push(packed.get(at as usize).map_or(packed, std::slice::from_ref), Part::Whole);
+            push(&args[packed.len()..], Part::Whole);
+        }
+        _ => push(args, Part::Whole),
     }
 }
 

@@ -109,7 +109,11 @@ impl Binder<'_> {
     /// The `*`s that one was selected from.
     fn inner_stars(&self, star: ColumnId) -> Vec<ColumnId> {
         let mut inner = match self.origins[star.index()] {
-            Origin::Generated | Origin::Table { .. } | Origin::Open { .. } | Origin::Exprs(_) => Vec::new(),
+            Origin::Generated
+            | Origin::Table { .. }
+            | Origin::Open { .. }
+            | Origin::Exprs(_)
+            | Origin::Unnested(..) => Vec::new(),
             Origin::Expr(expr) => self.plan.columns_of(expr).iter().collect(),
             Origin::View { inner, .. } | Origin::Column(inner) => vec![inner],
             Origin::Columns(columns) => self.plan[columns].to_vec(),

@@ -72,6 +72,11 @@ impl<'s> Binder<'s> {
                 (args, unknown_function(call), self.plan.name(&call.name.to_string()))
             }
         };
+        if resolved.kind != FunctionKind::Aggregate && window.is_none() && (filter.is_some() || call.order_by.is_some())
+        {
+            let clause = if filter.is_some() { "Filter" } else { "ORDER BY" };
+            bail!(FunctionNotAggregate, span, "{clause} is only valid for aggregation functions");
+        }
         if args.len() > MOST_ARGUMENTS {
             bail!(TooManyArguments, span, "Too many arguments for function call {}()", call.name);
         }
@@ -115,15 +120,8 @@ impl<'s> Binder<'s> {
                 "RUNNING and FINAL are not supported out of pattern recognition context"
             );
         }
-        let is_scalar = !is_aggregate && call.window.is_none();
-        if is_scalar && call.distinct {
+        if call.distinct && !is_aggregate && call.window.is_none() {
             bail!(FunctionNotAggregate, span, "DISTINCT is not supported for non-aggregation functions");
-        }
-        if is_scalar && call.filter.is_some() {
-            bail!(FunctionNotAggregate, span, "Filter is only valid for aggregation functions");
-        }
-        if is_scalar && call.order_by.is_some() {
-            bail!(FunctionNotAggregate, span, "ORDER BY is only valid for aggregation functions");
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use plansight_plan::{Assignment, ExprId};
 use plansight_syntax::ast::{Expr, ExprKind, Ident, Select, SelectItem};
 
 use crate::binder::Binder;
+use crate::expr::canonical;
 use crate::fields::{Field, FieldKind};
 use crate::scope::{Scope, dotted};
 
@@ -44,8 +45,11 @@ impl Binder<'_> {
                 SelectItem::Star { target, aliases, span } => {
                     self.star(target.as_ref(), *span, &mut list, scope)?;
                     if let Some(alias) = aliases.first() {
+                        // Unlike other aliases, these come out in upper case unless they are quoted.
+                        let aliases: Vec<_> =
+                            aliases.iter().map(|alias| Ident { text: canonical(alias), ..alias.clone() }).collect();
                         let expanded = list.fields.split_off(first).into();
-                        list.fields.extend(self.rename_columns(expanded, aliases, alias.span)?.into_vec());
+                        list.fields.extend(self.rename_columns(expanded, &aliases, alias.span)?.into_vec());
                         self.align_with_fields(&mut list, first);
                     }
                 }
@@ -118,8 +122,9 @@ impl Binder<'_> {
             let fields: Vec<_> = scope.all_fields().iter().filter(qualified).copied().collect();
             let is_open =
                 |field: &Field| field.kind == FieldKind::Open && self.qualifiers.matches(field.qualifier, &name[..1]);
+            let holds_row = |field: Field| matches!(self.plan[field.column].ty, Type::Row(_) | Type::Unresolved);
             let is_row = name.len() >= 2
-                && (self.find_field(scope.fields, &name[..2], span)?.is_some()
+                && (self.find_field(scope.fields, &name[..2], span)?.is_some_and(holds_row)
                     || (fields.is_empty() && scope.all_fields().iter().any(is_open)));
             match (fields.is_empty(), is_row) {
                 (true, false) => continue,

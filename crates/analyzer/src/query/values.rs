@@ -1,8 +1,8 @@
 //! VALUES.
 
-use plansight_base::{Name, Result, Span, bail};
+use plansight_base::{Code, Error, Name, Result, Span, bail};
 use plansight_catalog::{Type, common_supertype};
-use plansight_plan::{ExprId, Node};
+use plansight_plan::{ExprId, Flags, Node};
 use plansight_syntax::ast::{Expr, ExprKind};
 
 use super::anonymous_name;
@@ -61,15 +61,25 @@ impl Binder<'_> {
         })
     }
 
+    fn cell(&mut self, expr: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+        let cell = self.expr(expr, scope)?;
+        if self.plan.has(cell, Flags::AGGREGATE | Flags::WINDOW) {
+            let message = "VALUES cannot contain aggregations, window functions or grouping operations";
+            self.planner_error.get_or_insert(Error::new(
+                Code::ExpressionNotScalar,
+                self.source.stands_at.unwrap_or(expr.anchor()),
+                message,
+            ));
+        }
+        Ok(cell)
+    }
+
     /// A row gives its fields, and any other value a single cell.
     fn push_cells(&mut self, row: &Expr, cells: &mut Vec<ExprId>, scope: &Scope<'_>) -> Result<()> {
         if let ExprKind::Row(row) = &row.kind {
-            return row
-                .items
-                .iter()
-                .try_for_each(|item| self.scalar(item, scope, "VALUES").map(|cell| cells.push(cell)));
+            return row.items.iter().try_for_each(|item| self.cell(item, scope).map(|cell| cells.push(cell)));
         }
-        let value = self.scalar(row, scope, "VALUES")?;
+        let value = self.cell(row, scope)?;
         match self.plan.type_of(value) {
             Type::Row(row) => cells.extend((0..row.fields.len()).map(|at| self.field(value, at))),
             _ => cells.push(value),

@@ -11,6 +11,7 @@ use crate::TableReference;
 use crate::binder::{Binder, Relation};
 use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
+use crate::scope::dotted;
 
 impl Binder<'_> {
     /// A CTE, a view or a table.
@@ -25,7 +26,13 @@ impl Binder<'_> {
         {
             return Ok(cte);
         }
-        let name = self.table_name(written, span)?;
+        let name = match &written.parts[..] {
+            [catalog @ .., schema, table] if catalog.len() > 1 && !self.session.strict => {
+                self.warn("TOO_MANY_DOTS", span, format!("Trino refuses '{written}': a name has at most three parts"));
+                TableName::new(&dotted(&catalog.iter().collect::<Vec<_>>()), &schema.text, &table.text)
+            }
+            _ => self.table_name(written, span)?,
+        };
         let table = self.session.metadata.table(&name);
         let is_view = table.as_ref().is_some_and(|table| table.view().is_some());
         let version = period.filter(|_| !is_view).map(|period| self.period(period)).transpose()?;

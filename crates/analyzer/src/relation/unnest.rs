@@ -7,7 +7,7 @@ use plansight_syntax::ast::Expr;
 
 use crate::binder::{Binder, Relation};
 use crate::fields::{Field, FieldKind};
-use crate::lineage::Origin;
+use crate::lineage::{Origin, Part};
 use crate::scope::Scope;
 
 impl Binder<'_> {
@@ -17,7 +17,6 @@ impl Binder<'_> {
         for expr in written {
             let value = self.scalar(expr, scope, "UNNEST")?;
             values.push(value);
-            let origin = Origin::Expr(value);
             let anonymous = |name: &str, ty: &Type| (Name::from(name), ty.clone(), FieldKind::Anonymous);
             let columns = match self.plan.type_of(value) {
                 Type::Array(element) => match &**element {
@@ -36,12 +35,17 @@ impl Binder<'_> {
                 Type::Unresolved => Vec::new(),
                 ty => bail!(InvalidFunctionArgument, expr.anchor(), "Cannot unnest type: {ty}"),
             };
+            let part = match self.plan.type_of(value) {
+                Type::Map(_) => Part::MapSide,
+                Type::Array(element) if matches!(**element, Type::Row(_)) => Part::ElementField,
+                _ => |_| Part::Whole,
+            };
             if columns.is_empty() {
-                fields.push(self.open_field(origin));
+                fields.push(self.open_field(Origin::Unnested(value, Part::Whole)));
             }
             self.check_size(columns.len(), expr.span)?;
-            for (name, ty, kind) in columns {
-                let column = self.new_column(name, ty, origin);
+            for (at, (name, ty, kind)) in (0..).zip(columns) {
+                let column = self.new_column(name, ty, Origin::Unnested(value, part(at)));
                 fields.push(Field::new(&self.plan, column, kind));
             }
         }

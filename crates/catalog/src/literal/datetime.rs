@@ -11,7 +11,9 @@ use crate::{Timestamp, Type, TypeParameter, Value, ZonedTimestamp};
 
 /// Days since 1970-01-01.
 pub(super) fn date(text: &str) -> Option<i32> {
-    let mut scanner = Scanner { rest: text.trim() };
+    // Java also counts the four ASCII separators as white space.
+    let is_space = |next: char| next.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&next);
+    let mut scanner = Scanner { rest: text.trim_matches(is_space) };
     let days = CalendarDate::read(&mut scanner, 1..=9)?.days()?;
     scanner.end()?;
     days.try_into().ok()
