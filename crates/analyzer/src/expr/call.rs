@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::Exprs;
 use crate::binder::Binder;
+use crate::relation::first_repeated;
 use crate::routine::Routines;
 use crate::scope::Scope;
 
@@ -216,6 +217,11 @@ impl<'s> Binder<'s> {
     fn lambda_parts(&mut self, lambda: &Expr, types: &[Type], scope: &Scope<'_>) -> Result<Exprs> {
         let ExprKind::Lambda { parameters, body } = &lambda.kind else { return self.exprs([lambda], scope) };
         self.spend(LAMBDA_STEPS, lambda.span)?;
+        if parameters.len() > 1
+            && let Some(repeated) = first_repeated(parameters)
+        {
+            return Err(Error::unplaced(Code::AmbiguousName, format!("Column '{}' is ambiguous", repeated.folded())));
+        }
         let variable = |(name, ty): (&Ident, &Type)| {
             let op = Op::Variable(self.plan.name(&name.folded()));
             (name.text.clone(), self.plan.expr(op, &[], ty.clone()))

@@ -58,6 +58,10 @@ impl Binder<'_> {
             CurrentKind::Schema => ("current_schema", "varchar"),
             CurrentKind::Path => ("current_path", "varchar"),
         };
+        if precision.is_some_and(|digits| digits > Type::MAX_TIME_PRECISION.into()) {
+            let message = format!("The precision of {word} must be in range [0, {}]", Type::MAX_TIME_PRECISION);
+            return Err(Error::unplaced(Code::NumericValueOutOfRange, message));
+        }
         let ty = Type::named(type_name, precision.map(|digits| TypeParameter::Number(digits.into())).as_slice())?;
         let text = precision.map_or_else(|| word.to_owned(), |digits| format!("{word}({digits})"));
         Ok(self.plan.template(&[text], &[], ty))

@@ -12,7 +12,7 @@ use crate::scope::Scope;
 
 impl Binder<'_> {
     pub(super) fn scalar_subquery(&mut self, query: &Query, span: Span, scope: &Scope<'_>) -> Result<ExprId> {
-        let relation = self.subquery(query, scope)?;
+        let relation = self.subquery_with_values(query, None, scope)?;
         let value = match relation.fields.visible_columns()[..] {
             [only] => self.plan.column(only),
             _ => self.pack(&relation, span)?,
@@ -23,7 +23,7 @@ impl Binder<'_> {
 
     /// EXISTS and UNIQUE.
     pub(super) fn test_rows(&mut self, kind: SubqueryKind, query: &Query, scope: &Scope<'_>) -> Result<ExprId> {
-        let relation = self.subquery(query, scope)?;
+        let relation = self.query(query, scope)?;
         let mut types = relation.fields.visible().map(|field| &self.plan[field.column].ty);
         if kind == SubqueryKind::Unique
             && let Some(ty) = types.find(|ty| !ty.is_comparable())
@@ -46,7 +46,7 @@ impl Binder<'_> {
         scope: &Scope<'_>,
     ) -> Result<ExprId> {
         let value = self.expr(value, scope)?;
-        let relation = self.subquery(query, scope)?;
+        let relation = self.subquery_with_values(query, (kind != SubqueryKind::In).then_some(query.span), scope)?;
         let value_type = self.plan.type_of(value).clone();
         let item = match relation.fields.visible_columns()[..] {
             [only] if !matches!(value_type, Type::Row(_)) || relation.fields.is_open() => self.plan.column(only),
@@ -81,18 +81,13 @@ impl Binder<'_> {
         SubqueryKind::Match(self.plan.name(&format!("MATCH {}{kind}", if unique { "UNIQUE " } else { "" })))
     }
 
-    fn subquery(&mut self, query: &Query, scope: &Scope<'_>) -> Result<Relation> {
+    /// Trino lets only EXISTS into a lambda. Without `blame`, the error falls on the whole expression.
+    fn subquery_with_values(&mut self, query: &Query, blame: Option<Span>, scope: &Scope<'_>) -> Result<Relation> {
         if self.context.in_lambda {
-            let span = self.opening_parenthesis(query.span);
-            return Err(Error::new(Code::NotSupported, span, "Lambda expression cannot contain subqueries"));
+            let error = Error::unplaced(Code::NotSupported, "Lambda expression cannot contain subqueries");
+            return Err(blame.into_iter().fold(error, Error::at));
         }
         self.query(query, scope)
-    }
-
-    /// A query's span with the parenthesis before it, if only blanks lie between.
-    fn opening_parenthesis(&self, query: Span) -> Span {
-        let before = self.source.text[..query.start as usize].trim_end();
-        before.strip_suffix('(').map_or(query, |before| Span::new(before.len() as u32, query.end))
     }
 
     fn subquery_expr(&mut self, kind: SubqueryKind, node: NodeId, query: &Query, args: &[ExprId], ty: Type) -> ExprId {

@@ -23,7 +23,7 @@ pub(crate) struct BoundWindow {
     pub(crate) order_by: Exprs,
     pub(crate) frame: Option<(ExprId, Span)>,
     pub(crate) pattern: Option<WindowPattern>,
-    /// The window's specification, or the name that refers to it.
+    /// The window's specification, or the `OVER name` that refers to it.
     pub(crate) span: Span,
     /// The ORDER BY clause, and its first key.
     order_spans: (Span, Span),
@@ -48,7 +48,11 @@ impl Binder<'_> {
 
     pub(crate) fn window(&mut self, window: &Window, scope: &Scope<'_>) -> Result<BoundWindow> {
         match window {
-            Window::Named(name) => Ok(BoundWindow { span: name.span, ..self.named_window(name)? }),
+            Window::Named(name) => {
+                let before = self.source.text[..name.span.start as usize].trim_end();
+                let over = before.floor_char_boundary(before.len().saturating_sub("OVER".len()));
+                Ok(BoundWindow { span: Span::new(over as u32, name.span.end), ..self.named_window(name)? })
+            }
             Window::Spec(spec) => self.window_spec(spec, scope),
         }
     }

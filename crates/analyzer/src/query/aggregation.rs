@@ -34,7 +34,7 @@ impl AggregationCheck<'_, '_> {
         }
     }
 
-    pub(super) fn is_key(&self, expr: ExprId) -> bool {
+    fn is_key(&self, expr: ExprId) -> bool {
         self.binder.key_index(self.grouping, expr).is_some()
     }
 

@@ -71,7 +71,7 @@ impl Binder<'_> {
                 self.plain_cte(named, outer)?
             };
             let definition = Arm { input: relation.node, columns: self.plan.list(relation.fields.visible_columns()) };
-            self.source.ctes.push(name, relation.fields.into_vec(), Some(definition));
+            self.source.ctes.push(name, relation.fields.visible().collect(), Some(definition));
         }
         Ok(())
     }

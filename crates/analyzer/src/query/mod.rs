@@ -19,7 +19,7 @@ use self::order::Tail;
 use crate::OutputColumn;
 use crate::binder::{Binder, Relation};
 use crate::expr::Context;
-use crate::fields::{FieldKind, Fields};
+use crate::fields::FieldKind;
 use crate::scope::Scope;
 
 impl Binder<'_> {
@@ -43,7 +43,7 @@ impl Binder<'_> {
         self.plan.add(Node::Output { input: relation.node, columns, names })
     }
 
-    /// Binds a query that is part of something else. Its fields are all visible, and have no qualifier.
+    /// Binds a query that is part of something else. Only `TABLE t` gives hidden or qualified fields.
     pub(crate) fn query(&mut self, query: &Query, outer: &Scope<'_>) -> Result<Relation> {
         self.query_block(query, outer, false)
     }
@@ -59,6 +59,8 @@ impl Binder<'_> {
                 QueryBody::Select(select) => self.in_block(select.span, |binder| binder.select(select, tail, outer)),
                 body => {
                     let body = self.query_body(body, outer)?;
+                    // Unlike `SELECT *`, `TABLE t` passes on the hidden columns too, and so needs rights on them.
+                    body.fields.all().iter().for_each(|field| self.check_rights(field.column));
                     self.in_block(query.span, |binder| binder.order_and_limit(body, tail, outer))
                 }
             }
@@ -75,10 +77,8 @@ impl Binder<'_> {
             QueryBody::Table { name, span } => {
                 let table = self.named_relation(name, None, *span)?;
                 self.facts.select_star |= self.source.view.is_none();
-                let fields: Fields = table.fields.visible().map(|field| field.unqualified()).collect();
-                let columns = fields.visible_columns();
-                columns.iter().for_each(|&column| self.check_rights(column));
-                Ok(Relation { node: self.keep_only(table.node, &columns), fields })
+                table.fields.visible().for_each(|field| self.check_rights(field.column));
+                Ok(table)
             }
             QueryBody::Values { rows, span } => {
                 self.in_block(*span, |binder| binder.values(rows, *span, &outer.block()))

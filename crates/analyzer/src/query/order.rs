@@ -52,7 +52,7 @@ impl Binder<'_> {
     pub(super) fn order_and_limit(&mut self, body: Relation, tail: Tail<'_>, outer: &Scope<'_>) -> Result<Relation> {
         let block = outer.block();
         let scope = block.with_fields(&body.fields);
-        let mut keys = self.sort_keys(tail, body.fields.all(), &scope)?;
+        let mut keys = self.sort_keys(tail, &body.fields.visible().collect::<Vec<_>>(), &scope)?;
         let range = self.row_range(tail, &scope)?;
         for (key, &bound) in tail.sort_items().zip(&keys) {
             if self.plan.has(bound, Flags::AGGREGATE) {
@@ -65,7 +65,8 @@ impl Binder<'_> {
         }
         let node = self.extract_windows(body.node, &mut keys);
         let node = self.sort_and_limit(node, &keys, range);
-        Ok(Relation { node: self.keep_only(node, &body.fields.visible_columns()), fields: body.fields })
+        let columns: Vec<_> = body.fields.all().iter().map(|field| field.column).collect();
+        Ok(Relation { node: self.keep_only(node, &columns), fields: body.fields })
     }
 
     /// Binds the ORDER BY. An integer there means the output at that place.

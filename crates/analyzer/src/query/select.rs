@@ -71,7 +71,13 @@ impl Binder<'_> {
 
     /// Whether a block without GROUP BY makes one group of all its rows.
     fn aggregates_all_rows(&self, select: &Select, tail: Tail<'_>, block: &Block<'_>) -> Result<bool> {
-        let outputs = block.list.assignments.iter().map(|output| output.expr);
+        let windows = || select.windows.iter().flat_map(|window| window.spec.expressions());
+        let outputs = block
+            .list
+            .assignments
+            .iter()
+            .map(|output| output.expr)
+            .chain(windows().filter_map(|expr| self.source.bound(expr)));
         if block.having.is_none()
             && !outputs.chain(block.sort_keys.iter().copied()).any(|expr| self.plan.has(expr, Flags::AGGREGATE))
         {
@@ -81,7 +87,12 @@ impl Binder<'_> {
             Written::Expr(expr) => Some(*expr),
             Written::Star(_) => None,
         });
-        if outputs.chain(&select.having).chain(tail.sort_items()).any(|expr| find(expr, &mut is_grouping).is_some()) {
+        if outputs
+            .chain(&select.having)
+            .chain(windows())
+            .chain(tail.sort_items())
+            .any(|expr| find(expr, &mut is_grouping).is_some())
+        {
             bail!(
                 MissingGroupBy,
                 select.span,
@@ -103,7 +114,6 @@ impl Binder<'_> {
             AggregationCheck { binder: self, grouping, source: self.plan.outputs(from), outputs: ColumnSet::new() };
         for (output, written) in block.list.assignments.iter().zip(&block.list.written) {
             match *written {
-                _ if check.is_key(output.expr) => {}
                 Written::Expr(expr) => check.require(expr)?,
                 Written::Star(span) => check.require_column(output.expr, span)?,
             }

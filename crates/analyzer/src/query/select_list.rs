@@ -141,14 +141,7 @@ impl Binder<'_> {
                         "SELECT * from outer scope table not supported with anonymous columns"
                     );
                 }
-                if !self.context.allows_correlation {
-                    bail!(
-                        NotSupported,
-                        span,
-                        "Reference to '{}' from outer scope not allowed in this context",
-                        dotted(name)
-                    );
-                }
+
                 self.source.distant_reads.extend(fields.iter().map(|field| (span, field.column)));
             }
             return Ok(Some(fields));

@@ -68,7 +68,7 @@ impl Binder<'_> {
             types: columns.iter().map(|&column| self.plan[column].ty.clone()).collect(),
             exact: vec![true; columns.len()],
             open: first.fields.is_open(),
-            fields: first.fields.into_vec(),
+            fields: first.fields.visible().collect(),
             arms: vec![(first.node, columns)],
         }
     }

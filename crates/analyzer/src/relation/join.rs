@@ -40,7 +40,7 @@ impl Binder<'_> {
         self.record_join(written, join.keywords);
         let right = self.right_side(&left, &join.right, scope)?;
         if is_lateral(&join.right) {
-            self.check_lateral_join(join, span, &left)?;
+            self.check_lateral_join(join, span, &left, &right)?;
         }
         if let Some(JoinCriteria::Using(names)) = &join.criteria {
             return self.join_using(kind, [left, right], names, &join.right);
@@ -84,36 +84,23 @@ impl Binder<'_> {
         })
     }
 
-    fn check_lateral_join(&self, join: &Join, span: Span, left: &Relation) -> Result<()> {
+    fn check_lateral_join(&self, join: &Join, span: Span, left: &Relation, right: &Relation) -> Result<()> {
         if let RelationKind::Nearest(_) = unaliased(&join.right).kind {
             return super::nearest::check_nearest_join(join, span);
         }
         let word = match join.kind {
-            ast::JoinKind::Cross | ast::JoinKind::Inner => return Ok(()),
+            ast::JoinKind::Cross => return Ok(()),
+            ast::JoinKind::Inner => "INNER",
             ast::JoinKind::Left => "LEFT",
             ast::JoinKind::Right => "RIGHT",
             ast::JoinKind::Full => "FULL",
         };
-        if join.kind != ast::JoinKind::Left {
-            let left_columns = self.plan.outputs(left.node);
-            let is_left = |expr: &ast::Expr| {
-                self.source
-                    .bound(expr)
-                    .and_then(|bound| self.plan.as_column(bound))
-                    .is_some_and(|column| left_columns.contains(column))
-            };
-            let direct = match &unaliased(&join.right).kind {
-                RelationKind::Unnest { values, .. } => {
-                    values.iter().find_map(|value| crate::expr::find(value, &mut |expr| is_left(expr)))
-                }
-                _ => None,
-            };
-            let read = direct
-                .map(|expr| expr.span)
-                .or_else(|| self.source.first_distant_read(join.right.span, |column| left_columns.contains(column)));
-            if let Some(read) = read {
-                bail!(InvalidColumnReference, read, "LATERAL reference not allowed in {word} JOIN");
-            }
+        let left_columns = self.plan.outputs(left.node);
+        if matches!(join.kind, ast::JoinKind::Right | ast::JoinKind::Full)
+            && self.plan.properties(right.node).outer.intersects(left_columns)
+        {
+            let read = self.first_lateral_read(&join.right, left_columns).unwrap_or(join.right.span);
+            bail!(InvalidColumnReference, read, "LATERAL reference not allowed in {word} JOIN");
         }
         let lateral = match unaliased(&join.right).kind {
             RelationKind::Lateral(_) if join.kind != ast::JoinKind::Full => return Ok(()),
@@ -127,6 +114,24 @@ impl Binder<'_> {
             _ => span,
         };
         bail!(NotSupported, blame, "{word} JOIN involving {lateral} is only supported with condition ON TRUE")
+    }
+
+    fn first_lateral_read(&self, right: &ast::Relation, left_columns: &ColumnSet) -> Option<Span> {
+        let mut is_left = |expr: &ast::Expr| {
+            self.source
+                .bound(expr)
+                .and_then(|bound| self.plan.as_column(bound))
+                .is_some_and(|column| left_columns.contains(column))
+        };
+        let direct = match &unaliased(right).kind {
+            RelationKind::Unnest { values, .. } => {
+                values.iter().find_map(|value| crate::expr::find(value, &mut is_left))
+            }
+            _ => None,
+        };
+        direct
+            .map(|expr| expr.span)
+            .or_else(|| self.source.first_distant_read(right.span, |column| left_columns.contains(column)))
     }
 
     /// The named columns come first, once each and without a qualifier; then the others of both sides.
