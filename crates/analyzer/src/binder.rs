@@ -15,6 +15,7 @@ use crate::open::OpenColumns;
 use crate::query::Ctes;
 use crate::relation::BoundView;
 use crate::routine::InlineFunctions;
+use crate::statement::Purpose;
 use crate::{Effect, Facts, Session, Warning};
 
 pub(crate) struct Binder<'s> {
@@ -33,6 +34,7 @@ pub(crate) struct Binder<'s> {
     pub(crate) context: Context,
     /// A fault that Trino's analyzer lets through and its planner then trips over. Any other error comes first.
     pub(crate) planner_error: Option<Error>,
+    pub(crate) purpose: Purpose,
     /// Steps spent on work that the length of the text does not bound.
     spent: usize,
 }
@@ -47,6 +49,8 @@ pub(crate) struct Source<'s> {
     /// The index of the reference to the view that this text defines.
     pub(crate) view: Option<usize>,
     pub(crate) parameters: Parameters,
+    /// How many prepared or quoted statements lead to this text.
+    pub(crate) depth: usize,
     pub(crate) ctes: Ctes,
     pub(crate) functions: InlineFunctions,
     /// Whether MEASURES or DEFINE is being bound, be it through subqueries.
@@ -79,6 +83,7 @@ impl<'s> Source<'s> {
             schema,
             stands_at: None,
             view: None,
+            depth: 0,
             parameters: Parameters::Values(Vec::new()),
             ctes: Ctes::default(),
             functions: InlineFunctions::default(),
@@ -130,6 +135,7 @@ impl<'s> Binder<'s> {
             source: Source::new(text, parsed, session.catalog.clone(), session.schema.clone()),
             context: Context::default(),
             planner_error: None,
+            purpose: Purpose::Run,
             spent: 0,
         }
     }

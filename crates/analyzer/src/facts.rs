@@ -7,6 +7,8 @@ use plansight_base::{Name, Span};
 use plansight_catalog::{Table, TableName, Type};
 use plansight_plan::{ColumnId, ExprId};
 
+use crate::{Action, ObjectKind, StatementKind, Wrapper};
+
 /// Spans are in the statement's own text: what lies inside a view has the span of the view's name there.
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
@@ -15,6 +17,12 @@ pub struct Facts {
     /// Each mention of a table or view. Those inside a view appear once, however often the view is used.
     pub references: Vec<TableReference>,
     pub writes: Vec<Write>,
+    /// What it touches in other ways than by reading or writing a table.
+    pub objects: Vec<Object>,
+    /// The statements through which it runs, outermost first.
+    pub wrappers: Vec<Wrapper>,
+    /// The statement that an EXPLAIN or DESCRIBE is about. Its reads are in `references`.
+    pub described: Option<Described>,
     pub output: Vec<OutputColumn>,
     pub joins: Vec<Join>,
     /// Each call of a function that belongs to a catalog, in the order of the text.
@@ -63,6 +71,22 @@ pub struct Read {
 pub struct Write {
     pub table: TableName,
     pub columns: Vec<WrittenColumn>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    pub kind: ObjectKind,
+    /// From the catalog down, as far as the session qualifies it. A branch's name follows its table's.
+    pub name: Vec<Name>,
+    pub action: Action,
+}
+
+/// A statement that is bound but not run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Described {
+    pub kind: StatementKind,
+    /// What it would write. Trino checks the rights to do so all the same.
+    pub targets: Vec<TableName>,
 }
 
 #[derive(Clone, Debug)]

@@ -33,9 +33,10 @@ use plansight_syntax::Parsed;
 
 use crate::binder::Binder;
 pub use crate::facts::{
-    Facts, Join, JoinKind, OutputColumn, Read, RoutineCall, TableReference, Unattributed, Warning, Write, WrittenColumn,
+    Described, Facts, Join, JoinKind, Object, OutputColumn, Read, RoutineCall, TableReference, Unattributed, Warning,
+    Write, WrittenColumn,
 };
-pub use crate::kind::StatementKind;
+pub use crate::kind::{Action, ObjectKind, StatementKind, Wrapper};
 use crate::lineage::Origin;
 pub use crate::lineage::{Influence, InfluenceKind, Lineage, Source};
 pub use crate::session::{Effect, Session, changes_session};
@@ -55,7 +56,10 @@ pub struct Analysis {
 
 /// Binds `parsed`, which was parsed from `text`. Every error has a span in `text`.
 pub fn analyze(text: &str, parsed: &Parsed, session: &Session) -> Result<Analysis> {
-    let mut binder = Binder::new(text, parsed, session);
+    bind(Binder::new(text, parsed, session), parsed)
+}
+
+fn bind(mut binder: Binder<'_>, parsed: &Parsed) -> Result<Analysis> {
     let (kind, root) = binder.statement(&parsed.statement).map_err(|error| error.or_at(parsed.statement.span))?;
     binder.planner_error.take().map_or(Ok(()), Err)?;
     let Binder { plan, facts, effects, origins, .. } = binder;

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use plansight_base::{Limits, Name, Result};
-use plansight_catalog::{Metadata, Table};
+use plansight_base::{Limits, Name, Result, with_stack};
+use plansight_catalog::{Metadata, Routine, Table, TableName, Type};
 use plansight_syntax::{ParseOptions, Parsed, ast};
+use rpds::RedBlackTreeMapSync;
 
 use crate::Analysis;
+use crate::binder::Binder;
+use crate::statement::Purpose;
 
 /// Cheap to clone.
 #[derive(Clone, Debug)]
@@ -19,6 +22,11 @@ pub struct Session {
     /// Where unqualified functions are looked for after the built-in ones: each catalog, if given, and schema.
     pub path: Arc<[(Option<Name>, Name)]>,
     pub user: Option<String>,
+    /// The user that SET SESSION AUTHORIZATION asked for. Whether `user` may act as that one is a policy's to say.
+    pub authorization: Option<String>,
+    /// The text of each prepared statement, by a name whose letter case matters.
+    pub prepared: RedBlackTreeMapSync<Name, Arc<str>>,
+    pub in_transaction: bool,
     /// The owner of definer views that metadata files define.
     pub view_owner: Option<String>,
     /// Whether a table without metadata is an error.
@@ -36,6 +44,9 @@ impl Default for Session {
             schema: None,
             path: Arc::default(),
             user: None,
+            authorization: None,
+            prepared: RedBlackTreeMapSync::new_sync(),
+            in_transaction: false,
             view_owner: None,
             strict: true,
             release: None,
@@ -48,8 +59,20 @@ impl Default for Session {
 #[derive(Clone, Debug)]
 pub enum Effect {
     Use { catalog: Option<Name>, schema: Name },
+    SetPath(Arc<[(Option<Name>, Name)]>),
+    SetAuthorization(Option<String>),
+    SetInTransaction(bool),
+    Prepare { name: Name, text: Arc<str> },
+    Deallocate(Name),
+    PutCatalog(Name),
+    DropCatalog(Name),
     PutSchema { catalog: Name, schema: Name },
+    RenameSchema { catalog: Name, from: Name, to: Name },
+    DropSchema { catalog: Name, schema: Name },
     PutTable(Arc<Table>),
+    DropTable(TableName),
+    PutRoutine(Routine),
+    DropRoutine { name: TableName, parameters: Vec<Type> },
 }
 
 impl Session {
@@ -59,32 +82,49 @@ impl Session {
 
     /// Makes the session what it would be after the statement had run.
     pub fn apply(&mut self, analysis: &Analysis) {
-        for effect in &analysis.effects {
+        let metadata = &mut self.metadata;
+        for effect in analysis.effects.iter().cloned() {
             match effect {
-                Effect::Use { catalog, schema } => {
-                    (self.catalog, self.schema) = (catalog.clone(), Some(schema.clone()))
-                }
-                Effect::PutSchema { catalog, schema } => self.metadata.put_schema(catalog, schema),
-                Effect::PutTable(table) => self.metadata.put_table(table.clone()),
+                Effect::Use { catalog, schema } => (self.catalog, self.schema) = (catalog, Some(schema)),
+                Effect::SetPath(path) => self.path = path,
+                Effect::SetAuthorization(user) => self.authorization = user,
+                Effect::SetInTransaction(is_open) => self.in_transaction = is_open,
+                Effect::Prepare { name, text } => self.prepared.insert_mut(name, text),
+                Effect::Deallocate(name) => _ = self.prepared.remove_mut(&name),
+                // A connector brings tables of its own, so the catalog is open. No listing shows the empty name.
+                Effect::PutCatalog(catalog) => metadata.put_schema(&catalog, ""),
+                Effect::DropCatalog(catalog) => _ = metadata.drop_catalog(&catalog),
+                Effect::PutSchema { catalog, schema } => metadata.put_schema(&catalog, &schema),
+                Effect::RenameSchema { catalog, from, to } => _ = metadata.rename_schema(&catalog, &from, &to),
+                Effect::DropSchema { catalog, schema } => _ = metadata.drop_schema(&catalog, &schema),
+                Effect::PutTable(table) => metadata.put_table(table),
+                Effect::DropTable(name) => _ = metadata.drop_table(&name),
+                Effect::PutRoutine(routine) => metadata.put_routine(routine),
+                Effect::DropRoutine { name, parameters } => _ = metadata.drop_routine(&name, &parameters),
             }
         }
     }
 
     /// Learns from one statement of a metadata file. One that defines nothing is passed over.
+    ///
+    /// What it creates brings its catalog and schema into being, and replaces anything of the same name. What it
+    /// reads must be known, however lenient the session is, so that the caller can try again later.
     pub fn define(&mut self, text: &str, parsed: &Parsed) -> Result<()> {
-        use ast::StatementKind as K;
-        if !matches!(
-            parsed.statement.kind,
-            K::Use { .. } | K::CreateSchema(_) | K::CreateTable(_) | K::CreateTableAs(_) | K::CreateView(_)
-        ) {
+        if reach(&parsed.statement) != Reach::Definitions {
             return Ok(());
         }
-        let analysis = crate::analyze(text, parsed, &Self { strict: true, ..self.clone() })?;
+        let analysis = {
+            let strict = Self { strict: true, ..self.clone() };
+            let mut binder = Binder::new(text, parsed, &strict);
+            binder.purpose = Purpose::Define;
+            crate::bind(binder, parsed)?
+        };
         for effect in &analysis.effects {
             match effect {
-                Effect::PutSchema { catalog, .. } => self.metadata.put_catalog(catalog),
+                Effect::PutCatalog(catalog) | Effect::PutSchema { catalog, .. } => self.metadata.put_catalog(catalog),
                 Effect::PutTable(table) => self.metadata.put_catalog(&table.name.catalog),
-                Effect::Use { .. } => {}
+                Effect::PutRoutine(routine) => self.metadata.put_catalog(&routine.name.catalog),
+                _ => {}
             }
         }
         self.apply(&analysis);
@@ -94,5 +134,92 @@ impl Session {
 
 /// Whether a statement can affect those after it.
 pub fn changes_session(statement: &ast::Statement) -> bool {
-    !matches!(statement.kind, ast::StatementKind::Query(_))
+    reach(statement) != Reach::Nothing
+}
+
+/// How much of a session a statement can change.
+#[derive(PartialEq, Eq)]
+enum Reach {
+    Nothing,
+    /// What does not belong in a metadata file.
+    State,
+    /// The metadata, or where the names in later definitions resolve.
+    Definitions,
+}
+
+fn reach(statement: &ast::Statement) -> Reach {
+    use ast::{AlterAction as A, ObjectKind, StatementKind as K};
+    match &statement.kind {
+        K::Use { .. }
+        | K::CreateCatalog(_)
+        | K::CreateSchema(_)
+        | K::CreateTable(_)
+        | K::CreateTableAs(_)
+        | K::CreateView(_)
+        | K::CreateMaterializedView(_)
+        | K::CreateFunction { .. }
+        | K::Comment { .. }
+        | K::DropCatalog { .. }
+        | K::DropSchema { .. }
+        | K::DropTable { .. }
+        | K::DropView { .. }
+        | K::DropMaterializedView { .. }
+        | K::DropFunction { .. } => Reach::Definitions,
+        K::Alter(alter) => match alter.action {
+            A::SetAuthorization(_) if matches!(alter.kind, ObjectKind::View | ObjectKind::MaterializedView) => {
+                Reach::Definitions
+            }
+            A::RenameTo(_)
+            | A::SetProperties(_)
+            | A::Refresh
+            | A::AddColumn { .. }
+            | A::RenameColumn { .. }
+            | A::DropColumn { .. }
+            | A::SetColumnType { .. }
+            | A::DropNotNull { .. } => Reach::Definitions,
+            A::SetAuthorization(_) | A::SetColumnDefault { .. } | A::DropColumnDefault { .. } | A::Execute { .. } => {
+                Reach::Nothing
+            }
+        },
+        K::ExplainAnalyze { statement, .. } if with_stack(|| changes_session(statement)) => Reach::State,
+        K::SetPath(_)
+        | K::SetSessionAuthorization { .. }
+        | K::ResetSessionAuthorization
+        | K::StartTransaction(_)
+        | K::Commit
+        | K::Rollback
+        | K::Prepare { .. }
+        | K::Deallocate { .. }
+        | K::Execute { .. }
+        | K::ExecuteImmediate { .. } => Reach::State,
+        K::Query(_)
+        | K::Insert(_)
+        | K::Update(_)
+        | K::Delete(_)
+        | K::Merge(_)
+        | K::Truncate { .. }
+        | K::Analyze { .. }
+        | K::RefreshMaterializedView { .. }
+        | K::Call { .. }
+        | K::CreateBranch(_)
+        | K::FastForwardBranch { .. }
+        | K::DropBranch { .. }
+        | K::CreateRole { .. }
+        | K::DropRole { .. }
+        | K::SetRole { .. }
+        | K::GrantRoles(_)
+        | K::RevokeRoles(_)
+        | K::Grant(_)
+        | K::Deny(_)
+        | K::Revoke(_)
+        | K::Explain { .. }
+        | K::ExplainAnalyze { .. }
+        | K::Show(_)
+        | K::SetSession { .. }
+        | K::ResetSession { .. }
+        | K::SetTimeZone(_)
+        | K::DescribeInput { .. }
+        | K::DescribeOutput { .. }
+        | K::DescribeQueryOutput(_) => Reach::Nothing,
+    }
 }

@@ -31,6 +31,10 @@ pub struct Inspection {
     pub reads: Vec<Read>,
     /// What the statement creates, changes or drops.
     pub writes: Vec<Write>,
+    /// What it touches in other ways: schemas, functions, roles, session properties and the like.
+    pub objects: Vec<Object>,
+    /// The statements through which it runs, outermost first: `execute`, `execute_immediate` or `explain_analyze`.
+    pub wrappers: Vec<&'static str>,
     /// The columns of the result, in order.
     pub output: Vec<OutputColumn>,
     /// The joins, as the text has them.
@@ -67,6 +71,19 @@ pub struct Write {
     pub table: String,
     /// The columns that are written or defined.
     pub columns: Vec<WrittenColumn>,
+}
+
+/// Something that a statement touches, other than by reading or writing a table.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Object {
+    /// `catalog`, `schema`, `table`, `branch`, `function`, `procedure`, `role`, `user`, `session_property`,
+    /// `prepared_statement` or `other`.
+    pub kind: &'static str,
+    /// Its parts from the catalog down, with dots between them.
+    pub name: String,
+    /// `create`, `alter`, `drop`, `describe`, `use`, `set` or `grant`.
+    pub action: &'static str,
 }
 
 /// A column that a statement writes or defines.
@@ -160,6 +177,8 @@ impl Inspection {
             complete: facts.complete,
             reads: reads(facts),
             writes: facts.writes.iter().zip(&lineage.writes).map(|(it, sources)| write(it, sources)).collect(),
+            objects: facts.objects.iter().map(object).collect(),
+            wrappers: facts.wrappers.iter().map(|wrapper| wrapper.name()).collect(),
             output: output.collect(),
             joins: joins.collect(),
             limit: facts.limit,
@@ -197,6 +216,10 @@ fn write(write: &analyzer::Write, sources: &[Vec<analyzer::Source>]) -> Write {
     let columns =
         columns.map(|(it, sources)| WrittenColumn { name: it.name.as_str().into(), sources: strings(sources) });
     Write { table: write.table.to_string(), columns: columns.collect() }
+}
+
+fn object(object: &analyzer::Object) -> Object {
+    Object { kind: object.kind.name(), name: object.name.join("."), action: object.action.name() }
 }
 
 fn strings(items: &[impl ToString]) -> Vec<String> {

@@ -47,7 +47,9 @@ pub use builder::SessionBuilder;
 pub use error::{Error, Fault, MetadataError, Warning};
 pub use explanation::{Explanation, Stage};
 pub use formatted::Formatted;
-pub use inspection::{Checked, Influence, Inspection, Join, OutputColumn, Read, Unattributed, Write, WrittenColumn};
+pub use inspection::{
+    Checked, Influence, Inspection, Join, Object, OutputColumn, Read, Unattributed, Write, WrittenColumn,
+};
 pub use record::Record;
 pub use script::{Script, Statement};
 pub use session::Session;

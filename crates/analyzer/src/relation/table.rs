@@ -38,6 +38,7 @@ impl Binder<'_> {
         let version = period.filter(|_| !is_view).map(|period| self.period(period)).transpose()?;
         let relation = match table {
             Some(view) if is_view => self.expand_view(&view, span)?,
+            Some(table) if crate::statement::lacks_columns(&table) => self.open_table(name, span),
             Some(table) => self.scan(table, version, span)?,
             None if self.may_lack_metadata(&name) => self.open_table(name, span),
             None => return Err(self.missing_table(&name, span)),
@@ -113,6 +114,8 @@ impl Binder<'_> {
     pub(crate) fn scan(&mut self, table: Arc<Table>, version: Option<ExprId>, span: Span) -> Result<Relation> {
         self.check_size(table.columns.len(), span)?;
         let reference = self.record_reference(&table, span);
+        // A script can create a table from one without metadata.
+        self.facts.complete &= self.session.strict || !table.columns.iter().any(|it| it.ty.contains_unresolved());
         let fields: Vec<_> = (0..)
             .zip(&table.columns)
             .map(|(ordinal, stored)| {

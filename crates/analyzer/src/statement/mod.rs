@@ -1,67 +1,152 @@
 //! Binds each kind of statement.
+//!
+//! Trino checks most DDL only when it runs. Those checks are made here too, as far as the engine makes them: what a
+//! connector supports is not known.
 
-use plansight_base::{Result, bail};
-use plansight_catalog::{Column, Security, Table, TableKind, View};
+mod access;
+mod alter;
+mod column;
+mod constant;
+mod create_table;
+mod function;
+mod indirect;
+mod insert;
+mod maintenance;
+mod modify;
+mod partition;
+mod record;
+mod schema;
+mod setting;
+mod show;
+mod target;
+mod view;
+
+use plansight_base::{Result, with_stack};
 use plansight_plan::NodeId;
 use plansight_syntax::ast::{self, Statement};
 
+use self::target::Sort;
+pub(crate) use self::target::lacks_columns;
 use crate::binder::Binder;
-use crate::data_type::resolve_type;
-use crate::scope::Scope;
-use crate::{Effect, StatementKind};
+use crate::{Action, StatementKind};
+
+/// A statement's kind, and the root of its plan if it has one.
+type Bound = (StatementKind, Option<NodeId>);
+
+/// Why a statement is bound.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Run,
+    /// For EXPLAIN or DESCRIBE, which make none of the checks that come with running.
+    Describe,
+    /// For a metadata file, which says what exists.
+    Define,
+}
 
 impl Binder<'_> {
-    /// The statement's kind, and the root of its plan if it has one.
-    pub(crate) fn statement(&mut self, statement: &Statement) -> Result<(StatementKind, Option<NodeId>)> {
-        let span = statement.span;
-        let (kind, effect) = match &statement.kind {
-            ast::StatementKind::Query(query) => return Ok((StatementKind::Query, Some(self.result_query(query)?))),
-            ast::StatementKind::Use { catalog, schema } => {
-                let catalog = catalog.as_ref().map(ast::Ident::folded).or(self.source.catalog.clone());
-                (StatementKind::Use, Effect::Use { catalog, schema: schema.folded() })
-            }
-            ast::StatementKind::CreateSchema(create) => {
-                let written = create.name.parts.iter().rev().nth(1).map(ast::Ident::folded);
-                let Some(catalog) = written.or(self.source.catalog.clone()) else {
-                    bail!(MissingCatalogName, span, "Catalog must be specified when session catalog is not set");
-                };
-                (StatementKind::CreateSchema, Effect::PutSchema { catalog, schema: create.name.last().folded() })
-            }
-            ast::StatementKind::CreateTable(create) => {
-                let column = |element: &ast::TableElement| match element {
-                    ast::TableElement::Column(it) => {
-                        Ok(Column::new(&it.name.last().text, resolve_type(&it.data_type)?))
-                    }
-                    ast::TableElement::Like { span, .. } => bail!(NotSupported, *span, "LIKE is not supported"),
-                };
-                let columns = create.elements.iter().map(column).collect::<Result<_>>()?;
-                let table = Table::new(self.table_name(&create.name, span)?, columns);
-                (StatementKind::CreateTable, Effect::PutTable(table.into()))
-            }
-            ast::StatementKind::CreateTableAs(create) => {
-                let table = Table::new(self.table_name(&create.name, span)?, self.columns_of(&create.query)?);
-                (StatementKind::CreateTableAs, Effect::PutTable(table.into()))
-            }
-            ast::StatementKind::CreateView(create) => {
-                let mut table = Table::new(self.table_name(&create.name, span)?, self.columns_of(&create.query)?);
-                let is_invoker = create.security == Some(ast::Security::Invoker);
-                table.kind = TableKind::View(View {
-                    sql: self.source.text[create.query.span.range()].to_owned(),
-                    catalog: self.source.catalog.clone(),
-                    schema: self.source.schema.clone(),
-                    security: if is_invoker { Security::Invoker } else { Security::Definer },
-                    owner: self.session.view_owner.clone().filter(|_| !is_invoker),
-                });
-                (StatementKind::CreateView, Effect::PutTable(table.into()))
-            }
-            _ => bail!(NotSupported, span, "This kind of statement is not supported"),
-        };
-        self.effects.push(effect);
-        Ok((kind, None))
+    pub(crate) fn statement(&mut self, statement: &Statement) -> Result<Bound> {
+        with_stack(|| self.statement_by_kind(statement)).map_err(|error| error.or_at(statement.span))
     }
 
-    fn columns_of(&mut self, query: &ast::Query) -> Result<Vec<Column>> {
-        let columns = self.query(query, &Scope::default())?.fields.visible_columns();
-        Ok(columns.into_iter().map(|it| Column::new(&self.plan[it].name, self.plan[it].ty.clone())).collect())
+    /// An error without a span is placed at the statement.
+    fn statement_by_kind(&mut self, statement: &Statement) -> Result<Bound> {
+        use {StatementKind as S, ast::StatementKind as K};
+        let span = statement.span;
+        let planned = |kind, root: Result<NodeId>| Ok((kind, Some(root?)));
+        let unplanned = |kind, checked: Result<()>| checked.map(|()| (kind, None));
+        match &statement.kind {
+            K::Query(query) => planned(S::Query, self.result_query(query)),
+            K::Insert(insert) => planned(S::Insert, self.insert(insert, span)),
+            K::Update(update) => planned(S::Update, self.update(update, span)),
+            K::Delete(delete) => planned(S::Delete, self.delete(delete, span)),
+            K::Merge(merge) => planned(S::Merge, self.merge(merge, span)),
+            K::Truncate { table } => unplanned(S::Truncate, self.truncate(table, span)),
+            K::Analyze { table, properties } => unplanned(S::Analyze, self.analyze_table(table, properties, span)),
+            K::RefreshMaterializedView { name } => Ok((S::RefreshMaterializedView, self.refresh(name, span)?)),
+            K::Call { procedure, args } => unplanned(S::Call, self.call_procedure(procedure, args, span)),
+
+            K::CreateCatalog(create) => unplanned(S::CreateCatalog, self.create_catalog(create, span)),
+            K::CreateSchema(create) => unplanned(S::CreateSchema, self.create_schema(create, span)),
+            K::CreateTable(create) => unplanned(S::CreateTable, self.create_table(create, span)),
+            K::CreateTableAs(create) => Ok((S::CreateTableAs, self.create_table_as(create, span)?)),
+            K::CreateView(create) => unplanned(S::CreateView, self.create_view(create, span)),
+            K::CreateMaterializedView(create) => {
+                unplanned(S::CreateMaterializedView, self.create_materialized_view(create, span))
+            }
+            K::CreateFunction { or_replace, function } => {
+                unplanned(S::CreateFunction, self.create_function(function, *or_replace, span))
+            }
+            K::Alter(alter) => Ok((self.alter(alter, span)?, None)),
+            K::Comment { kind, name, comment } => {
+                unplanned(S::Comment, self.comment(kind, name, comment.as_ref(), span))
+            }
+            K::DropCatalog { if_exists, name, cascade } => {
+                unplanned(S::DropCatalog, self.drop_catalog(name, *if_exists, *cascade, span))
+            }
+            K::DropSchema { if_exists, name, cascade } => {
+                unplanned(S::DropSchema, self.drop_schema(name, *if_exists, *cascade, span))
+            }
+            K::DropTable { if_exists, name } => {
+                unplanned(S::DropTable, self.drop_table(Sort::Table, name, *if_exists, span))
+            }
+            K::DropView { if_exists, name } => {
+                unplanned(S::DropView, self.drop_table(Sort::View, name, *if_exists, span))
+            }
+            K::DropMaterializedView { if_exists, name } => {
+                unplanned(S::DropMaterializedView, self.drop_table(Sort::MaterializedView, name, *if_exists, span))
+            }
+            K::DropFunction { if_exists, name, parameters } => {
+                unplanned(S::DropFunction, self.drop_function(name, parameters, *if_exists, span))
+            }
+
+            K::CreateBranch(create) => unplanned(S::CreateBranch, self.create_branch(create, span)),
+            K::FastForwardBranch { branch, table, target } => unplanned(
+                S::FastForwardBranch,
+                self.branches(table, [(branch, Action::Alter), (target, Action::Use)], span),
+            ),
+            K::DropBranch { name, table, .. } => {
+                unplanned(S::DropBranch, self.branches(table, [(name, Action::Drop)], span))
+            }
+
+            K::CreateRole { name, catalog, .. } => {
+                unplanned(S::CreateRole, self.roles([name], catalog.as_ref(), Action::Create, span))
+            }
+            K::DropRole { name, catalog, .. } => {
+                unplanned(S::DropRole, self.roles([name], catalog.as_ref(), Action::Drop, span))
+            }
+            K::SetRole { role, catalog } => unplanned(S::SetRole, self.set_role(role, catalog.as_ref(), span)),
+            K::GrantRoles(change) => unplanned(S::GrantRoles, self.change_roles(change, span)),
+            K::RevokeRoles(change) => unplanned(S::RevokeRoles, self.change_roles(change, span)),
+            K::Grant(change) => unplanned(S::Grant, self.change_privileges(change, span)),
+            K::Deny(change) => unplanned(S::Deny, self.change_privileges(change, span)),
+            K::Revoke(change) => unplanned(S::Revoke, self.change_privileges(change, span)),
+
+            K::Show(show) => self.show(show, span),
+            K::Use { catalog, schema } => unplanned(S::Use, self.use_schema(catalog.as_ref(), schema, span)),
+            K::SetSession { name, value } => unplanned(S::SetSession, self.set_session(name, Some(value), span)),
+            K::ResetSession { name } => unplanned(S::ResetSession, self.set_session(name, None, span)),
+            K::SetSessionAuthorization { user } => {
+                unplanned(S::SetSessionAuthorization, self.set_session_authorization(Some(user), span))
+            }
+            K::ResetSessionAuthorization => {
+                unplanned(S::ResetSessionAuthorization, self.set_session_authorization(None, span))
+            }
+            K::SetPath(path) => unplanned(S::SetPath, self.set_path(path, span)),
+            K::SetTimeZone(zone) => {
+                unplanned(S::SetTimeZone, zone.iter().try_for_each(|zone| self.set_time_zone(zone)))
+            }
+            K::StartTransaction(modes) => unplanned(S::StartTransaction, self.start_transaction(modes, span)),
+            K::Commit => unplanned(S::Commit, self.end_transaction(span)),
+            K::Rollback => unplanned(S::Rollback, self.end_transaction(span)),
+
+            K::Explain { options, statement } => unplanned(S::Explain, self.explain(options, statement)),
+            K::ExplainAnalyze { statement, .. } => self.explain_analyze(statement),
+            K::Prepare { name, statement } => unplanned(S::Prepare, self.prepare(name, statement)),
+            K::Deallocate { name } => unplanned(S::Deallocate, self.deallocate(name)),
+            K::Execute { .. } | K::ExecuteImmediate { .. } => self.execute(statement, Self::statement),
+            K::DescribeInput { name } => unplanned(S::DescribeInput, self.describe_input(name)),
+            K::DescribeOutput { name } => unplanned(S::DescribeOutput, self.describe_output(name)),
+            K::DescribeQueryOutput(query) => unplanned(S::DescribeOutput, self.describe_query_output(query)),
+        }
     }
 }

@@ -11,6 +11,7 @@ use plansight_base::{Code, Error, Result, fold_case};
 
 use crate::{Type, Value, can_cast};
 pub use interval::{IntervalField, interval};
+pub use zone::is_time_zone;
 
 /// An integer in any base, such as `-12`, `1_000` or `0xFF`. It is an `integer` if it fits, else a `bigint`.
 pub fn integer(text: &str) -> Result<(Type, Value)> {

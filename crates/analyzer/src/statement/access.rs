@@ -1,0 +1,67 @@
+//! Roles and privileges. The metadata does not say which roles and users there are.
+
+use plansight_base::{Code, Result, Span, bail};
+use plansight_syntax::ast::{self, Ident, PrivilegeChange, RoleChange, RoleChoice};
+
+use crate::binder::Binder;
+use crate::{Action, ObjectKind};
+
+const PRIVILEGES: [&str; 6] = ["create", "select", "insert", "update", "delete", "create branch"];
+
+impl Binder<'_> {
+    /// A role without a catalog belongs to the whole system, whatever catalog the session has.
+    pub(super) fn roles<'a>(
+        &mut self,
+        roles: impl IntoIterator<Item = &'a Ident>,
+        catalog: Option<&Ident>,
+        action: Action,
+        span: Span,
+    ) -> Result<()> {
+        let catalog = catalog.map(Ident::folded);
+        catalog.iter().try_for_each(|catalog| self.require_catalog(catalog, Code::CatalogNotFound, span))?;
+        for role in roles {
+            self.touch(action, ObjectKind::Role, catalog.iter().chain([&role.folded()]));
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_role(&mut self, choice: &RoleChoice, catalog: Option<&Ident>, span: Span) -> Result<()> {
+        let role = match choice {
+            RoleChoice::Role(role) => Some(role),
+            RoleChoice::All | RoleChoice::None => None,
+        };
+        self.roles(role, catalog, Action::Use, span)
+    }
+
+    pub(super) fn change_roles(&mut self, change: &RoleChange, span: Span) -> Result<()> {
+        self.roles(&change.roles, change.catalog.as_ref(), Action::Grant, span)
+    }
+
+    pub(super) fn change_privileges(&mut self, change: &PrivilegeChange, span: Span) -> Result<()> {
+        let object = &change.object;
+        match object.kind {
+            Some(ast::ObjectKind::Schema) => {
+                let (catalog, schema) = self.schema_name(Some(&object.name), span)?;
+                self.require_schema(&catalog, &schema, Code::SchemaNotFound, span)?;
+                self.touch(Action::Grant, ObjectKind::Schema, [&catalog, &schema]);
+            }
+            None | Some(ast::ObjectKind::Table | ast::ObjectKind::View | ast::ObjectKind::MaterializedView) => {
+                let name = self.table_name(&object.name, span)?;
+                self.require_relation(&name, span)?;
+                match &object.branch {
+                    Some(branch) => self.touch_branch(Action::Grant, &name, branch),
+                    None => self.touch_named(Action::Grant, ObjectKind::Table, &name),
+                }
+            }
+            // Whoever defines the kind also defines its privileges.
+            Some(ast::ObjectKind::Column | ast::ObjectKind::Function | ast::ObjectKind::Other(_)) => {
+                self.touch_other(Action::Grant, &object.name);
+                return Ok(());
+            }
+        }
+        match change.privileges.iter().flatten().find(|written| !PRIVILEGES.iter().any(|known| written.is(known))) {
+            Some(unknown) => bail!(InvalidPrivilege, span, "Unknown privilege: '{}'", unknown.text),
+            None => Ok(()),
+        }
+    }
+}

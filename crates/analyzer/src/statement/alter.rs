@@ -1,0 +1,192 @@
+//! ALTER, COMMENT and DROP for tables and views.
+
+use plansight_base::{Code, Result, Span, bail};
+use plansight_catalog::{Security, Table, TableKind, TableName};
+use plansight_syntax::ast::{self, Alter, AlterAction, Principal, QualifiedName, StringLiteral};
+
+use super::Purpose;
+use super::target::{Sort, column_not_found, is_open};
+use crate::binder::Binder;
+use crate::{Action, Effect, ObjectKind, StatementKind};
+
+impl Binder<'_> {
+    pub(super) fn alter(&mut self, alter: &Alter, span: Span) -> Result<StatementKind> {
+        let kind = kind_of(alter);
+        match &alter.kind {
+            ast::ObjectKind::Schema => self.alter_schema(alter, span)?,
+            ast::ObjectKind::Table | ast::ObjectKind::View | ast::ObjectKind::MaterializedView => {
+                self.alter_table(alter, span)?
+            }
+            ast::ObjectKind::Column | ast::ObjectKind::Function | ast::ObjectKind::Other(_) => {
+                self.touch_other(Action::Alter, &alter.name);
+            }
+        }
+        Ok(kind)
+    }
+
+    pub(super) fn touch_other(&mut self, action: Action, name: &QualifiedName) {
+        self.touch(action, ObjectKind::Other, &name.parts.iter().map(ast::Ident::folded).collect::<Vec<_>>());
+    }
+
+    fn alter_table(&mut self, alter: &Alter, span: Span) -> Result<()> {
+        let (sort, name) = (Sort::named(&alter.kind), self.table_name(&alter.name, span)?);
+        match &alter.action {
+            AlterAction::Execute { procedure, args, filter } => {
+                return self.table_execute(&alter.name, procedure, args, filter.as_ref(), span);
+            }
+            AlterAction::SetProperties(properties) => {
+                self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
+                self.check_properties(properties)?;
+                if sort == Sort::Table {
+                    self.refuse_view(&name, "ALTER TABLE SET PROPERTIES for", span)?;
+                }
+            }
+            AlterAction::SetAuthorization(_) => self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?,
+            _ => {}
+        }
+        let is_rename = matches!(alter.action, AlterAction::RenameTo(_));
+        let Some(found) = self.find_table(&name, sort) else {
+            let is_other_sort = self.existing(&name).is_some();
+            if alter.if_exists && !(is_rename && is_other_sort) {
+                self.record_change(&name, []);
+                return Ok(());
+            }
+            let is_user_error = is_rename && is_other_sort && sort == Sort::Table;
+            return Err(self.no_such(
+                sort,
+                &name,
+                if is_user_error { Code::GenericUserError } else { Code::TableNotFound },
+                span,
+            ));
+        };
+        let mut table = Table::clone(&found);
+        let columns = match &alter.action {
+            AlterAction::RenameTo(written) => return self.rename_table(table, sort, written, span),
+            AlterAction::Refresh => return self.refresh_view(&table, alter.name.span, span),
+            AlterAction::SetAuthorization(owner) => {
+                set_owner(&mut table, owner);
+                Vec::new()
+            }
+            AlterAction::SetProperties(_) if sort != Sort::Table => Vec::new(),
+            AlterAction::SetProperties(properties) => {
+                self.apply_partitioning(&mut table, properties).map(|()| Vec::new())?
+            }
+            action => self.alter_column(&mut table, action, span)?,
+        };
+        self.record_change(&name, columns);
+        if table != *found && !is_open(&found) {
+            self.effects.push(Effect::PutTable(table.into()));
+        }
+        Ok(())
+    }
+
+    fn rename_table(&mut self, mut table: Table, sort: Sort, written: &QualifiedName, span: Span) -> Result<()> {
+        let (from, to) = (table.name.clone(), self.table_name(written, span)?);
+        self.require_catalog(&to.catalog, Code::CatalogNotFound, span)?;
+        match self.existing(&to).filter(|_| self.purpose != Purpose::Define) {
+            Some(Sort::Table) => bail!(TableAlreadyExists, span, "Target table '{to}' already exists"),
+            Some(view) => bail!(GenericUserError, span, "Target {} '{to}' already exists", view.noun()),
+            None if from.catalog != to.catalog && !from.catalog.is_empty() && !to.catalog.is_empty() => {
+                bail!(NotSupported, span, "{} rename across catalogs is not supported", sort.title())
+            }
+            None => self.require_home(&to, span)?,
+        }
+        self.record_change(&from, []);
+        self.record_change(&to, []);
+        if self.existing(&from).is_some() {
+            table.name = to;
+            self.effects.extend([Effect::DropTable(from), Effect::PutTable(table.into())]);
+        }
+        Ok(())
+    }
+
+    pub(super) fn drop_table(
+        &mut self,
+        sort: Sort,
+        written: &QualifiedName,
+        if_exists: bool,
+        span: Span,
+    ) -> Result<()> {
+        let name = self.table_name(written, span)?;
+        if self.find_table(&name, sort).is_none() {
+            let is_other_sort = self.existing(&name).is_some();
+            if is_other_sort || !if_exists {
+                let code =
+                    if sort == Sort::Table && !is_other_sort { Code::TableNotFound } else { Code::GenericUserError };
+                return Err(self.no_such(sort, &name, code, span));
+            }
+        }
+        self.record_change(&name, []);
+        self.effects.push(Effect::DropTable(name));
+        Ok(())
+    }
+
+    pub(super) fn comment(
+        &mut self,
+        kind: &ast::ObjectKind,
+        written: &QualifiedName,
+        comment: Option<&StringLiteral>,
+        span: Span,
+    ) -> Result<()> {
+        let comment = comment.map(|comment| comment.value.to_string());
+        let mut table;
+        if *kind == ast::ObjectKind::Column {
+            let (name, column) = (self.table_of_column(written, span)?, written.last().folded());
+            table = Table::clone(&*self.require_relation(&name, span)?);
+            match table.columns.iter().position(|it| it.name == column) {
+                Some(at) => table.columns[at].comment = comment,
+                None if is_open(&table) => {}
+                None => {
+                    return Err(column_not_found(&table, &column, span, format!("Column does not exist: {column}")));
+                }
+            }
+            self.record_change(&name, [column]);
+        } else {
+            let name = self.table_name(written, span)?;
+            table = Table { comment, ..Table::clone(&*self.require_table(&name, Sort::named(kind), span)?) };
+            self.record_change(&name, []);
+        }
+        if self.existing(&table.name).is_some() {
+            self.effects.push(Effect::PutTable(table.into()));
+        }
+        Ok(())
+    }
+
+    fn table_of_column(&self, column: &QualifiedName, span: Span) -> Result<TableName> {
+        match &column.parts[..] {
+            [] | [_] => bail!(MissingTable, span, "Table must be specified"),
+            [table @ .., _] => self.table_name(&QualifiedName { parts: table.to_vec(), span: column.span }, span),
+        }
+    }
+}
+
+fn set_owner(table: &mut Table, owner: &Principal) {
+    if let TableKind::View(view) | TableKind::MaterializedView(view) = &mut table.kind
+        && view.security == Security::Definer
+    {
+        // Under a role, whose rights apply is not known.
+        view.owner = (owner.kind != Some(ast::PrincipalKind::Role)).then(|| owner.name.text.to_string());
+    }
+}
+
+fn kind_of(alter: &Alter) -> StatementKind {
+    match alter.action {
+        AlterAction::RenameTo(_) if alter.kind == ast::ObjectKind::Schema => StatementKind::RenameSchema,
+        AlterAction::RenameTo(_) => match Sort::named(&alter.kind) {
+            Sort::Table => StatementKind::RenameTable,
+            Sort::View => StatementKind::RenameView,
+            Sort::MaterializedView => StatementKind::RenameMaterializedView,
+        },
+        AlterAction::SetAuthorization(_) => StatementKind::SetAuthorization,
+        AlterAction::SetProperties(_) => StatementKind::SetProperties,
+        AlterAction::Refresh => StatementKind::RefreshView,
+        AlterAction::AddColumn { .. } => StatementKind::AddColumn,
+        AlterAction::RenameColumn { .. } => StatementKind::RenameColumn,
+        AlterAction::DropColumn { .. } => StatementKind::DropColumn,
+        AlterAction::SetColumnType { .. } => StatementKind::SetColumnType,
+        AlterAction::SetColumnDefault { .. } => StatementKind::SetColumnDefault,
+        AlterAction::DropColumnDefault { .. } => StatementKind::DropColumnDefault,
+        AlterAction::DropNotNull { .. } => StatementKind::DropNotNull,
+        AlterAction::Execute { .. } => StatementKind::TableExecute,
+    }
+}

@@ -1,0 +1,194 @@
+//! Defines and alters columns, and the fields of their rows.
+
+use plansight_base::{Code, Error, Name, Result, Span, bail, with_stack};
+use plansight_catalog::{Column, RowField, Table, Type, can_insert};
+use plansight_syntax::ast::{AlterAction, ColumnDefinition, ColumnPosition, DataType, Expr, Ident, QualifiedName};
+
+use super::partition::end_of_data_columns;
+use super::target::{column_not_found, lacks_columns, visible_columns};
+use crate::binder::Binder;
+use crate::data_type::resolve_type;
+
+impl Binder<'_> {
+    pub(super) fn defined_column(&mut self, definition: &ColumnDefinition) -> Result<Column> {
+        let name = &definition.name.last().text;
+        let ty = column_type(&definition.data_type, definition.span)?;
+        self.check_properties(&definition.properties)?;
+        definition.default.iter().try_for_each(|value| self.check_default(value, &ty))?;
+        let comment = definition.comment.as_ref().map(|comment| comment.value.to_string());
+        Ok(Column { nullable: !definition.not_null, comment, ..Column::new(name, ty) })
+    }
+
+    fn check_default(&mut self, value: &Expr, column: &Type) -> Result<()> {
+        let bound = self.constant_value(value)?;
+        match self.plan.type_of(bound) {
+            ty if can_insert(ty, column) => Ok(()),
+            ty => bail!(InvalidLiteral, value.span, "A default of type {ty} does not fit a column of type {column}"),
+        }
+    }
+
+    /// Gives the names of the columns that the action is about.
+    pub(super) fn alter_column(&mut self, table: &mut Table, action: &AlterAction, span: Span) -> Result<Vec<Name>> {
+        let (path, if_exists) = match action {
+            AlterAction::AddColumn { column, .. } => (&column.name, false),
+            AlterAction::RenameColumn { column, if_exists, .. } | AlterAction::DropColumn { column, if_exists } => {
+                (column, *if_exists)
+            }
+            AlterAction::SetColumnType { column, .. }
+            | AlterAction::SetColumnDefault { column, .. }
+            | AlterAction::DropColumnDefault { column }
+            | AlterAction::DropNotNull { column } => (column, false),
+            AlterAction::RenameTo(_)
+            | AlterAction::SetAuthorization(_)
+            | AlterAction::SetProperties(_)
+            | AlterAction::Refresh
+            | AlterAction::Execute { .. } => return Ok(Vec::new()),
+        };
+        let (name, is_field) = (path.parts[0].folded(), path.parts.len() > 1);
+        let mut names = vec![name.clone()];
+        if let AlterAction::RenameColumn { to, .. } = action
+            && !is_field
+        {
+            names.push(to.folded());
+        }
+        match (action, table.columns.iter().position(|column| column.name == name)) {
+            (AlterAction::AddColumn { column, .. }, _) if lacks_columns(table) => _ = self.defined_column(column)?,
+            _ if lacks_columns(table) => {}
+            (AlterAction::AddColumn { if_not_exists, column, position }, found) if !is_field => {
+                let column = self.defined_column(column)?;
+                match found {
+                    Some(_) if *if_not_exists => {}
+                    Some(_) => bail!(ColumnAlreadyExists, span, "Column '{name}' already exists"),
+                    None => table.columns.insert(place_for(table, position.as_ref(), span)?, column),
+                }
+            }
+            (_, None) if if_exists => {}
+            (_, None) => return Err(no_column(table, &name, span)),
+            (_, Some(at)) if is_field => {
+                let edit = FieldEdit { action, path, if_exists, span };
+                table.columns[at].ty = edit.apply(&table.columns[at].ty, &path.parts[1..])?;
+                self.check_type_size(&table.columns[at].ty, span)?;
+            }
+            (_, Some(at)) => self.alter_whole_column(table, at, action, span)?,
+        }
+        Ok(names)
+    }
+
+    fn alter_whole_column(&mut self, table: &mut Table, at: usize, action: &AlterAction, span: Span) -> Result<()> {
+        let Column { name, hidden, .. } = table.columns[at].clone();
+        if hidden {
+            bail!(NotSupported, span, "Cannot change hidden column '{name}'");
+        }
+        match action {
+            AlterAction::RenameColumn { to, .. } => {
+                let to = to.folded();
+                if table.column(&to).is_some() {
+                    bail!(ColumnAlreadyExists, span, "Column '{to}' already exists");
+                }
+                table.partition_columns.iter_mut().filter(|it| **it == name).for_each(|it| *it = to.clone());
+                if let Some(statistics) = &mut table.statistics
+                    && let Some(figures) = statistics.columns.remove(&name)
+                {
+                    statistics.columns.insert(to.clone(), figures);
+                }
+                table.columns[at].name = to;
+            }
+            AlterAction::DropColumn { .. } => {
+                if visible_columns(table).count() == 1 {
+                    bail!(NotSupported, span, "Cannot drop the only column in a table");
+                }
+                if table.partition_columns.contains(&name) {
+                    bail!(NotSupported, span, "Cannot drop partition column '{name}'");
+                }
+                table.statistics.iter_mut().for_each(|statistics| _ = statistics.columns.remove(&name));
+                table.columns.remove(at);
+            }
+            AlterAction::SetColumnType { data_type, .. } => {
+                table.columns[at].ty = column_type(data_type, data_type.span)?
+            }
+            AlterAction::SetColumnDefault { value, .. } => self.check_default(value, &table.columns[at].ty)?,
+            AlterAction::DropNotNull { .. } => table.columns[at].nullable = true,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// A change to a field inside a column.
+struct FieldEdit<'a> {
+    action: &'a AlterAction,
+    path: &'a QualifiedName,
+    if_exists: bool,
+    span: Span,
+}
+
+impl FieldEdit<'_> {
+    /// The type after the change, which is at `path` inside it.
+    fn apply(&self, ty: &Type, path: &[Ident]) -> Result<Type> {
+        let (span, whole) = (self.span, self.path);
+        let (row, step, rest) = match (ty, path) {
+            (Type::Row(row), [step, rest @ ..]) => (row, step, rest),
+            (Type::Unresolved, _) => return Ok(Type::Unresolved),
+            (Type::Array(element), [step, rest @ ..]) if step.is("element") && !rest.is_empty() => {
+                return with_stack(|| self.apply(element, rest)).map(Type::array);
+            }
+            _ if self.if_exists && matches!(self.action, AlterAction::DropColumn { .. }) => return Ok(ty.clone()),
+            _ => bail!(NotSupported, span, "Cannot resolve field '{whole}' within {ty}"),
+        };
+        let mut fields = row.fields.clone();
+        let is_called = |field: &RowField, name: &Ident| field.name.as_ref().is_some_and(|it| name.is(it));
+        if fields.iter().filter(|field| is_called(field, step)).count() > 1 {
+            bail!(AmbiguousName, span, "Field '{whole}' is ambiguous within {ty}");
+        }
+        match (self.action, fields.iter().position(|field| is_called(field, step))) {
+            (_, Some(at)) if !rest.is_empty() => fields[at].ty = with_stack(|| self.apply(&fields[at].ty, rest))?,
+            (AlterAction::AddColumn { column, .. }, None) if rest.is_empty() => {
+                fields.push(RowField::named(step.text.clone(), column_type(&column.data_type, column.span)?));
+            }
+            (_, None) if self.if_exists => {}
+            (AlterAction::DropColumn { .. }, None) => {
+                bail!(NotSupported, span, "Cannot resolve field '{step}' within {ty}")
+            }
+            (_, None) => bail!(ColumnNotFound, span, "Field '{step}' does not exist within {ty}"),
+            (AlterAction::AddColumn { if_not_exists: true, .. }, Some(_)) => {}
+            (AlterAction::AddColumn { .. }, Some(_)) => {
+                bail!(ColumnAlreadyExists, span, "Field '{step}' already exists")
+            }
+            (AlterAction::RenameColumn { to, .. }, Some(_)) if fields.iter().any(|field| is_called(field, to)) => {
+                bail!(ColumnAlreadyExists, span, "Field '{to}' already exists")
+            }
+            (AlterAction::RenameColumn { to, .. }, Some(at)) => fields[at].name = Some(to.folded()),
+            (AlterAction::DropColumn { .. }, Some(_)) if fields.len() == 1 => {
+                bail!(NotSupported, span, "Cannot drop the only field in a row type")
+            }
+            (AlterAction::DropColumn { .. }, Some(at)) => _ = fields.remove(at),
+            (AlterAction::SetColumnType { data_type, .. }, Some(at)) => {
+                fields[at].ty = column_type(data_type, data_type.span)?
+            }
+            (_, Some(_)) => bail!(NotSupported, span, "Field '{whole}' has no default and no NOT NULL constraint"),
+        }
+        Ok(Type::row(fields))
+    }
+}
+
+fn column_type(written: &DataType, blame: Span) -> Result<Type> {
+    match resolve_type(written) {
+        Ok(Type::Unknown) => bail!(ColumnTypeUnknown, blame, "A column cannot have the type 'unknown'"),
+        resolved => resolved.map_err(|error| if error.code() == Code::TypeNotFound { error.at(blame) } else { error }),
+    }
+}
+
+fn place_for(table: &Table, position: Option<&ColumnPosition>, span: Span) -> Result<usize> {
+    match position {
+        Some(ColumnPosition::First) => Ok(0),
+        Some(ColumnPosition::Last) | None => Ok(end_of_data_columns(table)),
+        Some(ColumnPosition::After(name)) => {
+            let before = table.columns.iter().position(|column| name.is(&column.name));
+            before.map(|at| at + 1).ok_or_else(|| no_column(table, &name.folded(), span))
+        }
+    }
+}
+
+fn no_column(table: &Table, name: &str, span: Span) -> Error {
+    column_not_found(table, name, span, format!("Column '{name}' does not exist"))
+}

@@ -1,0 +1,181 @@
+//! CREATE TABLE, from a list of columns or from a query.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use plansight_base::{Code, Result, Span, bail};
+use plansight_catalog::{Column, Table, TableName, Type};
+use plansight_plan::{Node, NodeId, WriteKind};
+use plansight_syntax::ast::{CreateTable, CreateTableAs, Ident, QualifiedName, TableElement};
+
+use super::Purpose;
+use super::target::{Sort, is_open, unknown_columns, visible_columns};
+use crate::binder::{Binder, Relation};
+use crate::fields::FieldKind;
+use crate::relation::first_repeated;
+use crate::scope::Scope;
+use crate::{Action, Effect, ObjectKind, WrittenColumn};
+
+impl Binder<'_> {
+    pub(super) fn create_table(&mut self, create: &CreateTable, span: Span) -> Result<()> {
+        let name = self.table_name(&create.name, span)?;
+        if create.if_not_exists && self.existing(&name).is_some() {
+            self.record_change(&name, []);
+            return Ok(());
+        }
+        self.check_properties(&create.properties)?;
+        self.require_vacant(&name, Sort::Table, create.or_replace, span)?;
+        self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
+
+        let mut table = Table::new(name, Vec::new());
+        let (mut names, mut inherits) = (HashSet::new(), false);
+        for element in &create.elements {
+            let (columns, blame) = match element {
+                TableElement::Column(column) if column.name.unqualified().is_none() => {
+                    bail!(NotSupported, span, "Column name '{}' must not be qualified", column.name)
+                }
+                TableElement::Column(column) => (vec![self.defined_column(column)?], column.span),
+                TableElement::Like { table: like, including_properties, span: blame } => {
+                    let model = self.model_table(like, span)?;
+                    if *including_properties == Some(true) {
+                        if model.name.catalog != table.name.catalog {
+                            bail!(NotSupported, span, "LIKE cannot include properties from another catalog");
+                        }
+                        if std::mem::replace(&mut inherits, true) {
+                            bail!(NotSupported, span, "Only one LIKE clause can specify INCLUDING PROPERTIES");
+                        }
+                        table.partition_columns = model.partition_columns.clone();
+                    }
+                    (visible_columns(&model).cloned().collect(), *blame)
+                }
+            };
+            let mut known = columns.iter().filter(|column| **column != unknown_columns());
+            if let Some(repeated) = known.find(|column| !names.insert(column.name.clone())) {
+                bail!(DuplicateColumnName, blame, "Column name '{}' specified more than once", repeated.name);
+            }
+            table.columns.extend(columns);
+            self.check_size(table.columns.len(), blame)?;
+        }
+        self.record_change(&table.name, table.columns.iter().map(|column| column.name.clone()));
+        table.comment = create.comment.as_ref().map(|comment| comment.value.to_string());
+        self.apply_partitioning(&mut table, &create.properties)?;
+        self.put_new_table(table, span).map(drop)
+    }
+
+    fn model_table(&mut self, written: &QualifiedName, span: Span) -> Result<Arc<Table>> {
+        let name = self.table_name(written, span)?;
+        self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
+        self.touch_named(Action::Describe, ObjectKind::Table, &name);
+        let model = self.require_table(&name, Sort::Table, span)?;
+        // Trino asks for the right to select the columns that it copies.
+        let reference = self.record_reference(&model, written.span);
+        self.facts.references[reference as usize].columns = visible_columns(&model).map(|it| it.name.clone()).collect();
+        Ok(model)
+    }
+
+    pub(super) fn create_table_as(&mut self, create: &CreateTableAs, span: Span) -> Result<Option<NodeId>> {
+        let name = self.table_name(&create.name, span)?;
+        let existing = self.existing(&name);
+        if existing == Some(Sort::Table) && !create.or_replace {
+            if create.if_not_exists {
+                return Ok(self.create_nothing(&name));
+            }
+            if self.purpose != Purpose::Define {
+                bail!(TableAlreadyExists, span, "Destination table '{name}' already exists");
+            }
+        }
+        self.check_properties(&create.properties)?;
+        self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
+        let mut query = self.query(&create.query, &Scope::default())?;
+        let (columns, written) = self.new_columns(&query, &create.columns, span)?;
+        if existing.is_some() && create.if_not_exists {
+            return Ok(self.create_nothing(&name));
+        }
+        self.require_vacant(&name, Sort::Table, create.or_replace, span)?;
+        let mut table = Table::new(name, columns);
+        table.comment = create.comment.as_ref().map(|comment| comment.value.to_string());
+        self.apply_partitioning(&mut table, &create.properties)?;
+        let table = self.put_new_table(table, span)?;
+        if !create.with_data {
+            query.node = self.plan.add(Node::Limit { input: query.node, count: 0 });
+        }
+        Ok(Some(self.write_rows(WriteKind::Create, table, query.node, written, None)))
+    }
+
+    fn create_nothing(&mut self, name: &TableName) -> Option<NodeId> {
+        self.record_change(name, []);
+        self.answer_row_count();
+        None
+    }
+
+    /// The columns of a table or view that is made from a query, and the values of each.
+    pub(super) fn new_columns(
+        &mut self,
+        query: &Relation,
+        aliases: &[Ident],
+        span: Span,
+    ) -> Result<(Vec<Column>, Vec<WrittenColumn>)> {
+        let fields: Vec<_> = query.fields.visible().collect();
+        if let Some(first) = aliases.first() {
+            let (given, selected) = (aliases.len(), fields.len());
+            if given < selected || (given > selected && !query.fields.is_open()) {
+                bail!(
+                    MismatchedColumnAliases,
+                    first.span,
+                    "Column alias list has {given} entries but relation has {selected} columns"
+                );
+            }
+            if let Some(repeated) = first_repeated(aliases) {
+                bail!(DuplicateColumnName, repeated.span, "Column name '{repeated}' specified more than once");
+            }
+            if query.fields.is_open() {
+                let columns: Vec<_> = aliases.iter().map(|alias| Column::new(&alias.text, Type::Unresolved)).collect();
+                let written = self.store_rows(query, &columns, span)?;
+                return Ok((columns, written));
+            }
+        }
+        let (mut columns, mut written) = (Vec::new(), Vec::new());
+        let (mut spelled, mut folded) = (HashSet::new(), HashSet::new());
+        for (at, field) in fields.into_iter().enumerate() {
+            let selected = &self.plan[field.column];
+            let name = match aliases.get(at) {
+                Some(alias) => alias.text.clone(),
+                None if field.kind != FieldKind::Anonymous => selected.name.clone(),
+                None => bail!(MissingColumnName, span, "Column name not specified at position {}", at + 1),
+            };
+            let (column, is_named) = (Column::new(&name, selected.ty.clone()), field.kind != FieldKind::Open);
+            if is_named && !spelled.insert(name.clone()) {
+                bail!(DuplicateColumnName, span, "Column name '{name}' specified more than once");
+            }
+            if column.ty == Type::Unknown {
+                bail!(ColumnTypeUnknown, span, "Column type is unknown: {name}");
+            }
+            if is_named && !folded.insert(column.name.clone()) {
+                self.warn("DUPLICATE_COLUMN_NAME", span, format!("Two columns are stored as '{}'", column.name));
+            }
+            written.push(WrittenColumn { name: column.name.clone(), values: vec![self.plan.column(field.column)] });
+            columns.push(column);
+        }
+        Ok((columns, written))
+    }
+
+    /// Only OR REPLACE can take the place of something, and only of the same sort.
+    pub(super) fn require_vacant(&self, name: &TableName, sort: Sort, or_replace: bool, span: Span) -> Result<()> {
+        match self.existing(name) {
+            Some(existing) if self.purpose == Purpose::Run && !(or_replace && existing == sort) => {
+                bail!(TableAlreadyExists, span, "{} '{name}' already exists", existing.title())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn put_new_table(&mut self, mut table: Table, span: Span) -> Result<Arc<Table>> {
+        self.require_home(&table.name, span)?;
+        if table.view().is_none() && is_open(&table) {
+            table.columns = vec![unknown_columns()];
+        }
+        let table = Arc::new(table);
+        self.effects.push(Effect::PutTable(table.clone()));
+        Ok(table)
+    }
+}

@@ -1,0 +1,83 @@
+//! Statements that a connector carries out: TRUNCATE, ANALYZE, procedures and branches.
+
+use plansight_base::{Code, Result, Span, bail};
+use plansight_syntax::ast::{CallArgument, CreateBranch, Expr, Ident, Property, QualifiedName};
+
+use crate::binder::Binder;
+use crate::{Action, ObjectKind};
+
+impl Binder<'_> {
+    pub(super) fn truncate(&mut self, written: &QualifiedName, span: Span) -> Result<()> {
+        let name = self.table_name(written, span)?;
+        self.require_base_table(&name, "Truncating", span)?;
+        self.record_change(&name, []);
+        Ok(())
+    }
+
+    pub(super) fn analyze_table(&mut self, written: &QualifiedName, properties: &[Property], span: Span) -> Result<()> {
+        let name = self.table_name(written, span)?;
+        let table = self.require_base_table(&name, "Analyzing", span)?;
+        self.check_properties(properties)?;
+        let rows = self.rows_where(&table, written, None)?;
+        rows.fields.all().iter().for_each(|field| self.check_rights(field.column));
+        self.record_change(&name, []);
+        self.answer_row_count();
+        Ok(())
+    }
+
+    /// ALTER TABLE ... EXECUTE
+    pub(super) fn table_execute(
+        &mut self,
+        written: &QualifiedName,
+        procedure: &Ident,
+        arguments: &[CallArgument],
+        filter: Option<&Expr>,
+        span: Span,
+    ) -> Result<()> {
+        let name = self.table_name(written, span)?;
+        self.refuse_view(&name, "ALTER TABLE EXECUTE for", span)?;
+        let table = self.require_relation(&name, written.span)?;
+        self.rows_where(&table, written, filter)?;
+        self.check_arguments(arguments, Code::DuplicateProperty, span)?;
+        self.touch(Action::Use, ObjectKind::Procedure, [&name.catalog, &procedure.folded()]);
+        self.record_change(&name, []);
+        self.answer_row_count();
+        Ok(())
+    }
+
+    pub(super) fn call_procedure(
+        &mut self,
+        written: &QualifiedName,
+        arguments: &[CallArgument],
+        span: Span,
+    ) -> Result<()> {
+        let name = self.table_name(written, span)?;
+        self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
+        self.check_arguments(arguments, Code::InvalidArguments, span)?;
+        self.touch_named(Action::Use, ObjectKind::Procedure, &name);
+        Ok(())
+    }
+
+    pub(super) fn create_branch(&mut self, create: &CreateBranch, span: Span) -> Result<()> {
+        if create.or_replace && create.if_not_exists {
+            bail!(NotSupported, span, "'OR REPLACE' and 'IF NOT EXISTS' clauses can not be used together");
+        }
+        let origin = create.from.as_ref().map(|from| (from, Action::Use));
+        self.branches(&create.table, [(&create.name, Action::Create)].into_iter().chain(origin), span)?;
+        self.check_properties(&create.properties)
+    }
+
+    /// The metadata does not say which branches a table has.
+    pub(super) fn branches<'a>(
+        &mut self,
+        table: &QualifiedName,
+        branches: impl IntoIterator<Item = (&'a Ident, Action)>,
+        span: Span,
+    ) -> Result<()> {
+        let name = self.table_name(table, span)?;
+        self.require_base_table(&name, "Branching", span)?;
+        branches.into_iter().for_each(|(branch, action)| self.touch_branch(action, &name, branch));
+        self.record_change(&name, []);
+        Ok(())
+    }
+}

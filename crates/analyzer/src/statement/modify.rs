@@ -1,0 +1,173 @@
+//! UPDATE, DELETE and MERGE, which read the table that they change.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use plansight_base::{Name, Result, Span, bail};
+use plansight_catalog::{Column, Table, Type};
+use plansight_plan::{ExprId, JoinKind, Node, NodeId, WriteKind};
+use plansight_syntax::ast::{Delete, Expr, Ident, Merge, MergeAction, MergeCase, QualifiedName, Target, Update};
+use plansight_syntax::quote_identifier;
+
+use super::insert::Writable;
+use super::target::{column_not_found, lacks_columns, unknown_columns};
+use crate::binder::{Binder, Relation};
+use crate::relation::first_repeated;
+use crate::scope::Scope;
+use crate::{Action, WrittenColumn};
+
+impl Binder<'_> {
+    pub(super) fn delete(&mut self, delete: &Delete, span: Span) -> Result<NodeId> {
+        let table = self.modified_table(&delete.target, "Deleting from", span)?;
+        let rows = self.rows_where(&table, &delete.target.name, delete.filter.as_ref())?;
+        Ok(self.write_rows(WriteKind::Delete, table, rows.node, Vec::new(), None))
+    }
+
+    pub(super) fn update(&mut self, update: &Update, span: Span) -> Result<NodeId> {
+        let table = self.modified_table(&update.target, "Updating", span)?;
+        let (writable, names) = (Writable::of(&table), update.assignments.iter().map(|it| &it.column));
+        // Here alone, Trino 434 takes a column's name in the letter case that it is written in.
+        let column = |name: &Ident| {
+            writable.get(&name.text).ok_or_else(|| {
+                let message = format!("The UPDATE SET target column {name} doesn't exist");
+                let error = column_not_found(&table, &name.text, name.span, message);
+                match writable.get(&name.folded()) {
+                    Some(column) => error.with_hint(format!("SET needs the name in lower case: '{}'", column.name)),
+                    None => error,
+                }
+            })
+        };
+        let columns = names.clone().map(column).collect::<Result<Vec<_>>>()?;
+        let rows = self.rows_where(&table, &update.target.name, update.filter.as_ref())?;
+        let values = update.assignments.iter().map(|assignment| &assignment.value);
+        let values = self.row_values(values, &Scope::default().with_fields(&rows.fields), "UPDATE SET expression")?;
+        let written = self.store(&columns, &values, "UPDATE table column types don't match SET expressions", span)?;
+        if let Some(repeated) = first_repeated(names) {
+            bail!(GenericInternalError, repeated.span, "Column '{repeated}' is set more than once");
+        }
+        Ok(self.write_rows(WriteKind::Update, table, rows.node, written, None))
+    }
+
+    pub(super) fn merge(&mut self, merge: &Merge, span: Span) -> Result<NodeId> {
+        let table = self.modified_table(&merge.target, "Merging into", span)?;
+        let mut target = self.rows_where(&table, &merge.target.name, None)?;
+        if let Some(alias) = &merge.alias {
+            target.fields = target.fields.qualified(self.qualifiers.add([&alias.text]));
+        }
+        let root = Scope::default();
+        let source = self.relation(&merge.source, &root)?;
+        let fields = target.fields.join(source.fields);
+        let scope = root.with_fields(&fields);
+        let condition =
+            self.with_correlation(false, |binder| binder.predicate(&merge.condition, &scope, "The MERGE predicate"))?;
+
+        let writable = Writable::of(&table);
+        let (mut clauses, mut stored) = (Vec::new(), IndexMap::<Name, Vec<ExprId>>::new());
+        for case in &merge.cases {
+            let (clause, written) = self.merge_case(case, &writable, &scope, span)?;
+            clauses.push(clause);
+            written.into_iter().for_each(|column| stored.entry(column.name).or_default().extend(column.values));
+        }
+        let inserts = merge.cases.iter().any(|case| matches!(case.action, MergeAction::Insert { .. }));
+        let kind = if inserts { JoinKind::Right } else { JoinKind::Inner };
+        let input =
+            self.plan.add(Node::Join { kind, left: target.node, right: source.node, condition: Some(condition) });
+        let written = stored.into_iter().map(|(name, values)| WrittenColumn { name, values }).collect();
+        Ok(self.write_rows(WriteKind::Merge, table, input, written, Some(clauses)))
+    }
+
+    /// The whole clause as one expression, and what it stores.
+    fn merge_case(
+        &mut self,
+        case: &MergeCase,
+        writable: &Writable<'_>,
+        scope: &Scope<'_>,
+        span: Span,
+    ) -> Result<(ExprId, Vec<WrittenColumn>)> {
+        let (columns, values): (Vec<Column>, Vec<&Expr>) = match &case.action {
+            MergeAction::Delete => Default::default(),
+            MergeAction::Update(assignments) => {
+                let columns = writable.listed(assignments.iter().map(|it| &it.column), "Merge", |_| span)?;
+                (columns, assignments.iter().map(|it| &it.value).collect())
+            }
+            MergeAction::Insert { columns, values } => {
+                let all =
+                    if columns.is_empty() { writable.listed(columns.iter(), "Merge", |_| span)? } else { Vec::new() };
+                let (expected, given) = (columns.len() + all.len(), values.len());
+                if expected != given && all != [unknown_columns()] {
+                    bail!(
+                        GenericInternalError,
+                        case.span,
+                        "Number of merge columns ({expected}) isn't equal to number of expressions ({given})"
+                    );
+                }
+                (writable.listed(columns.iter(), "Merge", |_| span)?, values.iter().collect())
+            }
+        };
+        let condition = case.condition.as_ref().map(|it| self.predicate(it, scope, "WHEN condition")).transpose()?;
+        let values = self.row_values(values, scope, "MERGE expression")?;
+        let written = self.store(&columns, &values, "MERGE table column types don't match", case.span)?;
+        let args: Vec<_> = condition.into_iter().chain(written.iter().flat_map(|it| it.values.clone())).collect();
+        let words = merge_words(case, &columns, values.len());
+        Ok((self.plan.template(&words, &args, Type::Unknown), written))
+    }
+
+    fn modified_table(&mut self, target: &Target, doing: &str, span: Span) -> Result<Arc<Table>> {
+        let name = self.table_name(&target.name, span)?;
+        target.branch.iter().for_each(|branch| self.touch_branch(Action::Alter, &name, branch));
+        self.require_base_table(&name, doing, span)
+    }
+
+    /// The rows of a base table that pass `filter`.
+    pub(super) fn rows_where(
+        &mut self,
+        table: &Arc<Table>,
+        written: &QualifiedName,
+        filter: Option<&Expr>,
+    ) -> Result<Relation> {
+        let Relation { mut node, fields } = if lacks_columns(table) {
+            self.open_table(table.name.clone(), written.span)
+        } else {
+            self.scan(table.clone(), None, written.span)?
+        };
+        let fields = fields.qualified(self.qualifiers.add(written.parts.iter().map(|part| &part.text)));
+        if let Some(filter) = filter {
+            let predicate = self.predicate(filter, &Scope::default().with_fields(&fields), "WHERE clause")?;
+            node = self.plan.add(Node::Filter { input: node, predicate });
+        }
+        Ok(Relation { node, fields })
+    }
+
+    fn row_values<'a>(
+        &mut self,
+        values: impl IntoIterator<Item = &'a Expr>,
+        scope: &Scope<'_>,
+        clause: &str,
+    ) -> Result<Vec<ExprId>> {
+        values.into_iter().map(|value| self.scalar(value, scope, clause)).collect()
+    }
+}
+
+/// The text of a WHEN clause, cut where its condition and each of its values go.
+fn merge_words(case: &MergeCase, columns: &[Column], values: usize) -> Vec<String> {
+    let is_insert = matches!(case.action, MergeAction::Insert { .. });
+    let when = if is_insert { "WHEN NOT MATCHED" } else { "WHEN MATCHED" };
+    let (mut words, then) = match case.condition {
+        Some(_) => (vec![format!("{when} AND ")], " THEN".to_owned()),
+        None => (Vec::new(), format!("{when} THEN")),
+    };
+    let names = columns.iter().map(|column| quote_identifier(&column.name));
+    match case.action {
+        MergeAction::Delete => words.push(format!("{then} DELETE")),
+        MergeAction::Update(_) => {
+            let set =
+                |(at, name)| if at == 0 { format!("{then} UPDATE SET {name} = ") } else { format!(", {name} = ") };
+            words.extend(names.enumerate().map(set).chain([String::new()]));
+        }
+        MergeAction::Insert { .. } => {
+            words.push(format!("{then} INSERT ({}) VALUES (", names.collect::<Vec<_>>().join(", ")));
+            words.extend((1..values).map(|_| ", ".to_owned()).chain([")".to_owned()]));
+        }
+    }
+    words
+}

@@ -1,0 +1,86 @@
+//! Reads a table's partition columns from its properties, as the Hive, Delta Lake and Iceberg connectors spell them.
+
+use plansight_base::{Name, Result, bail, fold_case};
+use plansight_catalog::{Column, Table, Type, Value};
+use plansight_plan::{ExprId, Op};
+use plansight_syntax::ast::{ExprKind, Property};
+use plansight_syntax::parse_expression;
+
+use super::target::{is_open, visible_columns};
+use crate::binder::Binder;
+use crate::expr::find;
+
+/// Only a table that is partitioned as Hive's are has this hidden column.
+const HIVE_PARTITION: &str = "$partition";
+
+impl Binder<'_> {
+    /// The properties must have been checked.
+    pub(super) fn apply_partitioning(&self, table: &mut Table, properties: &[Property]) -> Result<()> {
+        if is_open(table) {
+            return Ok(());
+        }
+        for property in properties {
+            let is_hive = property.name.is("partitioned_by");
+            if !is_hive && !property.name.is("partitioning") {
+                continue;
+            }
+            let value = property.value.as_ref().and_then(|value| self.source.bound(value));
+            let Some(items) = value.map_or(Some(Vec::new()), |value| self.strings_in(value)) else { continue };
+            let known: std::collections::HashSet<_> = visible_columns(table).map(|column| &column.name).collect();
+            let mut names = indexmap::IndexSet::new();
+            for item in items {
+                let name = if is_hive { Some(fold_case(item)) } else { self.transformed_column(item) };
+                match name.filter(|name| known.contains(name)) {
+                    Some(name) => names.insert(name),
+                    None => bail!(InvalidTableProperty, property.span, "Partition column '{item}' is not in the table"),
+                };
+            }
+            table.partition_columns = names.into_iter().collect();
+            add_file_columns(table, is_hive);
+        }
+        Ok(())
+    }
+
+    /// The items of an array of string literals.
+    fn strings_in(&self, array: ExprId) -> Option<Vec<&str>> {
+        let text = |&item: &ExprId| {
+            let uncast = if let Op::Cast(_) = self.plan.op(item) { self.plan.args(item)[0] } else { item };
+            if let Value::Text(text) = self.plan.as_literal(uncast)? { Some(text.as_str()) } else { None }
+        };
+        (self.plan.op(array) == Op::Array).then(|| self.plan.args(array).iter().map(text).collect())?
+    }
+
+    /// The column in `region`, `day(placed)` or `bucket(id, 16)`.
+    fn transformed_column(&self, transform: &str) -> Option<Name> {
+        // A column's name need not be quoted here even if it is a reserved word.
+        let Ok(parsed) = parse_expression(transform, &self.session.parse_options()) else {
+            let argument = transform.split_once('(').map_or(transform, |(_, arguments)| arguments);
+            return argument.split([',', ')']).next().map(|name| fold_case(name.trim()));
+        };
+        match &find(&parsed.expression, &mut |expr| matches!(expr.kind, ExprKind::Identifier(_)))?.kind {
+            ExprKind::Identifier(name) => Some(name.folded()),
+            _ => None,
+        }
+    }
+}
+
+fn add_file_columns(table: &mut Table, is_hive: bool) {
+    let columns = [
+        ("$path", Type::VARCHAR, true),
+        ("$file_size", Type::BigInt, is_hive),
+        ("$file_modified_time", Type::TimestampTz(3), true),
+        (HIVE_PARTITION, Type::VARCHAR, is_hive && !table.partition_columns.is_empty()),
+    ];
+    for (name, ty, applies) in columns {
+        if applies && table.column(name).is_none() {
+            table.columns.push(Column { hidden: true, ..Column::new(name, ty) });
+        }
+    }
+}
+
+/// Where a new last column goes: before the hidden ones, and before Hive's partition columns.
+pub(super) fn end_of_data_columns(table: &Table) -> usize {
+    let is_hive = table.column(HIVE_PARTITION).is_some() && table.column("$file_size").is_some();
+    let is_data = |column: &Column| !(column.hidden || is_hive && table.partition_columns.contains(&column.name));
+    table.columns.iter().rposition(is_data).map_or(0, |at| at + 1)
+}

@@ -1,0 +1,68 @@
+//! Records what a statement writes, touches and returns.
+
+use std::sync::Arc;
+
+use plansight_base::Name;
+use plansight_catalog::{Table, TableName, Type};
+use plansight_plan::{ExprId, Node, NodeId, WriteKind};
+use plansight_syntax::ast::Ident;
+
+use crate::binder::Binder;
+use crate::lineage::Origin;
+use crate::{Action, Object, ObjectKind, OutputColumn, Write, WrittenColumn};
+
+impl Binder<'_> {
+    /// Empty parts of the name, which the session did not fill in, are left out.
+    pub(super) fn touch<'a>(&mut self, action: Action, kind: ObjectKind, name: impl IntoIterator<Item = &'a Name>) {
+        let name = name.into_iter().filter(|part| !part.is_empty()).cloned().collect();
+        self.facts.objects.push(Object { kind, name, action });
+    }
+
+    pub(super) fn touch_named(&mut self, action: Action, kind: ObjectKind, name: &TableName) {
+        self.touch(action, kind, [&name.catalog, &name.schema, &name.table]);
+    }
+
+    pub(super) fn touch_branch(&mut self, action: Action, table: &TableName, branch: &Ident) {
+        self.touch(action, ObjectKind::Branch, [&table.catalog, &table.schema, &table.table, &branch.text]);
+    }
+
+    /// Records a change that stores no values.
+    pub(super) fn record_change(&mut self, table: &TableName, columns: impl IntoIterator<Item = Name>) {
+        let columns = columns.into_iter().map(|name| WrittenColumn { name, values: Vec::new() });
+        self.record_write(table, columns.collect());
+    }
+
+    pub(super) fn record_write(&mut self, table: &TableName, columns: Vec<WrittenColumn>) {
+        self.facts.writes.push(Write { table: table.clone(), columns });
+    }
+
+    /// Sets the output of a statement whose rows only the cluster can give.
+    pub(super) fn answer(&mut self, columns: &[(&str, Type)]) {
+        let output = columns.iter().map(|(name, ty)| {
+            let column = self.new_column((*name).into(), ty.clone(), Origin::Generated);
+            OutputColumn { name: (*name).into(), ty: ty.clone(), column }
+        });
+        self.facts.output = output.collect();
+    }
+
+    pub(super) fn answer_row_count(&mut self) {
+        self.answer(&[("rows", Type::BigInt)]);
+    }
+
+    /// Records the write, and gives the root of its plan. `clauses` are those of a MERGE.
+    pub(super) fn write_rows(
+        &mut self,
+        kind: WriteKind,
+        table: Arc<Table>,
+        input: NodeId,
+        columns: Vec<WrittenColumn>,
+        clauses: Option<Vec<ExprId>>,
+    ) -> NodeId {
+        let targets: Vec<_> = columns.iter().map(|column| self.plan.name(&column.name)).collect();
+        let values = clauses.unwrap_or_else(|| columns.iter().filter_map(|it| it.values.first().copied()).collect());
+        self.record_write(&table.name, columns);
+        self.answer_row_count();
+        let (targets, values, table) = (self.plan.list(targets), self.plan.list(values), self.plan.add_table(table));
+        self.plan.add(Node::Write { input, kind, table, targets, values, rows: self.facts.output[0].column })
+    }
+}

@@ -1,0 +1,88 @@
+//! Creates, alters and drops catalogs and schemas.
+
+use plansight_base::{Code, Result, Span, bail};
+use plansight_syntax::ast::{Alter, AlterAction, CreateCatalog, CreateSchema, Ident, QualifiedName};
+
+use super::Purpose;
+use crate::binder::Binder;
+use crate::{Action, Effect, ObjectKind};
+
+impl Binder<'_> {
+    pub(super) fn create_catalog(&mut self, create: &CreateCatalog, span: Span) -> Result<()> {
+        let name = create.name.folded();
+        self.check_properties(&create.properties)?;
+        if self.session.metadata.has_catalog(&name) && !create.if_not_exists && self.purpose == Purpose::Run {
+            bail!(AlreadyExists, span, "Catalog '{name}' already exists");
+        }
+        self.touch(Action::Create, ObjectKind::Catalog, [&name]);
+        self.effects.push(Effect::PutCatalog(name));
+        Ok(())
+    }
+
+    pub(super) fn drop_catalog(&mut self, name: &Ident, if_exists: bool, cascade: bool, span: Span) -> Result<()> {
+        let name = name.folded();
+        if cascade {
+            bail!(NotSupported, span, "CASCADE is not supported for DROP CATALOG");
+        }
+        if name == "system" {
+            bail!(NotSupported, span, "The system catalog cannot be dropped");
+        }
+        if !if_exists {
+            self.require_catalog(&name, Code::CatalogNotFound, span)?;
+        }
+        self.touch(Action::Drop, ObjectKind::Catalog, [&name]);
+        self.effects.push(Effect::DropCatalog(name));
+        Ok(())
+    }
+
+    pub(super) fn create_schema(&mut self, create: &CreateSchema, span: Span) -> Result<()> {
+        let (catalog, schema) = self.schema_name(Some(&create.name), span)?;
+        self.require_catalog(&catalog, Code::CatalogNotFound, span)?;
+        self.check_properties(&create.properties)?;
+        self.touch(Action::Create, ObjectKind::Schema, [&catalog, &schema]);
+        if !self.session.metadata.has_schema(&catalog, &schema) || self.purpose == Purpose::Define {
+            self.effects.push(Effect::PutSchema { catalog, schema });
+        } else if !create.if_not_exists {
+            bail!(SchemaAlreadyExists, span, "Schema '{catalog}.{schema}' already exists");
+        }
+        Ok(())
+    }
+
+    pub(super) fn alter_schema(&mut self, alter: &Alter, span: Span) -> Result<()> {
+        let (catalog, schema) = self.schema_name(Some(&alter.name), span)?;
+        self.require_schema(&catalog, &schema, Code::SchemaNotFound, span)?;
+        self.touch(Action::Alter, ObjectKind::Schema, [&catalog, &schema]);
+        if let AlterAction::RenameTo(to) = &alter.action {
+            let to = to.last().folded();
+            if self.session.metadata.has_schema(&catalog, &to) {
+                bail!(SchemaAlreadyExists, span, "Target schema '{catalog}.{to}' already exists");
+            }
+            self.touch(Action::Create, ObjectKind::Schema, [&catalog, &to]);
+            self.effects.push(Effect::RenameSchema { catalog, from: schema, to });
+        }
+        Ok(())
+    }
+
+    pub(super) fn drop_schema(
+        &mut self,
+        name: &QualifiedName,
+        if_exists: bool,
+        cascade: bool,
+        span: Span,
+    ) -> Result<()> {
+        let (catalog, schema) = self.schema_name(Some(name), span)?;
+        if !if_exists {
+            self.require_schema(&catalog, &schema, Code::SchemaNotFound, span)?;
+        }
+        for table in self.session.metadata.tables(&catalog, &schema) {
+            if !cascade {
+                bail!(SchemaNotEmpty, span, "Cannot drop non-empty schema '{schema}'");
+            }
+            self.record_change(&plansight_catalog::TableName::new(&catalog, &schema, table), []);
+        }
+        self.facts.complete &= !cascade || self.is_certain_of(&catalog);
+        self.touch(Action::Drop, ObjectKind::Schema, [&catalog, &schema]);
+        self.effects.push(Effect::DropSchema { catalog, schema });
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! Statements about the session itself.
+
+use plansight_base::{Code, Error, Name, Result, Span, bail};
+use plansight_catalog::{Type, Value, literal};
+use plansight_syntax::ast::{Expr, ExprKind, Ident, PathElement, QualifiedName, TransactionMode, TransactionModeKind};
+
+use crate::binder::Binder;
+use crate::{Action, Effect, ObjectKind};
+
+impl Binder<'_> {
+    pub(super) fn use_schema(&mut self, catalog: Option<&Ident>, schema: &Ident, span: Span) -> Result<()> {
+        let (catalog, schema) = (self.catalog_name(catalog, span)?, schema.folded());
+        self.require_catalog(&catalog, Code::NotFound, span)?;
+        self.require_schema(&catalog, &schema, Code::NotFound, span)?;
+        self.touch(Action::Use, ObjectKind::Schema, [&catalog, &schema]);
+        self.effects.push(Effect::Use { catalog: Some(catalog).filter(|catalog| !catalog.is_empty()), schema });
+        Ok(())
+    }
+
+    /// RESET SESSION has no value. Which properties there are depends on the cluster, so any name passes.
+    pub(super) fn set_session(&mut self, name: &QualifiedName, value: Option<&Expr>, span: Span) -> Result<()> {
+        let parts: Vec<_> = name.parts.iter().map(Ident::folded).collect();
+        match &parts[..] {
+            [_] => {}
+            [catalog, _] => self.require_catalog(catalog, Code::CatalogNotFound, span)?,
+            _ => bail!(InvalidSessionProperty, span, "Invalid session property '{name}'"),
+        }
+        if let Some(value) = value
+            && let Err(error) = self.constant_value(value)
+        {
+            let message = format!("Unable to set session property '{name}': {}", error.message());
+            return Err(Error::new(Code::InvalidSessionProperty, value.span, message)
+                .with_hint(error.hint().map(str::to_owned)));
+        }
+        self.touch(Action::Set, ObjectKind::SessionProperty, &parts);
+        Ok(())
+    }
+
+    /// `None` resets it.
+    pub(super) fn set_session_authorization(&mut self, user: Option<&Expr>, span: Span) -> Result<()> {
+        if self.session.in_transaction {
+            bail!(GenericUserError, span, "The authorization user cannot change in the middle of a transaction");
+        }
+        let user = match user.map(|user| &user.kind) {
+            None => None,
+            Some(ExprKind::Identifier(name)) => Some(name.text.clone()),
+            Some(ExprKind::String(name)) => Some(Name::new(name)),
+            Some(_) => bail!(InvalidArguments, span, "The authorization user must be a name or a string"),
+        };
+        user.iter().for_each(|user| self.touch(Action::Use, ObjectKind::User, [user]));
+        self.effects.push(Effect::SetAuthorization(user.map(String::from)));
+        Ok(())
+    }
+
+    pub(super) fn set_path(&mut self, elements: &[PathElement], span: Span) -> Result<()> {
+        let mut path = Vec::new();
+        for element in elements {
+            let (catalog, schema) = (self.catalog_name(element.catalog.as_ref(), span)?, element.schema.folded());
+            self.require_catalog(&catalog, Code::CatalogNotFound, span)?;
+            self.touch(Action::Use, ObjectKind::Schema, [&catalog, &schema]);
+            path.push((element.catalog.as_ref().map(|_| catalog), schema));
+        }
+        self.effects.push(Effect::SetPath(path.into()));
+        Ok(())
+    }
+
+    /// No type or name depends on the zone, so the session does not keep it.
+    pub(super) fn set_time_zone(&mut self, zone: &Expr) -> Result<()> {
+        const MINUTE: i64 = 60_000;
+        let bound = self.constant_value(zone)?;
+        match (self.plan.type_of(bound), self.plan.as_literal(bound)) {
+            (Type::Varchar(_), Some(Value::Text(name))) if !literal::is_time_zone(name) => {
+                bail!(NotSupported, zone.span, "Time zone not supported: {name}")
+            }
+            (_, Some(Value::IntervalDaySecond(millis))) if millis % MINUTE != 0 => {
+                bail!(InvalidLiteral, zone.span, "Invalid TIME ZONE offset interval: interval contains seconds")
+            }
+            (_, Some(Value::IntervalDaySecond(millis))) if (millis / MINUTE).abs() > 14 * 60 => {
+                bail!(InvalidFunctionArgument, zone.span, "Invalid offset minutes {}", millis / MINUTE)
+            }
+            (Type::Varchar(_) | Type::IntervalDaySecond | Type::Unresolved, _) => Ok(()),
+            (ty, _) => {
+                bail!(TypeMismatch, zone.span, "A time zone is a varchar or an interval day to second, not {ty}")
+            }
+        }
+    }
+
+    pub(super) fn start_transaction(&mut self, modes: &[TransactionMode], span: Span) -> Result<()> {
+        if self.session.in_transaction {
+            bail!(NotSupported, span, "Nested transactions not supported");
+        }
+        let is_access = |mode: &&TransactionMode| {
+            matches!(mode.kind, TransactionModeKind::ReadOnly | TransactionModeKind::ReadWrite)
+        };
+        let access_modes = modes.iter().filter(is_access).count();
+        if modes.len() - access_modes > 1 {
+            bail!(SyntaxError, span, "Multiple transaction isolation levels specified");
+        }
+        if access_modes > 1 {
+            bail!(SyntaxError, span, "Multiple transaction read modes specified");
+        }
+        self.effects.push(Effect::SetInTransaction(true));
+        Ok(())
+    }
+
+    /// A lenient session may have missed the start, as when it reads a log.
+    pub(super) fn end_transaction(&mut self, span: Span) -> Result<()> {
+        if self.session.strict && !self.session.in_transaction {
+            bail!(NotInTransaction, span, "No transaction in progress");
+        }
+        self.effects.push(Effect::SetInTransaction(false));
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! Finds the catalogs, schemas and tables that statements act on.
+
+use std::sync::Arc;
+
+use plansight_base::{Code, Error, Name, Result, Span, bail, nearest_name};
+use plansight_catalog::{Column, Table, TableKind, TableName, Type};
+use plansight_syntax::ast::{self, Ident, QualifiedName};
+
+use super::Purpose;
+use crate::binder::Binder;
+use crate::open::STAR;
+
+/// The three things that share the names of a schema.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sort {
+    Table,
+    View,
+    MaterializedView,
+}
+
+impl Sort {
+    pub(super) fn of(table: &Table) -> Self {
+        match table.kind {
+            TableKind::Table => Self::Table,
+            TableKind::View(_) => Self::View,
+            TableKind::MaterializedView(_) => Self::MaterializedView,
+        }
+    }
+
+    pub(super) fn named(kind: &ast::ObjectKind) -> Self {
+        match kind {
+            ast::ObjectKind::View => Self::View,
+            ast::ObjectKind::MaterializedView => Self::MaterializedView,
+            _ => Self::Table,
+        }
+    }
+
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Self::Table => "table",
+            Self::View => "view",
+            Self::MaterializedView => "materialized view",
+        }
+    }
+
+    pub(super) fn title(self) -> &'static str {
+        match self {
+            Self::Table => "Table",
+            Self::View => "View",
+            Self::MaterializedView => "Materialized view",
+        }
+    }
+}
+
+/// The only column of a table that is known to exist, though its columns are not.
+pub(super) fn unknown_columns() -> Column {
+    Column::new(STAR, Type::Unresolved)
+}
+
+pub(crate) fn lacks_columns(table: &Table) -> bool {
+    matches!(&table.columns[..], [only] if only.ty == Type::Unresolved && only.name == STAR)
+}
+
+/// Whether a name that is none of the known columns may be a column all the same.
+pub(super) fn is_open(table: &Table) -> bool {
+    table.columns.iter().any(|column| column.ty == Type::Unresolved && column.name == STAR)
+}
+
+pub(super) fn visible_columns(table: &Table) -> impl Iterator<Item = &Column> {
+    table.columns.iter().filter(|column| !column.hidden)
+}
+
+pub(super) fn column_not_found(table: &Table, name: &str, span: Span, message: String) -> Error {
+    let nearest = nearest_name(name, visible_columns(table).map(|column| column.name.as_str()));
+    Error::new(Code::ColumnNotFound, span, message).with_suggestion(nearest)
+}
+
+impl Binder<'_> {
+    /// Whether what the metadata lacks in this catalog does not exist.
+    pub(super) fn is_certain_of(&self, catalog: &str) -> bool {
+        self.purpose != Purpose::Define && (self.session.strict || self.session.metadata.is_closed(catalog))
+    }
+
+    /// The catalog as written, or the session's. It is empty if neither is given and the session is lenient.
+    pub(super) fn catalog_name(&self, written: Option<&Ident>, span: Span) -> Result<Name> {
+        match written.map(Ident::folded).or_else(|| self.source.catalog.clone()) {
+            None if self.session.strict => Err(missing_part(Code::MissingCatalogName, "Catalog", span)),
+            catalog => Ok(catalog.unwrap_or_default()),
+        }
+    }
+
+    /// The catalog and schema as written, or the session's.
+    pub(super) fn schema_name(&self, written: Option<&QualifiedName>, span: Span) -> Result<(Name, Name)> {
+        let (catalog, schema) = match written.map(|name| (name, &name.parts[..])) {
+            None => (None, self.source.schema.clone()),
+            Some((_, [schema])) => (None, Some(schema.folded())),
+            Some((_, [catalog, schema])) => (Some(catalog), Some(schema.folded())),
+            Some((name, _)) => bail!(SyntaxError, span, "Too many parts in schema name: {name}"),
+        };
+        let catalog = self.catalog_name(catalog, span)?;
+        match schema {
+            None if self.session.strict => Err(missing_part(Code::MissingSchemaName, "Schema", span)),
+            schema => Ok((catalog, schema.unwrap_or_default())),
+        }
+    }
+
+    pub(super) fn require_catalog(&self, catalog: &str, code: Code, span: Span) -> Result<()> {
+        let metadata = &self.session.metadata;
+        if metadata.has_catalog(catalog) || !self.is_certain_of(catalog) {
+            return Ok(());
+        }
+        let error = Error::new(code, span, format!("Catalog '{catalog}' does not exist"));
+        Err(match nearest_name(catalog, metadata.catalogs()) {
+            Some(nearest) => error.with_suggestion(Some(nearest)),
+            None => error.with_hint("describe its tables with --metadata".to_owned()),
+        })
+    }
+
+    pub(super) fn require_schema(&self, catalog: &str, schema: &str, code: Code, span: Span) -> Result<()> {
+        let metadata = &self.session.metadata;
+        if !self.is_certain_of(catalog) {
+            return Ok(());
+        }
+        if schema.is_empty() {
+            return Err(missing_part(Code::MissingSchemaName, "Schema", span));
+        }
+        if metadata.has_schema(catalog, schema) {
+            return Ok(());
+        }
+        let error = Error::new(code, span, format!("Schema '{catalog}.{schema}' does not exist"));
+        Err(match metadata.gap(&TableName::new(catalog, schema, "")) {
+            Some(gap) => error.with_hint(gap.to_owned()),
+            None => error.with_suggestion(nearest_name(schema, metadata.schemas(catalog))),
+        })
+    }
+
+    /// Connectors make this check, when they come to create something.
+    pub(super) fn require_home(&self, name: &TableName, span: Span) -> Result<()> {
+        match self.purpose {
+            Purpose::Run => self.require_schema(&name.catalog, &name.schema, Code::NotFound, span),
+            Purpose::Describe | Purpose::Define => Ok(()),
+        }
+    }
+
+    /// The table or view. Where there is no metadata, it is taken to be of the `expected` sort, with any columns.
+    pub(super) fn find_table(&mut self, name: &TableName, expected: Sort) -> Option<Arc<Table>> {
+        let table = self.session.metadata.table(name).or_else(|| {
+            self.may_lack_metadata(name).then(|| Arc::new(Table::new(name.clone(), vec![unknown_columns()])))
+        })?;
+        self.facts.complete &= !is_open(&table);
+        self.existing(name).is_none_or(|sort| sort == expected).then_some(table)
+    }
+
+    /// The sort of what has this name, if anything is known to.
+    pub(super) fn existing(&self, name: &TableName) -> Option<Sort> {
+        self.session.metadata.table(name).map(|table| Sort::of(&table))
+    }
+
+    pub(super) fn require_table(&mut self, name: &TableName, expected: Sort, span: Span) -> Result<Arc<Table>> {
+        self.find_table(name, expected).ok_or_else(|| self.no_such(expected, name, Code::TableNotFound, span))
+    }
+
+    /// A table, a view or a materialized view.
+    pub(super) fn require_relation(&mut self, name: &TableName, span: Span) -> Result<Arc<Table>> {
+        self.require_table(name, self.existing(name).unwrap_or(Sort::Table), span)
+    }
+
+    /// The base table for a statement that is `doing` something which no view allows.
+    pub(super) fn require_base_table(&mut self, name: &TableName, doing: &str, span: Span) -> Result<Arc<Table>> {
+        self.refuse_view(name, doing, span)?;
+        self.require_table(name, Sort::Table, span)
+    }
+
+    pub(super) fn refuse_view(&self, name: &TableName, doing: &str, span: Span) -> Result<()> {
+        match self.existing(name) {
+            None | Some(Sort::Table) => Ok(()),
+            Some(view) => bail!(NotSupported, span, "{doing} {}s is not supported", view.noun()),
+        }
+    }
+
+    pub(super) fn no_such(&self, expected: Sort, name: &TableName, code: Code, span: Span) -> Error {
+        let message = format!("{} '{name}' does not exist", expected.title());
+        if let Some(other) = self.existing(name) {
+            return Error::new(code, span, format!("{message}, but a {} with that name exists", other.noun()));
+        }
+        let cause = self.missing_table(name, span);
+        let hint = cause.hint().or((cause.code() != Code::TableNotFound).then(|| cause.message()));
+        Error::new(code, span, message).with_hint(hint.map(str::to_owned))
+    }
+}
+
+fn missing_part(code: Code, what: &str, span: Span) -> Error {
+    let flag = what.to_lowercase();
+    Error::new(code, span, format!("{what} must be specified when session {flag} is not set"))
+        .with_hint(format!("name it, or set the {flag} with --{flag} or USE"))
+}

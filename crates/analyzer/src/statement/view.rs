@@ -1,0 +1,146 @@
+//! Creates views and materialized views, and binds their stored text again.
+
+use plansight_base::{Code, Error, Result, Span, bail};
+use plansight_catalog::{Security, Table, TableKind, TableName, Type, View};
+use plansight_syntax::ast::{self, CreateMaterializedView, CreateView, QualifiedName, Query, StringLiteral};
+use plansight_syntax::parse_statement;
+
+use super::Purpose;
+use super::target::Sort;
+use crate::binder::{Binder, Relation, Source};
+use crate::scope::Scope;
+use crate::{Effect, WrittenColumn};
+
+impl Binder<'_> {
+    pub(super) fn create_view(&mut self, create: &CreateView, span: Span) -> Result<()> {
+        let name = self.table_name(&create.name, span)?;
+        if let Some(function) = create.query.functions.first() {
+            bail!(NotSupported, function.span, "Views cannot contain inline functions");
+        }
+        let (mut table, written) = self.view_over(name, &create.name, &create.query, create.or_replace, span)?;
+        self.check_properties(&create.properties)?;
+        self.require_vacant(&table.name, Sort::View, create.or_replace, span)?;
+        let security =
+            if create.security == Some(ast::Security::Invoker) { Security::Invoker } else { Security::Definer };
+        table.kind = TableKind::View(self.definition(&create.query, security));
+        self.put_view(table, written, create.comment.as_ref(), span)
+    }
+
+    pub(super) fn create_materialized_view(&mut self, create: &CreateMaterializedView, span: Span) -> Result<()> {
+        let name = self.table_name(&create.name, span)?;
+        if create.or_replace && create.if_not_exists {
+            bail!(NotSupported, span, "'CREATE OR REPLACE' and 'IF NOT EXISTS' clauses can not be used together");
+        }
+        if let Some(period) = &create.grace_period {
+            let value = self.constant_value(period)?;
+            if *self.plan.type_of(value) != Type::IntervalDaySecond {
+                bail!(TypeMismatch, period.span, "GRACE PERIOD must be an interval of days, hours, minutes or seconds");
+            }
+        }
+        let (mut table, written) = self.view_over(name, &create.name, &create.query, create.or_replace, span)?;
+        self.check_properties(&create.properties)?;
+        if create.if_not_exists && self.existing(&table.name) == Some(Sort::MaterializedView) {
+            self.record_change(&table.name, []);
+            return Ok(());
+        }
+        self.require_vacant(&table.name, Sort::MaterializedView, create.or_replace, span)?;
+        table.kind = TableKind::MaterializedView(self.definition(&create.query, Security::Definer));
+        self.put_view(table, written, create.comment.as_ref(), span)
+    }
+
+    /// The name and columns of a new view.
+    fn view_over(
+        &mut self,
+        name: TableName,
+        written: &QualifiedName,
+        query: &Query,
+        or_replace: bool,
+        span: Span,
+    ) -> Result<(Table, Vec<WrittenColumn>)> {
+        if or_replace || self.purpose == Purpose::Define {
+            self.expanding.push(name.clone());
+        }
+        let query = self.query(query, &Scope::default())?;
+        self.expanding.clear();
+        self.check_name_inside_views(written)?;
+        let (columns, values) = self.new_columns(&query, &[], span)?;
+        self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
+        Ok((Table::new(name, columns), values))
+    }
+
+    /// At each view inside another, Trino 434 completes the new view's name again, from the outer view's schema.
+    fn check_name_inside_views(&self, written: &QualifiedName) -> Result<()> {
+        if self.purpose == Purpose::Define || !self.session.strict {
+            return Ok(());
+        }
+        let references = &self.facts.references;
+        for inner in references.iter().filter(|reference| reference.table.view().is_some()) {
+            let Some(outer) = inner.view.map(|index| &references[index].table) else { continue };
+            let Some(View { catalog, schema, .. }) = outer.view() else { continue };
+            let needed_parts = if catalog.is_none() { 3 } else { 1 + usize::from(schema.is_none()) };
+            if written.parts.len() < needed_parts {
+                let message = format!(
+                    "Failed analyzing stored view '{}': it has no schema in which to resolve '{written}'",
+                    outer.name
+                );
+                let hint = "give the new view's name with its catalog and schema".to_owned();
+                return Err(Error::new(Code::InvalidView, inner.span, message).with_hint(hint));
+            }
+        }
+        Ok(())
+    }
+
+    fn definition(&self, query: &Query, security: Security) -> View {
+        let session = self.session;
+        let creator =
+            session.authorization.as_ref().or(session.user.as_ref()).filter(|_| self.purpose != Purpose::Define);
+        View {
+            sql: self.source.text[query.span.range()].to_owned(),
+            catalog: self.source.catalog.clone(),
+            schema: self.source.schema.clone(),
+            security,
+            owner: creator.or(session.view_owner.as_ref()).filter(|_| security == Security::Definer).cloned(),
+        }
+    }
+
+    fn put_view(
+        &mut self,
+        mut view: Table,
+        written: Vec<WrittenColumn>,
+        comment: Option<&StringLiteral>,
+        span: Span,
+    ) -> Result<()> {
+        view.comment = comment.map(|comment| comment.value.to_string());
+        self.record_write(&view.name, written);
+        self.put_new_table(view, span).map(drop)
+    }
+
+    /// ALTER VIEW ... REFRESH, which stores the columns that the query has now.
+    pub(super) fn refresh_view(&mut self, table: &Table, place: Span, span: Span) -> Result<()> {
+        let Some(view) = table.view() else {
+            self.record_change(&table.name, []);
+            return Ok(());
+        };
+        let query = self.stored_query(&table.name, view, place)?;
+        let (columns, written) = self.new_columns(&query, &[], span)?;
+        self.record_write(&table.name, written);
+        self.effects.push(Effect::PutTable(Table { columns, ..table.clone() }.into()));
+        Ok(())
+    }
+
+    /// Binds a view's query as if the statement held it, at `place`.
+    pub(super) fn stored_query(&mut self, name: &TableName, view: &View, place: Span) -> Result<Relation> {
+        let bound = parse_statement(&view.sql, &self.session.parse_options()).and_then(|parsed| {
+            let ast::StatementKind::Query(query) = &parsed.statement.kind else {
+                bail!(InvalidView, place, "The text of view '{name}' is not a query");
+            };
+            let mut source = Source::new(view.sql.clone(), &parsed, view.catalog.clone(), view.schema.clone());
+            source.stands_at = Some(self.place(place));
+            self.expanding.push(name.clone());
+            let relation = self.within(source, |binder| binder.query(query, &Scope::default()));
+            self.expanding.pop();
+            relation
+        });
+        bound.map_err(|error| error.at(place))
+    }
+}
