@@ -21,6 +21,7 @@ fn an_inspection_serializes_to_the_documented_record() {
         "writes": [
             {"table": "shop.sales.revenue", "columns": [{"name": "amount", "sources": ["shop.sales.orders.total"]}]},
         ],
+        "objects": [], "wrappers": [],
         "output": [{"name": "rows", "type": "bigint", "sources": []}],
         "joins": [{"kind": "left", "line": 2, "column": 19, "direct": true}],
         "limit": null, "select_star": false,

@@ -123,6 +123,8 @@ fn describe(inspection: &Inspection) -> String {
         lines.push(format!("writes {}", write.table));
         lines.extend(write.columns.iter().map(|column| format!("  {}{}", column.name, list(" <- ", &column.sources))));
     }
+    lines.extend(inspection.objects.iter().map(|it| format!("{} {} {}", it.action, it.kind, it.name)));
+    lines.extend(inspection.wrappers.iter().map(|wrapper| format!("through {wrapper}")));
     for column in &inspection.output {
         lines.push(format!("output {} {}{}", column.name, column.data_type, list(" <- ", &column.sources)));
     }

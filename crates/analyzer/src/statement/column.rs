@@ -4,7 +4,7 @@ use plansight_base::{Code, Error, Name, Result, Span, bail, with_stack};
 use plansight_catalog::{Column, RowField, Table, Type, can_insert};
 use plansight_syntax::ast::{AlterAction, ColumnDefinition, ColumnPosition, DataType, Expr, Ident, QualifiedName};
 
-use super::partition::end_of_data_columns;
+use super::partition::{end_of_data_columns, is_hive_style};
 use super::target::{column_not_found, lacks_columns, visible_columns};
 use crate::binder::Binder;
 use crate::data_type::resolve_type;
@@ -84,6 +84,9 @@ impl Binder<'_> {
                 let to = to.folded();
                 if table.column(&to).is_some() {
                     bail!(ColumnAlreadyExists, span, "Column '{to}' already exists");
+                }
+                if is_hive_style(table) && table.partition_columns.contains(&name) {
+                    bail!(NotSupported, span, "Cannot rename partition column '{name}'");
                 }
                 table.partition_columns.iter_mut().filter(|it| **it == name).for_each(|it| *it = to.clone());
                 if let Some(statistics) = &mut table.statistics

@@ -7,15 +7,11 @@ use plansight_plan::ExprId;
 use plansight_syntax::ast::{CallArgument, Expr, Property};
 
 use crate::binder::Binder;
-use crate::expr::find;
-use crate::scope::Scope;
+use crate::expr::canonical;
 
 impl Binder<'_> {
     pub(super) fn constant_value(&mut self, expr: &Expr) -> Result<ExprId> {
-        if let Some(subquery) = find(expr, &mut |inner| inner.subquery().is_some()) {
-            bail!(ExpressionNotConstant, subquery.span, "Constant expression cannot contain a subquery");
-        }
-        self.scalar(expr, &Scope::default(), "Constant expression")
+        self.fixed_value(expr, "Constant expression")
     }
 
     /// Which properties there are, and their types, is for the connector to say.
@@ -35,7 +31,7 @@ impl Binder<'_> {
         }
         let mut seen = HashSet::new();
         for name in arguments.iter().filter_map(|argument| argument.name.as_ref()) {
-            if !seen.insert(crate::expr::canonical(name)) {
+            if !seen.insert(canonical(name)) {
                 return Err(Error::new(repeated, name.span, format!("Duplicate procedure argument: {name}")));
             }
         }

@@ -44,6 +44,7 @@ impl Binder<'_> {
                         if std::mem::replace(&mut inherits, true) {
                             bail!(NotSupported, span, "Only one LIKE clause can specify INCLUDING PROPERTIES");
                         }
+                        self.touch_named(Action::Describe, ObjectKind::Table, &model.name);
                         table.partition_columns = model.partition_columns.clone();
                     }
                     (visible_columns(&model).cloned().collect(), *blame)
@@ -65,7 +66,6 @@ impl Binder<'_> {
     fn model_table(&mut self, written: &QualifiedName, span: Span) -> Result<Arc<Table>> {
         let name = self.table_name(written, span)?;
         self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
-        self.touch_named(Action::Describe, ObjectKind::Table, &name);
         let model = self.require_table(&name, Sort::Table, span)?;
         // Trino asks for the right to select the columns that it copies.
         let reference = self.record_reference(&model, written.span);

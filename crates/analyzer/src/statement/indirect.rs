@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use plansight_base::{Code, Error, Result, Span, bail, nearest_name};
 use plansight_catalog::Type;
+use plansight_plan::ExprId;
 use plansight_syntax::ast::{
-    ExplainOption, ExplainOptionKind, ExplainType, Expr, ExprKind, Ident, Query, Statement, StatementKind as K,
-    StringLiteral,
+    AlterAction, ExplainOption, ExplainOptionKind, ExplainType, Expr, ExprKind, Ident, Query, Statement,
+    StatementKind as K, StringLiteral,
 };
 use plansight_syntax::{Parsed, parse_statement};
 
@@ -19,16 +20,6 @@ use crate::{Action, Described, Effect, ObjectKind, StatementKind, Wrapper};
 const MOST_TEXTS: usize = 8;
 
 const TEXT: Type = Type::VARCHAR;
-
-const OUTPUT_DESCRIPTION: &[(&str, Type)] = &[
-    ("Column Name", TEXT),
-    ("Catalog", TEXT),
-    ("Schema", TEXT),
-    ("Table", TEXT),
-    ("Type", TEXT),
-    ("Type Size", Type::Integer),
-    ("Aliased", Type::Boolean),
-];
 
 impl Binder<'_> {
     pub(super) fn explain(&mut self, options: &[ExplainOption], statement: &Statement) -> Result<()> {
@@ -138,7 +129,7 @@ impl Binder<'_> {
         self.inside(&text, Parameters::Values(values), bind)
     }
 
-    fn parameter_value(&mut self, argument: &Expr) -> Result<plansight_plan::ExprId> {
+    fn parameter_value(&mut self, argument: &Expr) -> Result<ExprId> {
         // Trino looks for names, so even a lambda's variable counts.
         if find(argument, &mut |expr| matches!(expr.kind, ExprKind::Identifier(_))).is_some() {
             bail!(ExpressionNotConstant, argument.anchor(), "Constant expression cannot contain column references");
@@ -154,7 +145,7 @@ impl Binder<'_> {
 
     pub(super) fn describe_output(&mut self, name: &Ident) -> Result<()> {
         self.describe_prepared(name)?;
-        self.answer(OUTPUT_DESCRIPTION);
+        self.answer_with_description();
         Ok(())
     }
 
@@ -163,8 +154,15 @@ impl Binder<'_> {
             self.source.parameters = Parameters::Unbound;
         }
         self.without_running(|binder| binder.result_query(query).map(|_| Some(StatementKind::Query)))?;
-        self.answer(OUTPUT_DESCRIPTION);
+        self.answer_with_description();
         Ok(())
+    }
+
+    /// Replaces the described statement's output with the columns that describe it.
+    fn answer_with_description(&mut self) {
+        let size = if self.facts.output.is_empty() { Type::BigInt } else { Type::Integer };
+        let names = ["Column Name", "Catalog", "Schema", "Table", "Type"].map(|name| (name, TEXT));
+        self.answer(&[&names[..], &[("Type Size", size), ("Aliased", Type::Boolean)]].concat());
     }
 
     fn describe_prepared(&mut self, name: &Ident) -> Result<Parsed> {
@@ -243,7 +241,7 @@ struct Text {
 /// Whether Trino runs the statement through its planner.
 fn is_planned(statement: &Statement) -> bool {
     match &statement.kind {
-        K::Alter(alter) => matches!(alter.action, plansight_syntax::ast::AlterAction::Execute { .. }),
+        K::Alter(alter) => matches!(alter.action, AlterAction::Execute { .. }),
         kind => matches!(
             kind,
             K::Query(_)

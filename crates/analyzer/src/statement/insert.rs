@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use plansight_base::{Code, Name, Result, Span, bail};
+use plansight_base::{Code, Error, Result, Span, bail};
 use plansight_catalog::{Column, Table, Type, can_coerce, can_insert};
 use plansight_plan::{CastKind, ExprId, NodeId, Op, WriteKind};
 use plansight_syntax::ast::{Ident, Insert, QualifiedName};
@@ -138,7 +138,7 @@ impl Binder<'_> {
                 _ => format!("the number of columns is {}, and of values {}", columns.len(), values.len()),
             };
             let message = format!("{complaint}: Table: [{expected}], Values: [{actual}]");
-            return Err(plansight_base::Error::new(Code::TypeMismatch, span, message).with_hint(hint));
+            return Err(Error::new(Code::TypeMismatch, span, message).with_hint(hint));
         }
         let written = |(column, &value): (&Column, _)| {
             let value = match self.plan.type_of(value) {
@@ -146,7 +146,7 @@ impl Binder<'_> {
                 ty if can_coerce(ty, &column.ty) => self.plan.coerce(value, &column.ty),
                 _ => self.plan.expr(Op::Cast(CastKind::Explicit), &[value], column.ty.clone()),
             };
-            WrittenColumn { name: Name::clone(&column.name), values: vec![value] }
+            WrittenColumn { name: column.name.clone(), values: vec![value] }
         };
         Ok(columns.iter().zip(values).map(written).collect())
     }

@@ -1,5 +1,8 @@
 //! Reads a table's partition columns from its properties, as the Hive, Delta Lake and Iceberg connectors spell them.
 
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
 use plansight_base::{Name, Result, bail, fold_case};
 use plansight_catalog::{Column, Table, Type, Value};
 use plansight_plan::{ExprId, Op};
@@ -10,7 +13,6 @@ use super::target::{is_open, visible_columns};
 use crate::binder::Binder;
 use crate::expr::find;
 
-/// Only a table that is partitioned as Hive's are has this hidden column.
 const HIVE_PARTITION: &str = "$partition";
 
 impl Binder<'_> {
@@ -26,8 +28,8 @@ impl Binder<'_> {
             }
             let value = property.value.as_ref().and_then(|value| self.source.bound(value));
             let Some(items) = value.map_or(Some(Vec::new()), |value| self.strings_in(value)) else { continue };
-            let known: std::collections::HashSet<_> = visible_columns(table).map(|column| &column.name).collect();
-            let mut names = indexmap::IndexSet::new();
+            let known: HashSet<_> = visible_columns(table).map(|column| &column.name).collect();
+            let mut names = IndexSet::new();
             for item in items {
                 let name = if is_hive { Some(fold_case(item)) } else { self.transformed_column(item) };
                 match name.filter(|name| known.contains(name)) {
@@ -80,7 +82,11 @@ fn add_file_columns(table: &mut Table, is_hive: bool) {
 
 /// Where a new last column goes: before the hidden ones, and before Hive's partition columns.
 pub(super) fn end_of_data_columns(table: &Table) -> usize {
-    let is_hive = table.column(HIVE_PARTITION).is_some() && table.column("$file_size").is_some();
+    let is_hive = is_hive_style(table);
     let is_data = |column: &Column| !(column.hidden || is_hive && table.partition_columns.contains(&column.name));
     table.columns.iter().rposition(is_data).map_or(0, |at| at + 1)
+}
+
+pub(super) fn is_hive_style(table: &Table) -> bool {
+    table.column(HIVE_PARTITION).is_some() && table.column("$file_size").is_some()
 }

@@ -1,6 +1,7 @@
 //! Creates, alters and drops catalogs and schemas.
 
 use plansight_base::{Code, Result, Span, bail};
+use plansight_catalog::TableName;
 use plansight_syntax::ast::{Alter, AlterAction, CreateCatalog, CreateSchema, Ident, QualifiedName};
 
 use super::Purpose;
@@ -78,7 +79,7 @@ impl Binder<'_> {
             if !cascade {
                 bail!(SchemaNotEmpty, span, "Cannot drop non-empty schema '{schema}'");
             }
-            self.record_change(&plansight_catalog::TableName::new(&catalog, &schema, table), []);
+            self.record_change(&TableName::new(&catalog, &schema, table), []);
         }
         self.facts.complete &= !cascade || self.is_certain_of(&catalog);
         self.touch(Action::Drop, ObjectKind::Schema, [&catalog, &schema]);

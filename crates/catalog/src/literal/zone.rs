@@ -74,9 +74,7 @@ fn within_jiff_range(seconds: i64) -> i64 {
     if seconds > 2 * CYCLE { CYCLE + seconds % CYCLE } else { seconds.max(-5 * CYCLE) }
 }
 
-/// Whether SET TIME ZONE takes the name. Unlike a literal, it takes a region in any letter case.
+/// Whether Trino has a zone of this name.
 pub fn is_time_zone(name: &str) -> bool {
-    let region = TimeZone::get(name).ok();
-    let spelled = region.as_ref().and_then(TimeZone::iana_name).unwrap_or(name);
-    !name.is_empty() && matches!(resolve(spelled, 0), Ok(Some(_)))
+    !name.is_empty() && matches!(resolve(name, 0), Ok(Some(_)))
 }

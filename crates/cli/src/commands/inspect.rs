@@ -41,6 +41,8 @@ impl Question for Arguments {
             let columns = write.columns.iter();
             sections.add("", columns.map(|column| [format!("  {}", column.name), sources(&column.sources)]));
         }
+        sections.add("objects", answer.objects.iter().map(|it| [it.action, it.kind, &it.name].map(str::to_owned)));
+        sections.add("through", answer.wrappers.iter().map(|&wrapper| [wrapper.to_owned()]));
         let output = answer.output.iter();
         sections.add("output", output.map(|it| [it.name.clone(), it.data_type.clone(), sources(&it.sources)]));
         let place = |join: &Join| format!("at {}:{}{}", join.line, join.column, view_note(join.direct));
