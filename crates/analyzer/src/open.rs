@@ -3,7 +3,7 @@
 //! Such a table has one field, `*`, which travels through `SELECT *` and set operations like any other. A name that
 //! no known column of a scope matches is taken to be a member of the scope's `*`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use plansight_base::{Name, Span, with_stack};
@@ -25,7 +25,9 @@ pub(crate) struct OpenColumns {
     /// By the `*` that each is a member of, and its name.
     members: HashMap<(ColumnId, Name), ColumnId>,
     /// The same, by the `*`s that each could be a member of.
-    unattributed: HashMap<(Vec<ColumnId>, Name), ColumnId>,
+    undecided: HashMap<(Vec<ColumnId>, Name), ColumnId>,
+    /// The names already weighed for the list of unattributed ones.
+    noted: HashSet<(Vec<ColumnId>, Name)>,
 }
 
 impl Binder<'_> {
@@ -57,36 +59,57 @@ impl Binder<'_> {
         if scope.is_output {
             return None;
         }
-        let matches =
-            |field: &&Field| field.kind == FieldKind::Open && self.qualifiers.matches(field.qualifier, prefix);
-        let stars: Vec<_> = scope.all_fields().iter().filter(matches).map(|field| field.column).collect();
+        let stars_of = |scope: &Scope<'_>| -> Vec<ColumnId> {
+            let matches =
+                |field: &&Field| field.kind == FieldKind::Open && self.qualifiers.matches(field.qualifier, prefix);
+            scope.all_fields().iter().filter(matches).map(|field| field.column).collect()
+        };
+        let stars = stars_of(scope);
         if stars.is_empty() {
             return None;
         }
-        // If the table lacks the column, the name is a correlation. Reporting that read too errs on the safe side.
-        let outer = scope.chain().skip(1).find_map(|(outer, _)| self.find_field(outer.fields, name, span).ok()?);
-        outer.into_iter().for_each(|field| self.check_rights(field.column));
-        Some(self.member_of_any(stars, last.folded(), span))
+        let mut all_stars = stars.clone();
+        if prefix.is_empty() {
+            // If the nearest table lacks the column, the name is a correlation, so no farther table is ruled out.
+            all_stars.extend(scope.chain().skip(1).flat_map(|(outer, _)| stars_of(outer)));
+            let known = scope.chain().skip(1).find_map(|(outer, _)| self.find_field(outer.fields, name, span).ok()?);
+            known.into_iter().for_each(|field| self.check_rights(field.column));
+        }
+        self.note_candidates(all_stars, last.folded(), span);
+        Some(self.member_of_any(stars, last.folded()))
+    }
+
+    /// Lists a name as unattributed, once, if more than one table can have it.
+    fn note_candidates(&mut self, stars: Vec<ColumnId>, column: Name, span: Span) {
+        if stars.len() > 1 && self.open.noted.insert((stars.clone(), column.clone())) {
+            let candidates = self.tables_behind(&stars);
+            if candidates.len() > 1 {
+                self.facts.unattributed.push(Unattributed { column, candidates, span: self.place(span) });
+            }
+        }
     }
 
     /// The column called `name` that one of `stars` has.
-    pub(crate) fn member_of_any(&mut self, stars: Vec<ColumnId>, name: Name, span: Span) -> ColumnId {
+    fn member_of_any(&mut self, stars: Vec<ColumnId>, name: Name) -> ColumnId {
         if let [star] = stars[..] {
             return self.member(star, &name);
         }
         let key = (stars, name);
-        if let Some(&column) = self.open.unattributed.get(&key) {
+        if let Some(&column) = self.open.undecided.get(&key) {
             return column;
         }
-        let candidates = self.tables_behind(&key.0);
-        let column = if candidates.len() == 1 {
-            self.member(key.0[0], &key.1)
-        } else {
-            self.facts.unattributed.push(Unattributed { column: key.1.clone(), candidates, span: self.place(span) });
-            self.new_column(key.1.clone(), Type::Unresolved, Origin::Generated)
+        let column = match self.tables_behind(&key.0).len() {
+            1 => self.member(key.0[0], &key.1),
+            _ => self.new_column(key.1.clone(), Type::Unresolved, Origin::Generated),
         };
-        self.open.unattributed.insert(key, column);
+        self.open.undecided.insert(key, column);
         column
+    }
+
+    /// The same where no correlation is possible.
+    pub(crate) fn attribute(&mut self, stars: &[ColumnId], name: &Name, span: Span) -> ColumnId {
+        self.note_candidates(stars.to_vec(), name.clone(), span);
+        self.member_of_any(stars.to_vec(), name.clone())
     }
 
     fn member(&mut self, star: ColumnId, name: &Name) -> ColumnId {

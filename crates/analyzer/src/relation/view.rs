@@ -83,7 +83,7 @@ impl Binder<'_> {
             let stars: Vec<_> = columns.iter().copied().filter(|&column| self.is_star(column)).collect();
             let find = |stored: &Column| {
                 let known = columns.iter().copied().find(|&column| same_name(&self.plan[column].name, &stored.name));
-                known.unwrap_or_else(|| self.member_of_any(stars.clone(), stored.name.clone(), span))
+                known.unwrap_or_else(|| self.attribute(&stars, &stored.name, span))
             };
             columns = view.columns.iter().map(find).collect();
         } else if columns.len() != view.columns.len() {
