@@ -1,19 +1,27 @@
 //! Loads DDL files whose statements may come in any order.
 //!
-//! Every statement is tried as it comes. Those that fail are then tried after the statements that define the names
-//! they mention, so that a chain of views written backwards takes two attempts each, and not one for each link.
+//! Statements are tried as they come. Those that fail are then tried after the statements that define the names they
+//! mention, so that a chain of views written backwards takes two attempts each, and not one for each link.
+//!
+//! A failure searches the whole schema for a name to suggest. So failures are rationed, or loading would be quadratic.
 
 use std::collections::{HashMap, VecDeque};
 
 use plansight_analyzer::Session;
 use plansight_base::{Error, Name, Span, fold_case};
 use plansight_catalog::TableName;
-use plansight_syntax::ast::{AlterAction, QualifiedName, StatementKind};
+use plansight_syntax::ast::{AlterAction, QualifiedName, StatementKind, TableElement};
 use plansight_syntax::{ParseOptions, Parsed, TokenKind, parse_statement, tokenize};
 
 use crate::Fault;
 use crate::error::contain_panic;
 use crate::source::{Extent, Source};
+
+/// Once so many statements wait, the files are taken to be out of order, and whatever may need others waits untried.
+const HOPEFUL_ATTEMPTS: usize = 100;
+
+/// Once so many statements fail even after those that they need, the rest are neither tried nor reported.
+const MOST_FAILURES: usize = 200;
 
 /// Adds what the files define to the session's metadata. Each file starts in the session's catalog and schema.
 pub(crate) fn load(files: &[(String, &str)], session: &mut Session, options: &ParseOptions) -> Vec<Fault> {
@@ -55,8 +63,10 @@ struct Deferred<'a> {
     scope: Scope,
     subjects: Vec<TableName>,
     mentions: Vec<TableName>,
-    /// Earlier deferred statements about the same names.
+    /// Earlier deferred statements about the names that this one mentions.
     follows: Vec<usize>,
+    /// The mentions that nothing before this statement defines.
+    unknown: Vec<TableName>,
     /// From the last attempt.
     error: Option<Error>,
 }
@@ -66,13 +76,20 @@ impl<'a> Loader<'a> {
         let scope = Scope::of(&self.session);
         let subjects: Vec<_> = subjects(&parsed.statement.kind).map(|name| scope.resolve_name(name)).collect();
         // A later definition must not be overtaken by an earlier one that is still waiting.
-        let follows: Vec<_> = subjects.iter().filter_map(|name| self.definers.get(name).copied()).collect();
-        if follows.is_empty() && define(&mut self.session, source, &parsed).is_ok() {
+        let must_wait = subjects.iter().any(|name| self.definers.contains_key(name))
+            || (self.deferred.len() >= HOPEFUL_ATTEMPTS
+                && !subjects.is_empty()
+                && !stands_alone(&parsed.statement.kind));
+        if !must_wait && define(&mut self.session, source, &parsed).is_ok() {
             return;
         }
-        self.definers.extend(subjects.iter().map(|name| (name.clone(), self.deferred.len())));
         let mentions = mentions(source.sql, &scope);
-        self.deferred.push(Deferred { file, source, parsed, scope, subjects, mentions, follows, error: None });
+        let follows = mentions.iter().filter_map(|name| self.definers.get(name).copied()).collect();
+        self.definers.extend(subjects.iter().map(|name| (name.clone(), self.deferred.len())));
+        let is_unknown =
+            |name: &&TableName| !self.definers.contains_key(name) && self.session.metadata.table(name).is_none();
+        let unknown = mentions.iter().filter(is_unknown).cloned().collect();
+        self.deferred.push(Deferred { file, source, parsed, scope, subjects, mentions, follows, unknown, error: None });
     }
 
     /// Leaves an error on just those statements that no order lets through.
@@ -82,7 +99,7 @@ impl<'a> Loader<'a> {
             self.sweep(&left);
             let attempted = left.len();
             left.retain(|&index| self.deferred[index].error.is_some());
-            if left.is_empty() || left.len() == attempted {
+            if left.is_empty() || left.len() == attempted || left.len() >= MOST_FAILURES {
                 return;
             }
         }
@@ -93,16 +110,23 @@ impl<'a> Loader<'a> {
         let mut queue: VecDeque<_> = order.iter().copied().collect();
         let mut waiting: HashMap<TableName, Vec<usize>> = HashMap::new();
         let mut is_waiting = vec![false; self.deferred.len()];
-        while let Some(index) = queue.pop_front() {
+        let mut failures = 0;
+        while failures < MOST_FAILURES
+            && let Some(index) = queue.pop_front()
+        {
             let statement = &mut self.deferred[index];
             statement.scope.enter(&mut self.session);
             statement.error = define(&mut self.session, statement.source, &statement.parsed).err();
             if statement.error.is_some() {
                 is_waiting[index] = true;
+                failures += 1;
                 statement.mentions.iter().for_each(|name| waiting.entry(name.clone()).or_default().push(index));
             } else {
                 let woken = statement.subjects.iter().filter_map(|name| waiting.remove(name)).flatten();
-                queue.extend(woken.filter(|&other| std::mem::take(&mut is_waiting[other])));
+                for other in woken.filter(|&other| std::mem::take(&mut is_waiting[other])) {
+                    failures -= 1;
+                    queue.push_front(other);
+                }
             }
         }
     }
@@ -116,9 +140,8 @@ impl<'a> Loader<'a> {
             if is_ready {
                 order.push(index);
             } else if !std::mem::replace(&mut is_seen[index], true) {
-                let Deferred { subjects, mentions, follows, .. } = &self.deferred[index];
-                let others = mentions.iter().filter(|name| !subjects.contains(name));
-                let needed = others.filter_map(|name| self.definers.get(name)).chain(follows);
+                let Deferred { follows, unknown, .. } = &self.deferred[index];
+                let needed = unknown.iter().filter_map(|name| self.definers.get(name)).chain(follows);
                 stack.push((index, true));
                 stack.extend(needed.map(|&other| (other, false)));
             }
@@ -140,6 +163,12 @@ fn define(session: &mut Session, source: Source<'_>, parsed: &Parsed) -> Result<
         | K::DropFunction { .. } => Ok(()),
         _ => result,
     }
+}
+
+/// Whether it is a table that lists all its columns itself.
+fn stands_alone(statement: &StatementKind) -> bool {
+    let is_column = |element: &TableElement| matches!(element, TableElement::Column(_));
+    matches!(statement, StatementKind::CreateTable(create) if create.elements.iter().all(is_column))
 }
 
 /// The tables, views and functions that a statement defines or changes.

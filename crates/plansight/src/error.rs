@@ -78,7 +78,7 @@ fn write_placed(f: &mut fmt::Formatter<'_>, name: &str, position: Option<(u32, u
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MetadataError {
-    /// At least one, in the order of the files and their lines.
+    /// At least one, in the order of the files and their lines. Loading stops after 200 failed definitions.
     pub faults: Vec<Fault>,
 }
 

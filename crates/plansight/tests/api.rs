@@ -23,7 +23,7 @@ fn an_inspection_serializes_to_the_documented_record() {
         ],
         "objects": [], "wrappers": [],
         "output": [{"name": "rows", "type": "bigint", "sources": []}],
-        "joins": [{"kind": "left", "line": 2, "column": 19, "direct": true}],
+        "joins": [{"kind": "left", "line": 2, "column": 28, "direct": true}],
         "limit": null, "select_star": false,
         "influences": [
             {"source": "shop.sales.items.order_id", "kinds": ["join"]},
@@ -92,4 +92,22 @@ fn chains_of_views_load_in_any_order() {
         let session = Session::builder().ddl("views.sql", &ddl).build().unwrap();
         assert_eq!(session.inspect("TABLE c.s39.t24").unwrap().output[0].sources, ["c.s39.t0.a"]);
     }
+}
+
+#[test]
+fn statements_that_wait_keep_their_order() {
+    let views: String = (0..150).map(|n| format!("CREATE VIEW c.s.v{n} AS SELECT a FROM c.s.last;")).collect();
+    let ddl = views
+        + "CREATE TABLE c.s.staging (a date); CREATE TABLE c.s.last AS SELECT a FROM c.s.staging;
+           DROP TABLE c.s.staging; CREATE TABLE c.s.staging (b real)";
+    let session = Session::builder().ddl("migration.sql", &ddl).build().unwrap();
+    assert_eq!(session.inspect("TABLE c.s.v149").unwrap().output[0].data_type, "date");
+    assert_eq!(session.inspect("TABLE c.s.staging").unwrap().output[0].name, "b");
+}
+
+#[test]
+fn loading_stops_when_too_much_fails() {
+    let ddl: String = (0..500).map(|n| format!("CREATE VIEW c.s.v{n} AS SELECT a FROM c.s.missing;\n")).collect();
+    let faults = Session::builder().ddl("views.sql", &ddl).build().unwrap_err().faults;
+    assert_eq!((faults.len(), faults[0].error.line), (200, Some(1)));
 }
