@@ -96,7 +96,7 @@ pub(crate) fn work_through<J: Send>(
 enum Job {
     Item(Item),
     /// One statement of a script that is too long to leave to a single thread.
-    Statement(Origin, Statement),
+    Statement(Origin, Box<Statement>),
 }
 
 impl Job {
@@ -149,9 +149,9 @@ impl<'a, Q: Question> Batch<'a, Q> {
 
     fn jobs_of(&self, item: Item) -> Box<dyn Iterator<Item = Job> + Send> {
         match item {
-            Item::Script(origin, text) if text.len() > CHUNK_BYTES => {
-                Box::new(self.session.script(text).map(move |statement| Job::Statement(origin.clone(), statement)))
-            }
+            Item::Script(origin, text) if text.len() > CHUNK_BYTES => Box::new(
+                self.session.script(text).map(move |statement| Job::Statement(origin.clone(), statement.into())),
+            ),
             item => Box::new(std::iter::once(Job::Item(item))),
         }
     }
