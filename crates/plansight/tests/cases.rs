@@ -1,6 +1,7 @@
 //! Runs the files under `cases/`. `REWRITE=1` refreshes their expectations, and `RUN=file` picks one file.
 //!
-//! Each file starts in a strict session with `shop.sql` loaded and `shop.sales` in use.
+//! Each file starts in a strict session with `shop.sql` loaded and `shop.sales` in use. Those in `queries/` also
+//! have `small.sql`.
 //!
 //! | Directive | Prints |
 //! |---|---|
@@ -23,6 +24,9 @@ use plansight::{Error, Inspection, MetadataError, Session, Stage, Statement, War
 fn cases() {
     datadriven::walk("tests/cases", |file| {
         let mut ddl = vec![include_str!("shop.sql").to_owned()];
+        if file.filename.contains("queries") {
+            ddl.push(include_str!("small.sql").to_owned());
+        }
         file.run(|case| run(case, &mut ddl));
     });
 }

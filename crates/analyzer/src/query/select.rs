@@ -29,7 +29,7 @@ struct Block<'a> {
 impl Binder<'_> {
     pub(super) fn select(&mut self, select: &Select, tail: Tail<'_>, outer: &Scope<'_>) -> Result<Relation> {
         let no_fields = outer.block();
-        let from = self.from_clause(&select.from, select.span, &no_fields)?;
+        let from = self.tables_of(&select.from, select.span, &no_fields)?;
         let scope = no_fields.with_fields(&from.fields);
         self.define_windows(&select.windows, &scope)?;
         let filter = select.filter.as_ref().map(|filter| self.predicate(filter, &scope, "WHERE clause")).transpose()?;

@@ -25,7 +25,7 @@ use crate::scope::Scope;
 
 impl Binder<'_> {
     /// `scope` is the block's own, still without fields. No FROM at all is one row of no columns.
-    pub(crate) fn from_clause(&mut self, from: &[ast::Relation], block: Span, scope: &Scope<'_>) -> Result<Relation> {
+    pub(crate) fn tables_of(&mut self, from: &[ast::Relation], block: Span, scope: &Scope<'_>) -> Result<Relation> {
         let Some((first, rest)) = from.split_first() else {
             let node = self.plan.add(Node::Values { columns: List::EMPTY, rows: 1, cells: List::EMPTY });
             return Ok(Relation { node, fields: Fields::default() });

@@ -1,0 +1,64 @@
+//! Statements from the data-driven cases, with tokens swapped at random, never panic and never give an invalid plan.
+
+use plansight::{Session, Stage};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{RngSeed, TestRunner};
+
+fn statements(folder: &std::path::Path, found: &mut Vec<Vec<String>>) {
+    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    for path in paths {
+        if path.is_dir() {
+            statements(&path, found);
+            continue;
+        }
+        let text = std::fs::read_to_string(path).unwrap();
+        let starts = ["SELECT ", "WITH ", "INSERT ", "UPDATE ", "DELETE ", "MERGE ", "CREATE ", "VALUES "];
+        let lines = text.lines().filter(|line| starts.iter().any(|start| line.starts_with(start)));
+        let spaced = lines.map(|line| line.replace('(', " ( ").replace(')', " ) ").replace(',', " , "));
+        found.extend(spaced.map(|line| line.split_whitespace().map(str::to_owned).collect()));
+    }
+}
+
+/// The parts of a statement that can stand in for another and leave it parsing: words, and groups in parentheses.
+fn parts(tokens: &[String]) -> Vec<std::ops::Range<usize>> {
+    let (mut parts, mut open) = (Vec::new(), Vec::new());
+    for (at, token) in tokens.iter().enumerate() {
+        match token.as_str() {
+            "(" => open.push(at),
+            ")" => parts.extend(open.pop().map(|start| start..at + 1)),
+            word if word.chars().any(|next| next.is_lowercase() || next.is_ascii_digit()) => parts.push(at..at + 1),
+            _ => {}
+        }
+    }
+    parts
+}
+
+#[test]
+fn mutated_statements_are_answered() {
+    let mut all = Vec::new();
+    statements("tests/cases".as_ref(), &mut all);
+    all.retain(|tokens| !parts(tokens).is_empty());
+    let builder = || Session::builder().ddl("shop", include_str!("shop.sql")).ddl("small", include_str!("small.sql"));
+    let known = builder().catalog("shop").schema("sales").build().unwrap();
+    let unknown = builder().catalog("lake").schema("web").strict(false).build().unwrap();
+
+    let planned = std::cell::Cell::new(0);
+    let config =
+        ProptestConfig { cases: 6000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() };
+    let outcome = TestRunner::new(config).run(&any::<[Index; 4]>(), |[host, donor, hole, graft]| {
+        let (mut tokens, donor) = (host.get(&all).clone(), donor.get(&all));
+        tokens.splice(hole.get(&parts(&tokens)).clone(), donor[graft.get(&parts(donor)).clone()].iter().cloned());
+        let sql = tokens.join(" ");
+        let plan = known.explain(&sql, Stage::Optimized);
+        planned.set(planned.get() + usize::from(plan.is_ok()));
+        for error in [plan.err(), known.inspect(&sql).err(), unknown.inspect(&sql).err()].into_iter().flatten() {
+            prop_assert!(!error.message.starts_with("Invalid plan"), "{sql}: {error}");
+            prop_assert!(error.line.is_some(), "{sql}: {error} has no position");
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(planned.get() > 200, "only {} statements were valid", planned.get());
+}
