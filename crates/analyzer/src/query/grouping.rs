@@ -1,5 +1,6 @@
 //! GROUP BY: its keys, and the grouping sets that they form.
 
+use indexmap::IndexSet;
 use plansight_base::{Result, bail};
 use plansight_plan::{ExprId, Flags};
 use plansight_syntax::ast::{Expr, ExprKind, GroupBy, GroupingElement, GroupingKind};
@@ -152,9 +153,13 @@ pub(super) fn sets_of(element: &GroupingElement) -> &[Vec<Expr>] {
 fn expand(kind: &GroupingKind, parts: Vec<Set>) -> Vec<Set> {
     match kind {
         GroupingKind::Rollup(_) => (0..=parts.len()).rev().map(|length| parts[..length].concat()).collect(),
-        GroupingKind::Cube(_) => parts
-            .iter()
-            .fold(vec![Set::new()], |sets, part| sets.into_iter().flat_map(|set| [union(&set, part), set]).collect()),
+        GroupingKind::Cube(_) => {
+            // Unlike ROLLUP, CUBE counts a repeated part once.
+            let parts: IndexSet<Set> = parts.iter().map(|part| union(part, &[])).collect();
+            parts.iter().fold(vec![Set::new()], |sets, part| {
+                sets.into_iter().flat_map(|set| [union(&set, part), set]).collect()
+            })
+        }
         GroupingKind::Sets(_) | GroupingKind::Simple(_) | GroupingKind::Auto => parts,
     }
 }
