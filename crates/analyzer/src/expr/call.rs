@@ -42,6 +42,11 @@ impl<'s> Binder<'s> {
         if !call.arg_names.is_empty() {
             return self.call_by_names(call, span, scope);
         }
+        if call.name.parts.len() > 1
+            && let Some(method) = self.method_of_column(call, scope)?
+        {
+            return Ok(method);
+        }
         let callees = self.callees(&call.name)?;
         let kind = kind_of(&callees);
         // A cluster of which we lack tables may also have functions that we lack.
@@ -56,7 +61,9 @@ impl<'s> Binder<'s> {
                 let (args, resolved, callee) = self.arguments(&callees, &call.args, scope)?;
                 match callee {
                     Callee::Builtin(_) => builtin = true,
-                    Callee::Routine(routines) => self.use_routine(routines, &call.name, &resolved.parameters, span)?,
+                    Callee::Routine(routines) => {
+                        self.use_routine(routines, &call.name.last().text, &resolved.parameters, span)?
+                    }
                 }
                 (args, resolved, self.plan.name(callee.overloads().name()))
             }
@@ -280,15 +287,17 @@ impl<'s> Binder<'s> {
         Ok(self.plan.expr(Op::SortKey(order), &[value], Type::Unknown))
     }
 
-    /// Binds syntax that means a call of a built-in function, whatever routines have its name.
+    /// Binds syntax that means a call of the function of this name. Only TRIM always means the built-in one.
     pub(super) fn builtin_over<'a>(
         &mut self,
         name: &str,
         args: impl IntoIterator<Item = &'a Expr>,
+        span: Span,
         scope: &Scope<'_>,
     ) -> Result<ExprId> {
         let args = self.exprs(args, scope)?;
-        self.builtin(name, &args)
+        let shadowing = if name.ends_with("trim") { None } else { self.shadowing_call(name, &args, span)? };
+        shadowing.map_or_else(|| self.builtin(name, &args), Ok)
     }
 
     pub(crate) fn builtin(&mut self, name: &str, args: &[ExprId]) -> Result<ExprId> {

@@ -165,14 +165,20 @@ impl Binder<'_> {
             ExprKind::Grouping(keys) => self.grouping_call(keys, scope),
             ExprKind::Measure { name, window } => self.measure(name, window, expr.span, scope),
 
-            ExprKind::Concat { left, right } => self.builtin_over("concat", [&**left, right], scope),
-            ExprKind::Position { needle, haystack } => self.builtin_over("strpos", [&**haystack, needle], scope),
-            ExprKind::Substring { value, start, length } => {
-                self.builtin_over("substr", [&**value, start].into_iter().chain(length.as_deref()), scope)
+            ExprKind::Concat { left, right } => self.builtin_over("concat", [&**left, right], expr.anchor(), scope),
+            ExprKind::Position { needle, haystack } => {
+                self.builtin_over("strpos", [&**haystack, needle], expr.anchor(), scope)
             }
+            ExprKind::Substring { value, start, length } => self.builtin_over(
+                "substr",
+                [&**value, start].into_iter().chain(length.as_deref()),
+                expr.anchor(),
+                scope,
+            ),
             ExprKind::Trim { side, characters, source } => self.builtin_over(
                 special::trim_function(*side),
                 [&**source].into_iter().chain(characters.as_deref()),
+                expr.anchor(),
                 scope,
             ),
             ExprKind::Format(args) => self.format_call(args, scope),

@@ -32,7 +32,8 @@ impl Binder<'_> {
     fn json_document(&mut self, value: &Expr, format: JsonFormat, scope: &Scope<'_>) -> Result<ExprId> {
         let bound = self.expr(value, scope)?;
         let ty = self.plan.type_of(bound);
-        if !holds_json(ty, format) && !matches!(ty, Type::Unknown | Type::Unresolved) {
+        let is_readable = holds_json(ty, format) && !matches!(ty, Type::Char(_));
+        if !is_readable && !matches!(ty, Type::Unknown | Type::Unresolved) {
             bail!(
                 TypeMismatch,
                 value.anchor(),
@@ -63,7 +64,8 @@ impl Binder<'_> {
         let bound = self.expr(&input.value, scope)?;
         let ty = self.plan.type_of(bound);
         if !can_cast(ty, &Type::VARCHAR) {
-            bail!(NotSupported, call, "Unsupported type of {role}: {ty}");
+            let blame = if *ty == Type::Varbinary { input.value.anchor() } else { call };
+            bail!(NotSupported, blame, "Unsupported type of {role}: {ty}");
         }
         template.arg(bound);
         Ok(())

@@ -50,8 +50,7 @@ impl Binder<'_> {
     pub(crate) fn json_table(&mut self, table: &JsonTable, span: Span, scope: &Scope<'_>) -> Result<Relation> {
         // A cluster of which we lack tables may also be newer than we know.
         if self.session.parse_options().release.map_or(self.facts.complete, |release| release < FIRST_RELEASE) {
-            let hint =
-                format!("it needs release {FIRST_RELEASE} or later: name the cluster's release, or pull a snapshot");
+            let hint = format!("it needs release {FIRST_RELEASE} or later: give --trino-release, or a snapshot");
             return Err(Error::new(Code::NotSupported, span, "JSON_TABLE is not yet supported").with_hint(hint));
         }
         table.call.expressions().try_for_each(|expr| self.check_plain(expr))?;

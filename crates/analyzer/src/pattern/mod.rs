@@ -102,16 +102,6 @@ impl Binder<'_> {
     /// Refuses the windows of a pattern's expressions.
     fn check_no_windows(&self, clauses: Clauses<'_>) -> Result<()> {
         let mut has_window = |expr: &Expr| window::window_of(expr).is_some();
-        for expr in clauses.expressions() {
-            let mut pattern = None;
-            find(expr, &mut |inner| {
-                pattern = window::pattern_span(inner);
-                pattern.is_some()
-            });
-            if let Some(span) = pattern {
-                bail!(NestedRowPatternRecognition, span, "nested row pattern recognition in row pattern recognition");
-            }
-        }
         match clauses.expressions().find_map(|expr| find(expr, &mut has_window)) {
             Some(nested) => bail!(
                 NestedWindow,

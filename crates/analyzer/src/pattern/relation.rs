@@ -9,6 +9,7 @@ use plansight_syntax::ast::{Expr, MatchRecognize, RowPatternKind, RowsPerMatch};
 
 use super::Clauses;
 use super::labels::parts;
+use super::window::check_no_window_patterns;
 use crate::binder::{Binder, Relation};
 use crate::fields::{Field, FieldKind, Fields};
 use crate::relation::check_not_polymorphic;
@@ -58,6 +59,7 @@ impl Binder<'_> {
             definitions: &written.definitions,
         };
         let labels = clauses.check()?;
+        check_no_window_patterns(clauses)?;
         check_options(written)?;
         self.check_no_windows(clauses)?;
         let bound = self.bind_pattern(clauses, labels, &scope.with_fields(&input.fields))?;

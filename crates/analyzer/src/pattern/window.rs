@@ -111,8 +111,19 @@ pub(super) fn window_of(expr: &Expr) -> Option<&Window> {
     }
 }
 
+/// Refuses a window with a pattern in the expressions of MATCH_RECOGNIZE, before it is refused as a window.
+pub(super) fn check_no_window_patterns(clauses: Clauses<'_>) -> Result<()> {
+    let nested = clauses.expressions().find_map(|expr| find(expr, &mut |inner| pattern_span(inner).is_some()));
+    match nested.and_then(pattern_span) {
+        Some(span) => {
+            bail!(NestedRowPatternRecognition, span, "nested row pattern recognition in row pattern recognition")
+        }
+        None => Ok(()),
+    }
+}
+
 /// Where the expression's own window spells out a pattern.
-pub(super) fn pattern_span(expr: &Expr) -> Option<Span> {
+fn pattern_span(expr: &Expr) -> Option<Span> {
     let Window::Spec(spec) = window_of(expr)? else { return None };
     Some(spec.frame.as_ref()?.pattern.as_ref()?.span)
 }

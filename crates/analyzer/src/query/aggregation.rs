@@ -60,6 +60,18 @@ impl AggregationCheck<'_, '_> {
                     spec.expressions().try_for_each(|part| with_stack(|| self.require(part)))?;
                 }
             }
+            (ExprKind::Measure { window, .. }, _) => {
+                if let Window::Spec(spec) = &**window {
+                    spec.expressions().try_for_each(|part| with_stack(|| self.require(part)))?;
+                }
+            }
+            // In `column.method()`, the column is part of the name.
+            (ExprKind::Call(call), Op::Call(_)) if plan.args(bound).len() > call.args.len() => {
+                let mut receiver = plan.columns_of(plan.args(bound)[0]).iter();
+                if receiver.any(|column| self.source.contains(column) && !self.is_key_column(column)) {
+                    return Ok(false);
+                }
+            }
             _ => {}
         }
         let mut grouped = true;

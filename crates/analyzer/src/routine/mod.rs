@@ -2,20 +2,20 @@
 
 mod body;
 mod declaration;
+mod method;
 mod named;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use plansight_base::{Name, Result, Span, bail};
-use plansight_catalog::{Overloads, TableName, Type};
-use plansight_plan::ExprId;
-use plansight_syntax::ast::{CharacteristicKind, Expr, Function, QualifiedName, Query, SessionProperty};
+use plansight_base::{Name, Result, Span, bail, same_name};
+use plansight_catalog::{Overloads, Resolved, TableName, Type};
+use plansight_plan::{self as plan, ExprId, Op};
+use plansight_syntax::ast::{CharacteristicKind, Function, QualifiedName, Query, SessionProperty};
 use plansight_syntax::quote_identifier;
 
 use crate::RoutineCall;
 use crate::binder::Binder;
-use crate::scope::Scope;
 
 /// The functions of `WITH FUNCTION`.
 #[derive(Default)]
@@ -77,17 +77,9 @@ impl Binder<'_> {
             if !seen.insert(name.to_string()) {
                 bail!(InvalidSessionProperty, *span, "Session property {name} already set");
             }
-            self.fixed_value(value, "A session property")?;
+            self.constant(value, "A session property")?;
         }
         Ok(())
-    }
-
-    /// Binds an expression that can read no column and no table.
-    pub(crate) fn fixed_value(&mut self, value: &Expr, what: &str) -> Result<ExprId> {
-        if let Some(query) = crate::expr::find(value, &mut |inner| inner.subquery().is_some()) {
-            bail!(ExpressionNotConstant, query.anchor(), "Constant expression cannot contain a subquery");
-        }
-        self.scalar(value, &Scope::default(), what)
     }
 
     /// A function sees those before it, and itself only to be told that it cannot recurse.
@@ -162,18 +154,42 @@ impl Binder<'_> {
     pub(crate) fn use_routine(
         &mut self,
         routines: &Routines,
-        name: &QualifiedName,
+        name: &str,
         parameters: &[Type],
         span: Span,
     ) -> Result<()> {
         match (&routines.home, &self.source.functions.unfinished) {
             (Home::Catalog(stored), _) => self.record_call(stored.clone(), false, span),
-            (Home::Inline(_), Some((own, own_parameters))) if name.last().is(own) && own_parameters == parameters => {
+            (Home::Inline(_), Some((own, own_parameters))) if same_name(name, own) && own_parameters == parameters => {
                 bail!(NotSupported, span, "Recursive language functions are not supported: {name}");
             }
             (Home::Inline(_), _) => {}
         }
         Ok(())
+    }
+
+    /// Trino reads `||`, POSITION and SUBSTRING as calls, so an inline function of that name takes them over.
+    #[inline]
+    pub(crate) fn shadowing_call(&mut self, name: &str, args: &[ExprId], span: Span) -> Result<Option<ExprId>> {
+        let Some(routines) = self.source.functions.by_name.get(name).cloned() else { return Ok(None) };
+        let types: Vec<_> = args.iter().map(|&arg| self.plan.type_of(arg).clone()).collect();
+        let resolved = routines.overloads.resolve_values(&types).ok();
+        resolved.map(|resolved| self.routine_call(&routines, name, resolved, args, span)).transpose()
+    }
+
+    fn routine_call(
+        &mut self,
+        routines: &Routines,
+        name: &str,
+        resolved: Resolved,
+        args: &[ExprId],
+        span: Span,
+    ) -> Result<ExprId> {
+        self.use_routine(routines, name, &resolved.parameters, span)?;
+        let args: Vec<_> = args.iter().zip(&resolved.parameters).map(|(&arg, ty)| self.plan.coerce(arg, ty)).collect();
+        let name = self.plan.name(routines.overloads.name());
+        let function = plan::Function { name, builtin: false, deterministic: resolved.deterministic };
+        Ok(self.plan.expr(Op::Call(function), &args, resolved.result))
     }
 
     /// Whether `name` is of a catalog about which nothing is known. If so, the call is recorded.

@@ -1,9 +1,9 @@
-//! Calls in the syntax that came after Trino 434: arguments by name, and methods.
+//! Calls with arguments by name, which came after Trino 434.
 
 use plansight_base::{Code, Error, Name, Result, Span, bail};
 use plansight_catalog::Type;
-use plansight_plan::{ExprId, Function, Op};
-use plansight_syntax::ast::{Call, ExprKind, Ident, MethodCall, Receiver, StatementKind};
+use plansight_plan::ExprId;
+use plansight_syntax::ast::{Call, ExprKind, Ident, StatementKind};
 use plansight_syntax::parse_statement;
 
 use super::{Declared, Home, Routines, overloads_of};
@@ -30,12 +30,8 @@ impl Binder<'_> {
             let alike = declared.iter().filter(|one| positions(&call.arg_names, &one.names).as_ref() == Some(&order));
             let types: Vec<Type> = order.iter().map(|&at| self.plan.type_of(values[at]).clone()).collect();
             let resolved = overloads_of(routines.overloads.name(), alike).resolve_values(&types)?;
-            self.use_routine(&routines, &call.name, &resolved.parameters, span)?;
-            let args: Exprs =
-                order.iter().zip(&resolved.parameters).map(|(&at, ty)| self.plan.coerce(values[at], ty)).collect();
-            let name = self.plan.name(routines.overloads.name());
-            let function = Function { name, builtin: false, deterministic: resolved.deterministic };
-            return Ok(self.plan.expr(Op::Call(function), &args, resolved.result));
+            let args: Exprs = order.iter().map(|&at| values[at]).collect();
+            return self.routine_call(&routines, &call.name.last().text, resolved, &args, span);
         }
         Err(failure.unwrap_or_else(|| {
             let message =
@@ -62,15 +58,6 @@ impl Binder<'_> {
             })
         });
         declared.collect()
-    }
-
-    /// Which methods a type has is not known, so only the operands are checked.
-    pub(crate) fn method_call(&mut self, call: &MethodCall, span: Span, scope: &Scope<'_>) -> Result<ExprId> {
-        let receiver = if let Receiver::Value(value) = &call.receiver { Some(value) } else { None };
-        let values = receiver.into_iter().chain(&call.args);
-        self.exprs(values.filter(|value| !matches!(value.kind, ExprKind::Lambda { .. })), scope)?;
-        let error = Error::new(Code::NotSupported, span, format!("The method {} is not known", call.method));
-        Err(error.with_hint("call the function that does the same".to_owned()))
     }
 }
 
