@@ -375,3 +375,29 @@ fn scan(text: &str) -> (Token, usize) {
         _ => (Token::Symbol, text.ceil_char_boundary(1)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_nesting_is_limited() {
+        for (start, step) in [("", "("), ("", "- "), ("", "$["), ("$ ? ", "("), ("$ ? (", "!("), ("", "$ ? (exists(")] {
+            let path = format!("lax {start}{}", step.repeat(100_000));
+            let error = check_path(&path, &HashSet::new(), 1_000).unwrap_err();
+            assert_eq!(error.code(), Code::QueryTextTooLarge, "{step}");
+        }
+    }
+
+    #[test]
+    fn a_path_that_is_cut_short_is_whole_or_a_syntax_error_inside_it() {
+        let path = r#"strict $."é""x"[1.5e+3 to last] ? (!(@..a <= -.5) || (@ starts with "é") is unknown).size()"#;
+        assert_eq!(check_path(path, &HashSet::new(), 10), Ok(()));
+        for (end, _) in path.char_indices() {
+            if let Err(error) = check_path(&path[..end], &HashSet::new(), 10) {
+                assert_eq!(error.code(), Code::SyntaxError);
+                assert!(path[..end].get(error.span().unwrap().range()).is_some());
+            }
+        }
+    }
+}

@@ -86,7 +86,7 @@ impl Binder<'_> {
             if !seen.insert(property.name.folded()) {
                 bail!(DuplicateProperty, property.span, "Duplicate property: {}", property.name);
             }
-            property.value.iter().try_for_each(|value| self.constant(value, "A function property").map(drop))?;
+            property.value.iter().try_for_each(|value| self.fixed_value(value, "A function property").map(drop))?;
         }
         Ok(deterministic)
     }

@@ -11,11 +11,16 @@ use std::sync::Arc;
 use plansight_base::{Name, Result, Span, bail, same_name};
 use plansight_catalog::{Overloads, Resolved, TableName, Type};
 use plansight_plan::{self as plan, ExprId, Op};
-use plansight_syntax::ast::{CharacteristicKind, Function, QualifiedName, Query, SessionProperty};
+use plansight_syntax::ast::{CharacteristicKind, Expr, Function, QualifiedName, Query, SessionProperty};
 use plansight_syntax::quote_identifier;
 
 use crate::RoutineCall;
-use crate::binder::Binder;
+use crate::binder::{Binder, too_complex};
+use crate::expr::find;
+use crate::scope::Scope;
+
+/// Choosing among overloads compares each with every other.
+const MOST_OVERLOADS: usize = 64;
 
 /// The functions of `WITH FUNCTION`.
 #[derive(Default)]
@@ -67,19 +72,24 @@ impl Binder<'_> {
         Ok((declared.parameters, declared.result, declared.deterministic))
     }
 
-    /// Which properties exist depends on the cluster's connectors, so only their form is checked.
+    /// Each is checked, and reported, as if SET SESSION had set it.
     fn query_properties(&mut self, properties: &[SessionProperty]) -> Result<()> {
         let mut seen = HashSet::new();
         for SessionProperty { name, value, span } in properties {
-            if name.parts.len() > 2 {
-                bail!(InvalidSessionProperty, *span, "Invalid session property '{name}'");
-            }
             if !seen.insert(name.to_string()) {
                 bail!(InvalidSessionProperty, *span, "Session property {name} already set");
             }
-            self.constant(value, "A session property")?;
+            self.set_session(name, Some(value), *span)?;
         }
         Ok(())
+    }
+
+    /// Binds an expression that can read no column and no table.
+    pub(crate) fn fixed_value(&mut self, value: &Expr, what: &str) -> Result<ExprId> {
+        if let Some(query) = find(value, &mut |inner| inner.subquery().is_some()) {
+            bail!(ExpressionNotConstant, query.anchor(), "Constant expression cannot contain a subquery");
+        }
+        self.scalar(value, &Scope::default(), what)
     }
 
     /// A function sees those before it, and itself only to be told that it cannot recurse.
@@ -97,7 +107,9 @@ impl Binder<'_> {
             _ => Vec::new(),
         };
         all.push(declared.clone());
-        self.spend(all.iter().map(|one| 16 + one.parameters.len()).sum(), function.span)?;
+        if all.len() > MOST_OVERLOADS {
+            return Err(too_complex(function.span, format!("a function has more than {MOST_OVERLOADS} overloads")));
+        }
         let routines = Routines { overloads: overloads_of(&quote_identifier(&name), &all), home: Home::Inline(all) };
         self.source.functions.by_name.insert(name.clone(), Arc::new(routines));
         self.source.functions.unfinished = Some((name, declared.parameters.clone()));
@@ -212,4 +224,32 @@ impl Binder<'_> {
 pub(crate) fn spell(name: &TableName) -> String {
     let parts = [&name.catalog, &name.schema, &name.table].into_iter().filter(|part| !part.is_empty());
     parts.map(|part| quote_identifier(part)).collect::<Vec<_>>().join(".")
+}
+
+#[cfg(test)]
+mod tests {
+    use plansight_catalog::Routine;
+    use plansight_syntax::parse_statement;
+
+    use super::*;
+    use crate::{Session, analyze};
+
+    #[test]
+    fn each_call_of_a_stored_or_table_function_is_one_fact() {
+        let mut session = Session::default();
+        session.metadata.put_routine(Routine {
+            name: TableName::new("lake", "udf", "score"),
+            parameters: vec![Type::BigInt],
+            result: Type::Double,
+            deterministic: true,
+            sql: String::new(),
+        });
+        let sql = "WITH FUNCTION f(x bigint) RETURNS double RETURN lake.udf.score(x) \
+                   SELECT f(1), transform(ARRAY[1], x -> lake.udf.score(x)) FROM TABLE(sequence(1, 2))";
+        let parsed = parse_statement(sql, &session.parse_options()).unwrap();
+        let facts = analyze(sql, &parsed, &session).unwrap().facts;
+        let calls: Vec<_> = facts.calls.iter().map(|call| (call.name.to_string(), call.gives_table)).collect();
+        let score = ("lake.udf.score".to_owned(), false);
+        assert_eq!(calls, [score.clone(), score, ("system.builtin.sequence".to_owned(), true)]);
+    }
 }

@@ -18,7 +18,7 @@ impl Binder<'_> {
     }
 
     /// RESET SESSION has no value. Which properties there are depends on the cluster, so any name passes.
-    pub(super) fn set_session(&mut self, name: &QualifiedName, value: Option<&Expr>, span: Span) -> Result<()> {
+    pub(crate) fn set_session(&mut self, name: &QualifiedName, value: Option<&Expr>, span: Span) -> Result<()> {
         let parts: Vec<_> = name.parts.iter().map(Ident::folded).collect();
         match &parts[..] {
             [_] => {}

@@ -132,7 +132,7 @@ impl Binder<'_> {
     fn constant_argument(&mut self, name: &str, argument: &TableFunctionArgument, ty: &Type) -> Result<ExprId> {
         match &argument.value {
             TableFunctionValue::Scalar(value) if !is_malformed_descriptor(value) => {
-                let bound = self.constant(value, "A table function argument")?;
+                let bound = self.fixed_value(value, "A table function argument")?;
                 self.coerce_or_fail(bound, ty, value.anchor(), &format!("Argument {name}"))
             }
             _ => wrong_kind(name, argument, "expression"),

@@ -65,7 +65,9 @@ impl Binder<'_> {
             let mut template =
                 Template::new(argument.name.as_ref().map_or(String::new(), |name| format!("{name} => ")));
             match &argument.value {
-                TableFunctionValue::Scalar(value) => template.arg(self.constant(value, "A table function argument")?),
+                TableFunctionValue::Scalar(value) => {
+                    template.arg(self.fixed_value(value, "A table function argument")?)
+                }
                 TableFunctionValue::Table(table) => template.put("TABLE").arg(self.whole_table(table, scope)?),
                 TableFunctionValue::Descriptor { fields: None, .. } => template.put("CAST(NULL AS DESCRIPTOR)"),
                 TableFunctionValue::Descriptor { fields: Some(fields), .. } => {
