@@ -2,7 +2,7 @@
 
 use plansight_base::{Code, Error, Result, Span, bail, with_stack};
 use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, Flags, List, Mapper, Node, NodeId, Op, Substitution};
-use plansight_syntax::ast::{Expr, ExprKind, OrderBy, Window};
+use plansight_syntax::ast::{Expr, ExprKind, OrderBy, Window, WindowSpec};
 use rustc_hash::FxHashMap;
 
 use super::grouping::Grouping;
@@ -57,12 +57,12 @@ impl AggregationCheck<'_, '_> {
             (ExprKind::Grouping(_), _) => return self.grouping_call(expr, bound).map(|()| true),
             (ExprKind::Call(call), Op::Window { .. }) => {
                 if let Some(Window::Spec(spec)) = call.window.as_deref() {
-                    spec.expressions().try_for_each(|part| with_stack(|| self.require(part)))?;
+                    with_stack(|| self.window_spec(spec))?;
                 }
             }
             (ExprKind::Measure { window, .. }, _) => {
                 if let Window::Spec(spec) = &**window {
-                    spec.expressions().try_for_each(|part| with_stack(|| self.require(part)))?;
+                    with_stack(|| self.window_spec(spec))?;
                 }
             }
             // In `column.method()`, the column is part of the name.
@@ -88,6 +88,22 @@ impl AggregationCheck<'_, '_> {
             }
         }
         Ok(grouped)
+    }
+
+    /// Here Trino blames a whole measure or DEFINE item, but in the WINDOW clause only its expression.
+    fn window_spec(&self, spec: &WindowSpec) -> Result<()> {
+        let sort_keys = spec.order_by.iter().flat_map(|order_by| &order_by.items).map(|item| &item.key);
+        spec.partition_by.iter().chain(sort_keys).try_for_each(|key| self.require(key))?;
+        let Some(frame) = &spec.frame else { return Ok(()) };
+        let mut offsets = [&frame.start].into_iter().chain(&frame.end).filter_map(|bound| bound.offset());
+        offsets.try_for_each(|offset| self.require(offset))?;
+        let measures = frame.measures.iter().map(|measure| (measure.span, &measure.value));
+        for (span, part) in measures.chain(frame.definitions.iter().map(|one| (one.span, &one.condition))) {
+            if !self.is_grouped(part)? {
+                return Err(not_aggregate(span, &self.binder.quote(part.span)));
+            }
+        }
+        Ok(())
     }
 
     fn is_key_column(&self, column: ColumnId) -> bool {
