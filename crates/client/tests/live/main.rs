@@ -4,6 +4,7 @@
 //! TRINO_SERVER=$(tools/trino-server start) cargo test -p plansight-client --test live
 //! ```
 
+use plansight::Session;
 use plansight_catalog::{Metadata, RowField, Security, Snapshot, Table, TableKind, TableName, Type};
 use plansight_client::{Client, ConnectOptions, PullOptions, pull};
 
@@ -210,4 +211,25 @@ fn a_dead_catalog_loses_no_other() {
     assert_eq!(snapshot.tables.len(), 8);
     let [failure] = &snapshot.failures[..] else { panic!("one catalog should fail: {:?}", snapshot.failures) };
     assert_eq!((failure.catalog.as_str(), &failure.schema), ("dead", &None));
+}
+
+#[test]
+fn a_snapshot_gives_the_same_answers_as_the_ddl() {
+    let (scratch, ddl) = (Scratch::new("memory", "plansight_depot"), include_str!("depot.sql"));
+    for statement in Session::default().script(ddl) {
+        scratch.run("ann", statement.sql());
+    }
+    let snapshot = scratch.pull().to_string();
+    let builder = Session::builder().catalog(scratch.catalog).schema(scratch.schema).view_owner("ann");
+    let from_snapshot = builder.clone().snapshot("depot.json", &snapshot).build().unwrap();
+    let from_ddl = builder.ddl("depot.sql", ddl).build().unwrap();
+
+    let mut invalid = 0;
+    for statement in Session::default().script(include_str!("depot-statements.sql")) {
+        let sql = statement.sql();
+        assert_eq!(from_snapshot.inspect(sql), from_ddl.inspect(sql), "{sql}");
+        assert_eq!(from_snapshot.check(sql), from_ddl.check(sql), "{sql}");
+        invalid += usize::from(from_ddl.check(sql).is_err());
+    }
+    assert_eq!(invalid, 10);
 }
