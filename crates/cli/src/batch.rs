@@ -31,6 +31,10 @@ pub(crate) struct BatchArguments {
     #[arg(long, value_enum, default_value = "text")]
     pub(crate) format: Format,
 
+    /// Refuse tables that have no metadata; check and explain always do
+    #[arg(long)]
+    pub(crate) strict: bool,
+
     #[command(flatten)]
     input: InputArguments,
 

@@ -22,6 +22,10 @@ pub(crate) struct SessionArguments {
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
 
+    /// The SQL dialect of the input
+    #[arg(long = "dialect", value_name = "NAME", value_parser = ["trino"], ignore_case = true, default_value = "trino")]
+    _dialect: String,
+
     /// Tables and views: a .sql file of DDL, a folder of them, or a snapshot; repeatable
     #[arg(long, value_name = "PATH")]
     metadata: Vec<PathBuf>,
@@ -84,7 +88,8 @@ fn report(error: &MetadataError, files: &[(Origin, String)]) -> Status {
         let file = files.iter().find(|(origin, _)| origin.to_string() == fault.file);
         let source = file.map_or("", |(_, text)| text);
         let mut error = fault.error.clone();
-        if !input::has_extension(fault.file.as_ref(), "sql") && !source.trim_start().starts_with('{') {
+        let is_named = ["sql", "json"].iter().any(|extension| input::has_extension(fault.file.as_ref(), extension));
+        if !is_named && !source.trim_start().starts_with('{') {
             error.hint = Some("this was read as a snapshot; the name of a file of DDL must end in .sql".to_owned());
         }
         output::tell(&(Diagnostic::error(&error).render(&fault.file, source, Theme::of_stderr()) + "\n"));

@@ -89,3 +89,19 @@ fn bad_metadata_stops_the_run() {
         assert!(run.stderr.contains(place), "{}", run.stderr);
     }
 }
+
+#[test]
+fn sql_in_place_of_a_path_gets_advice() {
+    let run = Folder::new().with("my query", "SELECT 1").run(&["check", "my query", "SELECT 1"]);
+    assert_eq!(run.stderr, "error: SELECT 1: no such file; to give SQL itself, put -e before it\n");
+    assert_eq!((run.status, run.stdout.as_str()), (2, "Checked 1 statement: 0 invalid, 1 unreadable input\n"));
+}
+
+#[test]
+fn every_question_takes_the_same_flags() {
+    for command in ["inspect", "check", "explain"] {
+        let run = |dialect| Folder::new().run(&[command, "--strict", dialect, "--format=jsonl", "-e", "TABLE a.b.c"]);
+        assert_eq!(run("--dialect=Trino").each("/error/name"), json!(["CATALOG_NOT_FOUND"]));
+        assert_eq!(run("--dialect=oracle").status, 2);
+    }
+}

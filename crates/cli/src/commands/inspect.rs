@@ -12,16 +12,12 @@ Examples:
   plansight inspect --metadata schema.sql --catalog shop --schema sales etl/
   plansight inspect --format jsonl query-log.jsonl")]
 pub(crate) struct Arguments {
-    /// Refuse tables that have no metadata, instead of going on without it
-    #[arg(long)]
-    strict: bool,
-
     #[command(flatten)]
     batch: BatchArguments,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
-    arguments.batch.run(arguments, arguments.strict).map_or_else(|status| status, Printer::finish)
+    arguments.batch.run(arguments, arguments.batch.strict).map_or_else(|status| status, Printer::finish)
 }
 
 impl Question for Arguments {

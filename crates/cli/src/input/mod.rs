@@ -82,6 +82,8 @@ impl InputArguments {
         for path in &self.paths {
             if path.as_os_str() == "-" {
                 origins.push(Ok(Origin::StandardInput));
+            } else if looks_like_sql(path) {
+                origins.push(Err(format!("{}: no such file; to give SQL itself, put -e before it", path.display())));
             } else {
                 origins.extend(expand(path));
             }
@@ -94,6 +96,14 @@ impl InputArguments {
         }
         Ok(Inputs { arguments: self.execute.clone(), origins, all_logs, jobs: self.jobs })
     }
+}
+
+/// Several words, which name no file and do not end as an input's name would.
+fn looks_like_sql(path: &std::path::Path) -> bool {
+    let text = path.to_string_lossy();
+    let starts_with_word =
+        text.split_once(char::is_whitespace).is_some_and(|(first, _)| first.chars().all(char::is_alphabetic));
+    starts_with_word && !has_extension(path, "sql") && !has_extension(path, "jsonl") && !path.exists()
 }
 
 impl Inputs {
