@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plansight_base::{Code, Error, Result, fold_case};
+use plansight_base::{Code, Error, Result, fold_case, nearest_name};
 
 use super::{Opaque, Type};
 
@@ -98,5 +98,24 @@ fn not_found(name: &str, parameters: &[TypeParameter]) -> Error {
         [] => format!("Unknown type: {name}"),
         _ => format!("Unknown type: {name}({})", written.collect::<Vec<_>>().join(", ")),
     };
-    Error::unplaced(Code::TypeNotFound, message)
+    Error::unplaced(Code::TypeNotFound, message).with_suggestion(meant_name(name))
+}
+
+/// Trino's name for another database's type, or the name that was mistyped.
+fn meant_name(name: &str) -> Option<&'static str> {
+    const COMMON: &str = "boolean tinyint smallint integer bigint real double decimal char varchar varbinary json date \
+        time timestamp uuid ipaddress array map";
+    match name {
+        "string" | "text" | "nvarchar" => Some("varchar"),
+        "long" | "int64" | "int8" => Some("bigint"),
+        "float" | "float64" => Some("double"),
+        "numeric" | "number" => Some("decimal"),
+        "bool" => Some("boolean"),
+        "binary" | "bytes" | "bytea" | "blob" => Some("varbinary"),
+        "datetime" => Some("timestamp"),
+        "timestamptz" => Some("timestamp with time zone"),
+        // The name is right, so its parameters are wrong.
+        _ if COMMON.split(' ').any(|known| known == name) || Type::plain(name).is_some() => None,
+        _ => nearest_name(name, COMMON.split(' ')),
+    }
 }

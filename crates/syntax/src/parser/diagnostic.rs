@@ -70,6 +70,12 @@ impl Parser<'_> {
         let advice = match (before, found.kind) {
             (_, DoubleColon) => "Trino has no :: cast; write CAST(value AS type)",
             (_, BackquotedName) => "Trino quotes names with double quotes",
+            (_, Unrecognized) if self.source(found.span).starts_with(['‘', '’', '“', '”']) => {
+                "this is a curly quote; write ' around a string and \" around a name"
+            }
+            (_, Unrecognized) if self.source(found.span).starts_with(char::is_whitespace) => {
+                "this only looks like a space; replace it with a plain one"
+            }
             (Equals, Equals) => "equality is written with one =",
             (_, Semicolon) if expected == Eof.describe() => "only one statement is allowed here",
             (
