@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use plansight_base::{Code, Error, Result, Span, bail, nearest_name};
 use plansight_catalog::Type;
-use plansight_plan::ExprId;
+use plansight_plan::{ExprId, NodeId};
 use plansight_syntax::ast::{
     AlterAction, ExplainOption, ExplainOptionKind, ExplainType, Expr, ExprKind, Ident, Query, Statement,
     StatementKind as K, StringLiteral,
 };
 use plansight_syntax::{Parsed, parse_statement};
 
+use super::listing::TEXT;
 use super::{Bound, Purpose};
 use crate::binder::{Binder, Parameters, Source, too_complex};
 use crate::expr::find;
@@ -18,8 +19,6 @@ use crate::{Action, Described, Effect, ObjectKind, StatementKind, Wrapper};
 
 /// How many texts can lead to one another. A prepared statement can explain or describe itself.
 const MOST_TEXTS: usize = 8;
-
-const TEXT: Type = Type::VARCHAR;
 
 impl Binder<'_> {
     pub(super) fn explain(&mut self, options: &[ExplainOption], statement: &Statement) -> Result<()> {
@@ -48,22 +47,22 @@ impl Binder<'_> {
     }
 
     /// Trino looks into a statement without a plan only when it runs.
-    fn if_planned(&mut self, statement: &Statement) -> Result<Option<StatementKind>> {
-        is_planned(statement).then(|| Ok(self.statement(statement)?.0)).transpose()
+    fn if_planned(&mut self, statement: &Statement) -> Result<Option<Bound>> {
+        is_planned(statement).then(|| self.statement(statement)).transpose()
     }
 
     /// The same, except that the query of a view is analyzed too.
-    fn analyzed(&mut self, statement: &Statement) -> Result<Option<StatementKind>> {
+    fn analyzed(&mut self, statement: &Statement) -> Result<Option<Bound>> {
         match statement.kind {
-            K::CreateView(_) | K::CreateMaterializedView(_) => Ok(Some(self.statement(statement)?.0)),
+            K::CreateView(_) | K::CreateMaterializedView(_) => self.statement(statement).map(Some),
             _ => self.if_planned(statement),
         }
     }
 
-    /// Keeps what `bind` reads, and takes back what it would change.
-    fn without_running(&mut self, bind: impl FnOnce(&mut Self) -> Result<Option<StatementKind>>) -> Result<()> {
+    /// Keeps what `bind` reads, and takes back what it would change. Gives the root of its plan.
+    fn without_running(&mut self, bind: impl FnOnce(&mut Self) -> Result<Option<Bound>>) -> Result<Option<NodeId>> {
         let (purpose, wrappers) = (std::mem::replace(&mut self.purpose, Purpose::Describe), self.facts.wrappers.len());
-        let kind = bind(self)?;
+        let (kind, root) = bind(self)?.unzip();
         self.purpose = purpose;
         self.effects.clear();
         let facts = &mut self.facts;
@@ -74,7 +73,7 @@ impl Binder<'_> {
             .retain(|object| object.action == Action::Describe || object.kind == ObjectKind::PreparedStatement);
         facts.wrappers.truncate(wrappers);
         facts.limit = None;
-        Ok(())
+        Ok(root.flatten())
     }
 
     /// As in Trino, nothing in the statement is checked until it is used.
@@ -137,38 +136,29 @@ impl Binder<'_> {
         self.constant_value(argument)
     }
 
-    pub(super) fn describe_input(&mut self, name: &Ident) -> Result<()> {
-        let has_parameters = self.describe_prepared(name)?.parameter_count > 0;
-        self.answer(&[("Position", if has_parameters { Type::Integer } else { Type::BigInt }), ("Type", TEXT)]);
-        Ok(())
+    pub(super) fn describe_input(&mut self, name: &Ident, span: Span) -> Result<Option<NodeId>> {
+        let (text, root) = self.describe_prepared(name)?;
+        self.list_parameters(&text.sql, root, span)
     }
 
-    pub(super) fn describe_output(&mut self, name: &Ident) -> Result<()> {
-        self.describe_prepared(name)?;
-        self.answer_with_description();
-        Ok(())
+    pub(super) fn describe_output(&mut self, name: &Ident, span: Span) -> Result<Option<NodeId>> {
+        let (text, _) = self.describe_prepared(name)?;
+        let query = if let K::Query(query) = &text.parsed.statement.kind { Some::<&Query>(query) } else { None };
+        self.list_output(query, span)
     }
 
-    pub(super) fn describe_query_output(&mut self, query: &Query) -> Result<()> {
+    pub(super) fn describe_query_output(&mut self, query: &Query, span: Span) -> Result<Option<NodeId>> {
         if matches!(&self.source.parameters, Parameters::Values(values) if values.is_empty()) {
             self.source.parameters = Parameters::Unbound;
         }
-        self.without_running(|binder| binder.result_query(query).map(|_| Some(StatementKind::Query)))?;
-        self.answer_with_description();
-        Ok(())
+        self.without_running(|binder| Ok(Some((StatementKind::Query, Some(binder.result_query(query)?)))))?;
+        self.list_output(Some(query), span)
     }
 
-    /// Replaces the described statement's output with the columns that describe it.
-    fn answer_with_description(&mut self) {
-        let size = if self.facts.output.is_empty() { Type::BigInt } else { Type::Integer };
-        let names = ["Column Name", "Catalog", "Schema", "Table", "Type"].map(|name| (name, TEXT));
-        self.answer(&[&names[..], &[("Type Size", size), ("Aliased", Type::Boolean)]].concat());
-    }
-
-    fn describe_prepared(&mut self, name: &Ident) -> Result<Parsed> {
+    fn describe_prepared(&mut self, name: &Ident) -> Result<(Text, Option<NodeId>)> {
         let text = self.prepared(name)?;
-        self.without_running(|binder| binder.inside(&text, Parameters::Unbound, Self::analyzed))?;
-        Ok(text.parsed)
+        let root = self.without_running(|binder| binder.inside(&text, Parameters::Unbound, Self::analyzed))?;
+        Ok((text, root))
     }
 
     fn prepared_text(&self, name: &Ident) -> Result<Arc<str>> {

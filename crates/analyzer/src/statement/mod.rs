@@ -8,9 +8,12 @@ mod alter;
 mod column;
 mod constant;
 mod create_table;
+mod definition;
+mod describe;
 mod function;
 mod indirect;
 mod insert;
+mod listing;
 mod maintenance;
 mod modify;
 mod partition;
@@ -144,9 +147,9 @@ impl Binder<'_> {
             K::Prepare { name, statement } => unplanned(S::Prepare, self.prepare(name, statement)),
             K::Deallocate { name } => unplanned(S::Deallocate, self.deallocate(name)),
             K::Execute { .. } | K::ExecuteImmediate { .. } => self.execute(statement, Self::statement),
-            K::DescribeInput { name } => unplanned(S::DescribeInput, self.describe_input(name)),
-            K::DescribeOutput { name } => unplanned(S::DescribeOutput, self.describe_output(name)),
-            K::DescribeQueryOutput(query) => unplanned(S::DescribeOutput, self.describe_query_output(query)),
+            K::DescribeInput { name } => Ok((S::DescribeInput, self.describe_input(name, span)?)),
+            K::DescribeOutput { name } => Ok((S::DescribeOutput, self.describe_output(name, span)?)),
+            K::DescribeQueryOutput(query) => Ok((S::DescribeOutput, self.describe_query_output(query, span)?)),
         }
     }
 }

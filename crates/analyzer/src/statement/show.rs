@@ -1,24 +1,23 @@
-//! SHOW and DESCRIBE. What a catalog's `information_schema` can answer is rewritten into a query over it.
+//! SHOW and DESCRIBE, each rewritten into a query: over a catalog's `information_schema`, or over rows of the metadata.
 
-use plansight_base::{Code, Name, Result, Span, bail};
-use plansight_catalog::Type;
+use plansight_base::{Code, Name, Result, Span};
+use plansight_catalog::{FunctionKind, ListedFunction, Table, Type};
 use plansight_plan::NodeId;
-use plansight_syntax::ast::{self, GrantObject, Ident, LikeFilter, QualifiedName, Show};
+use plansight_syntax::ast::{GrantObject, Ident, LikeFilter, QualifiedName, Show};
 use plansight_syntax::{parse_statement, quote_string};
 
 use super::Bound;
-use super::target::Sort;
+use super::listing::{FITTED, Listing, TEXT, matches};
+use super::target::{is_open, visible_columns};
 use crate::binder::{Binder, Source};
 use crate::scope::Scope;
 use crate::{Action, ObjectKind, StatementKind};
 
-const TEXT: Type = Type::VARCHAR;
-
 const FUNCTIONS: &[(&str, Type)] = &[
-    ("Function", TEXT),
-    ("Return Type", TEXT),
-    ("Argument Types", TEXT),
-    ("Function Type", TEXT),
+    ("Function", FITTED),
+    ("Return Type", FITTED),
+    ("Argument Types", FITTED),
+    ("Function Type", FITTED),
     ("Deterministic", Type::Boolean),
     ("Description", TEXT),
 ];
@@ -37,64 +36,90 @@ const STATS: &[(&str, Type)] = &[
 impl Binder<'_> {
     pub(super) fn show(&mut self, show: &Show, span: Span) -> Result<Bound> {
         use StatementKind as S;
-        let (kind, columns): (_, &[_]) = match show {
-            Show::Catalogs { like } => return Ok((S::ShowCatalogs, self.show_catalogs(like.as_ref(), span)?)),
+        let (kind, root) = match show {
+            Show::Catalogs { like } => (S::ShowCatalogs, self.show_catalogs(like.as_ref(), span)),
             Show::Schemas { catalog, like } => {
-                return Ok((S::ShowSchemas, self.show_schemas(catalog.as_ref(), like.as_ref(), span)?));
+                (S::ShowSchemas, self.show_schemas(catalog.as_ref(), like.as_ref(), span))
             }
-            Show::Tables { schema, like } => {
-                return Ok((S::ShowTables, self.show_tables(schema.as_ref(), like.as_ref(), span)?));
-            }
-            Show::Columns { table, like, .. } => {
-                return Ok((S::ShowColumns, self.show_columns(table, like.as_ref(), span)?));
-            }
-            Show::Grants(object) => return Ok((S::ShowGrants, self.show_grants(object.as_ref(), span)?)),
+            Show::Tables { schema, like } => (S::ShowTables, self.show_tables(schema.as_ref(), like.as_ref(), span)),
+            Show::Columns { table, like, .. } => (S::ShowColumns, self.show_columns(table, like.as_ref(), span)),
+            Show::Grants(object) => (S::ShowGrants, self.show_grants(object.as_ref(), span)),
             Show::Roles { current, catalog: Some(catalog) } => {
                 let catalog = self.described_catalog(Some(catalog), span)?;
                 let table = if *current { "enabled_roles" } else { "roles" };
-                let text = format!(r#"SELECT role_name AS "Role" FROM {table}"#);
-                return Ok((S::ShowRoles, self.rewritten(&catalog, text, span)?));
+                (S::ShowRoles, self.rewritten(&catalog, format!(r#"SELECT role_name AS "Role" FROM {table}"#), span))
             }
-            Show::Roles { catalog: None, .. } => (S::ShowRoles, &[("Role", TEXT)]),
+            Show::Roles { catalog: None, .. } => {
+                (S::ShowRoles, self.list_rows(&Listing::empty(&[("Role", TEXT)]), span))
+            }
             Show::RoleGrants { catalog } => {
                 catalog.iter().try_for_each(|catalog| self.described_catalog(Some(catalog), span).map(drop))?;
-                (S::ShowRoleGrants, &[("Role Grants", TEXT)])
+                (S::ShowRoleGrants, self.list_rows(&Listing::empty(&[("Role Grants", TEXT)]), span))
             }
-            Show::Functions { schema, .. } => {
-                if let Some(written) = schema {
-                    let (catalog, schema) = self.schema_name(Some(written), span)?;
-                    self.touch(Action::Describe, ObjectKind::Schema, [&catalog, &schema]);
-                }
-                (S::ShowFunctions, FUNCTIONS)
+            Show::Functions { schema, like } => {
+                (S::ShowFunctions, self.show_functions(schema.as_ref(), like.as_ref(), span))
             }
-            Show::Session { .. } => (S::ShowSession, SESSION),
-            Show::Create { kind, name } => (S::ShowCreate, &[(self.show_create(kind, name, span)?, TEXT)]),
-            Show::TableStats(name) => {
-                let table = self.named_relation(name, None, name.span)?;
-                table.fields.visible().for_each(|field| self.check_rights(field.column));
-                (S::ShowStats, STATS)
+            Show::Session { .. } => (S::ShowSession, self.list_rows(&Listing::empty(SESSION), span)),
+            Show::Create { kind, name } => (S::ShowCreate, self.show_create(kind, name, span)),
+            Show::TableStats(name) => (S::ShowStats, self.show_stats(name, span)),
+            Show::QueryStats(query) => {
+                self.query(query, &Scope::default())?;
+                (S::ShowStats, self.list_rows(&Listing::empty(STATS), span))
             }
-            Show::QueryStats(query) => self.query(query, &Scope::default()).map(|_| (S::ShowStats, STATS))?,
             Show::Branches { table } => {
                 let name = self.table_name(table, span)?;
                 self.require_base_table(&name, "Branching", span)?;
                 self.touch_named(Action::Describe, ObjectKind::Table, &name);
-                (S::ShowBranches, &[("Branch", TEXT)])
+                (S::ShowBranches, self.list_rows(&Listing::empty(&[("Branch", TEXT)]), span))
             }
         };
-        self.answer(columns);
-        Ok((kind, None))
+        Ok((kind, root?))
     }
 
     fn show_catalogs(&mut self, like: Option<&LikeFilter>, span: Span) -> Result<Option<NodeId>> {
-        let names: Vec<_> = self.session.metadata.catalogs().map(quote_string).collect();
-        let rows = if names.is_empty() { quote_string("system") } else { names.join(", ") };
-        let filter = filter([], "name", like);
-        self.rewritten(
-            "",
-            format!(r#"SELECT name AS "Catalog" FROM (VALUES {rows}) catalogs (name){filter} ORDER BY 1"#),
-            span,
-        )
+        let rows = self.session.metadata.catalogs().map(|name| vec![quote_string(name)]);
+        self.list_rows(&Listing { like, sorted_by: 1, ..Listing::new(&[("Catalog", FITTED)], rows) }, span)
+    }
+
+    fn show_functions(
+        &mut self,
+        schema: Option<&QualifiedName>,
+        like: Option<&LikeFilter>,
+        span: Span,
+    ) -> Result<Option<NodeId>> {
+        let (metadata, mut functions) = (&self.session.metadata, Vec::new());
+        let schemas: Vec<_> = if schema.is_some() {
+            let (catalog, schema) = self.schema_name(schema, span)?;
+            self.touch(Action::Describe, ObjectKind::Schema, [&catalog, &schema]);
+            vec![(catalog, schema)]
+        } else {
+            functions.extend(metadata.functions().listing());
+            let path = self.session.path.iter().cloned();
+            path.filter_map(|(catalog, schema)| Some((catalog.or(self.source.catalog.clone())?, schema))).collect()
+        };
+        let routines = schemas.iter().flat_map(|(catalog, schema)| metadata.routines_in(catalog, schema));
+        functions.extend(routines.map(|routine| ListedFunction {
+            name: routine.name.table.clone(),
+            kind: FunctionKind::Scalar,
+            arguments: routine.parameters.iter().map(Type::to_string).collect::<Vec<_>>().join(", "),
+            result: routine.result.to_string(),
+            deterministic: routine.deterministic,
+        }));
+        let rows = functions.iter().map(|function| {
+            let texts = [function.name.as_str(), &function.result, &function.arguments, function.kind.name()];
+            [&texts.map(quote_string)[..], &[function.deterministic.to_string(), quote_string("")]].concat()
+        });
+        self.list_rows(&Listing { like, sorted_by: 4, ..Listing::new(FUNCTIONS, rows) }, span)
+    }
+
+    fn show_stats(&mut self, written: &QualifiedName, span: Span) -> Result<Option<NodeId>> {
+        let reference = self.facts.references.len();
+        let relation = self.named_relation(written, None, written.span)?;
+        relation.fields.visible().for_each(|field| self.check_rights(field.column));
+        let table = self.facts.references.get(reference).map(|reference| &*reference.table);
+        // A view's figures are estimates for its query.
+        let stored = table.filter(|table| table.view().is_none() && !table.columns.is_empty() && !is_open(table));
+        self.list_rows(&Listing::new(STATS, stored.map(statistics_rows).unwrap_or_default()), span)
     }
 
     fn show_schemas(
@@ -156,35 +181,6 @@ impl Binder<'_> {
         self.rewritten(&catalog, text, span)
     }
 
-    /// Gives the name of the one column.
-    fn show_create(&mut self, kind: &ast::ObjectKind, written: &QualifiedName, span: Span) -> Result<&'static str> {
-        if *kind == ast::ObjectKind::Schema {
-            let (catalog, schema) = self.schema_name(Some(written), span)?;
-            self.require_schema(&catalog, &schema, Code::SchemaNotFound, span)?;
-            self.touch(Action::Describe, ObjectKind::Schema, [&catalog, &schema]);
-            return Ok("Create Schema");
-        }
-        if *kind == ast::ObjectKind::Function {
-            let name = self.stored_function_name(written, span)?;
-            if self.is_certain_of(&name.catalog) && self.session.metadata.routines(&name).is_empty() {
-                bail!(NotFound, span, "Function '{name}' does not exist");
-            }
-            self.touch_named(Action::Describe, ObjectKind::Function, &name);
-            return Ok("Create Function");
-        }
-        let (sort, name) = (Sort::named(kind), self.table_name(written, span)?);
-        if let Some(other) = self.existing(&name).filter(|&other| other != sort) {
-            bail!(NotSupported, span, "Relation '{name}' is a {}, not a {}", other.noun(), sort.noun());
-        }
-        self.require_table(&name, sort, span)?;
-        self.touch_named(Action::Describe, ObjectKind::Table, &name);
-        Ok(match sort {
-            Sort::Table => "Create Table",
-            Sort::View => "Create View",
-            Sort::MaterializedView => "Create Materialized View",
-        })
-    }
-
     fn described_catalog(&mut self, written: Option<&Ident>, span: Span) -> Result<Name> {
         let catalog = self.catalog_name(written, span)?;
         self.require_catalog(&catalog, Code::CatalogNotFound, span)?;
@@ -193,7 +189,7 @@ impl Binder<'_> {
     }
 
     /// Binds the query that stands for a SHOW, in the catalog's `information_schema`.
-    fn rewritten(&mut self, catalog: &str, text: String, span: Span) -> Result<Option<NodeId>> {
+    pub(super) fn rewritten(&mut self, catalog: &str, text: String, span: Span) -> Result<Option<NodeId>> {
         let parsed = parse_statement(&text, &self.session.parse_options()).map_err(|error| error.at(span))?;
         let catalog = (!catalog.is_empty()).then(|| catalog.into());
         let mut source = Source::new(text, &parsed, catalog, Some("information_schema".into()));
@@ -206,12 +202,24 @@ impl Binder<'_> {
     }
 }
 
+/// A row for each column, then one for the table. What is unknown is NULL.
+fn statistics_rows(table: &Table) -> Vec<Vec<String>> {
+    let null = || "NULL".to_owned();
+    let number = |value: Option<f64>| value.map_or_else(null, |value| format!("DOUBLE '{value}'"));
+    let text = |value: Option<Name>| value.map_or_else(null, |value| quote_string(&value));
+    let statistics = table.statistics.as_ref();
+    let columns = visible_columns(table).map(|column| {
+        let known = statistics.and_then(|all| all.columns.get(&column.name)).cloned().unwrap_or_default();
+        let numbers = [known.data_size, known.distinct_values, known.null_fraction, None].map(number);
+        [&[quote_string(&column.name)][..], &numbers, &[text(known.low), text(known.high)]].concat()
+    });
+    let total = vec![null(), null(), null(), null(), number(statistics.and_then(|all| all.rows)), null(), null()];
+    columns.chain([total]).collect()
+}
+
 /// A WHERE clause, or nothing: each of `equal` has its value, and `matched` is like the pattern.
 fn filter<const N: usize>(equal: [(&str, &Name); N], matched: &str, like: Option<&LikeFilter>) -> String {
-    let like = like.map(|LikeFilter { pattern, escape }| {
-        let escape = escape.as_ref().map(|escape| format!(" ESCAPE {}", quote_string(&escape.value)));
-        format!("{matched} LIKE {}{}", quote_string(&pattern.value), escape.unwrap_or_default())
-    });
+    let like = like.map(|like| matches(matched, like));
     let terms: Vec<_> =
         equal.iter().map(|(column, value)| format!("{column} = {}", quote_string(value))).chain(like).collect();
     if terms.is_empty() { String::new() } else { format!(" WHERE {}", terms.join(" AND ")) }

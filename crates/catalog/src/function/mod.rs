@@ -145,12 +145,22 @@ impl Functions {
             overloads.signatures().iter().filter(|signature| !signature.hidden).map(move |signature| ListedFunction {
                 name: name.into(),
                 kind: overloads.kind,
-                arguments: signature.parameters_text.replace('?', "").replace("...", ""),
-                result: signature.result_text.to_string(),
+                arguments: as_listed(&signature.parameters_text),
+                result: as_listed(&signature.result_text),
                 deterministic: signature.deterministic,
             })
         })
     }
+}
+
+/// Types as SHOW FUNCTIONS spells them: without our marks, and with no space after a comma inside parentheses.
+fn as_listed(types: &str) -> String {
+    let mut depth = 0;
+    let pieces = types.split_inclusive(", ").map(|piece| {
+        depth += piece.matches('(').count() as isize - piece.matches(')').count() as isize;
+        if depth > 0 { piece.trim_end() } else { piece }
+    });
+    pieces.collect::<String>().replace('?', "").replace("...", "")
 }
 
 /// The signatures that share a name.

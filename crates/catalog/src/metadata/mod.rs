@@ -80,6 +80,12 @@ impl Metadata {
         schema.and_then(|schema| schema.routines.get(&name.table)).map_or(&[], Vec::as_slice)
     }
 
+    /// Every overload of a schema's functions, by name.
+    pub fn routines_in(&self, catalog: &str, schema: &str) -> impl Iterator<Item = &Arc<Routine>> + use<'_> {
+        let schema = self.catalogs.get(catalog).and_then(|catalog| catalog.schema(schema));
+        schema.into_iter().flat_map(|schema| schema.routines.values().flatten())
+    }
+
     /// The names of the catalogs, sorted.
     pub fn catalogs(&self) -> impl Iterator<Item = &str> {
         self.catalogs.keys().map(Name::as_str).filter(|name| !name.is_empty())

@@ -88,3 +88,9 @@ fn lambda_errors_name_their_cause() {
         |_, types: &[Type]| resolve_operator(Operator::Add, &[types[0].clone(), Type::Integer]).map(|sum| sum.result);
     assert_eq!(reduce.resolve(&arguments(1), &mut ever_wider).unwrap_err().code(), Code::GenericInternalError);
 }
+
+#[test]
+fn the_listing_spells_types_as_trino_does() {
+    let row = Functions::builtin().listing().find(|row| row.name == "map_zip_with").unwrap();
+    assert_eq!((&*row.arguments, &*row.result), ("map(K,V1), map(K,V2), function(K,V1,V2,V3)", "map(K,V3)"));
+}

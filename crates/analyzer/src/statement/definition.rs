@@ -1,0 +1,106 @@
+//! SHOW CREATE: the statement that would define an object as the metadata has it.
+
+use plansight_base::{Code, Name, Result, Span, bail};
+use plansight_catalog::{Column, Security, Table, TableKind, TableName};
+use plansight_plan::NodeId;
+use plansight_syntax::ast::{self, QualifiedName};
+use plansight_syntax::{format_statement, parse_statement, quote_identifier, quote_string};
+
+use super::listing::{Listing, TEXT};
+use super::partition::is_hive_style;
+use super::target::{Sort, is_open, visible_columns};
+use crate::binder::Binder;
+use crate::{Action, ObjectKind};
+
+impl Binder<'_> {
+    pub(super) fn show_create(
+        &mut self,
+        kind: &ast::ObjectKind,
+        written: &QualifiedName,
+        span: Span,
+    ) -> Result<Option<NodeId>> {
+        let (column, definitions) = match kind {
+            ast::ObjectKind::Schema => ("Create Schema", self.schema_definition(written, span)?),
+            ast::ObjectKind::Function => ("Create Function", self.function_definitions(written, span)?),
+            _ => {
+                let sort = Sort::named(kind);
+                let column = match sort {
+                    Sort::Table => "Create Table",
+                    Sort::View => "Create View",
+                    Sort::MaterializedView => "Create Materialized View",
+                };
+                (column, self.relation_definition(sort, written, span)?)
+            }
+        };
+        let options = self.session.parse_options();
+        // A snapshot can hold a view in a grammar that is not ours. That one is shown as it is stored.
+        let laid_out =
+            |sql: String| parse_statement(&sql, &options).map(|it| format_statement(&it.statement)).unwrap_or(sql);
+        let rows = definitions.into_iter().map(|sql| vec![quote_string(&laid_out(sql))]);
+        self.list_rows(&Listing::new(&[(column, TEXT)], rows), span)
+    }
+
+    fn schema_definition(&mut self, written: &QualifiedName, span: Span) -> Result<Vec<String>> {
+        let (catalog, schema) = self.schema_name(Some(written), span)?;
+        self.require_schema(&catalog, &schema, Code::SchemaNotFound, span)?;
+        self.touch(Action::Describe, ObjectKind::Schema, [&catalog, &schema]);
+        Ok(vec![format!("CREATE SCHEMA {}", dotted(&[&catalog, &schema]))])
+    }
+
+    fn function_definitions(&mut self, written: &QualifiedName, span: Span) -> Result<Vec<String>> {
+        let name = self.stored_function_name(written, span)?;
+        let routines = self.session.metadata.routines(&name);
+        if self.is_certain_of(&name.catalog) && routines.is_empty() {
+            bail!(NotFound, span, "Function '{name}' does not exist");
+        }
+        self.touch_named(Action::Describe, ObjectKind::Function, &name);
+        Ok(routines.iter().filter(|it| !it.sql.is_empty()).map(|it| format!("CREATE {}", it.sql)).collect())
+    }
+
+    fn relation_definition(&mut self, sort: Sort, written: &QualifiedName, span: Span) -> Result<Vec<String>> {
+        let name = self.table_name(written, span)?;
+        if let Some(other) = self.existing(&name).filter(|&other| other != sort) {
+            bail!(NotSupported, span, "Relation '{name}' is a {}, not a {}", other.noun(), sort.noun());
+        }
+        self.require_table(&name, sort, span)?;
+        self.touch_named(Action::Describe, ObjectKind::Table, &name);
+        let known = self.session.metadata.table(&name).filter(|table| table.view().is_some() || !is_open(table));
+        Ok(known.iter().map(|table| definition(table)).collect())
+    }
+}
+
+fn definition(table: &Table) -> String {
+    let TableName { catalog, schema, table: last } = &table.name;
+    let (name, comment) = (dotted(&[catalog, schema, last]), comment(table.comment.as_deref()));
+    match &table.kind {
+        TableKind::Table => {
+            let columns: Vec<_> = visible_columns(table).map(column_definition).collect();
+            format!("CREATE TABLE {name} ({}){comment}{}", columns.join(", "), partitioning(table))
+        }
+        TableKind::View(view) => {
+            let security = if view.security == Security::Invoker { "INVOKER" } else { "DEFINER" };
+            format!("CREATE VIEW {name}{comment} SECURITY {security} AS {}", view.sql)
+        }
+        TableKind::MaterializedView(view) => format!("CREATE MATERIALIZED VIEW {name}{comment} AS {}", view.sql),
+    }
+}
+
+fn column_definition(column: &Column) -> String {
+    let (name, constraint) = (quote_identifier(&column.name), if column.nullable { "" } else { " NOT NULL" });
+    format!("{name} {}{constraint}{}", column.ty.to_sql(), comment(column.comment.as_deref()))
+}
+
+/// Only Hive's: the metadata does not keep Iceberg's transforms.
+fn partitioning(table: &Table) -> String {
+    let names: Vec<_> = table.partition_columns.iter().map(|name| quote_string(name)).collect();
+    if is_hive_style(table) { format!(" WITH (partitioned_by = ARRAY[{}])", names.join(", ")) } else { String::new() }
+}
+
+fn comment(text: Option<&str>) -> String {
+    text.map(|text| format!(" COMMENT {}", quote_string(text))).unwrap_or_default()
+}
+
+fn dotted(parts: &[&Name]) -> String {
+    let parts: Vec<_> = parts.iter().filter(|part| !part.is_empty()).map(|part| quote_identifier(part)).collect();
+    parts.join(".")
+}
