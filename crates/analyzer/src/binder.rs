@@ -1,6 +1,8 @@
 //! The state of one statement's binding, and the small steps that every part of it takes.
 
-use std::collections::{BTreeSet, HashMap};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt::Write;
 
 use plansight_base::{Code, Error, Name, Result, Span};
 use plansight_catalog::{TableName, Type};
@@ -35,8 +37,10 @@ pub(crate) struct Binder<'s> {
     /// A fault that Trino's analyzer lets through and its planner then trips over. Any other error comes first.
     pub(crate) planner_error: Option<Error>,
     pub(crate) purpose: Purpose,
-    /// Steps spent on work that the length of the text does not bound.
-    spent: usize,
+    /// Steps spent on work that the length of the text does not bound. A step is some 50 ns or 32 bytes.
+    spent: Cell<usize>,
+    /// See [`Binder::fingerprint`].
+    pub(crate) fingerprints: RefCell<rustc_hash::FxHashMap<ExprId, u64>>,
 }
 
 /// What belongs to one text: the statement's own, a view's or a prepared statement's.
@@ -61,6 +65,10 @@ pub(crate) struct Source<'s> {
     pub(crate) distant_reads: BTreeSet<(Span, ColumnId)>,
     /// Where each subquery expression stands.
     pub(crate) subqueries: rustc_hash::FxHashMap<NodeId, Span>,
+    /// Whether a lambda is being bound, be it through subqueries.
+    pub(crate) under_lambda: bool,
+    /// The references made there, by where they stand, because a lambda can be bound several times.
+    pub(crate) lambda_references: BTreeMap<Span, u32>,
 }
 
 /// What the `?`s of a text stand for.
@@ -91,6 +99,8 @@ impl<'s> Source<'s> {
             bound: vec![None; parsed.expression_count as usize],
             distant_reads: BTreeSet::new(),
             subqueries: Default::default(),
+            under_lambda: false,
+            lambda_references: BTreeMap::new(),
         }
     }
 
@@ -136,7 +146,8 @@ impl<'s> Binder<'s> {
             context: Context::default(),
             planner_error: None,
             purpose: Purpose::Run,
-            spent: 0,
+            spent: Cell::new(0),
+            fingerprints: RefCell::default(),
         }
     }
 
@@ -160,6 +171,7 @@ impl<'s> Binder<'s> {
     /// Every column is made here, so that each has an origin.
     #[inline]
     pub(crate) fn new_column(&mut self, name: Name, ty: Type, origin: Origin) -> ColumnId {
+        self.charge(name.len() / 16);
         self.origins.push(origin);
         self.plan.add_column(name, ty)
     }
@@ -216,17 +228,39 @@ impl<'s> Binder<'s> {
         if self.plan.node_count() > limits.plan_nodes {
             return Err(too_complex(span, format!("its plan has more than {} nodes", limits.plan_nodes)));
         }
-        Ok(())
+        self.spend(0, span)
     }
 
     /// Counts repeated work, such as binding a lambda again for other types, and refuses when there is too much.
-    pub(crate) fn spend(&mut self, steps: usize, span: Span) -> Result<()> {
-        self.spent += steps;
-        let most = self.session.limits.plan_columns * 4;
-        if self.spent > most {
-            return Err(too_complex(span, format!("its lambdas and joins take more than {most} steps to bind")));
+    #[inline]
+    pub(crate) fn spend(&self, steps: usize, span: Span) -> Result<()> {
+        self.charge(steps);
+        if self.spent.get() > self.most_steps() { Err(self.overspent(span)) } else { Ok(()) }
+    }
+
+    /// The same for a piece of work that is bounded in itself. The next expression or relation refuses.
+    #[inline]
+    pub(crate) fn charge(&self, steps: usize) {
+        self.spent.set(self.spent.get().saturating_add(steps));
+    }
+
+    fn most_steps(&self) -> usize {
+        self.session.limits.plan_columns.saturating_mul(4)
+    }
+
+    #[cold]
+    fn overspent(&self, span: Span) -> Error {
+        too_complex(span, format!("its names, types and lambdas take more than {} steps to bind", self.most_steps()))
+    }
+
+    /// Counts what it takes to spell a type out, which a client will ask for.
+    pub(crate) fn charge_for_spelling(&self, ty: &Type) {
+        if ty.weight().0 > 1 && self.spent.get() <= self.most_steps() {
+            let mut length = Length(0);
+            // Nothing but the writer could fail, and it does not.
+            let _ = write!(length, "{ty}");
+            self.charge(length.0 / 4);
         }
-        Ok(())
     }
 
     /// Refuses a type that no walk could finish: row types can double with each CTE.
@@ -237,6 +271,15 @@ impl<'s> Binder<'s> {
             let most_levels = self.session.limits.height;
             return Err(too_complex(span, format!("a type has more than {MOST_PARTS} parts or {most_levels} levels")));
         }
+        Ok(())
+    }
+}
+
+struct Length(usize);
+
+impl Write for Length {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        self.0 = self.0.saturating_add(text.len());
         Ok(())
     }
 }

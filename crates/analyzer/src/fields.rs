@@ -72,7 +72,8 @@ fn key(name: &str) -> u32 {
 #[derive(Debug, Default)]
 pub(crate) struct Fields {
     list: Vec<Field>,
-    open: bool,
+    /// Where the `*`s of tables without metadata are.
+    stars: Vec<u32>,
     lookups: Cell<u32>,
     /// Built only once a wide relation is searched often, so that a long chain of joins does not build one for each.
     index: OnceCell<HashMap<Name, SmallVec<[u32; 2]>>>,
@@ -93,7 +94,11 @@ impl Fields {
 
     /// Whether it has columns whose names and number are unknown.
     pub(crate) fn is_open(&self) -> bool {
-        self.open
+        !self.stars.is_empty()
+    }
+
+    pub(crate) fn stars(&self) -> impl ExactSizeIterator<Item = Field> + '_ {
+        self.stars.iter().map(|&at| self.list[at as usize])
     }
 
     pub(crate) fn into_vec(self) -> Vec<Field> {
@@ -107,30 +112,35 @@ impl Fields {
 
     /// These fields, then `right`'s.
     pub(crate) fn join(mut self, right: Fields) -> Fields {
+        self.stars.extend(right.stars.iter().map(|at| at + self.list.len() as u32));
         self.list.extend_from_slice(&right.list);
-        Fields { list: self.list, open: self.open || right.open, ..Fields::default() }
+        Fields { list: self.list, stars: self.stars, ..Fields::default() }
     }
 
-    /// Visits the fields called `name`.
+    /// Visits the fields called `name`, and gives the steps that the search took.
     #[inline]
-    pub(crate) fn for_each_named(&self, plan: &Plan, name: &str, mut visit: impl FnMut(Field)) {
+    pub(crate) fn for_each_named(&self, plan: &Plan, name: &str, mut visit: impl FnMut(Field)) -> usize {
         const WIDE: usize = 512;
         const OFTEN: u32 = 64;
         if self.list.len() > WIDE && self.lookups.replace(self.lookups.get().saturating_add(1)) > OFTEN {
+            let building = if self.index.get().is_none() { 2 * self.list.len() } else { 0 };
             let found = self.index.get_or_init(|| self.build_index(plan)).get(&fold_case(name));
-            return found.into_iter().flatten().for_each(|&at| visit(self.list[at as usize]));
+            found.into_iter().flatten().for_each(|&at| visit(self.list[at as usize]));
+            return building + found.map_or(0, |found| found.len() / 8);
         }
-        let key = key(name);
+        let (key, mut compared) = (key(name), 0);
         // Testing a whole chunk without branching lets the compiler use vector instructions.
         for chunk in
             self.list.chunks(16).filter(|chunk| chunk.iter().fold(false, |any, field| any | (field.key == key)))
         {
+            compared += 1;
             for &field in chunk {
                 if field.key == key && same_name(&plan[field.column].name, name) {
                     visit(field);
                 }
             }
         }
+        self.list.len() / 64 + compared / 2
     }
 
     fn build_index(&self, plan: &Plan) -> HashMap<Name, SmallVec<[u32; 2]>> {
@@ -146,7 +156,8 @@ impl Fields {
 
 impl From<Vec<Field>> for Fields {
     fn from(list: Vec<Field>) -> Self {
-        Self { open: list.iter().any(|field| field.kind == FieldKind::Open), list, ..Self::default() }
+        let stars = (0..).zip(&list).filter(|(_, field)| field.kind == FieldKind::Open).map(|(at, _)| at).collect();
+        Self { stars, list, ..Self::default() }
     }
 }
 

@@ -27,7 +27,7 @@ mod session;
 mod statement;
 mod template;
 
-use plansight_base::Result;
+use plansight_base::{Limits, Result, Span};
 use plansight_plan::{NodeId, Plan};
 use plansight_syntax::Parsed;
 
@@ -52,6 +52,8 @@ pub struct Analysis {
     /// What running the statement would change for those after it. See [`Session::apply`].
     pub effects: Vec<Effect>,
     origins: Vec<Origin>,
+    limits: Limits,
+    span: Span,
 }
 
 /// Binds `parsed`, which was parsed from `text`. Every error has a span in `text`.
@@ -62,6 +64,8 @@ pub fn analyze(text: &str, parsed: &Parsed, session: &Session) -> Result<Analysi
 fn bind(mut binder: Binder<'_>, parsed: &Parsed) -> Result<Analysis> {
     let (kind, root) = binder.statement(&parsed.statement).map_err(|error| error.or_at(parsed.statement.span))?;
     binder.planner_error.take().map_or(Ok(()), Err)?;
+    binder.spend(0, parsed.statement.span)?;
+    let limits = binder.session.limits;
     let Binder { plan, facts, effects, origins, .. } = binder;
     if cfg!(debug_assertions)
         && let Some(root) = root
@@ -69,5 +73,5 @@ fn bind(mut binder: Binder<'_>, parsed: &Parsed) -> Result<Analysis> {
     {
         plansight_plan::validate(&plan, root, "binding").map_err(|error| error.at(parsed.statement.span))?;
     }
-    Ok(Analysis { kind, plan, root, facts, effects, origins })
+    Ok(Analysis { kind, plan, root, facts, effects, origins, limits, span: parsed.statement.span })
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::mem::replace;
 
-use plansight_base::Name;
+use plansight_base::{Name, Result};
 use plansight_catalog::TableName;
 use plansight_plan::{ColumnId, ExprId, Flags, List, Node, NodeId, Op, Plan, SetOperator, SubqueryKind};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Analysis;
+use crate::binder::too_complex;
 
 /// Where a column's value comes from. The binder records one for each column that it makes.
 #[derive(Clone, Copy, Debug)]
@@ -112,14 +113,18 @@ enum Step {
 }
 
 impl Analysis {
-    pub fn lineage(&self) -> Lineage {
+    /// Refuses if the answer is too large: each of many outputs can come from each of many columns.
+    pub fn lineage(&self) -> Result<Lineage> {
         let mut tracer = Tracer {
             analysis: self,
             seen_columns: vec![0; self.plan.column_count()],
             seen_exprs: vec![0; self.plan.expr_count()],
             round: 0,
+            steps: 0,
+            known: FxHashMap::default(),
         };
-        let output = self.facts.output.iter().map(|output| tracer.trace(vec![Step::Column(output.column)])).collect();
+        let output = self.facts.output.iter().map(|output| tracer.trace(vec![Step::Column(output.column)]));
+        let output = output.collect::<Result<_>>()?;
         let writes = self.facts.writes.iter().map(|write| {
             write
                 .columns
@@ -127,15 +132,18 @@ impl Analysis {
                 .map(|column| tracer.trace(column.values.iter().copied().map(Step::Expr).collect()))
                 .collect()
         });
-        let writes = writes.collect();
+        let writes = writes.collect::<Result<_>>()?;
         let mut influences: BTreeMap<Source, Vec<InfluenceKind>> = BTreeMap::new();
         for (kind, steps) in InfluenceKind::ALL.into_iter().zip(deciding_steps(&self.plan, self.root)) {
-            tracer.trace(steps).into_iter().for_each(|source| influences.entry(source).or_default().push(kind));
+            tracer.trace(steps)?.into_iter().for_each(|source| influences.entry(source).or_default().push(kind));
         }
         let influences = influences.into_iter().map(|(source, kinds)| Influence { source, kinds }).collect();
-        Lineage { output, writes, influences }
+        Ok(Lineage { output, writes, influences })
     }
 }
+
+/// Sorted, and each once.
+type Found<'a> = Vec<(&'a TableName, &'a str)>;
 
 struct Tracer<'a> {
     analysis: &'a Analysis,
@@ -143,26 +151,67 @@ struct Tracer<'a> {
     seen_columns: Vec<u32>,
     seen_exprs: Vec<u32>,
     round: u32,
+    steps: usize,
+    /// The sources of what several rounds have passed through.
+    known: FxHashMap<Step, Found<'a>>,
 }
 
-impl Tracer<'_> {
-    fn trace(&mut self, start: Vec<Step>) -> Vec<Source> {
+impl<'a> Tracer<'a> {
+    fn trace(&mut self, start: Vec<Step>) -> Result<Vec<Source>> {
+        // Below this, walking again is cheaper than remembering.
+        const FEW_STEPS: usize = 20_000;
+        const STEPS_FOR_A_SOURCE: usize = 32;
+        let (found, shared) = self.walk(start);
+        // Remembering only one place each round at most doubles the work.
+        if let Some(shared) = shared.filter(|_| self.steps > FEW_STEPS) {
+            let sources = self.walk(vec![shared]).0;
+            self.known.insert(shared, sources);
+        }
+        let bytes = |(name, column): &(&TableName, &str)| {
+            name.catalog.len() + name.schema.len() + name.table.len() + column.len()
+        };
+        self.steps += found.iter().map(|source| STEPS_FOR_A_SOURCE + bytes(source) / 4).sum::<usize>();
+        let most = self.analysis.limits.plan_columns.saturating_mul(20);
+        if self.steps > most {
+            return Err(too_complex(self.analysis.span, format!("its lineage takes more than {most} steps to trace")));
+        }
+        Ok(found.into_iter().map(|(table, column)| Source { table: table.clone(), column: column.into() }).collect())
+    }
+
+    /// Also gives the first step that an earlier round took too, unless its sources are known.
+    fn walk(&mut self, start: Vec<Step>) -> (Found<'a>, Option<Step>) {
+        const STEPS_TO_SORT: usize = 8;
+        const MOST_REUSED: usize = 100_000;
         let Analysis { plan, facts, origins, .. } = self.analysis;
         self.round += 1;
         let mut pending: Vec<_> = start.into_iter().map(|step| (step, Part::Whole)).collect();
-        let (mut found, mut seen_parts) = (Vec::<(&TableName, &str)>::new(), FxHashSet::default());
+        let (mut found, mut seen_parts, mut shared) = (Found::new(), FxHashSet::default(), None);
         while let Some((step, part)) = pending.pop() {
-            let is_new = match (step, part) {
-                (Step::Column(column), Part::Whole) => {
-                    replace(&mut self.seen_columns[column.index()], self.round) != self.round
+            self.steps += 1;
+            let last_seen = match (step, part) {
+                (Step::Column(column), Part::Whole) => replace(&mut self.seen_columns[column.index()], self.round),
+                (Step::Expr(expr), _) if plan.columns_of(expr).is_empty() && !plan.has(expr, Flags::SUBQUERY) => {
+                    continue;
                 }
-                (Step::Expr(expr), Part::Whole) => {
-                    replace(&mut self.seen_exprs[expr.index()], self.round) != self.round
-                }
-                _ => seen_parts.insert((step, part)),
+                (Step::Expr(expr), Part::Whole) => replace(&mut self.seen_exprs[expr.index()], self.round),
+                _ if seen_parts.insert((step, part)) => 0,
+                _ => continue,
             };
+            if last_seen == self.round {
+                continue;
+            }
+            if last_seen != 0 {
+                if let Some(known) = self.known.get(&step) {
+                    // Sets that overlap could add up to far more than the plan holds.
+                    if found.len() + known.len() <= MOST_REUSED {
+                        found.extend(known);
+                        continue;
+                    }
+                } else {
+                    shared = shared.or(Some(step));
+                }
+            }
             let column = match step {
-                _ if !is_new => continue,
                 Step::Column(column) => column,
                 Step::Expr(expr) => {
                     push_operands(plan, expr, part, &mut pending);
@@ -187,9 +236,10 @@ impl Tracer<'_> {
                 Origin::Unnested(expr, part) => pending.push((Step::Expr(expr), part)),
             }
         }
+        self.steps += found.len() * STEPS_TO_SORT;
         found.sort_unstable();
         found.dedup();
-        found.into_iter().map(|(table, column)| Source { table: table.clone(), column: column.into() }).collect()
+        (found, shared)
     }
 }
 
@@ -253,10 +303,17 @@ fn deciding_steps(plan: &Plan, root: Option<NodeId>) -> [Vec<Step>; 4] {
             Node::SetOperation { operator: SetOperator::Intersect | SetOperator::Except, arms, .. } => {
                 filter.extend(plan[arms].iter().flat_map(|arm| &plan[arm.columns]).copied().map(Step::Column))
             }
+            Node::SetOperation { operator: SetOperator::Union, distinct: true, columns, .. }
+            | Node::Recursive { distinct: true, columns, .. } => {
+                group.extend(plan[columns].iter().copied().map(Step::Column))
+            }
+            // An array's length says how often the row beside it appears, unless the text fixes it.
+            Node::Unnest { values, .. } => {
+                join.extend(plan[values].iter().filter(|&&value| plan.op(value) != Op::Array).copied().map(Step::Expr))
+            }
             Node::SetOperation { operator: SetOperator::Union, .. }
             | Node::Scan { .. }
             | Node::Values { .. }
-            | Node::Unnest { .. }
             | Node::TableFunction { .. }
             | Node::Reference { .. }
             | Node::Recursive { .. }

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use plansight_base::{Name, Span, with_stack};
+use plansight_base::{Name, Result, Span, with_stack};
 use plansight_catalog::{Table, TableName, Type};
 use plansight_plan::{ColumnId, Node, ScanColumn};
 use plansight_syntax::ast::Ident;
@@ -14,11 +14,14 @@ use rustc_hash::FxHashSet;
 
 use crate::Unattributed;
 use crate::binder::{Binder, Relation};
-use crate::fields::{Field, FieldKind};
+use crate::fields::{Field, FieldKind, Fields};
 use crate::lineage::Origin;
 use crate::scope::Scope;
 
 pub(crate) const STAR: &str = "*";
+
+/// What making one member of a `*` costs.
+const MEMBER_STEPS: usize = 12;
 
 #[derive(Default)]
 pub(crate) struct OpenColumns {
@@ -53,30 +56,30 @@ impl Binder<'_> {
     }
 
     /// The column that `name` means among the unknown ones of this very scope.
-    pub(crate) fn resolve_open(&mut self, name: &[&Ident], span: Span, scope: &Scope<'_>) -> Option<ColumnId> {
-        let (last, prefix) = name.split_last()?;
+    pub(crate) fn resolve_open(&mut self, name: &[&Ident], span: Span, scope: &Scope<'_>) -> Result<Option<ColumnId>> {
+        let Some((last, prefix)) = name.split_last() else { return Ok(None) };
         // The columns of FROM come next, and they say more than the `*` that was selected from them.
         if scope.is_output {
-            return None;
+            return Ok(None);
         }
         let stars_of = |scope: &Scope<'_>| -> Vec<ColumnId> {
-            let matches =
-                |field: &&Field| field.kind == FieldKind::Open && self.qualifiers.matches(field.qualifier, prefix);
-            scope.all_fields().iter().filter(matches).map(|field| field.column).collect()
+            let Some(stars) = scope.fields.map(Fields::stars) else { return Vec::new() };
+            self.charge(stars.len() / 8);
+            stars.filter(|star| self.qualifiers.matches(star.qualifier, prefix)).map(|star| star.column).collect()
         };
         let stars = stars_of(scope);
         if stars.is_empty() {
-            return None;
+            return Ok(None);
         }
         let mut all_stars = stars.clone();
-        if prefix.is_empty() {
-            // If the nearest table lacks the column, the name is a correlation, so no farther table is ruled out.
-            all_stars.extend(scope.chain().skip(1).flat_map(|(outer, _)| stars_of(outer)));
-            let known = scope.chain().skip(1).find_map(|(outer, _)| self.find_field(outer.fields, name, span).ok()?);
-            known.into_iter().for_each(|field| self.check_rights(field.column));
-        }
+        // If the nearest table lacks the column, the name is a correlation, so no farther table is ruled out.
+        // That holds for `t.a` too, where a farther table is also called `t`.
+        all_stars.extend(scope.chain().skip(1).flat_map(|(outer, _)| stars_of(outer)));
+        let known = scope.chain().skip(1).find_map(|(outer, _)| self.find_field(outer.fields, name, span).ok()?);
+        known.into_iter().for_each(|field| self.check_rights(field.column));
+        self.spend(all_stars.len() / 2, span)?;
         self.note_candidates(all_stars, last.folded(), span);
-        Some(self.member_of_any(stars, last.folded()))
+        Ok(Some(self.member_of_any(stars, last.folded())))
     }
 
     /// Lists a name as unattributed, once, if more than one table can have it.
@@ -84,6 +87,9 @@ impl Binder<'_> {
         if stars.len() > 1 && self.open.noted.insert((stars.clone(), column.clone())) {
             let candidates = self.tables_behind(&stars);
             if candidates.len() > 1 {
+                self.charge(
+                    candidates.iter().map(|it| 8 + (it.catalog.len() + it.schema.len() + it.table.len()) / 8).sum(),
+                );
                 self.facts.unattributed.push(Unattributed { column, candidates, span: self.place(span) });
             }
         }
@@ -98,10 +104,14 @@ impl Binder<'_> {
         if let Some(&column) = self.open.undecided.get(&key) {
             return column;
         }
-        let column = match self.tables_behind(&key.0).len() {
-            1 => self.member(key.0[0], &key.1),
-            _ => self.new_column(key.1.clone(), Type::Unresolved, Origin::Generated),
+        // With at most one table to blame, the others being UNNESTs or that table again, the value is any of theirs.
+        let origin = if self.tables_behind(&key.0).len() <= 1 {
+            let members: Vec<_> = key.0.iter().map(|&star| self.member(star, &key.1)).collect();
+            Origin::Columns(self.plan.list(members))
+        } else {
+            Origin::Generated
         };
+        let column = self.new_column(key.1.clone(), Type::Unresolved, origin);
         self.open.undecided.insert(key, column);
         column
     }
@@ -116,17 +126,33 @@ impl Binder<'_> {
         if let Some(&column) = self.open.members.get(&(star, name.clone())) {
             return column;
         }
-        let origin = if let Origin::Open { reference, .. } = self.origins[star.index()] {
-            Origin::Open { reference, name: self.plan.name(name), checked: false }
-        } else {
-            let inner = self.inner_stars(star).into_iter().map(|inner| with_stack(|| self.member(inner, name)));
-            let members: Vec<_> = inner.collect();
-            Origin::Columns(self.plan.list(members))
+        self.charge(MEMBER_STEPS);
+        let origin = match self.origins[star.index()] {
+            Origin::Open { reference, .. } => Origin::Open { reference, name: self.plan.name(name), checked: false },
+            Origin::View { inner, .. } | Origin::Column(inner) => self.members(star, &[inner], name),
+            Origin::Columns(columns) => self.members(star, &self.plan[columns].to_vec(), name),
+            Origin::Expr(expr) => match self.plan.as_column(expr) {
+                Some(inner) => self.members(star, &[inner], name),
+                None => Origin::Expr(expr),
+            },
+            // A part of a value comes from wherever the value does.
+            whole @ (Origin::Generated | Origin::Table { .. } | Origin::Exprs(_) | Origin::Unnested(..)) => whole,
         };
         let column = self.new_column(name.clone(), Type::Unresolved, origin);
         self.check_rights(column);
         self.open.members.insert((star, name.clone()), column);
         column
+    }
+
+    /// Where the member of `star` comes from, if `star` comes from `sources`. Any that is no `*` could be the one.
+    fn members(&mut self, star: ColumnId, sources: &[ColumnId], name: &Name) -> Origin {
+        self.charge(sources.len());
+        let member = |&source: &ColumnId| match source < star && self.is_star(source) {
+            true => with_stack(|| self.member(source, name)),
+            false => source,
+        };
+        let members: Vec<_> = sources.iter().map(member).collect();
+        Origin::Columns(self.plan.list(members))
     }
 
     /// The `*`s that one was selected from.
@@ -141,6 +167,7 @@ impl Binder<'_> {
             Origin::View { inner, .. } | Origin::Column(inner) => vec![inner],
             Origin::Columns(columns) => self.plan[columns].to_vec(),
         };
+        self.charge(1 + inner.len() / 4);
         // A recursive CTE's columns come from later ones too, which would lead back here.
         inner.retain(|&column| column < star && self.is_star(column));
         inner

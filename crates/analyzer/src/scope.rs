@@ -61,7 +61,7 @@ impl Binder<'_> {
             }
             let column = match self.find_field(scope.fields, name, span)? {
                 Some(field) => Some(field.column),
-                None if scope.fields.is_some_and(Fields::is_open) => self.resolve_open(name, span, scope),
+                None if scope.fields.is_some_and(Fields::is_open) => self.resolve_open(name, span, scope)?,
                 None => None,
             };
             if let Some(column) = column {
@@ -103,11 +103,12 @@ impl Binder<'_> {
     fn matching_fields(&self, fields: &Fields, name: &[&Ident]) -> (Option<Field>, usize) {
         let (mut found, mut count) = (None, 0);
         if let [prefix @ .., last] = name {
-            fields.for_each_named(&self.plan, &last.text, |field| {
+            let steps = fields.for_each_named(&self.plan, &last.text, |field| {
                 if self.qualifiers.matches(field.qualifier, prefix) {
                     (found, count) = (Some(field), count + 1);
                 }
             });
+            self.charge(steps);
         }
         (found, count)
     }

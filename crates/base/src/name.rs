@@ -24,6 +24,8 @@ pub fn same_name(a: &str, b: &str) -> bool {
 pub fn nearest_name<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Edit distance is quadratic, and nobody mistypes a name this long.
     const LONGEST: usize = 128;
+    // Enough to compare a name of 24 letters with 100,000 others.
+    const MOST_CELLS: usize = 64_000_000;
     if typed.len() > LONGEST {
         return None;
     }
@@ -32,6 +34,7 @@ pub fn nearest_name<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a st
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(typed.len()) <= allowed)
+        .take(MOST_CELLS / (typed.len() + 1).pow(2))
         .map(|candidate| (strsim::osa_distance(&typed, &fold_case(candidate)), candidate))
         .filter(|&(distance, _)| (1..=allowed).contains(&distance))
         .min()

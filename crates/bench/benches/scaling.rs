@@ -56,6 +56,23 @@ const SHAPES: &[Shape] = &[
         let open = list(n, "", |i| format!("reduce(ARRAY[1], NULL, (s{i}, x{i}) -> "));
         format!("SELECT {open}1{}", ", s -> s)".repeat(n))
     }),
+    ("outputs of one value", 5_000, |n| {
+        let (outputs, items) = (list(n, ", ", |i| format!("x + {i}")), list(20 * n, ", ", |i| format!("{i}")));
+        format!("SELECT {outputs} FROM (SELECT IF(orderkey IN ({items}), 1) AS x FROM orders)")
+    }),
+    ("sources of each", 5_000, |n| {
+        let sources = list(n, ", ", |i| format!("c{i}"));
+        format!("SELECT {} FROM (SELECT coalesce({sources}) AS x FROM lake.s.t)", list(n, ", ", |_| "x".into()))
+    }),
+    ("random keys", 50_000, |n| format!("SELECT 1 FROM orders GROUP BY {}", list(n, ", ", |i| format!("random({i})")))),
+    ("unknown names", 5_000, |n| {
+        let (names, tables) = (list(n, ", ", |i| format!("c{i}")), list(n / 6, ", ", |i| format!("lake.s.t{i}")));
+        format!("SELECT {names} FROM {tables}")
+    }),
+    ("uses of a wide row", 15_000, |n| {
+        let (uses, fields) = (list(n, ", ", |_| "r".into()), list(n, ", ", |i| format!("f{i} integer")));
+        format!("SELECT {uses} FROM (SELECT CAST(NULL AS row({fields})) AS r)")
+    }),
     ("nested parentheses", 100_000, |n| format!("SELECT {}1{}", "(".repeat(n), ")".repeat(n))),
 ];
 
@@ -67,6 +84,7 @@ fn main() {
     let wanted = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
     let mut session = Session::default();
     (session.catalog, session.schema) = (Some("tpch".into()), Some("tiny".into()));
+    session.strict = false;
     println!("Milliseconds, the fastest of three runs. Analysis is parsing, binding and lineage.");
     println!(
         "{:<20}{:>8}{:>10}{:>10}{:>10}{:>10}  outcome at 10n",
@@ -89,11 +107,13 @@ fn time(sql: &str, plans: bool, session: &Session) -> (f64, &'static str) {
         let outcome = parse_statement(sql, &session.parse_options()).and_then(|parsed| {
             let mut analysis = analyze(sql, &parsed, session)?;
             match analysis.root {
-                Some(root) if plans => optimize(&mut analysis.plan, root, &session.limits).map(drop),
-                _ => Ok(drop(analysis.lineage())),
+                Some(root) if plans && analysis.facts.complete => {
+                    optimize(&mut analysis.plan, root, &session.limits).map(drop)
+                }
+                _ => analysis.lineage().map(drop),
             }
         });
-        (start.elapsed().as_secs_f64() * 1e3, outcome.map_or_else(|error| error.code().name(), |()| "planned"))
+        (start.elapsed().as_secs_f64() * 1e3, outcome.map_or_else(|error| error.code().name(), |()| "answered"))
     };
     [run(), run()].into_iter().fold(run(), |fastest, next| if next.0 < fastest.0 { next } else { fastest })
 }

@@ -58,7 +58,7 @@ fn main() -> Fallible<()> {
     let sqlparser = time("sqlparser", &|sql| keep(sqlparser::parser::Parser::parse_sql(&GenericDialect, sql)?))?;
     let parsing = time("plansight: parse", &|sql| keep(parse(sql)?))?;
     let binding = time("plansight: parse, bind", &|sql| keep(bind(sql)?))?;
-    let tracing = time("plansight: parse, bind, lineage", &|sql| keep(bind(sql)?.lineage()))?;
+    let tracing = time("plansight: parse, bind, lineage", &|sql| keep(bind(sql)?.lineage()?))?;
     time("plansight: parse, bind, optimize", &|sql| {
         let Analysis { mut plan, root, .. } = bind(sql)?;
         keep(root.map(|root| optimize(&mut plan, root, &session.limits)).transpose()?)

@@ -18,7 +18,7 @@ pub(crate) struct Compilation<'a> {
 
 impl Compilation<'_> {
     pub(crate) fn inspect(&self) -> Result<Inspection, Error> {
-        self.run(|parsed| Ok(Inspection::of(&analyze(self.source.sql, parsed, &self.session.state)?, self.source)))
+        self.run(|parsed| Inspection::of(&analyze(self.source.sql, parsed, &self.session.state)?, self.source))
     }
 
     pub(crate) fn check(&self) -> Result<Checked, Error> {

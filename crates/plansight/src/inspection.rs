@@ -150,8 +150,8 @@ impl Checked {
 }
 
 impl Inspection {
-    pub(crate) fn of(analysis: &Analysis, source: Source<'_>) -> Self {
-        let (facts, lineage) = (&analysis.facts, analysis.lineage());
+    pub(crate) fn of(analysis: &Analysis, source: Source<'_>) -> plansight_base::Result<Self> {
+        let (facts, lineage) = (&analysis.facts, analysis.lineage()?);
         let output = facts.output.iter().zip(&lineage.output).map(|(column, sources)| OutputColumn {
             name: column.name.as_str().into(),
             data_type: column.ty.to_string(),
@@ -172,7 +172,7 @@ impl Inspection {
             name: unattributed.column.as_str().into(),
             candidates: strings(&unattributed.candidates),
         });
-        Self {
+        Ok(Self {
             kind: analysis.kind.name(),
             complete: facts.complete,
             reads: reads(facts),
@@ -186,7 +186,7 @@ impl Inspection {
             influences: influences.collect(),
             unattributed: unattributed.collect(),
             warnings: warnings(facts, source),
-        }
+        })
     }
 }
 

@@ -111,3 +111,33 @@ fn loading_stops_when_too_much_fails() {
     let faults = Session::builder().ddl("views.sql", &ddl).build().unwrap_err().faults;
     assert_eq!((faults.len(), faults[0].error.line), (200, Some(1)));
 }
+
+fn list(count: usize, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn short_statements_with_huge_answers_are_refused() {
+    let same = |count, item: &str| list(count, |_| item.to_owned());
+    let names = list(2_000, |n| format!("c{n}"));
+    let row = format!("(SELECT CAST(NULL AS row({})) AS r)", list(5_000, |n| format!("f{n} date")));
+    for sql in [
+        format!("SELECT {} FROM (SELECT coalesce({names}) AS x FROM t)", same(2_000, "x")),
+        format!("SELECT {} FROM (SELECT 1 AS {})", same(5_000, "*"), "a".repeat(100_000)),
+        format!("SELECT 1 FROM {row}, LATERAL (VALUES {})", same(5_000, "ROW(r)")),
+    ] {
+        let record = serde_json::to_value(Record::new(Some(1), Session::default().inspect(&sql))).unwrap();
+        assert_eq!(record["error"]["name"], "QUERY_TEXT_TOO_LARGE", "{}", &sql[..40]);
+    }
+}
+
+#[test]
+fn outputs_that_share_a_large_value_keep_their_own_sources() {
+    let (outputs, terms) = (list(300, |n| format!("x + c{n}")), list(1_000, |n| format!("a + {n}")));
+    let sql = format!("SELECT {outputs} FROM (SELECT *, coalesce({terms}, b) AS x FROM t)");
+    let inspection = Session::default().inspect(&sql).unwrap();
+    assert_eq!(inspection.output.len(), 300);
+    for (n, output) in inspection.output.iter().enumerate() {
+        assert_eq!(output.sources, ["t.a", "t.b", &format!("t.c{n}")]);
+    }
+}

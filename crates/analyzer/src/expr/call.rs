@@ -235,8 +235,15 @@ impl<'s> Binder<'s> {
         };
         let variables: Vec<(Name, ExprId)> = parameters.iter().zip(types).map(variable).collect();
         let outer = std::mem::replace(&mut self.context.in_lambda, true);
+        let under_lambda = std::mem::replace(&mut self.source.under_lambda, true);
+        let recorded = self.source.bound(body).map(|_| (self.facts.joins.len(), self.facts.warnings.len()));
         let body = self.scalar(body, &scope.with_variables(&variables), "Lambda expression");
-        self.context.in_lambda = outer;
+        (self.context.in_lambda, self.source.under_lambda) = (outer, under_lambda);
+        // The first binding of this body has already said all that.
+        if let Some((joins, warnings)) = recorded {
+            self.facts.joins.truncate(joins);
+            self.facts.warnings.truncate(warnings);
+        }
         Ok(variables.iter().map(|&(_, variable)| variable).chain([body?]).collect())
     }
 

@@ -1,5 +1,7 @@
 //! The few values that binding must know, and when two expressions count as the same one.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use plansight_base::{Name, fold_case, with_stack};
 use plansight_catalog::{Type, Value};
 use plansight_plan::{Arithmetic, ExprId, Flags, Op};
@@ -47,6 +49,30 @@ impl Binder<'_> {
         self.plan.has(expr, Flags::NONDETERMINISTIC | Flags::SUBQUERY)
     }
 
+    /// A digest on which expressions agree if they are written the same.
+    pub(crate) fn fingerprint(&self, expr: ExprId) -> u64 {
+        if let Some(&known) = self.fingerprints.borrow().get(&expr) {
+            return known;
+        }
+        let (plan, mut hasher) = (&self.plan, DefaultHasher::new());
+        if self.is_never_shared(expr) {
+            match plan.op(expr) {
+                Op::Subquery(kind, query) => {
+                    let text = self.source.subqueries.get(&query).map_or("", |span| &self.source.text[span.range()]);
+                    self.charge(text.len() / 2);
+                    (kind, &plan.properties(query).outer).hash(&mut hasher);
+                    words(text).for_each(|word| word.hash(&mut hasher));
+                }
+                op => (op, plan.type_of(expr)).hash(&mut hasher),
+            }
+            plan.args(expr).iter().for_each(|&arg| with_stack(|| self.fingerprint(arg)).hash(&mut hasher));
+        } else {
+            expr.hash(&mut hasher);
+        }
+        self.fingerprints.borrow_mut().insert(expr, hasher.finish());
+        hasher.finish()
+    }
+
     /// Whether two expressions are written the same, as GROUP BY and DISTINCT compare them.
     pub(crate) fn same_expr(&self, a: ExprId, b: ExprId) -> bool {
         if a == b || !self.is_never_shared(a) {
@@ -58,7 +84,7 @@ impl Binder<'_> {
                 let text = |query| self.source.subqueries.get(&query).map(|span| &self.source.text[span.range()]);
                 kind_a == kind_b
                     && plan.properties(a).outer == plan.properties(b).outer
-                    && text(a).zip(text(b)).is_some_and(|(a, b)| same_tokens(a, b))
+                    && text(a).zip(text(b)).is_some_and(|(a, b)| words(a).eq(words(b)))
             }
             (a, b) => a == b,
         };
@@ -69,13 +95,10 @@ impl Binder<'_> {
     }
 }
 
-/// Whether two texts differ only in white space, comments, and the case of words.
-fn same_tokens(a: &str, b: &str) -> bool {
-    fn words(text: &str) -> impl Iterator<Item = Name> {
-        tokenize(text).filter(|token| !token.kind.is_comment()).map(|token| {
-            let word = &text[token.span.range()];
-            if word.ends_with('\'') { word.into() } else { fold_case(word) }
-        })
-    }
-    words(a).eq(words(b))
+/// What is left of a text without white space, comments, and the case of words.
+fn words(text: &str) -> impl Iterator<Item = Name> {
+    tokenize(text).filter(|token| !token.kind.is_comment()).map(|token| {
+        let word = &text[token.span.range()];
+        if word.ends_with('\'') { word.into() } else { fold_case(word) }
+    })
 }

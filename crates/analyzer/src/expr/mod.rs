@@ -55,9 +55,15 @@ impl Default for Context {
 
 impl Binder<'_> {
     pub(crate) fn expr(&mut self, expr: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
-        if self.context.in_lambda {
-            self.spend(1, expr.span)?;
-        }
+        let bound = self.container(expr, scope)?;
+        // Whatever takes the value may walk all of its type.
+        self.spend(self.plan.type_of(bound).weight().0 - 1 + usize::from(self.context.in_lambda), expr.span)?;
+        Ok(bound)
+    }
+
+    /// Binds a value of which only one part is taken, so that the size of its type costs nothing.
+    #[inline]
+    fn container(&mut self, expr: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
         let bound = match &expr.kind {
             // The most common expression needs no room on the stack.
             ExprKind::Identifier(name) if self.context.pattern.is_none() => self.identifier(name, scope),

@@ -17,6 +17,7 @@ impl Binder<'_> {
     /// `base.field`: a qualified column if it can be one, else a field of a row.
     pub(super) fn dereference(&mut self, expr: &Expr, base: &Expr, field: &Ident, scope: &Scope<'_>) -> Result<ExprId> {
         if let Some(name) = name_parts(expr) {
+            self.charge(name.len() / 4);
             if let Some(column) = self.resolve_name(&name, expr.span, scope)? {
                 return Ok(column);
             }
@@ -24,7 +25,7 @@ impl Binder<'_> {
                 return Err(self.column_not_found(&name, expr.span, scope));
             }
         }
-        let row = self.expr(base, scope)?;
+        let row = self.container(base, scope)?;
         self.field_by_name(row, base.anchor(), field, expr.span)
     }
 
@@ -32,6 +33,7 @@ impl Binder<'_> {
         // Where columns are unknown, any first part can be one, unless it is the name of a table.
         let is_table = || {
             let mut fields = scope.chain().flat_map(|(scope, _)| scope.all_fields());
+            self.charge(scope.chain().map(|(scope, _)| scope.all_fields().len() / 8).sum());
             fields.any(|field| self.qualifiers.matches(field.qualifier, &name[..name.len() - 1]))
         };
         scope.chain().any(|(scope, _)| {
@@ -45,6 +47,7 @@ impl Binder<'_> {
             Type::Unresolved => return Ok(self.plan.template(&["", &format!(".{name}")], &[row], Type::Unresolved)),
             _ => bail!(TypeMismatch, row_span, "Expression {} is not of type ROW", self.quote(row_span)),
         };
+        self.charge(fields.len() / 16);
         let mut matching = (0..fields.len()).filter(|&at| fields[at].name.as_ref().is_some_and(|field| name.is(field)));
         match (matching.next(), matching.next()) {
             (Some(index), None) => Ok(self.field(row, index)),
@@ -67,7 +70,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn subscript(&mut self, base: &Expr, index: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
-        let container = self.expr(base, scope)?;
+        let container = self.container(base, scope)?;
         let Type::Row(row) = self.plan.type_of(container) else {
             let index = self.expr(index, scope)?;
             return self.operator(Operator::Subscript, Op::Subscript, &[container, index]);

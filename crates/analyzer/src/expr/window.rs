@@ -66,7 +66,10 @@ impl Binder<'_> {
 
     fn named_window(&self, name: &Ident) -> Result<BoundWindow> {
         match self.context.windows.get(&canonical(name)) {
-            Some(window) => Ok(window.clone()),
+            Some(window) => {
+                self.spend((window.partition_by.len() + window.order_by.len()) / 4, name.span)?;
+                Ok(window.clone())
+            }
             None => bail!(InvalidWindowReference, name.span, "Cannot resolve WINDOW name {name}"),
         }
     }

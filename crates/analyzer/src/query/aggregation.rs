@@ -48,6 +48,10 @@ impl AggregationCheck<'_, '_> {
         }
         match (&expr.kind, plan.op(bound)) {
             (_, Op::Column(_)) => return Ok(false),
+            // To Trino, `a NOT IN (..)` is the NOT of `a IN (..)`, which can be a key. IS NOT NULL is a test of its own.
+            (kind, Op::Not) if !matches!(kind, ExprKind::IsNull { .. }) && self.is_key(plan.args(bound)[0]) => {
+                return Ok(true);
+            }
             (ExprKind::Call(call), Op::Aggregate { .. }) => {
                 return self.aggregate(expr, bound, call.order_by.as_ref()).map(|()| true);
             }

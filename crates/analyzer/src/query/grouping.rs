@@ -20,8 +20,8 @@ pub(super) struct Grouping {
     /// Empty if there is just one set, of all the keys.
     pub(super) sets: Vec<Set>,
     places: FxHashMap<ExprId, u32>,
-    /// The keys that an equal id cannot find.
-    never_shared: Vec<u32>,
+    /// The keys that an equal id cannot find, by their fingerprints.
+    never_shared: FxHashMap<u64, u32>,
 }
 
 impl Binder<'_> {
@@ -125,7 +125,7 @@ impl Binder<'_> {
             let index = grouping.keys.len() as u32;
             grouping.keys.push(key);
             grouping.places.insert(key, index);
-            grouping.never_shared.extend(self.is_never_shared(key).then_some(index));
+            grouping.never_shared.extend(self.is_never_shared(key).then(|| (self.fingerprint(key), index)));
             index
         })
     }
@@ -134,8 +134,11 @@ impl Binder<'_> {
     #[inline]
     pub(super) fn key_index(&self, grouping: &Grouping, expr: ExprId) -> Option<u32> {
         grouping.places.get(&expr).copied().or_else(|| {
-            let candidates = if self.is_never_shared(expr) { &grouping.never_shared[..] } else { &[] };
-            candidates.iter().copied().find(|&index| self.same_expr(expr, grouping.keys[index as usize]))
+            if grouping.never_shared.is_empty() || !self.is_never_shared(expr) {
+                return None;
+            }
+            let index = *grouping.never_shared.get(&self.fingerprint(expr))?;
+            self.same_expr(expr, grouping.keys[index as usize]).then_some(index)
         })
     }
 }

@@ -33,6 +33,7 @@ impl Binder<'_> {
     pub(crate) fn output(&mut self, relation: &Relation) -> NodeId {
         let output = relation.fields.visible().enumerate().map(|(at, field)| {
             let column = &self.plan[field.column];
+            self.charge_for_spelling(&column.ty);
             let name = if field.kind == FieldKind::Anonymous { anonymous_name(at) } else { column.name.clone() };
             OutputColumn { name, ty: column.ty.clone(), column: field.column }
         });

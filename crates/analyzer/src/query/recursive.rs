@@ -89,10 +89,16 @@ impl Binder<'_> {
             }
         }
         let step_arm = self.coerce_arm(bound_step.node, &step_columns, &types);
+        let star = step_columns.iter().position(|&column| self.is_star(column));
         // Each round's rows come from the anchor's and from the step's, whose own come from the round before.
         for (at, field) in fields.iter().enumerate() {
-            let sources =
-                [self.plan[anchor.columns][at]].into_iter().chain(self.plan[step_arm.columns].get(at).copied());
+            // From a `*` without metadata on, places no longer line up.
+            let stepped = match star {
+                Some(star) if star <= at => &step_columns[star..],
+                _ => step_columns.get(at..=at).unwrap_or_default(),
+            };
+            self.spend(stepped.len() / 2, span)?;
+            let sources = [self.plan[anchor.columns][at]].into_iter().chain(stepped.iter().copied());
             self.origins[field.column.index()] = Origin::Columns(self.plan.list(sources.collect::<Vec<_>>()));
         }
         let columns = self.plan.list(fields.iter().map(|field| field.column));

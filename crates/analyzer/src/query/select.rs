@@ -131,6 +131,9 @@ impl Binder<'_> {
         }
         let outputs = &block.list.assignments;
         let columns: ColumnSet = outputs.iter().map(|output| output.column).collect();
+        let never_shared = outputs.iter().rev().filter(|output| self.is_never_shared(output.expr));
+        let by_fingerprint: FxHashMap<_, _> =
+            never_shared.map(|output| (self.fingerprint(output.expr), output)).collect();
         let by_expr: FxHashMap<_, _> = outputs.iter().rev().map(|output| (output.expr, output.column)).collect();
         let mut random = None;
         for (key, written) in block.sort_keys.iter_mut().zip(tail.sort_items()) {
@@ -138,8 +141,10 @@ impl Binder<'_> {
             if self.plan.as_column(value).is_some_and(|column| columns.contains(column)) {
                 continue;
             }
-            let written_alike =
-                || outputs.iter().find(|output| self.same_expr(value, output.expr)).map(|output| output.column);
+            let written_alike = || {
+                let output = by_fingerprint.get(&self.fingerprint(value))?;
+                self.same_expr(value, output.expr).then_some(output.column)
+            };
             let Some(output) = by_expr.get(&value).copied().or_else(written_alike) else {
                 bail!(
                     ExpressionNotInDistinct,

@@ -118,6 +118,7 @@ impl Binder<'_> {
     /// The columns of the table that `name.*` means, or `None` if it means a row.
     fn table_fields(&mut self, name: &[&Ident], span: Span, scope: &Scope<'_>) -> Result<Option<Vec<Field>>> {
         for (scope, local) in scope.chain() {
+            self.spend(scope.all_fields().len() / 8, span)?;
             let qualified = |field: &&Field| self.qualifiers.matches(field.qualifier, name);
             let fields: Vec<_> = scope.all_fields().iter().filter(qualified).copied().collect();
             let is_open =

@@ -3,6 +3,8 @@
 //! Trino types a chain pair by pair. A run of one operator becomes a single node with many arms, but only while that
 //! gives the same rows: a `bigint` that first meets a `real` and then a `double` loses digits on the way.
 
+use std::ops::Range;
+
 use plansight_base::{Result, Span, bail};
 use plansight_catalog::{Type, common_supertype, is_lossless_coercion};
 use plansight_plan::{Arm, Assignment, ColumnId, Node, NodeId, SetOperator};
@@ -25,15 +27,39 @@ struct Run {
     open: bool,
 }
 
+/// An arm's columns. Only those before the first `*` without metadata, and after the last, have a known place.
+#[derive(Clone, Copy)]
+struct Shape {
+    len: usize,
+    leading: usize,
+    trailing: usize,
+}
+
+impl Shape {
+    /// The columns that can stand opposite the one of `other` at index `at`.
+    fn facing(self, other: Shape, at: usize) -> Range<usize> {
+        let from_end = other.len - 1 - at;
+        if at < other.leading.min(self.leading) {
+            at..at + 1
+        } else if from_end < other.trailing.min(self.trailing) {
+            self.len - 1 - from_end..self.len - from_end
+        } else {
+            let start = at.min(other.leading).min(self.leading);
+            start..start.max(self.len - from_end.min(other.trailing).min(self.trailing))
+        }
+    }
+}
+
 impl Binder<'_> {
     pub(super) fn set_operation(&mut self, first: &QueryBody, rest: &[SetArm], outer: &Scope<'_>) -> Result<Relation> {
+        let first_span = first.anchor();
         let first = self.query_body(first, outer)?;
         let mut run = self.start_run(first);
         for arm in rest {
             let mut right = self.query_body(&arm.operand, outer)?;
             self.check_size(run.fields.len(), arm.anchor)?;
             if let Some(corresponding) = &arm.corresponding {
-                let mut left = self.finish_run(run);
+                let mut left = self.finish_run(run, arm.anchor)?;
                 self.match_by_name(&mut left, &mut right, corresponding)?;
                 run = self.start_run(left);
             }
@@ -47,7 +73,7 @@ impl Binder<'_> {
             if run.operator.is_some()
                 && (run.operator != operator || !run.types.iter().zip(&types).enumerate().all(widens_exactly))
             {
-                let (open, left) = (run.open, self.finish_run(run));
+                let (open, left) = (run.open, self.finish_run(run, arm.anchor)?);
                 run = Run { open, ..self.start_run(left) };
             }
             for (at, ty) in types.iter().enumerate() {
@@ -58,7 +84,7 @@ impl Binder<'_> {
             (run.operator, run.types) = (operator, types);
             run.arms.push((right.node, columns));
         }
-        Ok(self.finish_run(run))
+        self.finish_run(run, rest.last().map_or(first_span, |arm| arm.anchor))
     }
 
     fn start_run(&self, first: Relation) -> Run {
@@ -91,6 +117,8 @@ impl Binder<'_> {
                 columns.len()
             );
         }
+        let types = run.types.iter().chain(columns.iter().map(|&column| &self.plan[column].ty));
+        self.spend(types.map(|ty| ty.weight().0 - 1).sum(), arm.anchor)?;
         let common = |(at, (left, &right)): (usize, (&Type, &ColumnId))| {
             let right = &self.plan[right].ty;
             match common_supertype(left, right) {
@@ -111,34 +139,40 @@ impl Binder<'_> {
         Ok(types)
     }
 
-    fn finish_run(&mut self, mut run: Run) -> Relation {
+    fn finish_run(&mut self, mut run: Run, span: Span) -> Result<Relation> {
         let Some((operator, distinct)) = run.operator else {
-            return Relation { node: run.arms[0].0, fields: run.fields.into() };
+            return Ok(Relation { node: run.arms[0].0, fields: run.fields.into() });
         };
         let arms: Vec<_> = run.arms.iter().map(|(node, columns)| self.coerce_arm(*node, columns, &run.types)).collect();
+        let shapes: Vec<_> = run.arms.iter().filter(|_| run.open).map(|(_, columns)| self.shape(columns)).collect();
         for (at, (field, ty)) in run.fields.iter_mut().zip(run.types).enumerate() {
-            // Past a `*` without metadata, places no longer line up: the value can come from that `*` or what follows it.
-            let at_place = |(_, columns): &(NodeId, Vec<ColumnId>)| {
-                let star = run.open.then(|| columns.iter().position(|&column| self.is_star(column))).flatten();
-                match star {
-                    _ if field.kind == FieldKind::Open => {
-                        columns.get(at.min(star.unwrap_or(at))..).unwrap_or_default().to_vec()
-                    }
-                    Some(star) if star <= at => columns[star..].to_vec(),
-                    _ => Vec::from_iter(columns.get(at).copied()),
-                }
-            };
             let sources: Vec<_> = match run.open {
-                true => run.arms.iter().flat_map(at_place).collect(),
+                true => {
+                    let others = run.arms.iter().zip(&shapes).skip(1);
+                    let others = others.flat_map(|((_, columns), shape)| &columns[shape.facing(shapes[0], at)]);
+                    [field.column].into_iter().chain(others.copied()).collect()
+                }
                 false => run.arms.iter().map(|(_, columns)| columns[at]).collect(),
             };
+            if run.open {
+                self.spend(sources.len().max(run.arms.len()) / 2, span)?;
+            }
             let origin = Origin::Columns(self.plan.list(sources));
             *field = field.over(self.new_column(self.plan[field.column].name.clone(), ty, origin));
         }
         let (arms, columns) = (self.plan.list(arms), self.plan.list(run.fields.iter().map(|field| field.column)));
-        Relation {
+        Ok(Relation {
             node: self.plan.add(Node::SetOperation { operator, distinct, arms, columns }),
             fields: run.fields.into(),
+        })
+    }
+
+    fn shape(&self, columns: &[ColumnId]) -> Shape {
+        let is_known = |column: &&ColumnId| !self.is_star(**column);
+        Shape {
+            len: columns.len(),
+            leading: columns.iter().take_while(is_known).count(),
+            trailing: columns.iter().rev().take_while(is_known).count(),
         }
     }
 

@@ -100,6 +100,13 @@ impl Binder<'_> {
 
     /// Records a mention of a table or view, and gives its index.
     pub(crate) fn record_reference(&mut self, table: &Arc<Table>, span: Span) -> u32 {
+        let next = self.facts.references.len() as u32;
+        if self.source.under_lambda {
+            let index = *self.source.lambda_references.entry(span).or_insert(next);
+            if index != next {
+                return index;
+            }
+        }
         let reference = TableReference {
             table: table.clone(),
             span: self.place(span),
@@ -107,7 +114,7 @@ impl Binder<'_> {
             columns: Vec::new(),
         };
         self.facts.references.push(reference);
-        self.facts.references.len() as u32 - 1
+        next
     }
 
     /// Its fields have no qualifier yet.

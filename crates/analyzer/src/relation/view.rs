@@ -83,9 +83,10 @@ impl Binder<'_> {
             let stars: Vec<_> = columns.iter().copied().filter(|&column| self.is_star(column)).collect();
             let find = |stored: &Column| {
                 let known = columns.iter().copied().find(|&column| same_name(&self.plan[column].name, &stored.name));
-                known.unwrap_or_else(|| self.attribute(&stars, &stored.name, span))
+                self.spend(columns.len() / 8, span)?;
+                Ok(known.unwrap_or_else(|| self.attribute(&stars, &stored.name, span)))
             };
-            columns = view.columns.iter().map(find).collect();
+            columns = view.columns.iter().map(find).collect::<Result<_>>()?;
         } else if columns.len() != view.columns.len() {
             return Err(stale(format!(
                 "it stores {} columns, but its query gives {}",
