@@ -27,6 +27,8 @@ pub(crate) struct Binder<'s> {
     pub(crate) effects: Vec<Effect>,
     /// By column id.
     pub(crate) origins: Vec<Origin>,
+    /// What picks rows without being a filter of the plan: the conditions of a MERGE's WHEN clauses.
+    pub(crate) conditions: Vec<ExprId>,
     pub(crate) qualifiers: Qualifiers,
     pub(crate) open: OpenColumns,
     pub(crate) views: HashMap<TableName, BoundView>,
@@ -138,6 +140,7 @@ impl<'s> Binder<'s> {
             facts: Facts { complete: true, ..Facts::default() },
             effects: Vec::new(),
             origins: Vec::with_capacity(64 + 2 * expressions),
+            conditions: Vec::new(),
             qualifiers: Qualifiers::default(),
             open: OpenColumns::default(),
             views: HashMap::new(),

@@ -28,7 +28,7 @@ mod statement;
 mod template;
 
 use plansight_base::{Limits, Result, Span};
-use plansight_plan::{NodeId, Plan};
+use plansight_plan::{ExprId, NodeId, Plan};
 use plansight_syntax::Parsed;
 
 use crate::binder::Binder;
@@ -52,6 +52,7 @@ pub struct Analysis {
     /// What running the statement would change for those after it. See [`Session::apply`].
     pub effects: Vec<Effect>,
     origins: Vec<Origin>,
+    conditions: Vec<ExprId>,
     limits: Limits,
     span: Span,
 }
@@ -66,12 +67,12 @@ fn bind(mut binder: Binder<'_>, parsed: &Parsed) -> Result<Analysis> {
     binder.planner_error.take().map_or(Ok(()), Err)?;
     binder.spend(0, parsed.statement.span)?;
     let limits = binder.session.limits;
-    let Binder { plan, facts, effects, origins, .. } = binder;
+    let Binder { plan, facts, effects, origins, conditions, .. } = binder;
     if cfg!(debug_assertions)
         && let Some(root) = root
         && facts.complete
     {
         plansight_plan::validate(&plan, root, "binding").map_err(|error| error.at(parsed.statement.span))?;
     }
-    Ok(Analysis { kind, plan, root, facts, effects, origins, limits, span: parsed.statement.span })
+    Ok(Analysis { kind, plan, root, facts, effects, origins, conditions, limits, span: parsed.statement.span })
 }

@@ -134,7 +134,8 @@ impl Analysis {
         });
         let writes = writes.collect::<Result<_>>()?;
         let mut influences: BTreeMap<Source, Vec<InfluenceKind>> = BTreeMap::new();
-        for (kind, steps) in InfluenceKind::ALL.into_iter().zip(deciding_steps(&self.plan, self.root)) {
+        for (kind, steps) in InfluenceKind::ALL.into_iter().zip(deciding_steps(&self.plan, self.root, &self.conditions))
+        {
             tracer.trace(steps)?.into_iter().for_each(|source| influences.entry(source).or_default().push(kind));
         }
         let influences = influences.into_iter().map(|(source, kinds)| Influence { source, kinds }).collect();
@@ -281,7 +282,7 @@ fn push_operands(plan: &Plan, expr: ExprId, part: Part, pending: &mut Vec<(Step,
 }
 
 /// What filters, joins, groups and sorts anywhere under `root`, in the order of [`InfluenceKind::ALL`].
-fn deciding_steps(plan: &Plan, root: Option<NodeId>) -> [Vec<Step>; 4] {
+fn deciding_steps(plan: &Plan, root: Option<NodeId>, conditions: &[ExprId]) -> [Vec<Step>; 4] {
     let [mut filter, mut join, mut group, mut sort] = [const { Vec::new() }; 4];
     let (mut nodes, mut exprs) = (Vec::from_iter(root), Vec::new());
     let (mut seen_nodes, mut seen_exprs) = (FxHashSet::default(), FxHashSet::default());
@@ -291,6 +292,7 @@ fn deciding_steps(plan: &Plan, root: Option<NodeId>) -> [Vec<Step>; 4] {
             continue;
         }
         match plan[id] {
+            Node::Write { .. } => filter.extend(conditions.iter().copied().map(Step::Expr)),
             Node::Filter { predicate, .. } => filter.push(Step::Expr(predicate)),
             Node::Join { condition, .. } | Node::Apply { condition, .. } => join.extend(condition.map(Step::Expr)),
             Node::Aggregate { keys, .. } => group.extend(plan[keys].iter().map(|key| Step::Expr(key.expr))),
@@ -323,7 +325,6 @@ fn deciding_steps(plan: &Plan, root: Option<NodeId>) -> [Vec<Step>; 4] {
             | Node::Offset { .. }
             | Node::Limit { .. }
             | Node::Sample { .. }
-            | Node::Write { .. }
             | Node::Output { .. } => {}
         }
         plan.for_each_input(plan[id], |input| nodes.push(input));

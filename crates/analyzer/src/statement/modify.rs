@@ -105,6 +105,7 @@ impl Binder<'_> {
             }
         };
         let condition = case.condition.as_ref().map(|it| self.predicate(it, scope, "WHEN condition")).transpose()?;
+        self.conditions.extend(condition);
         let values = self.row_values(values, scope, "MERGE expression")?;
         let written = self.store(&columns, &values, "MERGE table column types don't match", case.span)?;
         let args: Vec<_> = condition.into_iter().chain(written.iter().flat_map(|it| it.values.clone())).collect();
