@@ -105,3 +105,11 @@ fn every_question_takes_the_same_flags() {
         assert_eq!(run("--dialect=oracle").status, 2);
     }
 }
+
+#[test]
+fn a_log_under_another_name_gets_advice() {
+    let folder = Folder::new().with("queries.json", r#"{"sql": "SELECT 1"}"#);
+    let run = folder.run(&["check", "queries.json"]);
+    assert!(run.status == 2 && run.stderr.ends_with("add --log\n"), "{run:?}");
+    assert_eq!(folder.run(&["check", "--log", "queries.json"]).status, 0);
+}

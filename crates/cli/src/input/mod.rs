@@ -98,6 +98,16 @@ impl InputArguments {
     }
 }
 
+/// A log that is piped in, or has another extension, would otherwise be one long syntax error.
+fn script(origin: Origin, text: String) -> Item {
+    if text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
+        return Item::Problem(format!(
+            "{origin}: this is JSON, not SQL; to inspect, check or explain a query log, add --log"
+        ));
+    }
+    Item::Script(origin, text)
+}
+
 /// Several words, which name no file and do not end as an input's name would.
 fn looks_like_sql(path: &std::path::Path) -> bool {
     let text = path.to_string_lossy();
@@ -119,7 +129,7 @@ impl Inputs {
                 Ok(reader) => return Box::new(log::lines(origin, reader)),
                 Err(problem) => Item::Problem(problem),
             },
-            Ok(origin) => read_text(&origin).map_or_else(Item::Problem, |text| Item::Script(origin, text)),
+            Ok(origin) => read_text(&origin).map_or_else(Item::Problem, |text| script(origin, text)),
             Err(problem) => Item::Problem(problem),
         };
         Box::new(std::iter::once(item))
