@@ -4,7 +4,7 @@ TABLE cities;
 TABLE heavy;
 TABLE visits;
 TABLE busy;
-SELECT (sender).*, "order" FROM parcels;
+SELECT parcels.sender.*, "order" FROM parcels;
 SELECT sender."postal code", sender.place.lon FROM heavy;
 SELECT s.* FROM parcels, UNNEST(scans) s;
 SELECT k, cardinality(v) FROM parcels, UNNEST(labels) t (k, v);
