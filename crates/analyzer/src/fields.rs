@@ -126,7 +126,7 @@ impl Fields {
             let building = if self.index.get().is_none() { 2 * self.list.len() } else { 0 };
             let found = self.index.get_or_init(|| self.build_index(plan)).get(&fold_case(name));
             found.into_iter().flatten().for_each(|&at| visit(self.list[at as usize]));
-            return building + found.map_or(0, |found| found.len() / 8);
+            return building + found.map_or(0, |found| found.len() / 4);
         }
         let (key, mut compared) = (key(name), 0);
         // Testing a whole chunk without branching lets the compiler use vector instructions.

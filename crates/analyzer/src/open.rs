@@ -130,7 +130,10 @@ impl Binder<'_> {
         let origin = match self.origins[star.index()] {
             Origin::Open { reference, .. } => Origin::Open { reference, name: self.plan.name(name), checked: false },
             Origin::View { inner, .. } | Origin::Column(inner) => self.members(star, &[inner], name),
-            Origin::Columns(columns) => self.members(star, &self.plan[columns].to_vec(), name),
+            Origin::Columns(columns) => {
+                let sources = self.plan[columns].to_vec();
+                self.members(star, &sources, name)
+            }
             Origin::Expr(expr) => match self.plan.as_column(expr) {
                 Some(inner) => self.members(star, &[inner], name),
                 None => Origin::Expr(expr),

@@ -44,8 +44,9 @@ impl Compilation<'_> {
     }
 
     fn run<T>(&self, after_parsing: impl FnOnce(&Parsed) -> Result<T>) -> Result<T, Error> {
-        contain_panic(|| after_parsing(&parse_statement(self.source.sql, &self.session.parse_options())?))
-            .map_err(|error| self.source.error(&error))
+        // Dropping a tree or a type of full height recurses with no guard of its own.
+        let stages = || after_parsing(&parse_statement(self.source.sql, &self.session.parse_options())?);
+        contain_panic(|| with_stack(stages)).map_err(|error| self.source.error(&error))
     }
 
     fn analyze_strictly(&self, parsed: &Parsed) -> Result<Analysis> {

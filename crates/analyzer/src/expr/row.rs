@@ -47,7 +47,7 @@ impl Binder<'_> {
             Type::Unresolved => return Ok(self.plan.template(&["", &format!(".{name}")], &[row], Type::Unresolved)),
             _ => bail!(TypeMismatch, row_span, "Expression {} is not of type ROW", self.quote(row_span)),
         };
-        self.charge(fields.len() / 16);
+        self.charge(fields.len() / 6);
         let mut matching = (0..fields.len()).filter(|&at| fields[at].name.as_ref().is_some_and(|field| name.is(field)));
         match (matching.next(), matching.next()) {
             (Some(index), None) => Ok(self.field(row, index)),
