@@ -294,7 +294,9 @@ fn deciding_steps(plan: &Plan, root: Option<NodeId>, conditions: &[ExprId]) -> [
         match plan[id] {
             Node::Write { .. } => filter.extend(conditions.iter().copied().map(Step::Expr)),
             Node::Filter { predicate, .. } => filter.push(Step::Expr(predicate)),
-            Node::Join { condition, .. } | Node::Apply { condition, .. } => join.extend(condition.map(Step::Expr)),
+            Node::Join { condition, .. } | Node::Apply { condition, .. } | Node::Mark { condition, .. } => {
+                join.extend(condition.map(Step::Expr))
+            }
             Node::Aggregate { keys, .. } => group.extend(plan[keys].iter().map(|key| Step::Expr(key.expr))),
             Node::Sort { keys, .. } | Node::LimitWithTies { keys, .. } => sort.extend(steps(keys)),
             Node::Match { partition_by, order_by, clauses, .. } => {

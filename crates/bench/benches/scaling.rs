@@ -5,7 +5,7 @@
 use std::time::Instant;
 
 use plansight_analyzer::{Session, analyze};
-use plansight_optimizer::optimize;
+use plansight_optimizer::{Settings, optimize};
 use plansight_syntax::parse_statement;
 
 /// A name, the larger size, and the statement of any size.
@@ -108,7 +108,7 @@ fn time(sql: &str, plans: bool, session: &Session) -> (f64, &'static str) {
             let mut analysis = analyze(sql, &parsed, session)?;
             match analysis.root {
                 Some(root) if plans && analysis.facts.complete => {
-                    optimize(&mut analysis.plan, root, &session.limits).map(drop)
+                    optimize(&mut analysis.plan, root, &Settings::default()).map(drop)
                 }
                 _ => analysis.lineage().map(drop),
             }

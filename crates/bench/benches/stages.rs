@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use clap::Parser;
 use plansight_analyzer::{Analysis, Session, analyze};
-use plansight_optimizer::optimize;
+use plansight_optimizer::{Settings, optimize};
 use plansight_syntax::{parse_statement, split_script};
 use sqlparser::dialect::GenericDialect;
 
@@ -61,7 +61,7 @@ fn main() -> Fallible<()> {
     let tracing = time("plansight: parse, bind, lineage", &|sql| keep(bind(sql)?.lineage()?))?;
     time("plansight: parse, bind, optimize", &|sql| {
         let Analysis { mut plan, root, .. } = bind(sql)?;
-        keep(root.map(|root| optimize(&mut plan, root, &session.limits)).transpose()?)
+        keep(root.map(|root| optimize(&mut plan, root, &Settings::default())).transpose()?)
     })?;
     let trino = options.trino.split_first().map(|(program, args)| time_trino(program, args, &statements, &options));
     println!("parsing is {:.1}x as fast as sqlparser", sqlparser / parsing);

@@ -7,7 +7,9 @@ use plansight_catalog::calendar::SECONDS_PER_DAY;
 use plansight_catalog::{Timestamp, Type, Value, can_coerce};
 use plansight_plan::{CastKind, ExprId, Mapper, NodeId, Op, Plan};
 
-pub(crate) fn run(plan: &mut Plan, root: NodeId) -> NodeId {
+use crate::Context;
+
+pub(crate) fn run(plan: &mut Plan, root: NodeId, _: &mut Context<'_>) -> NodeId {
     Folder { folded: vec![None; plan.expr_count()] }.input(plan, root)
 }
 

@@ -6,9 +6,10 @@ use plansight_base::{Code, Error, Limits, Result, with_stack};
 use plansight_plan::{Assignment, ExprId, Flags, Node, NodeId, Op, Plan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Context;
 use crate::subqueries::map_subqueries;
 
-pub(crate) fn run(plan: &mut Plan, root: NodeId) -> NodeId {
+pub(crate) fn run(plan: &mut Plan, root: NodeId, _: &mut Context<'_>) -> NodeId {
     Inliner::default().inline(plan, root)
 }
 

@@ -11,6 +11,8 @@
 //! - After the first pass the plan is a tree: no two parts share a definition or a subquery.
 //! - Each pass is one traversal, in time close to linear in the size of the plan.
 
+mod context;
+mod driver;
 mod fold_literals;
 mod inline_references;
 mod inlining;
@@ -18,35 +20,98 @@ mod merge_projections;
 mod prune_columns;
 mod push_predicates;
 mod remove_renames;
+mod settings;
 mod subqueries;
 
-use plansight_base::{Limits, Result};
+use plansight_base::Result;
 use plansight_plan::{NodeId, Plan, validate};
 
+pub use crate::context::{Change, Context, Step};
+use crate::driver::Rule;
+pub use crate::settings::{Settings, Sharing};
+
 /// One rewrite of a whole plan. It relies on those before it in [`PASSES`].
-pub struct Pass {
-    pub name: &'static str,
+struct Pass {
+    name: &'static str,
+    work: Work,
+}
+
+enum Work {
     /// Takes the root and gives the new one. The old one stays valid.
-    pub run: fn(&mut Plan, NodeId) -> NodeId,
+    ///
+    /// `rules` names the parts that ask [`Context::allows`], so that each can be switched off by itself.
+    Traversal { run: fn(&mut Plan, NodeId, &mut Context<'_>) -> NodeId, rules: &'static [&'static str] },
+    /// Applied from the leaves up, until none changes a node.
+    Rules(&'static [Rule]),
+}
+
+const fn traversal(
+    name: &'static str,
+    run: fn(&mut Plan, NodeId, &mut Context<'_>) -> NodeId,
+    rules: &'static [&'static str],
+) -> Pass {
+    Pass { name, work: Work::Traversal { run, rules } }
 }
 
 /// Every pass, in the order in which they run.
-pub const PASSES: &[Pass] = &[
-    Pass { name: "inline_references", run: inline_references::run },
-    Pass { name: "fold_literals", run: fold_literals::run },
-    Pass { name: "remove_renames", run: remove_renames::run },
-    Pass { name: "push_predicates", run: push_predicates::run },
-    Pass { name: "prune_columns", run: prune_columns::run },
-    Pass { name: "merge_projections", run: merge_projections::run },
+const PASSES: &[Pass] = &[
+    traversal(REQUIRED_PASS, inline_references::run, &[]),
+    traversal("fold_literals", fold_literals::run, &[]),
+    traversal("remove_renames", remove_renames::run, &[]),
+    traversal("push_predicates", push_predicates::run, &[]),
+    traversal("prune_columns", prune_columns::run, &[]),
+    traversal("merge_projections", merge_projections::run, &[]),
 ];
 
-/// Optimizes the plan at `root`, an `Output` or a `Write`, and gives the new root.
-///
-/// Refuses a plan that would pass `limits` with every CTE and view written out.
-pub fn optimize(plan: &mut Plan, mut root: NodeId, limits: &Limits) -> Result<NodeId> {
-    inline_references::check_size(plan, root, limits)?;
+/// The others rely on the tree that it makes, so it cannot be switched off.
+const REQUIRED_PASS: &str = "inline_references";
+
+/// The name of each pass and rule that can be switched off, in the order of their first use.
+pub fn rule_names() -> Vec<&'static str> {
+    let mut names = Vec::new();
     for pass in PASSES {
-        root = (pass.run)(plan, root);
+        let rules: Vec<_> = match pass.work {
+            Work::Traversal { rules, .. } => rules.to_vec(),
+            Work::Rules(rules) => rules.iter().map(|rule| rule.name).collect(),
+        };
+        for name in [pass.name].into_iter().chain(rules) {
+            if name != REQUIRED_PASS && !names.contains(&name) {
+                names.push(name);
+            }
+        }
+    }
+    names
+}
+
+#[derive(Debug)]
+pub struct Optimized {
+    pub root: NodeId,
+    /// What each rule did, if the settings ask for it.
+    pub trace: Vec<Step>,
+    /// Whether rules stopped early for lack of fuel. The plan is right all the same.
+    pub ran_out: bool,
+}
+
+/// Optimizes the plan at `root`, an `Output` or a `Write`.
+///
+/// Refuses a plan that would pass the limits with every CTE and view written out.
+pub fn optimize(plan: &mut Plan, root: NodeId, settings: &Settings) -> Result<Optimized> {
+    inline_references::check_size(plan, root, &settings.limits)?;
+    let mut context = Context::new(settings, plan, root);
+    let root = run_passes(plan, root, &mut context)?;
+    Ok(context.finish(root))
+}
+
+fn run_passes(plan: &mut Plan, mut root: NodeId, context: &mut Context<'_>) -> Result<NodeId> {
+    for pass in PASSES.iter().filter(|pass| pass.name == REQUIRED_PASS || context.settings.allows(pass.name)) {
+        let before = root;
+        root = match pass.work {
+            Work::Traversal { run, .. } => run(plan, root, context),
+            Work::Rules(rules) => driver::apply_rules(plan, root, context, rules),
+        };
+        if root != before {
+            context.record(pass.name, Change::Pass { before, after: root });
+        }
         if cfg!(debug_assertions) {
             validate(plan, root, pass.name)?;
         }

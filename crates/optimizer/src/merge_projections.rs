@@ -5,13 +5,18 @@
 use plansight_base::with_stack;
 use plansight_plan::{Assignment, List, Mapper, Node, NodeId, Plan, SubqueryKind, Substitution};
 
+use crate::Context;
 use crate::inlining::Reads;
 use crate::subqueries::map_subqueries;
 
-pub(crate) fn run(plan: &mut Plan, id: NodeId) -> NodeId {
-    let id = with_stack(|| plan.map_inputs(id, run));
+pub(crate) fn run(plan: &mut Plan, root: NodeId, _: &mut Context<'_>) -> NodeId {
+    visit(plan, root)
+}
+
+fn visit(plan: &mut Plan, id: NodeId) -> NodeId {
+    let id = with_stack(|| plan.map_inputs(id, visit));
     let id = map_subqueries(plan, id, |plan, kind, query| {
-        let input = run(plan, query);
+        let input = visit(plan, query);
         if kind == SubqueryKind::Exists || plan.outputs(input) == plan.outputs(query) {
             return input;
         }

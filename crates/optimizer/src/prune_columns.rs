@@ -5,9 +5,10 @@
 use plansight_base::with_stack;
 use plansight_plan::{Arm, ColumnId, ColumnSet, List, Node, NodeId, Plan, Pooled, SetOperator, SubqueryKind};
 
+use crate::Context;
 use crate::subqueries::map_subqueries;
 
-pub(crate) fn run(plan: &mut Plan, root: NodeId) -> NodeId {
+pub(crate) fn run(plan: &mut Plan, root: NodeId, _: &mut Context<'_>) -> NodeId {
     prune(plan, root, plan.outputs(root).clone())
 }
 
@@ -55,6 +56,7 @@ fn narrow(plan: &mut Plan, mut node: Node, needed: &ColumnSet) -> Node {
         | Node::PreviousRound { .. }
         | Node::Reference { .. }
         | Node::TableFunction { .. }
+        | Node::Mark { .. }
         | Node::Match { .. }
         | Node::Write { .. }
         | Node::Output { .. } => {}

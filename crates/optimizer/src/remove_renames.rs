@@ -7,9 +7,10 @@ use plansight_base::with_stack;
 use plansight_plan::{ColumnId, ColumnSet, ExprId, Mapper, Node, NodeId, Op, Plan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Context;
 use crate::subqueries::map_subqueries;
 
-pub(crate) fn run(plan: &mut Plan, root: NodeId) -> NodeId {
+pub(crate) fn run(plan: &mut Plan, root: NodeId, _: &mut Context<'_>) -> NodeId {
     let mut renames = Renames::default();
     renames.find(plan, root, false);
     renames.input(plan, root)

@@ -70,6 +70,17 @@ pub enum Node {
         right: NodeId,
         condition: Option<ExprId>,
     },
+    /// Gives each row of `left` once, with a boolean `mark` that tests the rows of `right` which meet `condition`.
+    ///
+    /// Without a `comparison` the mark is EXISTS, and never NULL. With one, an equality of a value of `left` and a
+    /// value of `right` in that order, it is IN: true if some row compares true, else NULL if some row compares NULL.
+    Mark {
+        left: NodeId,
+        right: NodeId,
+        comparison: Option<ExprId>,
+        condition: Option<ExprId>,
+        mark: ColumnId,
+    },
     /// Gives `keys`, then `aggregates`. With no keys and no sets, it gives exactly one row.
     ///
     /// `sets` is empty for a plain GROUP BY or DISTINCT. Otherwise it lists the grouping sets by the keys' own
@@ -172,6 +183,12 @@ pub enum JoinKind {
     Left,
     Right,
     Full,
+    /// The rows of `left` that have a match, once each. Like the next two, it is made only by the optimizer.
+    Semi,
+    /// The rows of `left` that have no match, as in NOT EXISTS. NOT IN is a [`Node::Mark`].
+    Anti,
+    /// A left join that fails with `SUBQUERY_MULTIPLE_ROWS` if a row of `left` has two matches.
+    Single,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -228,7 +245,8 @@ impl Plan {
             | Node::Output { input, .. } => visit(input),
             Node::Recursive { anchor: Arm { input: left, .. }, step: Arm { input: right, .. }, .. }
             | Node::Join { left, right, .. }
-            | Node::Apply { left, right, .. } => [left, right].into_iter().for_each(visit),
+            | Node::Apply { left, right, .. }
+            | Node::Mark { left, right, .. } => [left, right].into_iter().for_each(visit),
             Node::SetOperation { arms, .. } => self[arms].iter().for_each(|arm| visit(arm.input)),
         }
     }
@@ -249,6 +267,7 @@ impl Plan {
             Node::Scan { version: expr, .. }
             | Node::Join { condition: expr, .. }
             | Node::Apply { condition: expr, .. } => expr.into_iter().for_each(visit),
+            Node::Mark { comparison, condition, .. } => comparison.into_iter().chain(condition).for_each(visit),
             Node::Filter { predicate: expr, .. } | Node::Sample { percentage: expr, .. } => {
                 [expr].into_iter().for_each(visit)
             }
@@ -297,19 +316,30 @@ impl Plan {
             | Node::Window { functions: assignments, .. }
             | Node::Match { columns: assignments, .. } => assigned(assignments).for_each(visit),
             Node::Aggregate { keys, aggregates, .. } => assigned(keys).chain(assigned(aggregates)).for_each(visit),
-            Node::Write { rows, .. } => [rows].into_iter().for_each(visit),
+            Node::Write { rows: column, .. } | Node::Mark { mark: column, .. } => [column].into_iter().for_each(visit),
         }
     }
 }
 
 impl Node {
-    /// Whether every column of its inputs is also one of its outputs.
+    /// The input whose columns are read but not given, though those of the other input are.
+    pub fn probed_input(self) -> Option<NodeId> {
+        match self {
+            Node::Join { kind: JoinKind::Semi | JoinKind::Anti, right, .. }
+            | Node::Apply { kind: JoinKind::Semi | JoinKind::Anti, right, .. }
+            | Node::Mark { right, .. } => Some(right),
+            _ => None,
+        }
+    }
+
+    /// Whether every column of its inputs, apart from a [probed](Self::probed_input) one, is also one of its outputs.
     pub fn keeps_input_columns(self) -> bool {
         matches!(
             self,
             Node::Filter { .. }
                 | Node::Join { .. }
                 | Node::Apply { .. }
+                | Node::Mark { .. }
                 | Node::Window { .. }
                 | Node::Sort { .. }
                 | Node::Offset { .. }

@@ -27,7 +27,7 @@ impl Properties {
             own.outer.union_with(&below.outer);
             own.expanded_size = own.expanded_size.saturating_add(below.expanded_size);
             own.deterministic &= below.deterministic;
-            if node.keeps_input_columns() {
+            if node.keeps_input_columns() && node.probed_input() != Some(input) {
                 own.outputs.union_with(&below.outputs);
             }
         });

@@ -45,7 +45,7 @@ impl Plan {
         self.expr(Op::Subquery(kind, query), &args, self.type_of(expr).clone())
     }
 
-    /// Maps the inputs of a node.
+    /// Maps the inputs of a node. A shared definition is left alone, since a change would suit only one of its uses.
     pub fn map_inputs(&mut self, id: NodeId, map: impl FnMut(&mut Plan, NodeId) -> NodeId) -> NodeId {
         struct Inputs<F>(F);
         impl<F: FnMut(&mut Plan, NodeId) -> NodeId> Mapper for Inputs<F> {
@@ -53,7 +53,7 @@ impl Plan {
                 self.0(plan, input)
             }
         }
-        self.map_node(id, &mut Inputs(map))
+        if matches!(self[id], Node::Reference { .. }) { id } else { self.map_node(id, &mut Inputs(map)) }
     }
 
     /// Maps every part of a node.
@@ -120,6 +120,12 @@ impl Parts<'_> {
                 self.input(left);
                 self.input(right);
                 condition.iter_mut().for_each(|expr| self.expr(expr));
+            }
+            Node::Mark { left, right, comparison, condition, mark } => {
+                self.input(left);
+                self.input(right);
+                comparison.iter_mut().chain(condition).for_each(|expr| self.expr(expr));
+                *mark = self.mapper.column(self.plan, *mark);
             }
             Node::Aggregate { input, keys, sets, aggregates } => {
                 self.input(input);

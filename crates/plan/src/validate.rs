@@ -4,7 +4,9 @@ use plansight_base::{Code, Error, Result, with_stack};
 use plansight_catalog::Type;
 use rustc_hash::FxHashSet;
 
-use crate::{Arm, Assignment, ColumnId, ColumnSet, ExprId, Flags, List, Node, NodeId, Op, Plan, SubqueryKind};
+use crate::{
+    Arm, Assignment, ColumnId, ColumnSet, Comparison, ExprId, Flags, List, Node, NodeId, Op, Plan, SubqueryKind,
+};
 
 /// A failure is a bug in whatever made the plan, which `after` names.
 pub fn validate(plan: &Plan, root: NodeId, after: &str) -> Result<()> {
@@ -79,6 +81,13 @@ impl Validator<'_> {
             Node::Filter { predicate, .. } => self.condition(predicate),
             Node::Join { condition, .. } | Node::Apply { condition, .. } => {
                 condition.map_or(Ok(()), |condition| self.condition(condition))
+            }
+            Node::Mark { comparison, condition, mark, .. } => {
+                let is_equality = |expr| plan.op(expr) == Op::Compare(Comparison::Equal);
+                ensure(comparison.is_none_or(is_equality), || "a mark compares by something other than =".into())?;
+                condition.map_or(Ok(()), |condition| self.condition(condition))?;
+                same_type(&plan[mark].ty, &Type::Boolean)?;
+                self.define(mark)
             }
             Node::Project { input, assignments } | Node::Match { input, columns: assignments, .. } => {
                 self.assignments(input, assignments)

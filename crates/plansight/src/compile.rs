@@ -2,7 +2,7 @@
 
 use plansight_analyzer::{Analysis, analyze};
 use plansight_base::{Result, with_stack};
-use plansight_optimizer::optimize;
+use plansight_optimizer::{Settings, optimize};
 use plansight_render::{Tree, plan_tree};
 use plansight_syntax::{Outline, Parsed, outline, parse_statement};
 
@@ -35,7 +35,8 @@ impl Compilation<'_> {
                 None => Tree::new(kind.name(), ""),
                 Some(root) if stage == Stage::Logical => plan_tree(&plan, root),
                 Some(root) => {
-                    let root = optimize(&mut plan, root, &self.session.state.limits)?;
+                    let settings = Settings { limits: self.session.state.limits, ..Settings::default() };
+                    let root = optimize(&mut plan, root, &settings)?.root;
                     plan_tree(&plan, root)
                 }
             };

@@ -109,6 +109,15 @@ impl<'a> Describer<'a> {
             }
             Node::Join { kind, condition, .. } => self.join(kind, "Join", condition),
             Node::Apply { kind, condition, .. } => self.join(kind, "Join Lateral", condition),
+            Node::Mark { left: _, right: _, comparison, condition, mark } => self.head("Mark Join", |writer| {
+                writer.column(mark);
+                writer.put(if comparison.is_some() { " := any " } else { " := exists" });
+                comparison.into_iter().for_each(|comparison| writer.expr(comparison));
+                if let Some(condition) = condition {
+                    writer.put(" on ");
+                    writer.expr(condition);
+                }
+            }),
             Node::Aggregate { input: _, keys, sets, aggregates } => {
                 let tree = self.grouping(keys, sets, aggregates.is_empty());
                 let tree = self.with_computed(tree, keys);
@@ -241,6 +250,9 @@ impl<'a> Describer<'a> {
             JoinKind::Left => "Left",
             JoinKind::Right => "Right",
             JoinKind::Full => "Full",
+            JoinKind::Semi => "Semi",
+            JoinKind::Anti => "Anti",
+            JoinKind::Single => "Single",
         };
         self.head(&format!("{adjective} {noun}"), |writer| match condition {
             Some(condition) => {

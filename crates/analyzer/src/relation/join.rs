@@ -167,7 +167,7 @@ impl Binder<'_> {
             });
             equalities.push(self.compare(Comparison::Equal, left, right)?);
             let expr = match kind {
-                JoinKind::Inner | JoinKind::Left => left,
+                JoinKind::Inner | JoinKind::Left | JoinKind::Semi | JoinKind::Anti | JoinKind::Single => left,
                 JoinKind::Right => right,
                 JoinKind::Full => self.plan.expr(Op::Coalesce, &[left, right], ty.clone()),
             };

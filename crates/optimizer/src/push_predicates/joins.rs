@@ -33,7 +33,9 @@ impl Pusher {
                 let (into_left, on) = avoiding(right, on);
                 ((into_left, Conjuncts::new()), avoiding(left, on))
             }
-            JoinKind::Left => (avoiding(right, above), avoiding(left, on)),
+            JoinKind::Left | JoinKind::Semi | JoinKind::Anti | JoinKind::Single => {
+                (avoiding(right, above), avoiding(left, on))
+            }
             JoinKind::Right if !lateral => {
                 let ((into_left, on), (into_right, above)) = (avoiding(right, on), avoiding(left, above));
                 ((into_left, above), (into_right, on))

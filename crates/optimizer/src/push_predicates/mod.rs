@@ -13,6 +13,7 @@ use plansight_plan::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::Context;
 use crate::inlining::{Reads, is_pinned};
 use crate::subqueries::map_subqueries;
 use conjuncts::{Conjuncts, filter, split, treats_equals_alike};
@@ -24,7 +25,7 @@ const BUDGET: usize = 2_000_000;
 /// So many conjuncts pass each operator free, which keeps the cost linear in the size of the plan.
 const FREE_CONJUNCTS: usize = 64;
 
-pub(crate) fn run(plan: &mut Plan, root: NodeId) -> NodeId {
+pub(crate) fn run(plan: &mut Plan, root: NodeId, _: &mut Context<'_>) -> NodeId {
     Pusher { budget: BUDGET }.push(plan, root, Conjuncts::new())
 }
 
@@ -95,6 +96,7 @@ impl Pusher {
                 let others = without(plan.outputs(id), &shared);
                 split(plan, conjuncts, |conjunct| keeps_groups_whole(plan, conjunct, &shared, &others))
             }
+            Node::Mark { mark, .. } => split(plan, conjuncts, |conjunct| !plan.columns_of(conjunct).contains(mark)),
             Node::Sort { .. } => (conjuncts, Conjuncts::new()),
             // Which rows these give depends on the rows that they are given.
             Node::Offset { .. }

@@ -1,9 +1,10 @@
 //! Runs the files under `tests/cases`. `optimize` draws the optimized plan.
 //!
-//! `fires=PASS` demands that the plan differs without that pass, and `idle=PASS` that it does not.
+//! `fires=RULE` demands that the plan differs without that rule or pass, and `idle=RULE` that it does not.
+//! `without=RULE` switches one off for the case. Each takes a list too: `fires=(a, b)`. `sharing=always|never` and
+//! `in_list_terms=N` change those settings.
 
-use plansight_optimizer::PASSES;
-use plansight_plan::validate;
+use plansight_optimizer::{Settings, Sharing, optimize, rule_names};
 use plansight_render::{draw, plan_tree};
 
 use crate::bind;
@@ -13,25 +14,33 @@ fn cases() {
     datadriven::walk("tests/cases", |file| {
         file.run(|case| {
             assert_eq!(case.directive, "optimize");
-            let optimized = optimized_without(&case.input, None);
-            for (demand, passes) in &case.args {
-                assert!(PASSES.iter().any(|pass| pass.name == passes[0]), "no pass is called {}", passes[0]);
-                let is_idle = optimized_without(&case.input, Some(&passes[0])) == optimized;
-                assert_eq!(demand, if is_idle { "idle" } else { "fires" }, "{}\n{optimized}", case.input);
+            let values = |key: &str| case.args.get(key).cloned().unwrap_or_default();
+            let mut settings = Settings { disabled: values("without"), ..Settings::default() };
+            settings.in_list_terms =
+                values("in_list_terms").first().map_or(settings.in_list_terms, |n| n.parse().unwrap());
+            settings.sharing = match values("sharing").first().map(String::as_str) {
+                Some("always") => Sharing::Always,
+                Some("never") => Sharing::Never,
+                _ => Sharing::ByCost,
+            };
+            let optimized = drawn(&case.input, &settings);
+            for demand in ["fires", "idle"] {
+                for rule in values(demand) {
+                    assert!(rule_names().contains(&rule.as_str()), "no rule is called {rule}");
+                    let mut without = settings.clone();
+                    without.disabled.push(rule.clone());
+                    let found = if drawn(&case.input, &without) == optimized { "idle" } else { "fires" };
+                    assert_eq!(demand, found, "{rule}\n{}\n{optimized}", case.input);
+                }
             }
             optimized
         });
     });
 }
 
-fn optimized_without(sql: &str, skipped: Option<&str>) -> String {
-    let (mut plan, mut root) = bind(sql);
-    for pass in PASSES.iter().filter(|pass| Some(pass.name) != skipped) {
-        root = (pass.run)(&mut plan, root);
-        // Without this pass the plan is no tree, which the others rely on.
-        if skipped != Some("inline_references") {
-            validate(&plan, root, pass.name).unwrap();
-        }
-    }
-    draw(&plan_tree(&plan, root), false)
+fn drawn(sql: &str, settings: &Settings) -> String {
+    let (mut plan, root) = bind(sql);
+    let optimized = optimize(&mut plan, root, settings).unwrap_or_else(|error| panic!("{error}\n{sql}"));
+    assert!(!optimized.ran_out, "the rules do not settle on {sql}");
+    draw(&plan_tree(&plan, optimized.root), false)
 }

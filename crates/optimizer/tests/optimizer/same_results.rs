@@ -1,7 +1,6 @@
 //! Optimizing a query does not change its result.
 
-use plansight_base::Limits;
-use plansight_optimizer::optimize;
+use plansight_optimizer::{Settings, optimize};
 use plansight_render::{draw, plan_tree};
 
 use crate::{bind, generator, interpreter};
@@ -13,7 +12,8 @@ fn random_queries_give_the_same_rows_in_the_same_order() {
     for seed in 0..count {
         let sql = generator::query(seed);
         let (mut plan, bound) = bind(&sql);
-        let optimized = optimize(&mut plan, bound, &Limits::default()).unwrap_or_else(|error| panic!("{error}\n{sql}"));
+        let optimized =
+            optimize(&mut plan, bound, &Settings::default()).unwrap_or_else(|error| panic!("{error}\n{sql}")).root;
         let expected = interpreter::result(&plan, bound);
         let drawing = || draw(&plan_tree(&plan, optimized), false);
         assert_eq!(interpreter::result(&plan, optimized), expected, "seed {seed}: {sql}\n{}", drawing());

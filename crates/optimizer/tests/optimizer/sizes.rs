@@ -1,7 +1,7 @@
 //! Large plans take work in proportion to their size, or are refused.
 
-use plansight_base::{Code, Limits};
-use plansight_optimizer::optimize;
+use plansight_base::Code;
+use plansight_optimizer::{Settings, optimize};
 use plansight_render::{MAX_TEXT_BYTES, draw, plan_tree};
 
 use crate::bind;
@@ -20,7 +20,7 @@ fn chain(count: usize, first: &str, next: &str) -> String {
 fn work(sql: &str) -> (usize, usize) {
     let (mut plan, root) = bind(sql);
     let before = plan.node_count() + plan.expr_count() + plan.column_count();
-    let root = optimize(&mut plan, root, &Limits::default()).unwrap();
+    let root = optimize(&mut plan, root, &Settings::default()).unwrap().root;
     (plan.node_count() + plan.expr_count() + plan.column_count() - before, draw(&plan_tree(&plan, root), false).len())
 }
 
@@ -88,7 +88,7 @@ fn a_long_list_is_not_copied_into_many_arms() {
     let arms = repeated(300, " UNION ALL ", |_| "SELECT nationkey FROM nation".into());
     let items = repeated(10_000, ", ", |at| at.to_string());
     let (mut plan, root) = bind(&format!("SELECT * FROM ({arms}) WHERE nationkey IN ({items})"));
-    let root = optimize(&mut plan, root, &Limits::default()).unwrap();
+    let root = optimize(&mut plan, root, &Settings::default()).unwrap().root;
     assert_eq!(draw(&plan_tree(&plan, root), false).matches("Filter").count(), 1);
 }
 
@@ -102,7 +102,7 @@ fn doubling_ctes_are_refused_before_any_is_copied() {
     {
         let (mut plan, root) = bind(&sql);
         let nodes = plan.node_count();
-        let error = optimize(&mut plan, root, &Limits::default()).unwrap_err();
+        let error = optimize(&mut plan, root, &Settings::default()).unwrap_err();
         assert_eq!((error.code(), plan.node_count()), (Code::QueryTextTooLarge, nodes));
         assert!(error.message().ends_with(excess), "{error}");
     }

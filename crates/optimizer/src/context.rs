@@ -1,0 +1,64 @@
+//! What every pass shares: the settings, the fuel and the trace.
+
+use plansight_plan::{ExprId, NodeId, Plan};
+
+use crate::{Optimized, Settings};
+
+pub struct Context<'a> {
+    pub settings: &'a Settings,
+    /// Rewrites left. It is a count and not a clock, so the same statement always gets the same plan.
+    fuel: usize,
+    trace: Vec<Step>,
+}
+
+/// One thing that a rule did.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub rule: &'static str,
+    pub change: Change,
+}
+
+/// Plans only grow, so both sides can still be drawn afterwards.
+#[derive(Clone, Copy, Debug)]
+pub enum Change {
+    Expr {
+        before: ExprId,
+        after: ExprId,
+    },
+    Node {
+        before: NodeId,
+        after: NodeId,
+    },
+    /// All that a pass did, from root to root.
+    Pass {
+        before: NodeId,
+        after: NodeId,
+    },
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(settings: &'a Settings, plan: &Plan, root: NodeId) -> Self {
+        const LEAST: usize = 10_000;
+        const FOR_EACH_PART: usize = 20;
+        let parts = plan.properties(root).expanded_size as usize + plan.expr_count();
+        Self { settings, fuel: LEAST + FOR_EACH_PART * parts, trace: Vec::new() }
+    }
+
+    /// Whether a rule may be tried: it is not switched off, and there is fuel.
+    #[inline]
+    pub(crate) fn allows(&self, rule: &str) -> bool {
+        self.fuel > 0 && self.settings.allows(rule)
+    }
+
+    /// Every rule reports each of its rewrites here.
+    pub(crate) fn record(&mut self, rule: &'static str, change: Change) {
+        self.fuel = self.fuel.saturating_sub(1);
+        if self.settings.trace {
+            self.trace.push(Step { rule, change });
+        }
+    }
+
+    pub(crate) fn finish(self, root: NodeId) -> Optimized {
+        Optimized { root, trace: self.trace, ran_out: self.fuel == 0 }
+    }
+}
