@@ -19,7 +19,7 @@ pub enum Stage {
 }
 
 /// A statement drawn as a tree.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Explanation {
     /// The drawing, in whole lines. It is for people, and may change between releases.

@@ -72,6 +72,9 @@ impl Page {
         if tree.notes.len() > MAX_NOTES {
             self.paragraph(&margin, width, DIM, &format!("… {} more", tree.notes.len() - MAX_NOTES));
         }
+        if let Some(estimate) = tree.estimate {
+            self.paragraph(&margin, width, DIM, &format!("{{{estimate}}}"));
+        }
         if !tree.columns.is_empty() && (self.open.is_empty() || tree.children.is_empty()) {
             let mut columns: Vec<_> =
                 tree.columns.iter().take(MAX_COLUMNS).map(|(name, ty)| format!("{name} {ty}")).collect();

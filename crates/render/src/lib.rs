@@ -17,5 +17,5 @@ mod tree;
 mod wrap;
 
 pub use draw::{MAX_LINES, draw};
-pub use operators::{MAX_DEPTH, MAX_TEXT_BYTES, plan_tree};
-pub use tree::Tree;
+pub use operators::{MAX_DEPTH, MAX_TEXT_BYTES, estimated_plan_tree, plan_tree};
+pub use tree::{Estimate, Tree, byte_size, row_count};

@@ -9,10 +9,10 @@ use plansight_plan::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::Tree;
 use crate::labels::identifier;
 use crate::sql::Writer;
 use crate::wrap::counted;
+use crate::{Estimate, Tree};
 
 /// Levels in a plan's tree. A `…` operator stands for what lies deeper.
 pub const MAX_DEPTH: usize = 2_000;
@@ -24,13 +24,23 @@ pub const MAX_TEXT_BYTES: usize = 16_000_000;
 ///
 /// Subqueries follow an operator's inputs as further children. They, CTEs and views are described at their first use.
 pub fn plan_tree(plan: &Plan, root: NodeId) -> Tree {
+    estimated_plan_tree(plan, root, &mut |_| None)
+}
+
+/// The same, with what `estimate` says of each operator.
+pub fn estimated_plan_tree<'a>(
+    plan: &'a Plan,
+    root: NodeId,
+    estimate: &'a mut dyn FnMut(NodeId) -> Option<Estimate>,
+) -> Tree {
     let writer = Writer::new(plan, root, MAX_TEXT_BYTES);
-    Describer { plan, writer, definitions: FxHashMap::default(), namesakes: HashMap::new() }.tree(root, 1)
+    Describer { plan, writer, estimate, definitions: FxHashMap::default(), namesakes: HashMap::new() }.tree(root, 1)
 }
 
 struct Describer<'a> {
     plan: &'a Plan,
     writer: Writer<'a>,
+    estimate: &'a mut dyn FnMut(NodeId) -> Option<Estimate>,
     /// Each CTE and view described so far, with its number among those of its name.
     definitions: FxHashMap<NodeId, usize>,
     namesakes: HashMap<&'a str, usize>,
@@ -45,7 +55,7 @@ impl<'a> Describer<'a> {
         }
         let is_repeat =
             matches!(node, Node::Reference { definition, .. } if self.definitions.contains_key(&definition.input));
-        let mut tree = self.operator(node);
+        let mut tree = Tree { estimate: (self.estimate)(id), ..self.operator(node) };
         if !matches!(node, Node::Output { .. }) {
             plan.for_each_listed_column(node, |column| tree.columns.extend(self.typed(column, None)));
         }
