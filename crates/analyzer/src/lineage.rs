@@ -327,6 +327,7 @@ fn deciding_steps(plan: &Plan, root: Option<NodeId>, conditions: &[ExprId]) -> [
             | Node::Offset { .. }
             | Node::Limit { .. }
             | Node::Sample { .. }
+            | Node::AssignUniqueId { .. }
             | Node::Output { .. } => {}
         }
         plan.for_each_input(plan[id], |input| nodes.push(input));

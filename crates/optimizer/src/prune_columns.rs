@@ -57,6 +57,7 @@ fn narrow(plan: &mut Plan, mut node: Node, needed: &ColumnSet) -> Node {
         | Node::Reference { .. }
         | Node::TableFunction { .. }
         | Node::Mark { .. }
+        | Node::AssignUniqueId { .. }
         | Node::Match { .. }
         | Node::Write { .. }
         | Node::Output { .. } => {}

@@ -137,6 +137,11 @@ pub enum Node {
         method: SampleMethod,
         percentage: ExprId,
     },
+    /// Gives the input's columns, then a bigint that differs in every row. SQL cannot say it, so only lowering makes it.
+    AssignUniqueId {
+        input: NodeId,
+        column: ColumnId,
+    },
     /// Changes a table, and gives one row with the count of `rows`.
     ///
     /// Each of `targets` gets the value at the same place in `values`. For MERGE, `values` holds the WHEN clauses.
@@ -241,6 +246,7 @@ impl Plan {
             | Node::Limit { input, .. }
             | Node::LimitWithTies { input, .. }
             | Node::Sample { input, .. }
+            | Node::AssignUniqueId { input, .. }
             | Node::Write { input, .. }
             | Node::Output { input, .. } => visit(input),
             Node::Recursive { anchor: Arm { input: left, .. }, step: Arm { input: right, .. }, .. }
@@ -263,6 +269,7 @@ impl Plan {
             | Node::SetOperation { .. }
             | Node::Offset { .. }
             | Node::Limit { .. }
+            | Node::AssignUniqueId { .. }
             | Node::Output { .. } => {}
             Node::Scan { version: expr, .. }
             | Node::Join { condition: expr, .. }
@@ -316,7 +323,9 @@ impl Plan {
             | Node::Window { functions: assignments, .. }
             | Node::Match { columns: assignments, .. } => assigned(assignments).for_each(visit),
             Node::Aggregate { keys, aggregates, .. } => assigned(keys).chain(assigned(aggregates)).for_each(visit),
-            Node::Write { rows: column, .. } | Node::Mark { mark: column, .. } => [column].into_iter().for_each(visit),
+            Node::Write { rows: column, .. }
+            | Node::Mark { mark: column, .. }
+            | Node::AssignUniqueId { column, .. } => [column].into_iter().for_each(visit),
         }
     }
 }
@@ -346,6 +355,7 @@ impl Node {
                 | Node::Limit { .. }
                 | Node::LimitWithTies { .. }
                 | Node::Sample { .. }
+                | Node::AssignUniqueId { .. }
         )
     }
 }

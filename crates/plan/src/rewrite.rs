@@ -154,6 +154,10 @@ impl Parts<'_> {
                 self.exprs(keys);
             }
             Node::Offset { input, count: _ } | Node::Limit { input, count: _ } => self.input(input),
+            Node::AssignUniqueId { input, column } => {
+                self.input(input);
+                *column = self.mapper.column(self.plan, *column);
+            }
             Node::Write { input, kind: _, table: _, targets: _, values, rows } => {
                 self.input(input);
                 self.exprs(values);

@@ -116,7 +116,7 @@ impl Validator<'_> {
                 ensure(plan[keys].iter().all(|&key| matches!(plan.op(key), Op::SortKey(_))), || "not a sort key".into())
             }
             Node::Offset { .. } | Node::Limit { .. } | Node::Sample { .. } => Ok(()),
-            Node::Write { rows, .. } => self.define(rows),
+            Node::Write { rows: column, .. } | Node::AssignUniqueId { column, .. } => self.define(column),
             Node::Output { input, columns, names } => {
                 ensure(columns.len() == names.len(), || "names and columns disagree".into())?;
                 plan[columns].iter().try_for_each(|&column| self.given(input, column))

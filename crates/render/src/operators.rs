@@ -162,6 +162,7 @@ impl<'a> Describer<'a> {
                 writer.put(&format!("{count} with ties on "));
                 writer.list(&plan[keys]);
             }),
+            Node::AssignUniqueId { input: _, column } => self.head("AssignUniqueId", |writer| writer.column(column)),
             Node::Sample { input: _, method, percentage } => self.head("Sample", |writer| {
                 writer.put(match method {
                     SampleMethod::Bernoulli => "BERNOULLI (",

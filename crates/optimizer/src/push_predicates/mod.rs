@@ -103,6 +103,7 @@ impl Pusher {
             | Node::Limit { .. }
             | Node::LimitWithTies { .. }
             | Node::Sample { .. }
+            | Node::AssignUniqueId { .. }
             | Node::Match { .. }
             | Node::Recursive { .. }
             | Node::Write { .. }

@@ -1,5 +1,6 @@
 //! Evaluates the plans of generated queries in the plainest way. It knows integers and booleans only.
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
@@ -17,13 +18,17 @@ type Row = BTreeMap<ColumnId, Datum>;
 
 const TRUE: Datum = Some(1);
 
-pub(crate) fn result(plan: &Plan, root: NodeId) -> Vec<Vec<Datum>> {
+/// `None` if a scalar subquery gives two rows.
+pub(crate) fn result(plan: &Plan, root: NodeId) -> Option<Vec<Vec<Datum>>> {
     let Node::Output { input, columns, .. } = plan[root] else { panic!("not a query") };
-    Interpreter { plan }.tuples(Arm { input, columns }, &Row::new())
+    let interpreter = Interpreter { plan, failed: Cell::new(false) };
+    let tuples = interpreter.tuples(Arm { input, columns }, &Row::new());
+    (!interpreter.failed.get()).then_some(tuples)
 }
 
 struct Interpreter<'a> {
     plan: &'a Plan,
+    failed: Cell<bool>,
 }
 
 impl Interpreter<'_> {
@@ -62,6 +67,16 @@ impl Interpreter<'_> {
             Node::Apply { kind, left, right, condition } => {
                 self.join(kind, self.rows(left, outer), right, condition, |row| self.rows(right, row))
             }
+            Node::Mark { left, right, comparison, condition, mark } => {
+                let rights = self.rows(right, outer);
+                let test = |pair: &Row| comparison.map_or(TRUE, |comparison| self.value(comparison, pair));
+                let marked =
+                    |row: &Row| extended(row, [(mark, any(self.matches(row, &rights, condition).iter().map(test)))]);
+                self.rows(left, outer).iter().map(marked).collect()
+            }
+            Node::AssignUniqueId { input, column } => {
+                self.rows(input, outer).iter().zip(0..).map(|(row, id)| extended(row, [(column, Some(id))])).collect()
+            }
             Node::Aggregate { input, keys, sets, aggregates } => {
                 let all = vec![plan[keys].iter().map(|key| key.column).collect()];
                 let sets =
@@ -71,8 +86,8 @@ impl Interpreter<'_> {
             }
             Node::Window { input, functions } => {
                 let rows = self.rows(input, outer);
-                rows.iter()
-                    .map(|row| extended(row, assigned(plan, functions, |call| self.window(call, row, &rows))))
+                (0..rows.len())
+                    .map(|at| extended(&rows[at], assigned(plan, functions, |call| self.window(call, at, &rows))))
                     .collect()
             }
             Node::SetOperation { operator, distinct, arms, columns } => {
@@ -109,9 +124,18 @@ impl Interpreter<'_> {
         condition: Option<ExprId>,
         rights: impl Fn(&Row) -> Vec<Row>,
     ) -> Vec<Row> {
-        let joined = |row: &Row| match self.matches(row, &rights(row), condition) {
-            none if none.is_empty() && matches!(kind, JoinKind::Left | JoinKind::Full) => vec![self.padded(row, right)],
-            some => some,
+        let joined = |row: &Row| {
+            let matches = self.matches(row, &rights(row), condition);
+            match (kind, matches.len()) {
+                (JoinKind::Semi, 1..) | (JoinKind::Anti, 0) => vec![row.clone()],
+                (JoinKind::Anti, _) => Vec::new(),
+                (JoinKind::Left | JoinKind::Full | JoinKind::Single, 0) => vec![self.padded(row, right)],
+                (JoinKind::Single, 2..) => {
+                    self.failed.set(true);
+                    Vec::new()
+                }
+                _ => matches,
+            }
         };
         lefts.iter().flat_map(joined).collect()
     }
@@ -161,22 +185,36 @@ impl Interpreter<'_> {
         let parts = self.plan.call_parts(call);
         let rows = rows.iter().filter(|row| parts.filter.is_none_or(|condition| self.value(condition, row) == TRUE));
         let values = rows.filter_map(|row| parts.arguments.first().map_or(TRUE, |&argument| self.value(argument, row)));
+        let mut values: Vec<_> = values.collect();
+        if matches!(self.plan.op(call), Op::Aggregate { distinct: true, .. }) {
+            values.sort_unstable();
+            values.dedup();
+        }
+        let values = values.into_iter();
         match &self.plan[function.name] {
-            "count" => Some(values.count() as i64),
+            "count" => Some(values.len() as i64),
             "sum" => values.reduce(i64::wrapping_add),
-            "max" => values.max(),
+            "max" | "bool_or" => values.max(),
+            "min" | "bool_and" => values.min(),
             other => panic!("no generated query calls {other}"),
         }
     }
 
     /// With sort keys, the frame is the default one: up to the last peer.
-    fn window(&self, call: ExprId, row: &Row, rows: &[Row]) -> Datum {
-        let over = self.plan.call_parts(call).over.unwrap();
+    fn window(&self, call: ExprId, at: usize, rows: &[Row]) -> Datum {
+        let Op::Window { function, .. } = self.plan.op(call) else { panic!("not a window function") };
+        let (over, row) = (self.plan.call_parts(call).over.unwrap(), &rows[at]);
         let in_frame = |other: &&Row| {
             self.values(over.partition_by, other) == self.values(over.partition_by, row)
                 && self.order(over.order_by, other, row).is_le()
         };
-        self.aggregate(call, &rows.iter().filter(in_frame).collect::<Vec<_>>())
+        let is_ahead = |other: &Row| self.order(over.order_by, other, row).is_lt();
+        let frame = rows.iter().enumerate().filter(|(_, other)| in_frame(other));
+        match &self.plan[function.name] {
+            "row_number" => Some(frame.filter(|&(place, other)| place <= at || is_ahead(other)).count() as i64),
+            "rank" => Some(frame.filter(|(_, other)| is_ahead(other)).count() as i64 + 1),
+            _ => self.aggregate(call, &frame.map(|(_, other)| other).collect::<Vec<_>>()),
+        }
     }
 
     fn order(&self, keys: &[ExprId], a: &Row, b: &Row) -> Ordering {
@@ -193,7 +231,19 @@ impl Interpreter<'_> {
     }
 
     fn value(&self, expr: ExprId, row: &Row) -> Datum {
-        let args = self.values(self.plan.args(expr), row);
+        let args = self.plan.args(expr);
+        let mut lazily = args.iter().map(|&arg| self.value(arg, row));
+        match self.plan.op(expr) {
+            Op::Coalesce => lazily.find_map(|value| value),
+            Op::Case => args
+                .chunks(2)
+                .find(|branch| branch.len() == 1 || self.value(branch[0], row) == TRUE)
+                .and_then(|branch| self.value(*branch.last()?, row)),
+            _ => self.strict_value(expr, lazily.collect(), row),
+        }
+    }
+
+    fn strict_value(&self, expr: ExprId, args: Vec<Datum>, row: &Row) -> Datum {
         match self.plan.op(expr) {
             Op::Column(column) => row[&column],
             Op::Literal(value) => match self.plan[value] {
@@ -211,22 +261,22 @@ impl Interpreter<'_> {
             Op::Or => any(args),
             Op::IsNull => Some(args[0].is_none().into()),
             Op::InList => any(args[1..].iter().map(|&item| compare(Comparison::Equal, args[0], item))),
-            Op::Coalesce => args.into_iter().flatten().next(),
-            Op::Case => args
-                .chunks(2)
-                .find(|branch| branch.len() == 1 || branch[0] == TRUE)
-                .and_then(|branch| *branch.last()?),
             Op::Subquery(SubqueryKind::Exists, query) => Some((!self.rows(query, row).is_empty()).into()),
             Op::Subquery(kind, query) => {
                 let column = self.plan.outputs(query).iter().next().unwrap();
                 let mut values = self.rows(query, row).into_iter().map(|row| row[&column]);
                 match kind {
-                    SubqueryKind::Scalar if values.len() <= 1 => values.next().flatten(),
                     SubqueryKind::In => any(values.map(|value| compare(Comparison::Equal, args[0], value))),
                     SubqueryKind::Quantified(comparison, Quantifier::All) => {
                         all(values.map(|value| compare(comparison, args[0], value)))
                     }
-                    other => panic!("no generated query has {other:?} over {} rows", values.len()),
+                    SubqueryKind::Quantified(comparison, _) => {
+                        any(values.map(|value| compare(comparison, args[0], value)))
+                    }
+                    _ => {
+                        self.failed.set(self.failed.get() || values.len() > 1);
+                        values.next().flatten()
+                    }
                 }
             }
             other => panic!("no generated query has {other:?}"),

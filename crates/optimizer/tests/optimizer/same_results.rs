@@ -14,9 +14,14 @@ fn random_queries_give_the_same_rows_in_the_same_order() {
         let (mut plan, bound) = bind(&sql);
         let optimized =
             optimize(&mut plan, bound, &Settings::default()).unwrap_or_else(|error| panic!("{error}\n{sql}")).root;
-        let expected = interpreter::result(&plan, bound);
+        let Some(expected) = interpreter::result(&plan, bound) else { continue };
         let drawing = || draw(&plan_tree(&plan, optimized), false);
-        assert_eq!(interpreter::result(&plan, optimized), expected, "seed {seed}: {sql}\n{}", drawing());
+        assert_eq!(
+            interpreter::result(&plan, optimized).as_ref(),
+            Some(&expected),
+            "seed {seed}: {sql}\n{}",
+            drawing()
+        );
         with_rows += u64::from(!expected.is_empty());
     }
     assert!(with_rows > count / 3, "only {with_rows} queries gave any rows");
