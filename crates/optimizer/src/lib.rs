@@ -16,6 +16,7 @@ mod driver;
 mod fold_literals;
 mod inline_references;
 mod inlining;
+pub mod keys;
 mod merge_projections;
 mod prune_columns;
 mod push_predicates;
