@@ -18,12 +18,13 @@ use crate::query::Ctes;
 use crate::relation::BoundView;
 use crate::routine::InlineFunctions;
 use crate::statement::Purpose;
-use crate::{Effect, Facts, Session, Warning};
+use crate::{Effect, Facts, Request, Session, Warning};
 
 pub(crate) struct Binder<'s> {
     pub(crate) session: &'s Session,
     pub(crate) plan: Plan,
     pub(crate) facts: Facts,
+    pub(crate) request: Option<Request>,
     pub(crate) effects: Vec<Effect>,
     /// By column id.
     pub(crate) origins: Vec<Origin>,
@@ -138,6 +139,7 @@ impl<'s> Binder<'s> {
             session,
             plan: Plan::with_capacity(expressions),
             facts: Facts { complete: true, ..Facts::default() },
+            request: None,
             effects: Vec::new(),
             origins: Vec::with_capacity(64 + 2 * expressions),
             conditions: Vec::new(),

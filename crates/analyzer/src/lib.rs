@@ -21,6 +21,7 @@ mod open;
 mod pattern;
 mod query;
 mod relation;
+mod request;
 mod routine;
 mod scope;
 mod session;
@@ -39,6 +40,7 @@ pub use crate::facts::{
 pub use crate::kind::{Action, ObjectKind, StatementKind, Wrapper};
 use crate::lineage::Origin;
 pub use crate::lineage::{Influence, InfluenceKind, Lineage, Source};
+pub use crate::request::Request;
 pub use crate::session::{Effect, Session, changes_session};
 
 /// All that binding one statement gives.
@@ -49,6 +51,8 @@ pub struct Analysis {
     /// `None` for a statement that runs no plan. The plan is well formed only if the facts are complete.
     pub root: Option<NodeId>,
     pub facts: Facts,
+    /// What an EXPLAIN or SHOW STATS asks of the optimizer.
+    pub request: Option<Request>,
     /// What running the statement would change for those after it. See [`Session::apply`].
     pub effects: Vec<Effect>,
     origins: Vec<Origin>,
@@ -67,12 +71,12 @@ fn bind(mut binder: Binder<'_>, parsed: &Parsed) -> Result<Analysis> {
     binder.planner_error.take().map_or(Ok(()), Err)?;
     binder.spend(0, parsed.statement.span)?;
     let limits = binder.session.limits;
-    let Binder { plan, facts, effects, origins, conditions, .. } = binder;
+    let Binder { plan, facts, request, effects, origins, conditions, .. } = binder;
     if cfg!(debug_assertions)
         && let Some(root) = root
         && facts.complete
     {
         plansight_plan::validate(&plan, root, "binding").map_err(|error| error.at(parsed.statement.span))?;
     }
-    Ok(Analysis { kind, plan, root, facts, effects, origins, conditions, limits, span: parsed.statement.span })
+    Ok(Analysis { kind, plan, root, facts, request, effects, origins, conditions, limits, span: parsed.statement.span })
 }

@@ -17,6 +17,9 @@ const CHUNK_LENGTH: usize = 64;
 pub(crate) trait Question: Sync {
     type Answer: Serialize;
 
+    /// Draws an answer in DOT, if the answers are graphs.
+    const GRAPH: Option<fn(&Self::Answer) -> String> = None;
+
     fn ask(&self, statement: &Statement) -> Result<Self::Answer, Error>;
 
     /// The answer for people, in whole lines. Empty if there is nothing to say.
@@ -48,7 +51,10 @@ pub(crate) struct BatchArguments {
 
 impl BatchArguments {
     /// Prints every answer. The caller may add to the output, and must finish it.
-    pub(crate) fn run(&self, question: &impl Question, strict: bool) -> Result<Printer, Status> {
+    pub(crate) fn run<Q: Question>(&self, question: &Q, strict: bool) -> Result<Printer, Status> {
+        if self.format == Format::Dot && Q::GRAPH.is_none() {
+            return Err(output::fail("--format dot needs a graph, which only explain has"));
+        }
         let inputs = self.input.find(self.log).map_err(|problem| output::fail(&problem))?;
         let session = self.session.open(strict)?;
         let batch = Batch::new(question, &session, self.format, &inputs);
@@ -208,13 +214,22 @@ impl<'a, Q: Question> Batch<'a, Q> {
         if self.format == Format::Text {
             return self.describe(&result, place, source, report);
         }
+        if let (Format::Dot, Some(graph)) = (self.format, Q::GRAPH) {
+            return match &result {
+                Ok(answer) => report.answer(graph(answer)),
+                Err(error) => {
+                    let diagnostic = Diagnostic::error(error);
+                    report.message(diagnostic.render(&place.source_of(&diagnostic), source, Theme::of_stderr()))
+                }
+            };
+        }
         let mut record = Record::new(place.id, result);
         (record.file, record.line) = (place.origin.file(), Some(place.line));
         let json = match self.format {
             Format::Json => {
                 serde_json::to_string_pretty(&record).map(|json| format!("  {}", json.replace('\n', "\n  ")))
             }
-            Format::Jsonl | Format::Text => serde_json::to_string(&record).map(|json| json + "\n"),
+            Format::Jsonl | Format::Text | Format::Dot => serde_json::to_string(&record).map(|json| json + "\n"),
         };
         report.answer(json.expect("records hold only what JSON can"));
     }

@@ -8,6 +8,7 @@
 //! - Output is bounded: see [`MAX_DEPTH`], [`MAX_TEXT_BYTES`] and [`MAX_LINES`]. What is left out is marked `…`.
 //! - A drawing holds no control character of the user's.
 
+mod dot;
 mod draw;
 mod labels;
 mod operators;
@@ -16,6 +17,7 @@ mod sql;
 mod tree;
 mod wrap;
 
+pub use dot::dot;
 pub use draw::{MAX_LINES, draw};
-pub use operators::{MAX_DEPTH, MAX_TEXT_BYTES, estimated_plan_tree, plan_tree};
+pub use operators::{MAX_DEPTH, MAX_TEXT_BYTES, Summaries, estimated_plan_tree, plan_tree};
 pub use tree::{Estimate, Tree, byte_size, row_count};

@@ -24,29 +24,52 @@ pub const MAX_TEXT_BYTES: usize = 16_000_000;
 ///
 /// Subqueries follow an operator's inputs as further children. They, CTEs and views are described at their first use.
 pub fn plan_tree(plan: &Plan, root: NodeId) -> Tree {
-    estimated_plan_tree(plan, root, &mut |_| None)
+    Describer::new(plan, root).tree(root, 1)
 }
 
 /// The same, with what `estimate` says of each operator.
-pub fn estimated_plan_tree<'a>(
-    plan: &'a Plan,
-    root: NodeId,
-    estimate: &'a mut dyn FnMut(NodeId) -> Option<Estimate>,
-) -> Tree {
-    let writer = Writer::new(plan, root, MAX_TEXT_BYTES);
-    Describer { plan, writer, estimate, definitions: FxHashMap::default(), namesakes: HashMap::new() }.tree(root, 1)
+pub fn estimated_plan_tree<'a>(plan: &'a Plan, root: NodeId, estimate: &'a mut dyn FnMut(NodeId) -> Estimate) -> Tree {
+    Describer { estimate: Some(estimate), ..Describer::new(plan, root) }.tree(root, 1)
+}
+
+/// Describes single operators and expressions, each on one line, with the column labels of the plan at a root.
+pub struct Summaries<'a>(Describer<'a>);
+
+impl<'a> Summaries<'a> {
+    pub fn new(plan: &'a Plan, root: NodeId) -> Self {
+        Self(Describer::new(plan, root))
+    }
+
+    pub fn expr(&mut self, expr: ExprId) -> String {
+        self.0.writer.text(|writer| writer.expr(expr))
+    }
+
+    /// An operator, then the names of its inputs.
+    pub fn node(&mut self, id: NodeId) -> String {
+        let plan = self.0.plan;
+        let Tree { operator, detail, .. } = self.0.operator(plan[id]);
+        let mut inputs = Vec::new();
+        plan.for_each_input(plan[id], |input| inputs.push(self.0.operator(plan[input]).operator));
+        let head = format!("{operator} {detail}");
+        if inputs.is_empty() { head } else { format!("{} over {}", head.trim_end(), inputs.join(", ")) }
+    }
 }
 
 struct Describer<'a> {
     plan: &'a Plan,
     writer: Writer<'a>,
-    estimate: &'a mut dyn FnMut(NodeId) -> Option<Estimate>,
+    estimate: Option<&'a mut dyn FnMut(NodeId) -> Estimate>,
     /// Each CTE and view described so far, with its number among those of its name.
     definitions: FxHashMap<NodeId, usize>,
     namesakes: HashMap<&'a str, usize>,
 }
 
 impl<'a> Describer<'a> {
+    fn new(plan: &'a Plan, root: NodeId) -> Self {
+        let writer = Writer::new(plan, root, MAX_TEXT_BYTES);
+        Self { plan, writer, estimate: None, definitions: FxHashMap::default(), namesakes: HashMap::new() }
+    }
+
     fn tree(&mut self, id: NodeId, depth: usize) -> Tree {
         let (plan, node) = (self.plan, self.plan[id]);
         // A subquery takes two levels, and so may its `…`.
@@ -55,7 +78,7 @@ impl<'a> Describer<'a> {
         }
         let is_repeat =
             matches!(node, Node::Reference { definition, .. } if self.definitions.contains_key(&definition.input));
-        let mut tree = Tree { estimate: (self.estimate)(id), ..self.operator(node) };
+        let mut tree = Tree { estimate: self.estimate.as_mut().map(|estimate| estimate(id)), ..self.operator(node) };
         if !matches!(node, Node::Output { .. }) {
             plan.for_each_listed_column(node, |column| tree.columns.extend(self.typed(column, None)));
         }

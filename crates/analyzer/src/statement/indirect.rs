@@ -6,13 +6,14 @@ use plansight_base::{Code, Error, Result, Span, bail, nearest_name};
 use plansight_catalog::Type;
 use plansight_plan::{ExprId, NodeId};
 use plansight_syntax::ast::{
-    AlterAction, ExplainOption, ExplainOptionKind, ExplainType, Expr, ExprKind, Ident, Query, Statement,
+    AlterAction, ExplainFormat, ExplainOption, ExplainOptionKind, ExplainType, Expr, ExprKind, Ident, Query, Statement,
     StatementKind as K, StringLiteral,
 };
 use plansight_syntax::{Parsed, parse_statement};
 
 use super::listing::TEXT;
 use super::{Bound, Purpose};
+use crate::Request;
 use crate::binder::{Binder, Parameters, Source, too_complex};
 use crate::expr::find;
 use crate::{Action, Described, Effect, ObjectKind, StatementKind, Wrapper};
@@ -22,15 +23,23 @@ const MOST_TEXTS: usize = 8;
 
 impl Binder<'_> {
     pub(super) fn explain(&mut self, options: &[ExplainOption], statement: &Statement) -> Result<()> {
-        let first_type = options.iter().find(|option| matches!(option.kind, ExplainOptionKind::Type(_)));
-        let validates = first_type.is_some_and(|option| option.kind == ExplainOptionKind::Type(ExplainType::Validate));
+        let (mut kind, mut format) = (ExplainType::Distributed, ExplainFormat::Text);
+        // The first of each sort counts.
+        for option in options.iter().rev() {
+            match option.kind {
+                ExplainOptionKind::Type(given) => kind = given,
+                ExplainOptionKind::Format(given) => format = given,
+            }
+        }
+        let validates = kind == ExplainType::Validate;
         let bind = |binder: &mut Self, statement: &Statement| {
             if validates { binder.analyzed(statement) } else { binder.if_planned(statement) }
         };
-        self.without_running(|binder| match statement.kind {
+        let root = self.without_running(|binder| match statement.kind {
             K::Execute { .. } | K::ExecuteImmediate { .. } => binder.execute(statement, bind),
             _ => bind(binder, statement),
         })?;
+        self.request = Some(Request::Explain { root, kind, format });
         self.answer(&[if validates { ("Valid", Type::Boolean) } else { ("Query Plan", TEXT) }]);
         Ok(())
     }

@@ -9,6 +9,7 @@ use plansight_syntax::{parse_statement, quote_string};
 use super::Bound;
 use super::listing::{FITTED, Listing, TEXT, matches};
 use super::target::{is_open, visible_columns};
+use crate::Request;
 use crate::binder::{Binder, Source};
 use crate::scope::Scope;
 use crate::{Action, ObjectKind, StatementKind};
@@ -63,7 +64,8 @@ impl Binder<'_> {
             Show::Create { kind, name } => (S::ShowCreate, self.show_create(kind, name, span)),
             Show::TableStats(name) => (S::ShowStats, self.show_stats(name, span)),
             Show::QueryStats(query) => {
-                self.query(query, &Scope::default())?;
+                let relation = self.query(query, &Scope::default())?;
+                self.request = Some(Request::Statistics(self.output(&relation)));
                 (S::ShowStats, self.list_rows(&Listing::empty(STATS), span))
             }
             Show::Branches { table } => {
@@ -116,6 +118,7 @@ impl Binder<'_> {
         let reference = self.facts.references.len();
         let relation = self.named_relation(written, None, written.span)?;
         relation.fields.visible().for_each(|field| self.check_rights(field.column));
+        self.request = Some(Request::Statistics(self.output(&relation)));
         let table = self.facts.references.get(reference).map(|reference| &*reference.table);
         // A view's figures are estimates for its query.
         let stored = table.filter(|table| table.view().is_none() && !table.columns.is_empty() && !is_open(table));

@@ -30,6 +30,8 @@ pub(crate) enum Format {
     Json,
     /// One record a line
     Jsonl,
+    /// A Graphviz graph for each statement; only for explain
+    Dot,
 }
 
 /// Writes to standard error. If that fails, there is nowhere left to say so.
@@ -144,7 +146,7 @@ impl Printer {
         match part {
             Part::Answer(text) => {
                 let lead = match (self.format, std::mem::take(&mut self.is_empty)) {
-                    (Format::Text, true) | (Format::Jsonl, _) => "",
+                    (Format::Text, true) | (Format::Jsonl | Format::Dot, _) => "",
                     (Format::Text, false) => "\n",
                     (Format::Json, true) => "[\n",
                     (Format::Json, false) => ",\n",

@@ -1,0 +1,73 @@
+"""Times the planners of DuckDB and DataFusion on one thread, for the `stages` benchmark.
+
+Reads JSON Lines, each with a statement's `sql` and the `tables` that it reads, and prints each planner's microseconds
+for a statement. The tables are empty, and a statement that a planner refuses is left out of its average.
+"""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable
+
+import datafusion
+import duckdb
+
+SECONDS = 10.0
+
+Run = Callable[[str], object]
+
+
+def create_table(name: str, columns: list[list[str]]) -> str:
+    def portable(trino_type: str) -> str:
+        return re.sub(r"^(var)?char\(\d+\)$", "varchar", trino_type).replace("time(3)", "time")
+
+    listed = ", ".join(f"{quoted(column)} {portable(data_type)}" for column, data_type in columns)
+    return f"CREATE TABLE {quoted(name)} ({listed})"
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def succeeds(plan: Run, sql: str) -> bool:
+    try:
+        plan(sql)
+    except Exception:  # noqa: BLE001 - DataFusion raises the bare class.
+        return False
+    return True
+
+
+def measure(define: Run, plan: Run, ddl: list[str], statements: list[str]) -> dict[str, float]:
+    for statement in ddl:
+        define(statement)
+    planned = [sql for sql in statements if succeeds(plan, sql)]
+    fastest, end = float("inf"), time.perf_counter() + SECONDS
+    while (start := time.perf_counter()) < end:
+        for sql in planned:
+            plan(sql)
+        fastest = min(fastest, time.perf_counter() - start)
+    return {"micros": fastest * 1e6 / max(len(planned), 1), "statements": len(planned)}
+
+
+def main() -> None:
+    lines = [json.loads(line) for line in sys.stdin]
+    tables = {name: columns for line in lines for name, columns in line["tables"].items()}
+    ddl = [create_table(name, columns) for name, columns in tables.items()]
+    statements = [line["sql"] for line in lines]
+
+    duck = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+    fusion = datafusion.SessionContext(datafusion.SessionConfig().with_target_partitions(1))
+    results = {
+        f"DuckDB {duckdb.__version__}": measure(
+            duck.execute, lambda sql: duck.execute(f"EXPLAIN {sql}").fetchall(), ddl, statements
+        ),
+        f"DataFusion {datafusion.__version__}": measure(
+            fusion.sql, lambda sql: fusion.sql(sql).execution_plan(), ddl, statements
+        ),
+    }
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()
