@@ -12,7 +12,9 @@
 //! - Each pass is one traversal, in time close to linear in the size of the plan.
 
 mod context;
+pub mod cost;
 mod driver;
+pub mod estimate;
 mod fold_literals;
 mod inline_references;
 mod inlining;
