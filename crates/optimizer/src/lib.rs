@@ -13,6 +13,7 @@
 
 mod context;
 pub mod cost;
+mod decorrelate;
 mod driver;
 pub mod estimate;
 mod fold_literals;
@@ -30,6 +31,7 @@ use plansight_base::Result;
 use plansight_plan::{NodeId, Plan, validate};
 
 pub use crate::context::{Change, Context, Step};
+pub use crate::decorrelate::remove_correlation;
 use crate::driver::Rule;
 pub use crate::settings::{Settings, Sharing};
 
@@ -61,6 +63,7 @@ const PASSES: &[Pass] = &[
     traversal(REQUIRED_PASS, inline_references::run, &[]),
     traversal("fold_literals", fold_literals::run, &[]),
     traversal("remove_renames", remove_renames::run, &[]),
+    traversal("decorrelate", decorrelate::run, decorrelate::RULES),
     traversal("push_predicates", push_predicates::run, &[]),
     traversal("prune_columns", prune_columns::run, &[]),
     traversal("merge_projections", merge_projections::run, &[]),

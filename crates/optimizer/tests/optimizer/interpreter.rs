@@ -42,9 +42,14 @@ impl Interpreter<'_> {
                 let row = |index: usize| self.values(&plan[cells][index * columns.len()..][..columns.len()], outer);
                 named(columns, (0..rows as usize).map(row).collect())
             }
-            Node::Unnest { values, columns, ordinality: None } => {
+            Node::Unnest { values, columns, ordinality } => {
                 let elements = self.values(plan.args(plan[values][0]), outer);
-                named(columns, elements.into_iter().map(|element| vec![element]).collect())
+                let columns = || plan[columns].iter().copied().chain(ordinality);
+                elements
+                    .into_iter()
+                    .zip(1..)
+                    .map(|(element, at)| extended(outer, columns().zip([element, Some(at)])))
+                    .collect()
             }
             Node::Reference { definition, columns, .. } => named(columns, self.tuples(definition, outer)),
             Node::Filter { input, predicate } => {
@@ -247,7 +252,7 @@ impl Interpreter<'_> {
         match self.plan.op(expr) {
             Op::Column(column) => row[&column],
             Op::Literal(value) => match self.plan[value] {
-                Value::Null => None,
+                Value::Null | Value::Text(_) => None,
                 Value::Boolean(value) => Some(value.into()),
                 Value::Integer(value) => Some(value),
                 ref other => panic!("no generated query has {other:?}"),
@@ -256,6 +261,10 @@ impl Interpreter<'_> {
             Op::Compare(comparison) => compare(comparison, args[0], args[1]),
             Op::Arithmetic(Arithmetic::Add) => Some(args[0]?.wrapping_add(args[1]?)),
             Op::Arithmetic(Arithmetic::Subtract) => Some(args[0]?.wrapping_sub(args[1]?)),
+            Op::Call(function) if &self.plan[function.name] == "fail" => {
+                self.failed.set(true);
+                None
+            }
             Op::Not => not(args[0]),
             Op::And => all(args),
             Op::Or => any(args),
