@@ -4,6 +4,7 @@ use plansight_base::with_stack;
 use plansight_plan::{
     Assignment, ColumnSet, Comparison, ExprId, Flags, JoinKind, List, Mapper, Node, NodeId, Op, Plan, Substitution,
 };
+use rustc_hash::FxHashMap;
 
 use super::{Decorrelator, GROUP_BY_CORRELATION, PARTITION_BY_CORRELATION, build};
 use crate::inlining::{Reads, is_pinned};
@@ -74,6 +75,7 @@ impl Pulled {
         let mut ungrouped = inner.clone();
         ungrouped.subtract(grouped);
         let (mut keys, mut computed) = (ColumnSet::new(), Vec::new());
+        let (mut first_keys, mut implied) = (FxHashMap::default(), Vec::new());
         for condition in &mut self.conditions {
             if !plan.columns_of(*condition).intersects(&ungrouped) {
                 continue;
@@ -84,6 +86,11 @@ impl Pulled {
             let (key, value) = [(a, b), (b, a)].into_iter().find(|&(key, value)| {
                 plan.columns_of(key).is_subset(&inner) && !plan.columns_of(value).intersects(&inner)
             })?;
+            // Two keys that equal one value equal each other. Unsaid, that could leave a cross join below.
+            let first = *first_keys.entry(value).or_insert(key);
+            if first != key {
+                implied.push(build::compare(plan, Comparison::Equal, first, key));
+            }
             let column = plan.as_column(key).unwrap_or_else(|| {
                 computed.push(build::define(plan, "key", key));
                 computed[computed.len() - 1].column
@@ -92,7 +99,9 @@ impl Pulled {
             let key = plan.column(column);
             *condition = build::compare(plan, Comparison::Equal, value, key);
         }
-        self.node = build::extend(plan, self.node, &computed);
+        let implied = plan.and(&implied);
+        let input = build::filter(plan, self.node, implied);
+        self.node = build::extend(plan, input, &computed);
         Some(keys)
     }
 
