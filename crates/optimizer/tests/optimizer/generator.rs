@@ -4,8 +4,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 pub(crate) fn query(seed: u64) -> String {
-    let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
-    let mut generator = Generator { rng, names: 0, ctes: Vec::new() };
+    let mut generator = Generator::new(seed);
     // Most are shallow, because each further operator is a chance to hide a wrong row.
     let body = generator.query([0, 0, 1, 1, 1, 1, 2, 3][seed as usize % 8], &[]);
     let condition = generator.condition(0, &["a", "b", "c"].map(String::from));
@@ -16,6 +15,32 @@ pub(crate) fn query(seed: u64) -> String {
     }
 }
 
+/// A query whose point is a subquery or a lateral join, over outer rows that include a duplicate and NULLs.
+pub(crate) fn query_with_subquery(seed: u64) -> String {
+    let mut generator = Generator::new(seed);
+    let depth = u32::from(seed.is_multiple_of(3));
+    let (outer, columns) =
+        generator.aliased("(VALUES (0, 1, 2), (1, 1, 0), (1, 1, 0), (2, NULL, 1), (NULL, 0, NULL))".into());
+    let [test, second] = [depth, 0].map(|depth| generator.test(depth, &columns));
+    let body = match generator.below(10) {
+        0 | 1 => format!("SELECT * FROM {outer} WHERE {test}"),
+        2 => format!("SELECT * FROM {outer} WHERE {test} {} {second}", generator.pick(&["AND", "OR"])),
+        3 | 4 => format!("SELECT a, {test} AS b, c FROM {outer}"),
+        5 | 6 => format!("SELECT a, {} AS b, c FROM {outer}", generator.scalar_subquery(depth, &columns)),
+        7 => format!(
+            "SELECT a, sum({}) AS b, count(*) AS c FROM {outer} GROUP BY a",
+            generator.scalar_subquery(0, &columns)
+        ),
+        _ => {
+            let query = generator.correlated(depth, &columns);
+            let (kind, on) = [("CROSS", ""), ("LEFT", "ON true"), ("LEFT", "ON l.c > 0"), ("INNER", "ON l.c > 0")]
+                [generator.below(4)];
+            format!("SELECT {} AS a, l.a AS b, l.b AS c FROM {outer} {kind} JOIN LATERAL ({query}) l {on}", columns[0])
+        }
+    };
+    format!("SELECT * FROM ({body}) ORDER BY a, b, c")
+}
+
 struct Generator {
     rng: TestRng,
     names: u32,
@@ -23,6 +48,11 @@ struct Generator {
 }
 
 impl Generator {
+    fn new(seed: u64) -> Self {
+        let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
+        Self { rng, names: 0, ctes: Vec::new() }
+    }
+
     fn below(&mut self, bound: usize) -> usize {
         self.rng.next_u32() as usize % bound
     }
@@ -181,5 +211,87 @@ impl Generator {
             8..=14 => format!("{x} {comparison} {y}"),
             _ => format!("{} {comparison} {}", self.scalar(depth, columns), self.below(2)),
         }
+    }
+
+    /// EXISTS, IN or a comparison with a subquery.
+    fn test(&mut self, depth: u32, outer: &[String]) -> String {
+        let (x, not) = (self.pick(outer), self.pick(&["", "NOT "]));
+        let (query, column) = (self.correlated(depth, outer), self.pick(&["a", "b", "c"]));
+        let (comparison, quantifier) = (self.pick(&["=", "<>", "<", "<=", ">", ">="]), self.pick(&["ALL", "ANY"]));
+        match self.below(7) {
+            0 | 1 => format!("{not}EXISTS ({query})"),
+            2 | 3 => format!("{x} {not}IN (SELECT {column} FROM ({query}))"),
+            4 => format!("{x} {comparison} {}", self.scalar_subquery(depth, outer)),
+            // For a NULL under `= ALL` and `<> ANY`, Trino and the optimizer depart from the standard.
+            _ if ["=", "<>"].contains(&&*comparison) => {
+                format!("coalesce({x}, 1) {comparison} {quantifier} (SELECT {column} FROM ({query}))")
+            }
+            _ => format!("{x} {comparison} {quantifier} (SELECT {column} FROM ({query}))"),
+        }
+    }
+
+    fn scalar_subquery(&mut self, depth: u32, outer: &[String]) -> String {
+        let (query, x) = (self.correlated(depth, outer), self.pick(outer));
+        let (item, end) = match self.below(7) {
+            0 => ("count(*)".into(), ""),
+            1 => (format!("count(b) + {x}"), ""),
+            2 => ("coalesce(sum(c), 7)".into(), " HAVING count(*) <> 1"),
+            3 => ("max(a)".into(), ""),
+            4 => ("b".into(), " ORDER BY a DESC, b LIMIT 1"),
+            5 => (format!("coalesce({x}, 5)"), " LIMIT 1"),
+            // Only where it is sure to be reached, because it can give two rows.
+            _ if outer.len() == 3 => ("c".into(), " WHERE a = 0"),
+            _ => ("min(c)".into(), ""),
+        };
+        format!("(SELECT {item} FROM ({query}){end})")
+    }
+
+    /// A query that mostly reads `outer` in a filter at its bottom, with a few operators above.
+    fn correlated(&mut self, depth: u32, outer: &[String]) -> String {
+        let (table, own) = self.table(0, &[]);
+        let ([x, y], [p, q]) = ([(); 2].map(|()| self.pick(&own)), [(); 2].map(|()| self.pick(outer)));
+        let visible = [&own, outer].concat();
+        let mut filter = match self.below(10) {
+            0 => "true".into(),
+            1 => format!("{x} = {p} AND {q} = {y}"),
+            2 => format!("{x} + 1 = {p} + {q}"),
+            3 => format!("{x} = {p} AND {}", self.atom(0, &visible)),
+            4 | 5 => self.condition(0, &visible),
+            _ => format!("{x} = {p}"),
+        };
+        if depth > 0 {
+            let seen = if self.below(2) == 0 { [&own[..], &own].concat() } else { visible };
+            filter = format!("({filter}) AND {}", self.test(depth - 1, &seen));
+        }
+        let mut query = format!("SELECT * FROM {table} WHERE {filter}");
+        for _ in 0..self.below(3) {
+            let (other, columns) = self.table(0, &[]);
+            let (y, kind) = (&columns[0], self.pick(&["INNER", "LEFT", "RIGHT"]));
+            query = match self.below(16) {
+                0 => format!("SELECT DISTINCT a, b, 1 AS c FROM ({query})"),
+                1 => format!("SELECT a, count(*) AS b, sum(c) AS c FROM ({query}) GROUP BY a"),
+                2 => format!("SELECT count(*) AS a, count(DISTINCT b) AS b, sum(c) AS c FROM ({query})"),
+                3 => format!("SELECT count(*) AS a, 1 AS b, min(c) AS c FROM ({query}) HAVING count(*) <> {p}"),
+                4 => format!("SELECT a + {p} AS a, coalesce({q}, 1) AS b, 2 AS c FROM ({query})"),
+                5 => format!("SELECT * FROM ({query}) ORDER BY a DESC, b, c LIMIT {}", 1 + self.below(2)),
+                6 => format!("SELECT * FROM ({query}) ORDER BY a, b, c OFFSET 1 LIMIT 1"),
+                7 => format!("SELECT * FROM ({query}) ORDER BY b FETCH FIRST ROW WITH TIES"),
+                8 => {
+                    format!("SELECT a, rank() OVER (ORDER BY b) AS b, sum(c) OVER (PARTITION BY a) AS c FROM ({query})")
+                }
+                9 | 10 => {
+                    format!("SELECT q.a, q.b, {} AS c FROM ({query}) q {kind} JOIN {other} ON q.c = {y}", columns[1])
+                }
+                11 => format!("SELECT q.a, u.b, q.c FROM ({query}) q, UNNEST(ARRAY[q.b, {p}]) u (b)"),
+                12 => format!("SELECT * FROM ({query}) WHERE b <= {q}"),
+                13 => format!("SELECT {p} AS a, {q} + 1 AS b, 0 AS c WHERE {p} > 0"),
+                14 => format!("SELECT * FROM (VALUES ({p}, 1, 0), (2, {q}, 1)) v (a, b, c)"),
+                _ => {
+                    let test = self.test(0, &["1".into(), "2".into()]);
+                    format!("SELECT a, b, c FROM ({query}) WHERE a > 0 OR {test}")
+                }
+            };
+        }
+        query
     }
 }
