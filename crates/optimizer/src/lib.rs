@@ -19,6 +19,7 @@ pub mod estimate;
 mod fold_literals;
 mod inline_references;
 mod inlining;
+mod join_order;
 pub mod keys;
 mod merge_projections;
 mod prune_columns;
@@ -66,6 +67,7 @@ const PASSES: &[Pass] = &[
     traversal("decorrelate", decorrelate::run, decorrelate::RULES),
     traversal("push_predicates", push_predicates::run, &[]),
     traversal("prune_columns", prune_columns::run, &[]),
+    traversal("order_joins", join_order::run, join_order::RULES),
     traversal("merge_projections", merge_projections::run, &[]),
 ];
 
