@@ -24,6 +24,7 @@ pub mod keys;
 mod merge_projections;
 mod prune_columns;
 mod push_predicates;
+pub mod ranges;
 mod remove_renames;
 mod settings;
 mod subqueries;

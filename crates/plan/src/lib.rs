@@ -15,6 +15,7 @@
 
 mod calls;
 mod column_set;
+mod evaluate;
 mod expr;
 mod ids;
 mod node;
@@ -25,6 +26,7 @@ mod validate;
 
 pub use calls::{CallParts, WindowParts};
 pub use column_set::ColumnSet;
+pub use evaluate::{cast_value, evaluate, evaluate_with, is_ordered, order_values};
 pub use expr::{
     Arithmetic, CastKind, Comparison, Flags, FrameBound, FrameUnit, Function, Op, Quantifier, SortOrder, SubqueryKind,
 };
