@@ -24,14 +24,25 @@ struct Namesakes {
 }
 
 impl<'a> Labels<'a> {
-    pub(crate) fn new(plan: &'a Plan, root: NodeId) -> Self {
-        let mut labels = Self {
+    fn empty(plan: &'a Plan) -> Self {
+        Self {
             plan,
             numbers: FxHashMap::default(),
             namesakes: HashMap::new(),
             seen_nodes: FxHashSet::default(),
             seen_exprs: FxHashSet::default(),
-        };
+        }
+    }
+
+    pub(crate) fn of_columns(plan: &'a Plan, columns: &[ColumnId], exprs: &[ExprId]) -> Self {
+        let mut labels = Self::empty(plan);
+        columns.iter().for_each(|&column| labels.number(column));
+        exprs.iter().for_each(|&expr| labels.visit_expr(expr));
+        labels
+    }
+
+    pub(crate) fn new(plan: &'a Plan, root: NodeId) -> Self {
+        let mut labels = Self::empty(plan);
         labels.plan.properties(root).outer.iter().for_each(|column| labels.number(column));
         labels.visit_node(root);
         labels
@@ -84,7 +95,7 @@ fn name_of(plan: &Plan, column: ColumnId) -> &str {
 }
 
 /// A name as SQL spells it.
-pub(crate) fn identifier(name: &str) -> String {
+pub fn identifier(name: &str) -> String {
     let is_word = name.starts_with(|first: char| !first.is_ascii_digit())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     if is_word && !is_reserved(name) { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }

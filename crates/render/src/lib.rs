@@ -12,6 +12,7 @@ mod dot;
 mod draw;
 mod labels;
 mod operators;
+mod phrases;
 mod shorthand;
 mod sql;
 mod tree;
@@ -19,5 +20,8 @@ mod wrap;
 
 pub use dot::dot;
 pub use draw::{MAX_LINES, draw};
+pub use labels::identifier;
 pub use operators::{MAX_DEPTH, MAX_TEXT_BYTES, Summaries, estimated_plan_tree, plan_tree};
+pub use phrases::Phrases;
 pub use tree::{Estimate, Tree, byte_size, row_count};
+pub use wrap::escape;

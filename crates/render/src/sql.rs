@@ -22,7 +22,11 @@ pub(crate) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub(crate) fn new(plan: &'a Plan, root: NodeId, room: usize) -> Self {
-        let (labels, subquery_numbers) = (Labels::new(plan, root), FxHashMap::default());
+        Self::with_labels(plan, Labels::new(plan, root), room)
+    }
+
+    pub(crate) fn with_labels(plan: &'a Plan, labels: Labels<'a>, room: usize) -> Self {
+        let subquery_numbers = FxHashMap::default();
         Self { plan, labels, text: String::new(), room, subquery_numbers, new_subqueries: Vec::new() }
     }
 

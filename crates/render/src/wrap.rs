@@ -1,7 +1,7 @@
 //! Makes text safe for a terminal, and breaks it into lines.
 
 /// Spells out the characters that would move the cursor, break the line or reorder the text.
-pub(crate) fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for next in text.chars() {
         let reorders =

@@ -52,7 +52,8 @@ impl Estimator {
         width
     }
 
-    fn value_bytes(&self, plan: &Plan, column: ColumnId) -> f64 {
+    /// The size of one value. Statistics count once [`Self::row_bytes`] has seen the node that defines the column.
+    pub fn value_bytes(&self, plan: &Plan, column: ColumnId) -> f64 {
         let ty = &plan[column].ty;
         let default = match *ty {
             Type::Char(length) | Type::Varchar(Some(length)) => DEFAULT_SIZE.min(length.into()),
