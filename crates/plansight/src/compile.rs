@@ -44,13 +44,13 @@ impl Compilation<'_> {
         })
     }
 
-    fn run<T>(&self, after_parsing: impl FnOnce(&Parsed) -> Result<T>) -> Result<T, Error> {
+    pub(crate) fn run<T>(&self, after_parsing: impl FnOnce(&Parsed) -> Result<T>) -> Result<T, Error> {
         // Dropping a tree or a type of full height recurses with no guard of its own.
         let stages = || after_parsing(&parse_statement(self.source.sql, &self.session.parse_options())?);
         contain_panic(|| with_stack(stages)).map_err(|error| self.source.error(&error))
     }
 
-    fn analyze_strictly(&self, parsed: &Parsed) -> Result<Analysis> {
+    pub(crate) fn analyze_strictly(&self, parsed: &Parsed) -> Result<Analysis> {
         match &self.session.state {
             state if state.strict => analyze(self.source.sql, parsed, state),
             state => analyze(self.source.sql, parsed, &plansight_analyzer::Session { strict: true, ..state.clone() }),

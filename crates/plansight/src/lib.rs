@@ -39,6 +39,7 @@ mod explanation;
 mod formatted;
 mod inspection;
 mod record;
+mod rewritten;
 mod script;
 mod session;
 mod source;
@@ -51,5 +52,6 @@ pub use inspection::{
     Checked, Influence, Inspection, Join, Object, OutputColumn, Read, Unattributed, Write, WrittenColumn,
 };
 pub use record::Record;
+pub use rewritten::{RewriteOptions, Rewritten};
 pub use script::{Script, Statement};
 pub use session::Session;

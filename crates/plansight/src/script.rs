@@ -122,6 +122,11 @@ impl Statement {
         self.compilation().explain(stage)
     }
 
+    /// As [`Session::optimized_sql`].
+    pub fn optimized_sql(&self, options: &crate::RewriteOptions) -> Result<crate::Rewritten, Error> {
+        self.compilation().optimized_sql(options)
+    }
+
     fn compilation(&self) -> Compilation<'_> {
         Compilation { source: self.extent.of(&self.text), session: &self.session }
     }

@@ -1,6 +1,7 @@
 //! Plans as trees that people read. Internal to plansight, with no stable API.
 //!
 //! Start at [`plan_tree`], which describes a plan as a [`Tree`], and [`draw`], which lays out any tree as text.
+//! [`plan_to_sql`] writes a plan as a query.
 //!
 //! # Invariants
 //!
@@ -13,6 +14,7 @@ mod draw;
 mod labels;
 mod operators;
 mod phrases;
+mod query;
 mod shorthand;
 mod sql;
 mod tree;
@@ -23,5 +25,6 @@ pub use draw::{MAX_LINES, draw};
 pub use labels::identifier;
 pub use operators::{MAX_DEPTH, MAX_TEXT_BYTES, Summaries, estimated_plan_tree, plan_tree};
 pub use phrases::Phrases;
+pub use query::plan_to_sql;
 pub use tree::{Estimate, Tree, byte_size, row_count};
 pub use wrap::escape;

@@ -10,14 +10,51 @@ use rustc_hash::FxHashMap;
 use crate::labels::{Labels, identifier};
 use crate::shorthand::{Binding, binding, is_infix, untyped_literal, without_text_coercion};
 
-pub(crate) struct Writer<'a> {
-    plan: &'a Plan,
-    labels: Labels<'a>,
+pub(crate) struct Writer<'a, S = Drawing<'a>> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) style: S,
     text: String,
     /// Bytes that all further text may take.
     room: usize,
+}
+
+/// What differs between the expressions of a drawing and those of a statement.
+pub(crate) trait Style<'a>: Sized {
+    /// Whether coercions and the types of literals may be left out on a reader's behalf.
+    const ABBREVIATES: bool;
+
+    fn column(writer: &mut Writer<'a, Self>, column: ColumnId);
+
+    /// Writes what stands between the parentheses.
+    fn subquery(writer: &mut Writer<'a, Self>, kind: SubqueryKind, query: NodeId);
+
+    fn binding(&self, plan: &Plan, expr: ExprId) -> Binding {
+        binding(plan, expr)
+    }
+}
+
+/// Columns have labels, and subqueries have numbers.
+pub(crate) struct Drawing<'a> {
+    labels: Labels<'a>,
     subquery_numbers: FxHashMap<NodeId, usize>,
     new_subqueries: Vec<(usize, NodeId)>,
+}
+
+impl<'a> Style<'a> for Drawing<'a> {
+    const ABBREVIATES: bool = true;
+
+    fn column(writer: &mut Writer<'a>, column: ColumnId) {
+        writer.put(&writer.label(column));
+    }
+
+    fn subquery(writer: &mut Writer<'a>, _: SubqueryKind, query: NodeId) {
+        let next = writer.style.subquery_numbers.len() + 1;
+        let number = *writer.style.subquery_numbers.entry(query).or_insert(next);
+        if number == next {
+            writer.style.new_subqueries.push((number, query));
+        }
+        writer.put(&format!("subquery {number}"));
+    }
 }
 
 impl<'a> Writer<'a> {
@@ -27,25 +64,41 @@ impl<'a> Writer<'a> {
 
     pub(crate) fn with_labels(plan: &'a Plan, labels: Labels<'a>, room: usize) -> Self {
         let subquery_numbers = FxHashMap::default();
-        Self { plan, labels, text: String::new(), room, subquery_numbers, new_subqueries: Vec::new() }
+        Self::with_style(plan, Drawing { labels, subquery_numbers, new_subqueries: Vec::new() }, room)
+    }
+
+    /// The subqueries that were first mentioned since the last call, with their numbers.
+    pub(crate) fn take_subqueries(&mut self) -> Vec<(usize, NodeId)> {
+        std::mem::take(&mut self.style.new_subqueries)
+    }
+
+    pub(crate) fn label(&self, column: ColumnId) -> String {
+        self.style.labels.of(column)
+    }
+}
+
+impl<'a, S: Style<'a>> Writer<'a, S> {
+    pub(crate) fn with_style(plan: &'a Plan, style: S, room: usize) -> Self {
+        Self { plan, style, text: String::new(), room }
+    }
+
+    /// Takes room for text that is kept elsewhere.
+    pub(crate) fn spend(&mut self, bytes: usize) {
+        self.room = self.room.saturating_sub(bytes);
     }
 
     pub(crate) fn is_full(&self) -> bool {
         self.room == 0
     }
 
-    /// The subqueries that were first mentioned since the last call, with their numbers.
-    pub(crate) fn take_subqueries(&mut self) -> Vec<(usize, NodeId)> {
-        std::mem::take(&mut self.new_subqueries)
-    }
-
     /// What `write` writes, ending in `…` if there was no room for all of it.
     pub(crate) fn text(&mut self, write: impl FnOnce(&mut Self)) -> String {
+        let around = std::mem::take(&mut self.text);
         write(self);
         if self.is_full() {
             self.text.push('…');
         }
-        std::mem::take(&mut self.text)
+        std::mem::replace(&mut self.text, around)
     }
 
     pub(crate) fn put(&mut self, piece: &str) {
@@ -63,13 +116,9 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub(crate) fn label(&self, column: ColumnId) -> String {
-        self.labels.of(column)
-    }
-
     pub(crate) fn column(&mut self, column: ColumnId) {
         if !self.is_full() {
-            self.put(&self.label(column));
+            S::column(self, column);
         }
     }
 
@@ -92,12 +141,12 @@ impl<'a> Writer<'a> {
         self.put(close);
     }
 
-    fn operand(&mut self, expr: ExprId, needed: Binding) {
+    pub(crate) fn operand(&mut self, expr: ExprId, needed: Binding) {
         if self.is_full() {
             return;
         }
-        let expr = without_text_coercion(self.plan, expr);
-        let (open, close) = if binding(self.plan, expr) < needed { ("(", ")") } else { ("", "") };
+        let expr = if S::ABBREVIATES { without_text_coercion(self.plan, expr) } else { expr };
+        let (open, close) = if self.style.binding(self.plan, expr) < needed { ("(", ")") } else { ("", "") };
         self.put(open);
         with_stack(|| self.bare(expr));
         self.put(close);
@@ -114,7 +163,8 @@ impl<'a> Writer<'a> {
 
     /// `ty`, if one of `peers` has it without being a literal.
     fn shown_type(&self, peers: &[ExprId], ty: &'a Type) -> Option<&'a Type> {
-        peers.iter().any(|&peer| self.plan.as_literal(peer).is_none() && self.plan.type_of(peer) == ty).then_some(ty)
+        let shows = |&peer: &ExprId| self.plan.as_literal(peer).is_none() && self.plan.type_of(peer) == ty;
+        (S::ABBREVIATES && peers.iter().any(shows)).then_some(ty)
     }
 
     fn bare(&mut self, expr: ExprId) {
@@ -228,7 +278,9 @@ impl<'a> Writer<'a> {
                 self.put(" WHEN ");
                 self.peer(condition, Binding::Any, candidate_type);
                 self.put(" THEN ");
-            } else if self.plan.as_literal(result).is_some_and(Value::is_null) {
+            } else if self.plan.as_literal(result).is_some_and(Value::is_null)
+                && (S::ABBREVIATES || *self.plan.type_of(result) == Type::Unknown)
+            {
                 break;
             } else {
                 self.put(" ELSE ");
@@ -269,12 +321,10 @@ impl<'a> Writer<'a> {
             SubqueryKind::Unique => "UNIQUE ".into(),
             SubqueryKind::Match(words) => format!(" {} ", self.plan[words].trim()),
         };
-        let next = self.subquery_numbers.len() + 1;
-        let number = *self.subquery_numbers.entry(query).or_insert(next);
-        if number == next {
-            self.new_subqueries.push((number, query));
-        }
-        self.put(&format!("{words}(subquery {number})"));
+        self.put(&words);
+        self.put("(");
+        S::subquery(self, kind, query);
+        self.put(")");
     }
 
     fn call(&mut self, call: ExprId, function: Function, distinct: bool, ignore_nulls: bool) {
@@ -285,8 +335,20 @@ impl<'a> Writer<'a> {
         if let Some(Op::Frame { measured: true, .. }) = frame {
             return self.enclosed(" ", plan.args(call), "");
         }
-        self.enclosed(if distinct { "(DISTINCT " } else { "(" }, parts.arguments, "");
-        self.put(if name == "count" && parts.arguments.is_empty() { "*" } else { "" });
+        self.put(if distinct { "(DISTINCT " } else { "(" });
+        match *parts.arguments {
+            [value, separator, fails, filler, with_count] if name == "listagg" && !S::ABBREVIATES => {
+                let is_set = |flag| plan.as_literal(flag) == Some(&Value::Boolean(true));
+                self.list(&[value, separator]);
+                if !is_set(fails) {
+                    let count = if is_set(with_count) { " WITH COUNT" } else { " WITHOUT COUNT" };
+                    self.enclosed(" ON OVERFLOW TRUNCATE ", &[filler], count);
+                }
+                self.put(") WITHIN GROUP (");
+            }
+            [] if name == "count" => self.put("*"),
+            _ => self.list(parts.arguments),
+        }
         self.enclosed(if parts.order_by.is_empty() { "" } else { " ORDER BY " }, parts.order_by, ")");
         if let Some(condition) = parts.filter {
             self.enclosed(" FILTER (WHERE ", &[condition], ")");

@@ -5,6 +5,7 @@ mod explain;
 mod fmt;
 mod inspect;
 mod pull;
+mod rewrite;
 
 use crate::output::Status;
 
@@ -16,6 +17,8 @@ pub(crate) enum Command {
     Check(check::Arguments),
     /// Show each statement's plan
     Explain(explain::Arguments),
+    /// Print the SQL to send instead of each statement
+    Rewrite(rewrite::Arguments),
     /// Lay out SQL, keeping its comments
     Fmt(fmt::Arguments),
     /// Write a snapshot of a live cluster's metadata
@@ -28,6 +31,7 @@ impl Command {
             Self::Inspect(arguments) => inspect::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Explain(arguments) => explain::run(&arguments),
+            Self::Rewrite(arguments) => rewrite::run(&arguments),
             Self::Fmt(arguments) => fmt::run(&arguments),
             Self::Pull(arguments) => pull::run(&arguments),
         }

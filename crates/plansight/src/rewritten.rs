@@ -1,0 +1,133 @@
+//! The answer of `rewrite`, and how it is made.
+
+use plansight_analyzer::Analysis;
+use plansight_base::{Code, Error, Name, Result, bail};
+use plansight_catalog::Type;
+use plansight_optimizer::{Settings, optimize, rule_names};
+use plansight_plan::{Node, NodeId, Op, Plan};
+use plansight_render::plan_to_sql;
+use plansight_syntax::ast::{Query, Statement, StatementKind};
+use plansight_syntax::{Parsed, format_statement, format_statement_line, parse_statement};
+use serde::Serialize;
+
+use crate::Warning;
+use crate::compile::Compilation;
+use crate::inspection::warnings;
+
+/// How [`Session::optimized_sql`](crate::Session::optimized_sql) optimizes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RewriteOptions {
+    /// Rules to leave out, by their names in [`RewriteOptions::rules`]. Any other name is `INVALID_ARGUMENTS`.
+    pub disabled: Vec<String>,
+}
+
+impl RewriteOptions {
+    /// The name of each rule that can be left out.
+    pub fn rules() -> Vec<&'static str> {
+        rule_names()
+    }
+}
+
+/// A statement written anew from its optimized plan.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Rewritten {
+    /// Trino SQL with the same output names, types and order. It has no semicolon.
+    pub sql: String,
+    /// About the statement that was passed in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+}
+
+impl Compilation<'_> {
+    pub(crate) fn optimized_sql(&self, options: &RewriteOptions) -> Result<Rewritten, crate::Error> {
+        self.run(|parsed| {
+            if let Some(name) = options.disabled.iter().find(|name| !rule_names().contains(&name.as_str())) {
+                bail!(InvalidArguments, parsed.statement.span, "There is no rule '{name}' that can be disabled");
+            }
+            let Analysis { kind, mut plan, root, facts, .. } = self.analyze_strictly(parsed)?;
+            let (mut statement, span) = (parsed.statement.clone(), parsed.statement.span);
+            let (Some(query), Some(root)) = (query_of(&mut statement), root) else {
+                bail!(
+                    NotSupported,
+                    span,
+                    "Only a query, INSERT or CREATE TABLE AS can be rewritten, not {}",
+                    kind.name()
+                );
+            };
+            if parsed.parameter_count > 0 {
+                bail!(NotSupported, span, "A statement with parameters cannot be rewritten: their order would change");
+            }
+            if !facts.complete {
+                bail!(NotSupported, span, "A statement cannot be rewritten while some of its metadata is unknown");
+            }
+            let root = rows_of(&mut plan, root);
+            let shape = shape_of(&plan, root);
+            let limits = self.session.state.limits;
+            let settings = Settings { limits, disabled: options.disabled.clone(), ..Settings::default() };
+            let root = optimize(&mut plan, root, &settings)?.root;
+
+            let routines: Vec<_> = query.functions.iter().map(|function| function.name.last().folded()).collect();
+            let mut written = self.parse_own(&plan_to_sql(&mut plan, root, &routines)?)?;
+            if let Some(Query { with, body, order_by, offset, limit, .. }) = query_of(&mut written.statement).cloned() {
+                (query.with, query.body, query.order_by, query.offset, query.limit) =
+                    (with, body, order_by, offset, limit);
+            }
+            let mut sql = format_statement(&statement);
+            if sql.len() > limits.text_bytes {
+                sql = format_statement_line(&statement);
+            }
+            self.verify(&sql, &shape)?;
+            Ok(Rewritten { sql, warnings: warnings(&facts, self.source) })
+        })
+    }
+
+    fn parse_own(&self, sql: &str) -> Result<Parsed> {
+        parse_statement(sql, &self.session.parse_options()).map_err(|error| refusal(&error))
+    }
+
+    /// Binds the result, so that a plan which SQL cannot say is refused here and not by the cluster.
+    fn verify(&self, sql: &str, shape: &[(Name, Type)]) -> Result<()> {
+        let state = plansight_analyzer::Session { strict: true, ..self.session.state.clone() };
+        let bound = plansight_analyzer::analyze(sql, &self.parse_own(sql)?, &state);
+        let Analysis { mut plan, root, .. } = bound.map_err(|error| refusal(&error))?;
+        match root.map(|root| rows_of(&mut plan, root)) {
+            Some(root) if shape_of(&plan, root) == shape => Ok(()),
+            _ => Err(Error::unplaced(Code::NotSupported, "The rewritten statement would have other columns")),
+        }
+    }
+}
+
+/// An error in our own text, whose position would mean nothing to the user.
+fn refusal(error: &Error) -> Error {
+    let code = if error.code() == Code::QueryTextTooLarge { Code::QueryTextTooLarge } else { Code::NotSupported };
+    Error::unplaced(code, format!("The optimized plan cannot be written as SQL: {}", error.message()))
+}
+
+fn query_of(statement: &mut Statement) -> Option<&mut Query> {
+    match &mut statement.kind {
+        StatementKind::Query(query) => Some(query),
+        StatementKind::Insert(insert) => Some(&mut insert.query),
+        StatementKind::CreateTableAs(create) => Some(&mut create.query),
+        _ => None,
+    }
+}
+
+/// The plan of the statement's query. A write's casts are left to Trino, which unlike CAST refuses to cut a text.
+fn rows_of(plan: &mut Plan, root: NodeId) -> NodeId {
+    let Node::Write { input, targets, values, .. } = plan[root] else { return root };
+    let uncast = |&value| if let Op::Cast(_) = plan.op(value) { plan.args(value)[0] } else { value };
+    let columns: Vec<_> = plan[values].iter().map(uncast).filter_map(|value| plan.as_column(value)).collect();
+    let columns = plan.list(columns);
+    plan.add(Node::Output { input, columns, names: targets })
+}
+
+fn shape_of(plan: &Plan, root: NodeId) -> Vec<(Name, Type)> {
+    let Node::Output { columns, names, .. } = plan[root] else { return Vec::new() };
+    plan[names]
+        .iter()
+        .zip(&plan[columns])
+        .map(|(&name, &column)| (plan[name].into(), plan[column].ty.clone()))
+        .collect()
+}
