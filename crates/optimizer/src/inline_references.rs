@@ -1,25 +1,57 @@
 //! Writes out each use of a CTE or view, so that later passes can fit each copy to its use.
 //!
-//! Trino does the same: `rand()` in a CTE differs between two uses.
+//! Trino does the same: `rand()` in a CTE differs between two uses. A CTE that [`sharing`] chooses is optimized
+//! here instead, once, and later passes leave it alone.
 
 use plansight_base::{Code, Error, Limits, Result, with_stack};
-use plansight_plan::{Assignment, ExprId, Flags, Node, NodeId, Op, Plan};
+use plansight_plan::{Arm, Assignment, ColumnId, ExprId, Flags, List, Node, NodeId, Op, Plan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Context;
+use crate::nodes::pad;
+use crate::sharing::{self, Choice, SHARE_CTE};
 use crate::subqueries::map_subqueries;
+use crate::{Change, Context, optimize_shared};
 
-pub(crate) fn run(plan: &mut Plan, root: NodeId, _: &mut Context<'_>) -> NodeId {
-    Inliner::default().inline(plan, root)
+pub(crate) fn run(plan: &mut Plan, root: NodeId, context: &mut Context<'_>) -> NodeId {
+    let choice = sharing::choose(plan, root, context);
+    Inliner { context, choice, producers: FxHashMap::default(), taken: FxHashSet::default() }.inline(plan, root)
 }
 
-#[derive(Default)]
-struct Inliner {
+struct Inliner<'a, 's> {
+    context: &'a mut Context<'s>,
+    choice: Choice,
+    /// The optimized form of each shared definition that has been met.
+    producers: FxHashMap<NodeId, Arm>,
     /// The first use of a definition or subquery takes the original, and later ones a copy.
     taken: FxHashSet<NodeId>,
 }
 
-impl Inliner {
+impl Inliner<'_, '_> {
+    /// One use of a shared definition. The columns that no use reads are NULL, until `prune_columns` drops them.
+    fn share(&mut self, plan: &mut Plan, before: NodeId) -> NodeId {
+        let Node::Reference { kind, name, definition, columns } = plan[before] else { return before };
+        let mut places: Vec<_> =
+            (0..columns.len()).filter(|&place| self.choice.live.contains(plan[definition.columns][place])).collect();
+        // SQL has no table without columns.
+        if places.is_empty() && !columns.is_empty() {
+            places.push(0);
+        }
+        let kept = |plan: &mut Plan, all: List<ColumnId>| {
+            let kept: Vec<_> = places.iter().map(|&place| plan[all][place]).collect();
+            plan.list(kept)
+        };
+        if !self.producers.contains_key(&definition.input) {
+            let written = Arm { input: self.inline(plan, definition.input), columns: kept(plan, definition.columns) };
+            self.producers.insert(definition.input, optimize_shared(plan, written, self.context));
+        }
+        let (definition, columns) = (self.producers[&definition.input], kept(plan, columns));
+        let after = plan.add(Node::Reference { kind, name, definition, columns });
+        self.context.record(SHARE_CTE, Change::Node { before, after });
+        let mut unread = plan.outputs(before).clone();
+        unread.subtract(plan.outputs(after));
+        pad(plan, after, &unread)
+    }
+
     fn inline(&mut self, plan: &mut Plan, id: NodeId) -> NodeId {
         with_stack(|| {
             let Node::Reference { definition, columns, .. } = plan[id] else {
@@ -29,6 +61,9 @@ impl Inliner {
                     self.inline(plan, query)
                 });
             };
+            if self.choice.shared.contains(&definition.input) {
+                return self.share(plan, id);
+            }
             let (input, copies) = match self.taken.insert(definition.input) {
                 true => (definition.input, FxHashMap::default()),
                 false => plan.duplicate(definition.input),

@@ -8,7 +8,8 @@
 //! - A non-deterministic call or a subquery is never copied, and a condition that holds one stays where it is.
 //! - As in Trino, a condition that can fail may run before a join or another condition, and so meet rows that it
 //!   would not have met as written. Nothing that can fail moves into a `TRY`.
-//! - After the first pass the plan is a tree: no two parts share a definition or a subquery.
+//! - After the first pass the plan is a tree: no two parts share a definition or a subquery, apart from the uses of
+//!   a shared CTE. That is optimized once by itself, and no later pass enters it.
 //! - Each pass is one traversal, in time close to linear in the size of the plan.
 
 mod context;
@@ -22,15 +23,18 @@ mod inlining;
 mod join_order;
 pub mod keys;
 mod merge_projections;
+mod nodes;
 mod prune_columns;
 mod push_predicates;
 pub mod ranges;
 mod remove_renames;
+mod rules;
 mod settings;
+mod sharing;
 mod subqueries;
 
 use plansight_base::Result;
-use plansight_plan::{NodeId, Plan, validate};
+use plansight_plan::{Arm, Node, NodeId, Plan, validate};
 
 pub use crate::context::{Change, Context, Step};
 pub use crate::decorrelate::remove_correlation;
@@ -62,12 +66,13 @@ const fn traversal(
 
 /// Every pass, in the order in which they run.
 const PASSES: &[Pass] = &[
-    traversal(REQUIRED_PASS, inline_references::run, &[]),
+    traversal(REQUIRED_PASS, inline_references::run, &[sharing::SHARE_CTE]),
     traversal("fold_literals", fold_literals::run, &[]),
     traversal("remove_renames", remove_renames::run, &[]),
     traversal("decorrelate", decorrelate::run, decorrelate::RULES),
-    traversal("push_predicates", push_predicates::run, &[]),
-    traversal("prune_columns", prune_columns::run, &[]),
+    traversal("push_predicates", push_predicates::run, push_predicates::RULES),
+    Pass { name: "relational", work: Work::Rules(rules::RULES) },
+    traversal("prune_columns", prune_columns::run, &[prune_columns::REMOVE_JOIN]),
     traversal("order_joins", join_order::run, join_order::RULES),
     traversal("merge_projections", merge_projections::run, &[]),
 ];
@@ -107,12 +112,22 @@ pub struct Optimized {
 pub fn optimize(plan: &mut Plan, root: NodeId, settings: &Settings) -> Result<Optimized> {
     inline_references::check_size(plan, root, &settings.limits)?;
     let mut context = Context::new(settings, plan, root);
-    let root = run_passes(plan, root, &mut context)?;
+    let root = run_passes(plan, root, &mut context, PASSES)?;
     Ok(context.finish(root))
 }
 
-fn run_passes(plan: &mut Plan, mut root: NodeId, context: &mut Context<'_>) -> Result<NodeId> {
-    for pass in PASSES.iter().filter(|pass| pass.name == REQUIRED_PASS || context.settings.allows(pass.name)) {
+/// Optimizes the definition of a shared CTE by itself, after the first pass has written it out.
+fn optimize_shared(plan: &mut Plan, Arm { input, columns }: Arm, context: &mut Context<'_>) -> Arm {
+    let unnamed = plan.name("");
+    let names = plan.list(std::iter::repeat_n(unnamed, columns.len()));
+    let root = plan.add(Node::Output { input, columns, names });
+    let root = run_passes(plan, root, context, &PASSES[1..]).expect("only a debug build's validation can fail");
+    let Node::Output { input, columns, .. } = plan[root] else { unreachable!("every pass keeps the root") };
+    Arm { input, columns }
+}
+
+fn run_passes(plan: &mut Plan, mut root: NodeId, context: &mut Context<'_>, passes: &[Pass]) -> Result<NodeId> {
+    for pass in passes.iter().filter(|pass| pass.name == REQUIRED_PASS || context.settings.allows(pass.name)) {
         let before = root;
         root = match pass.work {
             Work::Traversal { run, .. } => run(plan, root, context),

@@ -81,6 +81,11 @@ fn is_placeholder(name: &str) -> bool {
 
 impl Mapper for Renames {
     fn input(&mut self, plan: &mut Plan, input: NodeId) -> NodeId {
+        if let Node::Reference { kind, name, definition, columns } = plan[input] {
+            let renamed = plan.map_list(columns, |plan, column| self.column(plan, column));
+            let node = Node::Reference { kind, name, definition, columns: renamed };
+            return if renamed == columns { input } else { plan.add(node) };
+        }
         let id = with_stack(|| plan.map_node(input, self));
         without_repeats(plan, id)
     }

@@ -106,6 +106,11 @@ impl Plan {
         NameId::new(self.names.insert_full(Name::new(name)).0)
     }
 
+    /// Every node made so far, in use or not. It tells a pass cheaply that it has nothing to do.
+    pub fn nodes(&self) -> impl Iterator<Item = Node> + '_ {
+        self.nodes.iter().map(|&(node, _)| node)
+    }
+
     pub fn node_count(&self) -> usize {
         self.nodes.len()
     }

@@ -3,6 +3,7 @@
 //! Facts follow from the operators alone. A table's statistics can be stale, so they prove nothing here.
 //! In a correlated subquery, a fact holds for each evaluation by itself.
 
+mod equality;
 mod nulls;
 mod rows;
 
@@ -11,7 +12,8 @@ use plansight_plan::{ColumnSet, ExprId, NodeId, Plan};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use nulls::{is_never_null, is_null_when, rejects_nulls};
+pub use equality::{equal_means_identical, equated};
+pub use nulls::{is_never_null, is_null_when, rejected_columns, rejects_nulls};
 
 /// The facts of one plan's nodes, each worked out when it is first asked for. Nodes never change, so none goes stale.
 #[derive(Default)]

@@ -51,6 +51,16 @@ pub fn rejects_nulls(plan: &Plan, predicate: ExprId, columns: &ColumnSet) -> boo
     plan.columns_of(predicate).intersects(columns) && is_never(plan, predicate, true, columns)
 }
 
+/// The columns in each of which a NULL keeps `condition` from being true.
+pub fn rejected_columns(plan: &Plan, condition: Option<ExprId>) -> ColumnSet {
+    let mut columns = ColumnSet::new();
+    for conjunct in condition.into_iter().flat_map(|condition| plan.conjuncts(condition)) {
+        let read = plan.columns_of(conjunct).iter().take(MOST_TESTED_COLUMNS);
+        columns.extend(read.filter(|&column| rejects_nulls(plan, conjunct, &[column].into_iter().collect())));
+    }
+    columns
+}
+
 fn is_never(plan: &Plan, predicate: ExprId, outcome: bool, nulls: &ColumnSet) -> bool {
     let args = plan.args(predicate);
     let never = |&arg: &ExprId| with_stack(|| is_never(plan, arg, outcome, nulls));
@@ -188,10 +198,7 @@ impl Keys {
 
     fn not_null_where(&mut self, plan: &Plan, input: NodeId, condition: Option<ExprId>) -> ColumnSet {
         let mut columns = self.not_null(plan, input).clone();
-        for conjunct in condition.into_iter().flat_map(|condition| plan.conjuncts(condition)) {
-            let read = plan.columns_of(conjunct).iter().take(MOST_TESTED_COLUMNS);
-            columns.extend(read.filter(|&column| rejects_nulls(plan, conjunct, &[column].into_iter().collect())));
-        }
+        columns.union_with(&rejected_columns(plan, condition));
         columns
     }
 }

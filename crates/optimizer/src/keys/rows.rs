@@ -2,12 +2,11 @@
 
 use plansight_catalog::Type;
 use plansight_plan::{
-    Arm, Assignment, CastKind, ColumnId, ColumnSet, Comparison, ExprId, Flags, JoinKind, List, Node, NodeId, Op, Plan,
-    SetOperator,
+    Arm, Assignment, CastKind, ColumnId, ColumnSet, ExprId, Flags, JoinKind, List, Node, NodeId, Op, Plan, SetOperator,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Keys, Rows};
+use super::{Keys, Rows, equated};
 
 /// Joins multiply keys, so only the first few are kept.
 const MOST_KEYS: usize = 4;
@@ -193,11 +192,7 @@ fn widened_column(plan: &Plan, expr: ExprId) -> Option<ColumnId> {
 pub(super) fn fixed_columns(plan: &Plan, side: NodeId, condition: Option<ExprId>) -> ColumnSet {
     let (own, mut fixed) = (plan.outputs(side), ColumnSet::new());
     for conjunct in condition.into_iter().flat_map(|condition| plan.conjuncts(condition)) {
-        let compared = match (plan.op(conjunct), plan.args(conjunct)) {
-            (Op::Compare(Comparison::Equal), compared) => compared,
-            (Op::Not, &[test]) if plan.op(test) == Op::Compare(Comparison::IsDistinctFrom) => plan.args(test),
-            _ => continue,
-        };
+        let Some(compared) = equated(plan, conjunct) else { continue };
         for (value, other) in [(compared[0], compared[1]), (compared[1], compared[0])] {
             if !plan.columns_of(other).intersects(own) && !plan.has(other, Flags::NONDETERMINISTIC) {
                 fixed.extend(widened_column(plan, value).filter(|&column| own.contains(column)));

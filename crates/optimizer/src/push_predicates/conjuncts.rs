@@ -6,6 +6,7 @@ use plansight_plan::{ColumnSet, ExprId, Flags, Node, NodeId, Op, Plan};
 use rustc_hash::FxHashSet;
 
 use crate::inlining::is_pinned;
+use crate::keys::equal_means_identical;
 
 pub(super) type Conjuncts = Vec<ExprId>;
 
@@ -57,7 +58,17 @@ pub(super) fn condition(plan: &mut Plan, mut conjuncts: Conjuncts) -> Option<Exp
     plan.and(&conjuncts)
 }
 
-pub(super) fn filter(plan: &mut Plan, input: NodeId, conjuncts: Conjuncts) -> NodeId {
+/// `input` under one filter, which takes in the filter that `input` may end in.
+pub(super) fn filter(plan: &mut Plan, mut input: NodeId, mut conjuncts: Conjuncts) -> NodeId {
+    // A filter that has grown so far takes no more, which keeps a tall stack linear.
+    const MOST_MERGED: usize = 256;
+    if let Node::Filter { input: below, predicate } = plan[input]
+        && !conjuncts.is_empty()
+        && (plan.op(predicate) != Op::And || plan.args(predicate).len() < MOST_MERGED)
+    {
+        conjuncts.splice(..0, plan.conjuncts(predicate));
+        input = below;
+    }
     condition(plan, conjuncts).map_or(input, |predicate| plan.add(Node::Filter { input, predicate }))
 }
 
@@ -98,23 +109,4 @@ fn only_compares(plan: &Plan, expr: ExprId, columns: &ColumnSet) -> bool {
     let is_harmless =
         |&arg: &ExprId| (compares && plan.as_column(arg).is_some()) || with_stack(|| only_compares(plan, arg, columns));
     plan.as_column(expr).is_none() && plan.args(expr).iter().all(is_harmless)
-}
-
-fn equal_means_identical(ty: &Type) -> bool {
-    ty.is_integral()
-        || ty.is_character()
-        || matches!(
-            ty,
-            Type::Unknown
-                | Type::Boolean
-                | Type::Decimal { .. }
-                | Type::Varbinary
-                | Type::Date
-                | Type::Time(_)
-                | Type::Timestamp(_)
-                | Type::IntervalYearMonth
-                | Type::IntervalDaySecond
-                | Type::Uuid
-                | Type::IpAddress
-        )
 }

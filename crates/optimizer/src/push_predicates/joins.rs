@@ -7,43 +7,58 @@ use rustc_hash::FxHashMap;
 use super::Pusher;
 use super::conjuncts::{self, Conjuncts, filter, split};
 use super::join_order::{Inputs, join_order};
+use super::outer_joins::{OUTER_TO_INNER, narrowed, with_kind};
 use crate::inlining::is_pinned;
+use crate::keys::rejects_nulls;
 
-/// An outer or a lateral join. Neither changes its place among other joins.
-pub(super) struct Join {
-    pub(super) kind: JoinKind,
-    pub(super) left: NodeId,
-    pub(super) right: NodeId,
-    pub(super) condition: Option<ExprId>,
-    pub(super) lateral: bool,
-}
-
-impl Pusher {
+impl Pusher<'_, '_> {
+    /// Pushes into a join that keeps its place among other joins: any but a plain inner one.
+    ///
     /// A conjunct from above enters only a side that is never padded with NULLs, which it would have had to see.
     /// One from ON enters only a side whose unmatched rows are dropped anyway.
-    pub(super) fn push_into_join(&mut self, plan: &mut Plan, join: Join, above: Conjuncts) -> NodeId {
-        let Join { kind, left, right, condition, lateral } = join;
-        let (mut on, pinned) = conjuncts::of(plan, condition);
-        let avoiding = |side: NodeId, conjuncts: Conjuncts| {
-            split(plan, conjuncts, |conjunct| !plan.columns_of(conjunct).intersects(plan.outputs(side)))
+    pub(super) fn push_into_join(&mut self, plan: &mut Plan, id: NodeId, above: Conjuncts) -> NodeId {
+        let (Node::Join { kind, left, right, condition } | Node::Apply { kind, left, right, condition }) = plan[id]
+        else {
+            return filter(plan, id, above);
         };
-        let ((into_left, above), (into_right, mut on)) = match kind {
-            JoinKind::Inner => {
-                on.extend(above);
-                let (into_left, on) = avoiding(right, on);
-                ((into_left, Conjuncts::new()), avoiding(left, on))
+        let lateral = matches!(plan[id], Node::Apply { .. });
+        if matches!((kind, lateral), (JoinKind::Left, _) | (JoinKind::Right | JoinKind::Full, false)) {
+            // `b.x = 1 OR b.y = 2` rejects a padded row, though it rejects a NULL in neither column alone.
+            let rejects = |side| above.iter().any(|&conjunct| rejects_nulls(plan, conjunct, plan.outputs(side)));
+            let narrow = narrowed(kind, kind != JoinKind::Left && rejects(left), rejects(right));
+            if narrow != kind && self.context.allows(OUTER_TO_INNER) {
+                let id = with_kind(plan, id, narrow, OUTER_TO_INNER, self.context);
+                return self.push_through(plan, id, above);
             }
-            JoinKind::Left | JoinKind::Semi | JoinKind::Anti | JoinKind::Single => {
-                (avoiding(right, above), avoiding(left, on))
+        }
+        let (mut on, pinned) = conjuncts::of(plan, condition);
+        let mut above = above;
+        let (left, right) = match kind {
+            JoinKind::Inner | JoinKind::Semi => {
+                let mut into_left = std::mem::take(&mut above);
+                // What stood above a semi join reads only its left side, and may be a guard for ON.
+                if kind == JoinKind::Inner {
+                    on.append(&mut into_left);
+                }
+                on.extend(self.imply(plan, &on, &[left]));
+                on.extend(self.infer_for(plan, [left, right], &on, &into_left, left));
+                into_left.extend(take_avoiding(plan, right, &mut on));
+                self.push_into_sides(plan, [left, right], into_left, &mut on)
+            }
+            JoinKind::Left | JoinKind::Anti | JoinKind::Single => {
+                let into_left = self.take_for_side(plan, [left, right], &mut above);
+                self.push_into_sides(plan, [left, right], into_left, &mut on)
             }
             JoinKind::Right if !lateral => {
-                let ((into_left, on), (into_right, above)) = (avoiding(right, on), avoiding(left, above));
-                ((into_left, above), (into_right, on))
+                let into_right = self.take_for_side(plan, [right, left], &mut above);
+                let (right, left) = self.push_into_sides(plan, [right, left], into_right, &mut on);
+                (left, right)
             }
-            JoinKind::Right | JoinKind::Full => ((Conjuncts::new(), above), (Conjuncts::new(), on)),
+            JoinKind::Right | JoinKind::Full => {
+                (self.push(plan, left, Conjuncts::new()), self.push(plan, right, Conjuncts::new()))
+            }
         };
         on.extend(pinned);
-        let (left, right) = (self.push(plan, left, into_left), self.push(plan, right, into_right));
         let condition = conjuncts::condition(plan, on);
         let id = plan.add(match lateral {
             true => Node::Apply { kind, left, right, condition },
@@ -52,12 +67,40 @@ impl Pusher {
         filter(plan, id, above)
     }
 
+    /// Takes the conjuncts that read nothing of `other` out of `conjuncts`, and adds what the rest implies for `side`.
+    fn take_for_side(&mut self, plan: &mut Plan, [side, other]: [NodeId; 2], conjuncts: &mut Conjuncts) -> Conjuncts {
+        let mut taken = take_avoiding(plan, other, conjuncts);
+        taken.extend(self.imply(plan, conjuncts, &[side]));
+        taken
+    }
+
+    /// Pushes `into_first` into `first`, and into `second` whatever a row of it needs in order to meet `on`.
+    ///
+    /// `first` goes first, so that what is inferred inside it carries on to `second`.
+    pub(super) fn push_into_sides(
+        &mut self,
+        plan: &mut Plan,
+        [first, second]: [NodeId; 2],
+        into_first: Conjuncts,
+        on: &mut Conjuncts,
+    ) -> (NodeId, NodeId) {
+        let first = self.push(plan, first, into_first.clone());
+        let inferred = self.infer_for(plan, [first, second], on, &into_first, second);
+        let mut into_second = self.take_for_side(plan, [second, first], on);
+        into_second.extend(inferred);
+        (first, self.push(plan, second, into_second))
+    }
+
     /// Takes a chain of inner joins apart, and joins its inputs again with each conjunct at its first possible place.
     pub(super) fn push_into_inner_joins(&mut self, plan: &mut Plan, id: NodeId, above: Conjuncts) -> NodeId {
         let mut chain = Chain::default();
         chain.add_join(plan, id);
         let Chain { inputs, mut movable, pinned } = chain;
         movable.extend(above);
+        movable.extend(self.imply(plan, &movable, &inputs));
+        let inferred = self.infer(plan, &inputs, &movable, &[]);
+        self.record_inferred(plan, &movable, &inferred);
+        movable.extend(inferred);
 
         let mut local = vec![Conjuncts::new(); inputs.len()];
         let (mut links, mut linked) = (Conjuncts::new(), Vec::new());
@@ -82,6 +125,14 @@ impl Pusher {
         }
         filter(plan, left, pinned)
     }
+}
+
+/// Takes out the conjuncts that read nothing of `side`.
+fn take_avoiding(plan: &Plan, side: NodeId, conjuncts: &mut Conjuncts) -> Conjuncts {
+    let avoids = |conjunct| !plan.columns_of(conjunct).intersects(plan.outputs(side));
+    let taken;
+    (taken, *conjuncts) = split(plan, std::mem::take(conjuncts), avoids);
+    taken
 }
 
 /// Inner joins that can be reordered among themselves.

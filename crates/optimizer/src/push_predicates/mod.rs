@@ -4,19 +4,27 @@
 //! Each operator lets through those that commute with it; the rest become a filter above it.
 
 mod conjuncts;
+mod disjunctions;
+mod groups;
+mod inference;
 mod join_order;
 mod joins;
+mod marks;
+mod outer_joins;
 
 use plansight_base::with_stack;
 use plansight_plan::{
-    Arm, Assignment, ColumnId, ColumnSet, ExprId, JoinKind, List, Mapper, Node, NodeId, Plan, SetOperator, Substitution,
+    Arm, Assignment, ColumnId, ColumnSet, ExprId, JoinKind, List, Mapper, Node, NodeId, Plan, SetOperator,
+    SubqueryKind, Substitution,
 };
 use rustc_hash::FxHashMap;
 
 use crate::Context;
 use crate::inlining::{Reads, is_pinned};
+use crate::nodes::{pass_throughs, project};
 use crate::subqueries::map_subqueries;
 use conjuncts::{Conjuncts, filter, split, treats_equals_alike};
+use groups::{keeps_groups_whole, keys_of_every_group, keys_of_every_partition};
 
 /// Terms that may be rewritten, or carried down a level in bulk, in one plan. What it cannot pay for stays put.
 /// Without it, a list of 100,000 items would be copied into each of 1,000 arms.
@@ -25,15 +33,27 @@ const BUDGET: usize = 2_000_000;
 /// So many conjuncts pass each operator free, which keeps the cost linear in the size of the plan.
 const FREE_CONJUNCTS: usize = 64;
 
-pub(crate) fn run(plan: &mut Plan, root: NodeId, _: &mut Context<'_>) -> NodeId {
-    Pusher { budget: BUDGET }.push(plan, root, Conjuncts::new())
+pub(crate) const RULES: &[&str] = &[
+    outer_joins::SINGLE_TO_LEFT,
+    outer_joins::OUTER_TO_INNER,
+    marks::MARK_TO_SEMI,
+    disjunctions::IMPLY_FROM_OR,
+    inference::INFER_PREDICATES,
+    groups::PRUNE_GROUPING_SETS,
+];
+
+pub(crate) fn run(plan: &mut Plan, root: NodeId, context: &mut Context<'_>) -> NodeId {
+    let root = outer_joins::run(plan, root, context);
+    Pusher { context, budget: BUDGET, inference_budget: inference::BUDGET }.push(plan, root, Conjuncts::new())
 }
 
-struct Pusher {
+struct Pusher<'a, 's> {
+    context: &'a mut Context<'s>,
     budget: usize,
+    inference_budget: usize,
 }
 
-impl Pusher {
+impl Pusher<'_, '_> {
     /// A plan for the rows of `id` that satisfy `conjuncts`, none of which is pinned.
     fn push(&mut self, plan: &mut Plan, id: NodeId, conjuncts: Conjuncts) -> NodeId {
         if !self.spend(conjuncts.len().saturating_sub(FREE_CONJUNCTS)) {
@@ -41,13 +61,22 @@ impl Pusher {
             return filter(plan, id, conjuncts);
         }
         with_stack(|| {
-            let id = self.push_in_subqueries(plan, id);
-            self.push_through(plan, id, conjuncts)
+            let pushed = self.push_in_subqueries(plan, id);
+            let pushed = self.prune_grouping_sets(plan, pushed, &conjuncts);
+            let pushed = self.push_through(plan, pushed, conjuncts);
+            if plan[pushed] == plan[id] { id } else { pushed }
         })
     }
 
     fn push_in_subqueries(&mut self, plan: &mut Plan, id: NodeId) -> NodeId {
-        map_subqueries(plan, id, |plan, _, query| self.push(plan, query, Conjuncts::new()))
+        map_subqueries(plan, id, |plan, kind, query| {
+            let input = self.push(plan, query, Conjuncts::new());
+            if kind == SubqueryKind::Exists || plan.outputs(input) == plan.outputs(query) {
+                return input;
+            }
+            let assignments = pass_throughs(plan, query);
+            project(plan, input, assignments)
+        })
     }
 
     fn push_through(&mut self, plan: &mut Plan, id: NodeId, conjuncts: Conjuncts) -> NodeId {
@@ -59,19 +88,13 @@ impl Pusher {
                 return filter(plan, input, pinned);
             }
             Node::Join { kind: JoinKind::Inner, .. } => return self.push_into_inner_joins(plan, id, conjuncts),
-            Node::Join { kind, left, right, condition } => {
-                return self.push_into_join(
-                    plan,
-                    joins::Join { kind, left, right, condition, lateral: false },
-                    conjuncts,
-                );
-            }
-            Node::Apply { kind, left, right, condition } => {
-                return self.push_into_join(
-                    plan,
-                    joins::Join { kind, left, right, condition, lateral: true },
-                    conjuncts,
-                );
+            Node::Join { .. } | Node::Apply { .. } => return self.push_into_join(plan, id, conjuncts),
+            Node::Mark { .. } => return self.push_into_mark(plan, id, conjuncts),
+            // It would only keep filters, limits and unions from meeting their like.
+            Node::Project { input, assignments }
+                if plan[assignments].iter().all(|&each| plan.is_pass_through(each)) =>
+            {
+                return self.push(plan, input, conjuncts);
             }
             Node::SetOperation { operator, distinct, arms, columns } => {
                 let compares_rows = distinct || operator != SetOperator::Union;
@@ -96,7 +119,6 @@ impl Pusher {
                 let others = without(plan.outputs(id), &shared);
                 split(plan, conjuncts, |conjunct| keeps_groups_whole(plan, conjunct, &shared, &others))
             }
-            Node::Mark { mark, .. } => split(plan, conjuncts, |conjunct| !plan.columns_of(conjunct).contains(mark)),
             Node::Sort { .. } => (conjuncts, Conjuncts::new()),
             // Which rows these give depends on the rows that they are given.
             Node::Offset { .. }
@@ -186,33 +208,6 @@ impl Pusher {
     fn spend(&mut self, terms: usize) -> bool {
         self.budget.checked_sub(terms).map(|left| self.budget = left).is_some()
     }
-}
-
-/// The keys that every grouping set has. `None` if some set is empty: it gives a row even when it gets none.
-fn keys_of_every_group(plan: &Plan, keys: List<Assignment>, sets: List<List<ColumnId>>) -> Option<ColumnSet> {
-    if keys.is_empty() || plan[sets].iter().any(|set| set.is_empty()) {
-        return None;
-    }
-    let mut shared: ColumnSet = plan[keys].iter().map(|key| key.column).collect();
-    plan[sets].iter().for_each(|&set| shared.intersect_with(&plan[set].iter().copied().collect()));
-    Some(shared)
-}
-
-fn keys_of_every_partition(plan: &Plan, functions: List<Assignment>) -> ColumnSet {
-    let partitions = plan[functions].iter().map(|function| {
-        let keys = plan.call_parts(function.expr).over.map_or(&[][..], |over| over.partition_by);
-        keys.iter().filter_map(|&key| plan.as_column(key)).collect::<ColumnSet>()
-    });
-    let shared = partitions.reduce(|mut shared, keys| {
-        shared.intersect_with(&keys);
-        shared
-    });
-    shared.unwrap_or_default()
-}
-
-/// Whether a conjunct keeps either all of the rows that agree on `keys`, or none.
-fn keeps_groups_whole(plan: &Plan, conjunct: ExprId, keys: &ColumnSet, others: &ColumnSet) -> bool {
-    !plan.columns_of(conjunct).intersects(others) && treats_equals_alike(plan, conjunct, keys)
 }
 
 fn without(all: &ColumnSet, some: &ColumnSet) -> ColumnSet {

@@ -1,0 +1,80 @@
+//! Removes the work of finding duplicates where there are none, or where they do not matter.
+
+use plansight_plan::{Assignment, ColumnSet, ExprId, Flags, Node, NodeId, Op, Plan, SetOperator};
+
+use crate::Context;
+use crate::keys::equal_means_identical;
+
+/// Aggregates whose result does not depend on how often a value occurs.
+const IGNORE_DUPLICATES: &[&str] = &["bool_and", "bool_or", "every", "max", "min"];
+
+/// A DISTINCT over rows that are already unique on its columns becomes a projection.
+pub(super) fn remove_distinct(plan: &mut Plan, id: NodeId, context: &mut Context<'_>) -> Option<NodeId> {
+    let Node::Aggregate { input, keys, sets, aggregates } = plan[id] else { return None };
+    if keys.is_empty() || !sets.is_empty() || !aggregates.is_empty() {
+        return None;
+    }
+    let columns = plain_columns(plan, plan[keys].iter().map(|key| key.expr));
+    let is_unique = context.keys.rows(plan, input).is_unique_on(&columns);
+    is_unique.then(|| plan.add(Node::Project { input, assignments: keys }))
+}
+
+/// `count(DISTINCT x)` becomes `count(x)` if `x` is unique in each group, and `max(DISTINCT x)` always `max(x)`.
+pub(super) fn remove_distinct_in_call(plan: &mut Plan, id: NodeId, context: &mut Context<'_>) -> Option<NodeId> {
+    let Node::Aggregate { input, keys, sets, aggregates } = plan[id] else { return None };
+    plan[aggregates].iter().find(|call| matches!(plan.op(call.expr), Op::Aggregate { distinct: true, .. }))?;
+    let grouped = plain_columns(plan, plan[keys].iter().filter(|_| sets.is_empty()).map(|key| key.expr));
+    let plain = plan.map_list(aggregates, |plan, call| {
+        let Op::Aggregate { function, distinct: true } = plan.op(call.expr) else { return call };
+        let arguments = plan.call_parts(call.expr).arguments;
+        let mut columns = plain_columns(plan, arguments.iter().copied());
+        columns.union_with(&grouped);
+        // `max(x, n)` gives the `n` largest, duplicates included.
+        let ignores = function.builtin && arguments.len() == 1 && IGNORE_DUPLICATES.contains(&&plan[function.name]);
+        if !ignores && !context.keys.rows(plan, input).is_unique_on(&columns) {
+            return call;
+        }
+        let (args, ty) = (plan.args(call.expr).to_vec(), plan.type_of(call.expr).clone());
+        Assignment { expr: plan.expr(Op::Aggregate { function, distinct: false }, &args, ty), ..call }
+    });
+    (plain != aggregates).then(|| plan.add(Node::Aggregate { input, keys, sets, aggregates: plain }))
+}
+
+/// Drops a DISTINCT on the probed side of a semi, anti or mark join, which asks only whether a row exists.
+pub(super) fn remove_probed_distinct(plan: &mut Plan, id: NodeId, _: &mut Context<'_>) -> Option<NodeId> {
+    let probed = plan[id].probed_input()?;
+    let mut is_random = false;
+    plan.for_each_expr(plan[id], |expr| is_random |= plan.has(expr, Flags::NONDETERMINISTIC));
+    if is_random || !plan.properties(probed).deterministic {
+        return None;
+    }
+    let plain = match plan[probed] {
+        Node::Project { input, assignments } => {
+            let input = with_duplicates(plan, input)?;
+            plan.add(Node::Project { input, assignments })
+        }
+        _ => with_duplicates(plan, probed)?,
+    };
+    Some(plan.map_inputs(id, |_, input| if input == probed { plain } else { input }))
+}
+
+fn with_duplicates(plan: &mut Plan, id: NodeId) -> Option<NodeId> {
+    let node = match plan[id] {
+        Node::Aggregate { input, keys, sets, aggregates }
+            if !keys.is_empty() && sets.is_empty() && aggregates.is_empty() =>
+        {
+            Node::Project { input, assignments: keys }
+        }
+        Node::SetOperation { operator: operator @ SetOperator::Union, distinct: true, arms, columns } => {
+            Node::SetOperation { operator, distinct: false, arms, columns }
+        }
+        _ => return None,
+    };
+    // A DISTINCT keeps one of `0E0` and `-0E0`, and a condition could find the other.
+    let are_alike = plan.outputs(id).iter().all(|column| equal_means_identical(&plan[column].ty));
+    are_alike.then(|| plan.add(node))
+}
+
+fn plain_columns(plan: &Plan, exprs: impl Iterator<Item = ExprId>) -> ColumnSet {
+    exprs.filter_map(|expr| plan.as_column(expr)).collect()
+}
