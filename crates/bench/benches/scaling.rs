@@ -5,6 +5,7 @@
 use std::time::Instant;
 
 use plansight_analyzer::{Session, analyze};
+use plansight_distributed::distribute;
 use plansight_optimizer::{Settings, optimize};
 use plansight_syntax::parse_statement;
 
@@ -39,6 +40,17 @@ const SHAPES: &[Shape] = &[
     ("joined tables", 900, |n| {
         let joins = list(n, " ", |i| format!("JOIN nation t{} ON t{i}.nationkey = t{}.nationkey", i + 1, i + 1));
         format!("SELECT t0.name FROM nation t0 {joins}")
+    }),
+    ("tables in a star", 500, |n| {
+        let joins = list(n - 1, " ", |i| format!("JOIN customer c{i} ON c{i}.custkey = o.custkey + {i}"));
+        format!("SELECT o.orderkey FROM orders o {joins}")
+    }),
+    ("tables in a clique", 500, |n| {
+        let (tables, keys) = (
+            list(n, ", ", |i| format!("nation t{i}")),
+            list(n, " AND ", |i| format!("t{i}.name = t{}.name", (i + 1) % n)),
+        );
+        format!("SELECT t0.name FROM {tables} WHERE {keys}")
     }),
     ("chained CTEs", 10_000, |n| {
         let ctes = list(n, ", ", |i| format!("t{} AS (SELECT name FROM t{i} WHERE name <> '{i}')", i + 1));
@@ -85,7 +97,7 @@ fn main() {
     let mut session = Session::default();
     (session.catalog, session.schema) = (Some("tpch".into()), Some("tiny".into()));
     session.strict = false;
-    println!("Milliseconds, the fastest of three runs. Analysis is parsing, binding and lineage.");
+    println!("Milliseconds, the fastest of three runs. Analysis includes lineage; a plan goes from text to fragments.");
     println!(
         "{:<20}{:>8}{:>10}{:>10}{:>10}{:>10}  outcome at 10n",
         "shape", "10n", "analyze n", "10n", "plan n", "10n"
@@ -108,7 +120,9 @@ fn time(sql: &str, plans: bool, session: &Session) -> (f64, &'static str) {
             let mut analysis = analyze(sql, &parsed, session)?;
             match analysis.root {
                 Some(root) if plans && analysis.facts.complete => {
-                    optimize(&mut analysis.plan, root, &Settings::default()).map(drop)
+                    let settings = Settings::default();
+                    let root = optimize(&mut analysis.plan, root, &settings)?.root;
+                    distribute(&mut analysis.plan, root, &settings).map(drop)
                 }
                 _ => analysis.lineage().map(drop),
             }

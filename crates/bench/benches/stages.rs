@@ -1,4 +1,4 @@
-//! Times each stage over a folder of `.sql` files, on one thread, beside `sqlparser` and optionally Trino.
+//! Times each stage over a folder of `.sql` files, on one thread, beside `sqlparser` and other engines.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -9,8 +9,10 @@ use std::time::{Duration, Instant};
 
 use clap::Parser;
 use plansight_analyzer::{Analysis, Session, analyze};
+use plansight_distributed::distribute;
 use plansight_optimizer::{Settings, optimize};
 use plansight_syntax::{parse_statement, split_script};
+use serde_json::{Value, json};
 use sqlparser::dialect::GenericDialect;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
@@ -24,8 +26,11 @@ struct Options {
     #[arg(long, default_value = "sf1")]
     schema: String,
     /// A command that times Trino on the same statements, such as `tools/trino-server time`.
-    #[arg(long, num_args = 1.., allow_hyphen_values = true)]
-    trino: Vec<String>,
+    #[arg(long)]
+    trino: Option<String>,
+    /// A command that times other planners, such as `python tools/time_planners.py`.
+    #[arg(long)]
+    planners: Option<String>,
     /// How long each stage runs. Its fastest pass over all statements counts.
     #[arg(long, default_value_t = 3.0)]
     seconds: f64,
@@ -63,15 +68,41 @@ fn main() -> Fallible<()> {
         let Analysis { mut plan, root, .. } = bind(sql)?;
         keep(root.map(|root| optimize(&mut plan, root, &Settings::default())).transpose()?)
     })?;
-    let trino = options.trino.split_first().map(|(program, args)| time_trino(program, args, &statements, &options));
-    println!("parsing is {:.1}x as fast as sqlparser", sqlparser / parsing);
-    if let Some(trino) = trino.transpose()? {
-        println!(
-            "parsing and binding is {:.1}x as fast as Trino, and {:.1}x with lineage",
-            trino / binding,
-            trino / tracing
-        );
+    let plan = |sql: &str| -> Fallible<()> {
+        let Analysis { mut plan, root: Some(root), .. } = bind(sql)? else { return Ok(()) };
+        let settings = Settings::default();
+        let root = optimize(&mut plan, root, &settings)?.root;
+        keep(distribute(&mut plan, root, &settings)?)
+    };
+    let planning = time("plansight: text to fragments", &plan)?;
+    if !planning.is_nan() {
+        let alone = |sql: &String| fastest_pass(std::slice::from_ref(sql), Duration::from_millis(20), &plan);
+        let slowest = statements.iter().map(alone).try_fold(0.0, |slowest, micros| micros.map(|it| it.max(slowest)))?;
+        println!("{:<36}{slowest:>10.1}", "  the slowest statement");
     }
+
+    let mut ratios = vec![format!("parsing is {:.1}x as fast as sqlparser", sqlparser / parsing)];
+    let questions =
+        || statements.iter().map(|sql| Ok(question(sql, &bind(sql)?, &options))).collect::<Fallible<Vec<_>>>();
+    if let Some(command) = &options.trino {
+        // The milliseconds of its fastest passes over all statements.
+        let answer = ask(command, &questions()?)?;
+        let micros =
+            |key: &str| answer[key].as_f64().map(|ms| ms * 1e3 / statements.len() as f64).ok_or(format!("no {key}"));
+        let trino = micros("analyze_ms")?;
+        println!("{:<36}{:>10.1}", "Trino: parse", micros("parse_ms")?);
+        println!("{:<36}{trino:>10.1}", "Trino: parse, analyze");
+        let (plain, traced) = (trino / binding, trino / tracing);
+        ratios.push(format!("parsing and binding is {plain:.1}x as fast as Trino, and {traced:.1}x with lineage"));
+    }
+    if let Some(command) = &options.planners {
+        for (planner, answer) in ask(command, &questions()?)?.as_object().ok_or("no object of planners")? {
+            let micros = answer["micros"].as_f64().ok_or("no micros")?;
+            println!("{planner:<36}{micros:>10.1}  over the {} that it plans", answer["statements"]);
+            ratios.push(format!("text to fragments is {:.1}x as fast as {planner}", micros / planning));
+        }
+    }
+    println!("{}", ratios.join("\n"));
     Ok(())
 }
 
@@ -104,19 +135,22 @@ fn fastest_pass(statements: &[String], budget: Duration, stage: &dyn Fn(&str) ->
     Ok(fastest.as_secs_f64() * 1e6 / statements.len() as f64)
 }
 
-/// The command reads JSON Lines, and prints the milliseconds of its fastest passes as `parse_ms` and `analyze_ms`.
-fn time_trino(program: &str, args: &[String], statements: &[String], options: &Options) -> Fallible<f64> {
-    let args = args.iter().filter(|arg| *arg != "--bench");
-    let mut child = Command::new(program).args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+/// A statement with all that another engine needs to plan it.
+fn question(sql: &str, analysis: &Analysis, options: &Options) -> Value {
+    let tables = analysis.facts.references.iter().map(|reference| {
+        let columns = reference.table.columns.iter().filter(|column| !column.hidden);
+        let columns = columns.map(|column| json!([column.name.as_str(), column.ty.to_string()]));
+        (reference.table.name.name.to_string(), columns.collect())
+    });
+    let tables: serde_json::Map<_, _> = tables.collect();
+    json!({"sql": sql, "catalog": options.catalog, "schema": options.schema, "tables": tables})
+}
+
+/// Runs a shell command that reads JSON Lines and prints one JSON value.
+fn ask(command: &str, questions: &[Value]) -> Fallible<Value> {
+    let mut child = Command::new("sh").args(["-c", command]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let mut input = child.stdin.take().ok_or("the command has no standard input")?;
-    for sql in statements {
-        writeln!(input, "{}", serde_json::json!({"sql": sql, "catalog": options.catalog, "schema": options.schema}))?;
-    }
+    questions.iter().try_for_each(|question| writeln!(input, "{question}"))?;
     drop(input);
-    let answer: serde_json::Value = serde_json::from_slice(&child.wait_with_output()?.stdout)?;
-    let micros =
-        |key: &str| answer[key].as_f64().map(|ms| ms * 1e3 / statements.len() as f64).ok_or(format!("no {key}"));
-    println!("{:<36}{:>10.1}", "Trino: parse", micros("parse_ms")?);
-    println!("{:<36}{:>10.1}", "Trino: parse, analyze", micros("analyze_ms")?);
-    Ok(micros("analyze_ms")?)
+    Ok(serde_json::from_slice(&child.wait_with_output()?.stdout).map_err(|error| format!("{command}: {error}"))?)
 }

@@ -12,6 +12,7 @@
 mod batch;
 mod commands;
 mod input;
+mod optimizer;
 mod output;
 mod parallel;
 mod session;

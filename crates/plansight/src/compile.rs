@@ -2,14 +2,11 @@
 
 use plansight_analyzer::{Analysis, analyze};
 use plansight_base::{Result, with_stack};
-use plansight_optimizer::{Settings, optimize};
-use plansight_render::{Tree, plan_tree};
-use plansight_syntax::{Outline, Parsed, outline, parse_statement};
+use plansight_syntax::{Parsed, outline, parse_statement};
 
 use crate::error::contain_panic;
-use crate::inspection::{reads, warnings};
 use crate::source::Source;
-use crate::{Checked, Error, Explanation, Inspection, Session, Stage};
+use crate::{Checked, Error, ExplainOptions, Explanation, Inspection, Session, Stage};
 
 pub(crate) struct Compilation<'a> {
     pub(crate) source: Source<'a>,
@@ -25,22 +22,15 @@ impl Compilation<'_> {
         self.run(|parsed| Ok(Checked::of(&self.analyze_strictly(parsed)?, self.source)))
     }
 
-    pub(crate) fn explain(&self, stage: Stage) -> Result<Explanation, Error> {
-        self.run(|parsed| {
-            if stage == Stage::Ast {
-                return Ok(Explanation::new(syntax_tree(outline(&parsed.statement)), Vec::new(), Vec::new()));
-            }
-            let Analysis { kind, mut plan, root, facts, .. } = self.analyze_strictly(parsed)?;
-            let tree = match root {
-                None => Tree::new(kind.name(), ""),
-                Some(root) if stage == Stage::Logical => plan_tree(&plan, root),
-                Some(root) => {
-                    let settings = Settings { limits: self.session.state.limits, ..Settings::default() };
-                    let root = optimize(&mut plan, root, &settings)?.root;
-                    plan_tree(&plan, root)
-                }
-            };
-            Ok(Explanation::new(tree, reads(&facts), warnings(&facts, self.source)))
+    pub(crate) fn explain(&self, options: &ExplainOptions) -> Result<Explanation, Error> {
+        self.run(|parsed| match options.stage {
+            Stage::Ast => Ok(Explanation::of_syntax(outline(&parsed.statement))),
+            _ => Explanation::of_analysis(
+                self.analyze_strictly(parsed)?,
+                options,
+                self.session.state.limits,
+                self.source,
+            ),
         })
     }
 
@@ -56,10 +46,4 @@ impl Compilation<'_> {
             state => analyze(self.source.sql, parsed, &plansight_analyzer::Session { strict: true, ..state.clone() }),
         }
     }
-}
-
-fn syntax_tree(outline: Outline) -> Tree {
-    let (kind, detail) = outline.label.split_once(' ').unwrap_or((&outline.label, ""));
-    let children = with_stack(|| outline.children.into_iter().map(syntax_tree).collect());
-    Tree { children, ..Tree::new(kind, detail) }
 }

@@ -35,9 +35,10 @@ mod builder;
 mod compile;
 mod ddl;
 mod error;
-mod explanation;
+mod explain;
 mod formatted;
 mod inspection;
+mod optimizer;
 mod record;
 mod rewritten;
 mod script;
@@ -46,11 +47,15 @@ mod source;
 
 pub use builder::SessionBuilder;
 pub use error::{Error, Fault, MetadataError, Warning};
-pub use explanation::{Explanation, Stage};
+pub use explain::{
+    ColumnStatistics, Constraint, Estimate, ExplainOptions, Explanation, Fragment, Input, Io, Operator, OperatorColumn,
+    Rewrite, Stage, Statistics,
+};
 pub use formatted::Formatted;
 pub use inspection::{
     Checked, Influence, Inspection, Join, Object, OutputColumn, Read, Unattributed, Write, WrittenColumn,
 };
+pub use optimizer::{CteSharing, OptimizerOptions};
 pub use record::Record;
 pub use rewritten::{RewriteOptions, Rewritten};
 pub use script::{Script, Statement};

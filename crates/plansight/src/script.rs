@@ -9,7 +9,7 @@ use plansight_syntax::{TokenKind, parse_statement, tokenize};
 use crate::compile::Compilation;
 use crate::error::contain_panic;
 use crate::source::Extent;
-use crate::{Checked, Error, Explanation, Inspection, Session, Stage};
+use crate::{Checked, Error, ExplainOptions, Explanation, Inspection, Session};
 
 /// The statements of a script, in order. Made by [`Session::script`].
 ///
@@ -118,8 +118,8 @@ impl Statement {
     }
 
     /// As [`Session::explain`].
-    pub fn explain(&self, stage: Stage) -> Result<Explanation, Error> {
-        self.compilation().explain(stage)
+    pub fn explain(&self, options: impl Into<ExplainOptions>) -> Result<Explanation, Error> {
+        self.compilation().explain(&options.into())
     }
 
     /// As [`Session::optimized_sql`].

@@ -7,7 +7,7 @@ use plansight_syntax::ParseOptions;
 
 use crate::compile::Compilation;
 use crate::source::Source;
-use crate::{Checked, Error, Explanation, Formatted, Inspection, Script, SessionBuilder, Stage, Statement};
+use crate::{Checked, Error, ExplainOptions, Explanation, Formatted, Inspection, Script, SessionBuilder, Statement};
 
 /// What a statement is compiled against: metadata, a user, and a default catalog and schema.
 ///
@@ -64,7 +64,7 @@ impl Session {
         self.compilation(sql).check()
     }
 
-    /// Draws one statement as it stands after `stage`. Past [`Stage::Ast`], every table must be known.
+    /// Draws one statement as it stands after a [`Stage`](crate::Stage). Past the syntax tree, every table must be known.
     ///
     /// ```
     /// use plansight::{Session, Stage};
@@ -73,8 +73,8 @@ impl Session {
     /// assert!(explanation.plan.contains("Scan tpch.tiny.nation"));
     /// # Ok::<(), plansight::Error>(())
     /// ```
-    pub fn explain(&self, sql: &str, stage: Stage) -> Result<Explanation, Error> {
-        self.compilation(sql).explain(stage)
+    pub fn explain(&self, sql: &str, options: impl Into<ExplainOptions>) -> Result<Explanation, Error> {
+        self.compilation(sql).explain(&options.into())
     }
 
     /// Writes a query, INSERT or CREATE TABLE AS anew from its optimized plan. Every table must be known.

@@ -1,27 +1,45 @@
 //! `plansight explain`
 
-use plansight::{Error, Explanation, Statement, Warning};
+use plansight::{Error, ExplainOptions, Explanation, Rewrite, Statement, Warning};
 
 use super::inspect::read_rows;
 use crate::batch::{BatchArguments, Question};
-use crate::output::{Printer, Sections, Status, Theme};
+use crate::optimizer::OptimizerArguments;
+use crate::output::{self, Printer, Sections, Status, Theme};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   plansight explain -e 'SELECT name FROM tpch.tiny.nation WHERE regionkey = 1'
-  plansight explain --stage logical --metadata schema.sql --catalog shop --schema sales query.sql
-  plansight explain --stage ast -e 'SELECT a + b * c FROM t'")]
+  plansight explain --stage distributed --costs --io --catalog tpch --schema sf1 query.sql
+  plansight explain --trace --disable order_joins --metadata schema.sql query.sql
+  plansight explain --stage distributed --format dot query.sql | dot -Tsvg > plan.svg
+  plansight explain -e 'SHOW STATS FOR (SELECT * FROM tpch.sf1.orders WHERE totalprice > 500000)'")]
 pub(crate) struct Arguments {
     /// How far to compile
     #[arg(long, value_enum, default_value = "optimized")]
     stage: Stage,
 
+    /// Show each operator's estimated rows, bytes and costs
+    #[arg(long)]
+    costs: bool,
+
+    /// Show each scan with its constraints and size, and the output
+    #[arg(long)]
+    io: bool,
+
+    /// Show which rule did what
+    #[arg(long)]
+    trace: bool,
+
     #[command(flatten)]
     batch: BatchArguments,
+
+    #[command(flatten)]
+    optimizer: OptimizerArguments,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Stage {
     /// The syntax tree, which needs no metadata
     Ast,
@@ -29,32 +47,62 @@ enum Stage {
     Logical,
     /// The plan after the optimizer
     Optimized,
+    /// The fragments that a cluster would run
+    Distributed,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
-    arguments.batch.run(arguments, true).map_or_else(|status| status, Printer::finish)
+    let &Arguments { stage, costs, io, trace, .. } = arguments;
+    if stage == Stage::Ast && (costs || io || trace) {
+        return output::fail("--costs, --io and --trace need a plan, so they cannot go with --stage ast");
+    }
+    let mut options = ExplainOptions::from(match stage {
+        Stage::Ast => plansight::Stage::Ast,
+        Stage::Logical => plansight::Stage::Logical,
+        Stage::Optimized => plansight::Stage::Optimized,
+        Stage::Distributed => plansight::Stage::Distributed,
+    });
+    (options.costs, options.io, options.trace, options.optimizer) = (costs, io, trace, arguments.optimizer.options());
+    arguments.batch.run(&options, true).map_or_else(|status| status, Printer::finish)
 }
 
-impl Question for Arguments {
+impl Question for ExplainOptions {
     type Answer = Explanation;
 
+    const GRAPH: Option<fn(&Explanation) -> String> = Some(Explanation::dot);
+
     fn ask(&self, statement: &Statement) -> Result<Explanation, Error> {
-        statement.explain(match self.stage {
-            Stage::Ast => plansight::Stage::Ast,
-            Stage::Logical => plansight::Stage::Logical,
-            Stage::Optimized => plansight::Stage::Optimized,
-        })
+        statement.explain(self.clone())
     }
 
     fn describe(&self, answer: &Explanation, theme: Theme) -> String {
         let mut sections = Sections::default();
-        sections.add("reads", read_rows(&answer.reads));
-        let gap = if answer.reads.is_empty() { "" } else { "\n" };
+        // JSON and DOT that the statement asked for stand alone, so that they can be piped on.
+        if answer.is_drawing() {
+            sections.add("reads", read_rows(&answer.reads));
+            sections.add("rules", answer.trace.iter().flat_map(trace_rows));
+        }
+        let heading = sections.render(theme);
+        let gap = if heading.is_empty() { "" } else { "\n" };
         let plan = if theme.has_color { &answer.colored_plan() } else { &answer.plan };
-        format!("{}{gap}{}\n", sections.render(theme), plan.trim_end())
+        format!("{heading}{gap}{}\n", plan.trim_end())
     }
 
     fn warnings<'a>(&self, answer: &'a Explanation) -> &'a [Warning] {
         &answer.warnings
+    }
+}
+
+/// One row if both sides fit on it. The records have the whole of a text that is cut here.
+fn trace_rows(Rewrite { rule, before, after, .. }: &Rewrite) -> Vec<[String; 2]> {
+    const WIDTH: usize = 90;
+    let cut = |text: &str| match text.char_indices().nth(WIDTH) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    };
+    match before.len() + after.len() {
+        0 => vec![[rule.clone(), String::new()]],
+        ..WIDTH => vec![[rule.clone(), format!("{before} → {after}")]],
+        _ => vec![[rule.clone(), cut(before)], [String::new(), format!("→ {}", cut(after))]],
     }
 }

@@ -1,0 +1,115 @@
+//! The answer of `explain`.
+
+mod build;
+mod io;
+mod operators;
+mod options;
+mod statistics;
+mod trace;
+
+use plansight_distributed::{FragmentView, draw_fragments};
+use plansight_render::{Tree, dot, draw};
+use serde::Serialize;
+
+pub use self::io::{Constraint, Input, Io};
+pub use self::operators::{Estimate, Fragment, Operator, OperatorColumn};
+pub use self::options::{ExplainOptions, Stage};
+pub use self::statistics::{ColumnStatistics, Statistics};
+pub use self::trace::Rewrite;
+use crate::{Read, Warning};
+
+/// A statement's plan, drawn and as data.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The drawing, in whole lines. It is for people, and may change between releases.
+    ///
+    /// A statement without a plan, as most DDL is, has one node that names its kind. For an EXPLAIN or SHOW STATS
+    /// statement it is that statement's answer, in the format that it asks for.
+    pub plan: String,
+    /// The plan before [`Stage::Distributed`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub operators: Vec<Operator>,
+    /// The plan at [`Stage::Distributed`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fragments: Vec<Fragment>,
+    /// Present if it was asked for and the statement has a plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub io: Option<Io>,
+    /// Present for SHOW STATS.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statistics: Option<Statistics>,
+    /// What the optimizer did, in order, if that was asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trace: Vec<Rewrite>,
+    /// As [`Inspection::reads`](crate::Inspection::reads). Empty at [`Stage::Ast`].
+    pub reads: Vec<Read>,
+    /// Empty at [`Stage::Ast`].
+    pub warnings: Vec<Warning>,
+    #[serde(skip)]
+    picture: Picture,
+    /// Whether `plan` is JSON or DOT, which take no colour.
+    #[serde(skip)]
+    is_encoded: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Picture {
+    Tree(Tree),
+    Fragments(Vec<FragmentView>),
+}
+
+impl Explanation {
+    /// The drawing with ANSI colours, for a terminal.
+    pub fn colored_plan(&self) -> String {
+        if self.is_encoded { self.plan.clone() } else { self.draw(true) }
+    }
+
+    /// Whether [`plan`](Self::plan) is for people, as it is unless an EXPLAIN statement asks for JSON or DOT.
+    pub fn is_drawing(&self) -> bool {
+        !self.is_encoded
+    }
+
+    /// The plan as a graph in Graphviz's DOT language.
+    pub fn dot(&self) -> String {
+        match &self.picture {
+            Picture::Tree(tree) => dot(&[(None, tree)]),
+            Picture::Fragments(fragments) => {
+                let title = |view: &FragmentView| format!("Fragment {} [{}]", view.id, view.partitioning);
+                dot(&fragments.iter().map(|view| (Some(title(view)), &view.root)).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    fn of(picture: Picture) -> Self {
+        let (operators, fragments) = match &picture {
+            Picture::Tree(tree) => (operators::flatten(tree), Vec::new()),
+            Picture::Fragments(views) => (Vec::new(), views.iter().map(Fragment::of).collect()),
+        };
+        let (plan, trace, reads, warnings) = Default::default();
+        Self {
+            plan,
+            operators,
+            fragments,
+            io: None,
+            statistics: None,
+            trace,
+            reads,
+            warnings,
+            picture,
+            is_encoded: false,
+        }
+    }
+
+    fn draw(&self, colour: bool) -> String {
+        let plan = match &self.picture {
+            Picture::Tree(tree) => draw(tree, colour),
+            Picture::Fragments(views) => draw_fragments(views, colour),
+        };
+        // EXPLAIN (TYPE IO) has nothing else to show, so its picture is the same tree.
+        match self.io.as_ref().map(Io::tree).filter(|io| !matches!(&self.picture, Picture::Tree(tree) if tree == io)) {
+            Some(io) => format!("{}\n\n{}", plan.trim_end(), draw(&io, colour)),
+            None => plan,
+        }
+    }
+}
