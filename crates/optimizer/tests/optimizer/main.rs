@@ -1,6 +1,7 @@
 //! Tests of the optimizer, all through SQL.
 
 mod cases;
+mod correlation;
 mod generator;
 mod interpreter;
 mod same_results;

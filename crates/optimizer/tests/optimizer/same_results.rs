@@ -78,7 +78,7 @@ fn compare(generate: fn(u64) -> String) -> Tally {
     tally
 }
 
-fn has_correlation(plan: &Plan, id: NodeId) -> bool {
+pub(crate) fn has_correlation(plan: &Plan, id: NodeId) -> bool {
     let mut found = matches!(plan[id], Node::Apply { right, .. } if !matches!(plan[right], Node::Unnest { .. }));
     plan.for_each_expr(plan[id], |expr| found |= plan.has(expr, Flags::SUBQUERY));
     plan.for_each_input(plan[id], |input| found |= has_correlation(plan, input));
