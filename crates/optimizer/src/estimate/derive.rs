@@ -175,7 +175,7 @@ impl Estimator {
     }
 }
 
-fn stored(table: &Table, ordinal: u32, scan: NodeId) -> Option<ColumnEstimate> {
+pub(super) fn stored(table: &Table, ordinal: u32, scan: NodeId) -> Option<ColumnEstimate> {
     let (statistics, column) = (table.statistics.as_ref()?, table.columns.get(ordinal as usize)?);
     let known = statistics.columns.get(&column.name)?;
     let bound = |text: Option<&str>| number::parse(text?, &column.ty);

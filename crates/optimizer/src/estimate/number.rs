@@ -4,7 +4,7 @@ use plansight_catalog::calendar::{PICOS_PER_SECOND, SECONDS_PER_DAY, date_from_d
 use plansight_catalog::{Timestamp, Type, Value, literal};
 use plansight_plan::{ExprId, Op, Plan};
 
-fn of_value(value: &Value, ty: &Type) -> Option<f64> {
+pub(super) fn of_value(value: &Value, ty: &Type) -> Option<f64> {
     let seconds = |time: Timestamp| time.seconds as f64 + time.picos as f64 / PICOS_PER_SECOND as f64;
     let number = match (value, ty) {
         (&Value::Integer(value), _) => value as f64,

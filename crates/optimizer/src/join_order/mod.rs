@@ -3,6 +3,7 @@
 //! Each [`Region`] of joins becomes a [`Graph`] of estimates, in which [`search`] finds a cheap tree.
 
 mod graph;
+mod pairs;
 mod rebuild;
 mod region;
 mod search;

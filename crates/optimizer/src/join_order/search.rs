@@ -1,11 +1,11 @@
 //! Finds a cheap tree of joins: exactly where that takes little work, and greedily until it does.
 
 use super::graph::Graph;
-use super::{Set, is_subset, places};
+use super::pairs::Pairs;
+use super::{Set, is_subset};
 
-/// The most trees that the exact search takes, and the most joins among them that it compares.
+/// The most trees that the exact search takes.
 const EXACT_TREES: usize = 12;
-const EXACT_JOINS: usize = 2_000;
 
 // Beside a row that a join gives: the cost of a row in its hash table, and of a pair that it tries without one.
 const BUILD_ROW: f64 = 0.1;
@@ -48,6 +48,8 @@ struct Search<'a> {
     trees: Vec<Tree>,
     /// The trees that are not yet the input of another.
     open: Vec<usize>,
+    #[cfg(test)]
+    compared: std::cell::Cell<usize>,
 }
 
 impl<'a> Search<'a> {
@@ -60,7 +62,13 @@ impl<'a> Search<'a> {
             rows: vertex.rows.max(1.0),
             ..Tree::default()
         }));
-        Self { graph, open: (0..trees.len()).collect(), trees }
+        Self {
+            graph,
+            open: (0..trees.len()).collect(),
+            trees,
+            #[cfg(test)]
+            compared: 0.into(),
+        }
     }
 
     fn solve(&mut self) {
@@ -86,6 +94,8 @@ impl<'a> Search<'a> {
 
     /// The join of two trees, if it is allowed. `rows` are those of another tree of the same relations.
     fn joined(&self, left: &Tree, right: &Tree, rows: Option<f64>) -> Option<Tree> {
+        #[cfg(test)]
+        self.compared.update(|count| count + 1);
         let (left, right) = if self.attachment(left).is_some() { (right, left) } else { (left, right) };
         let attachment = self.attachment(right);
         if attachment.is_some_and(|(needs, _)| !is_subset(needs, left.relations) || self.attachment(left).is_some()) {
@@ -194,99 +204,57 @@ impl Candidates {
     }
 }
 
-/// Lists each pair of connected sets that touch, once, and after all the pairs that make up either set.
-///
-/// This is the enumeration that Moerkotte and Neumann call DPccp.
-struct Pairs {
-    neighbours: Vec<Set>,
-    found: Vec<[Set; 2]>,
-}
-
-impl Pairs {
-    /// `None` if there are too many.
-    fn enumerate(&mut self) -> Option<()> {
-        (0..self.neighbours.len()).rev().try_for_each(|first| {
-            self.pair_up(1 << first)?;
-            self.grow(1 << first, up_to(first), None)
-        })
-    }
-
-    fn around(&self, set: Set) -> Set {
-        places(set).fold(0, |around, place| around | self.neighbours[place])
-    }
-
-    fn group_of(&self, set: Set) -> Set {
-        let grown = set | self.around(set);
-        if grown == set { set } else { self.group_of(grown) }
-    }
-
-    /// Visits the connected supersets of `set` that avoid `barred`: as partners of `left`, or to find them partners.
-    fn grow(&mut self, set: Set, barred: Set, left: Option<Set>) -> Option<()> {
-        let next = self.around(set) & !barred;
-        subsets(next).try_for_each(|more| match left {
-            Some(left) => self.add([left, set | more]),
-            None => self.pair_up(set | more),
-        })?;
-        subsets(next).try_for_each(|more| self.grow(set | more, barred | next, left))
-    }
-
-    fn pair_up(&mut self, left: Set) -> Option<()> {
-        let barred = left | up_to(left.trailing_zeros() as usize);
-        let next = self.around(left) & !barred;
-        places(next).try_for_each(|first| {
-            self.add([left, 1 << first])?;
-            self.grow(1 << first, barred | next & up_to(first), Some(left))
-        })
-    }
-
-    fn add(&mut self, pair: [Set; 2]) -> Option<()> {
-        (self.found.len() < EXACT_JOINS).then(|| self.found.push(pair))
-    }
-}
-
-fn up_to(place: usize) -> Set {
-    (2 << place) - 1
-}
-
-/// Those that are not empty, each after its own subsets.
-fn subsets(set: Set) -> impl Iterator<Item = Set> {
-    let mut subset: Set = 0;
-    std::iter::from_fn(move || {
-        subset = subset.wrapping_sub(set) & set;
-        (subset != 0).then_some(subset)
-    })
-}
-
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
+    use plansight_analyzer::{Session, analyze};
+    use plansight_plan::Node;
+    use plansight_syntax::parse_statement;
 
     use super::*;
+    use crate::estimate::Estimator;
+    use crate::join_order::pairs::MOST_PAIRS;
+    use crate::join_order::region::Region;
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-        #[test]
-        fn lists_each_pair_once_and_after_its_parts(edges in prop::collection::vec((0..6usize, 0..6usize), 0..12)) {
-            let mut pairs = Pairs { neighbours: vec![0; 6], found: Vec::new() };
-            for (a, b) in edges {
-                pairs.neighbours[a] |= 1 << b;
-                pairs.neighbours[b] |= 1 << a;
-            }
-            pairs.enumerate().unwrap();
-            let connected = |set: Set| {
-                (0..6).fold(1 << set.trailing_zeros(), |part: Set, _| part | pairs.around(part) & set) == set
-            };
-            let mut expected: Vec<_> = (subsets(63).flat_map(|a| subsets(63 & !a).map(move |b| [a, b])))
-                .filter(|&[a, b]| a.trailing_zeros() < b.trailing_zeros() && [a, b, a | b].into_iter().all(connected))
-                .collect();
-            for (at, sides) in pairs.found.iter().enumerate() {
-                prop_assert!(pairs.found[at..].iter().all(|[a, b]| !sides.contains(&(a | b))));
-            }
-            expected.sort_unstable();
-            pairs.found.sort_unstable();
-            prop_assert_eq!(pairs.found, expected);
+    /// Searches a join of 50 tables. `condition` joins a table to those before it.
+    fn assert_within_budget(condition: fn(usize) -> String) {
+        const TABLES: usize = 50;
+        let joins: String = (1..TABLES).map(|at| format!(" JOIN tpch.sf1.orders t{at} ON {}", condition(at))).collect();
+        let (sql, session) = (format!("SELECT 1 FROM tpch.sf1.orders t0{joins}"), Session::default());
+        let analysis = analyze(&sql, &parse_statement(&sql, &session.parse_options()).unwrap(), &session).unwrap();
+        let (plan, mut top) = (&analysis.plan, analysis.root.unwrap());
+        while let Node::Output { input, .. } | Node::Project { input, .. } = plan[top] {
+            top = input;
         }
+        let graph = Graph::of(plan, &mut Estimator::new(), &Region::at(plan, top).unwrap()).unwrap();
+        let mut search = Search::new(&graph);
+        search.solve();
+
+        let root = search.trees.last().unwrap();
+        assert_eq!(root.relations.count_ones() as usize, TABLES);
+        assert!(root.cost.is_finite());
+        for [left, right] in search.trees.iter().filter_map(|tree| tree.inputs) {
+            assert_ne!(search.trees[left].neighbours & search.trees[right].relations, 0, "a cross join");
+        }
+        let compared = search.compared.get();
+        assert!(compared <= TABLES * TABLES + MOST_PAIRS, "{compared} joins were compared");
+    }
+
+    #[test]
+    fn a_chain_stays_within_the_budget() {
+        assert_within_budget(|at| format!("t{}.custkey = t{at}.orderkey", at - 1));
+    }
+
+    #[test]
+    fn a_star_stays_within_the_budget() {
+        assert_within_budget(|at| format!("t0.custkey + {at} = t{at}.orderkey"));
+    }
+
+    #[test]
+    fn a_clique_stays_within_the_budget() {
+        assert_within_budget(|at| format!("t0.orderkey = t{at}.orderkey"));
+        assert_within_budget(|at| {
+            let terms = (0..at).map(|other| format!("t{other}.custkey + {at} = t{at}.orderkey + {other}"));
+            terms.collect::<Vec<_>>().join(" AND ")
+        });
     }
 }

@@ -2,8 +2,10 @@
 
 mod cases;
 mod correlation;
+mod estimates;
 mod generator;
 mod interpreter;
+mod join_orders;
 mod same_results;
 mod sizes;
 
