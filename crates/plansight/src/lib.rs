@@ -57,6 +57,6 @@ pub use inspection::{
 };
 pub use optimizer::{CteSharing, OptimizerOptions};
 pub use record::Record;
-pub use rewritten::{RewriteOptions, Rewritten};
+pub use rewritten::Rewritten;
 pub use script::{Script, Statement};
 pub use session::Session;

@@ -1,33 +1,18 @@
-//! The answer of `rewrite`, and how it is made.
+//! The answer of `optimized_sql`, and how it is made.
 
 use plansight_analyzer::Analysis;
 use plansight_base::{Code, Error, Name, Result, bail};
 use plansight_catalog::Type;
-use plansight_optimizer::{Settings, optimize, rule_names};
+use plansight_optimizer::optimize;
 use plansight_plan::{Node, NodeId, Op, Plan};
 use plansight_render::plan_to_sql;
 use plansight_syntax::ast::{Query, Statement, StatementKind};
 use plansight_syntax::{Parsed, format_statement, format_statement_line, parse_statement};
 use serde::Serialize;
 
-use crate::Warning;
 use crate::compile::Compilation;
 use crate::inspection::warnings;
-
-/// How [`Session::optimized_sql`](crate::Session::optimized_sql) optimizes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RewriteOptions {
-    /// Rules to leave out, by their names in [`RewriteOptions::rules`]. Any other name is `INVALID_ARGUMENTS`.
-    pub disabled: Vec<String>,
-}
-
-impl RewriteOptions {
-    /// The name of each rule that can be left out.
-    pub fn rules() -> Vec<&'static str> {
-        rule_names()
-    }
-}
+use crate::{OptimizerOptions, Warning};
 
 /// A statement written anew from its optimized plan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -41,11 +26,10 @@ pub struct Rewritten {
 }
 
 impl Compilation<'_> {
-    pub(crate) fn optimized_sql(&self, options: &RewriteOptions) -> Result<Rewritten, crate::Error> {
+    pub(crate) fn optimized_sql(&self, options: &OptimizerOptions) -> Result<Rewritten, crate::Error> {
         self.run(|parsed| {
-            if let Some(name) = options.disabled.iter().find(|name| !rule_names().contains(&name.as_str())) {
-                bail!(InvalidArguments, parsed.statement.span, "There is no rule '{name}' that can be disabled");
-            }
+            let limits = self.session.state.limits;
+            let settings = options.settings(limits)?;
             let Analysis { kind, mut plan, root, facts, .. } = self.analyze_strictly(parsed)?;
             let (mut statement, span) = (parsed.statement.clone(), parsed.statement.span);
             let (Some(query), Some(root)) = (query_of(&mut statement), root) else {
@@ -64,8 +48,6 @@ impl Compilation<'_> {
             }
             let root = rows_of(&mut plan, root);
             let shape = shape_of(&plan, root);
-            let limits = self.session.state.limits;
-            let settings = Settings { limits, disabled: options.disabled.clone(), ..Settings::default() };
             let root = optimize(&mut plan, root, &settings)?.root;
 
             let routines: Vec<_> = query.functions.iter().map(|function| function.name.last().folded()).collect();

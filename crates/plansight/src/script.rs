@@ -123,7 +123,7 @@ impl Statement {
     }
 
     /// As [`Session::optimized_sql`].
-    pub fn optimized_sql(&self, options: &crate::RewriteOptions) -> Result<crate::Rewritten, Error> {
+    pub fn optimized_sql(&self, options: &crate::OptimizerOptions) -> Result<crate::Rewritten, Error> {
         self.compilation().optimized_sql(options)
     }
 

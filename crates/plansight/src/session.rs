@@ -80,14 +80,14 @@ impl Session {
     /// Writes a query, INSERT or CREATE TABLE AS anew from its optimized plan. Every table must be known.
     ///
     /// ```
-    /// use plansight::{RewriteOptions, Session};
+    /// use plansight::{OptimizerOptions, Session};
     ///
     /// let sql = "SELECT name FROM (SELECT * FROM tpch.tiny.nation) WHERE regionkey = 1";
-    /// let rewritten = Session::default().optimized_sql(sql, &RewriteOptions::default())?;
+    /// let rewritten = Session::default().optimized_sql(sql, &OptimizerOptions::default())?;
     /// assert_eq!(rewritten.sql, "SELECT n.name\nFROM tpch.tiny.nation AS n\nWHERE n.regionkey = 1");
     /// # Ok::<(), plansight::Error>(())
     /// ```
-    pub fn optimized_sql(&self, sql: &str, options: &crate::RewriteOptions) -> Result<crate::Rewritten, Error> {
+    pub fn optimized_sql(&self, sql: &str, options: &crate::OptimizerOptions) -> Result<crate::Rewritten, Error> {
         self.compilation(sql).optimized_sql(options)
     }
 

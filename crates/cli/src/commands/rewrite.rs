@@ -2,10 +2,10 @@
 
 use std::io::{self, IsTerminal};
 
-use clap::builder::PossibleValuesParser;
-use plansight::{Error, RewriteOptions, Rewritten, Statement, Warning};
+use plansight::{Error, OptimizerOptions, Rewritten, Statement, Warning};
 
 use crate::batch::{BatchArguments, Question};
+use crate::optimizer::OptimizerArguments;
 use crate::output::{self, Printer, Status, Theme, printable_lines};
 
 #[derive(clap::Args)]
@@ -18,25 +18,21 @@ pub(crate) struct Arguments {
     #[arg(long)]
     optimize: bool,
 
-    /// Leave out a rule of the optimizer; can be repeated
-    #[arg(long, value_name = "RULE", value_delimiter = ',', hide_possible_values = true)]
-    #[arg(value_parser = PossibleValuesParser::new(RewriteOptions::rules()))]
-    disable: Vec<String>,
-
     #[command(flatten)]
     batch: BatchArguments,
+
+    #[command(flatten)]
+    optimizer: OptimizerArguments,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
     if !arguments.optimize {
-        return output::fail("there is nothing to rewrite yet without --optimize");
+        return output::fail("rewrite needs --optimize");
     }
-    let mut options = RewriteOptions::default();
-    options.disabled.clone_from(&arguments.disable);
-    arguments.batch.run(&options, true).map_or_else(|status| status, Printer::finish)
+    arguments.batch.run(&arguments.optimizer.options(), true).map_or_else(|status| status, Printer::finish)
 }
 
-impl Question for RewriteOptions {
+impl Question for OptimizerOptions {
     type Answer = Rewritten;
 
     fn ask(&self, statement: &Statement) -> Result<Rewritten, Error> {

@@ -7,8 +7,8 @@ use plansight_plan::{ColumnId, ColumnSet, NodeId, SortOrder};
 use rustc_hash::FxHashMap;
 
 use super::Printer;
+use super::compound::Compound;
 use super::names::Names;
-use super::select::Compound;
 use super::term::{Spelled, Term};
 
 /// Everything but the select list, which is chosen when the block is closed.
@@ -64,6 +64,11 @@ impl Block {
         self.offset.is_some() || self.limit.is_some()
     }
 
+    /// The keys of ORDER BY, as wishes for a select list, and their directions.
+    pub(super) fn sort_keys(&self) -> (Vec<(Term, Name)>, Vec<SortOrder>) {
+        self.order.iter().map(|(key, order)| ((key.clone(), "sort_key".into()), *order)).unzip()
+    }
+
     /// Whether it has at most FROM and WHERE. An ORDER BY that cuts no rows does not count.
     pub(super) fn is_plain(&self) -> bool {
         self.grouping.is_none() && !self.has_window && !self.is_cut()
@@ -116,10 +121,21 @@ impl Printer<'_> {
         let mut wishes = self.wishes(columns);
         wishes.extend(extras);
         let Derived { query, names } = self.derive(block, &wishes);
-        let alias = self.style.aliases.initials("t");
+        self.read(&format!("({query})"), "t", columns, &names)
+    }
+
+    /// A block that reads a relation whose first `names` are those of `columns`. Also gives terms for the others.
+    pub(super) fn read(
+        &mut self,
+        relation: &str,
+        stem: &str,
+        columns: &ColumnSet,
+        names: &[Name],
+    ) -> (Block, Vec<Term>) {
+        let alias = self.style.aliases.initials(stem);
         let mut terms = names.iter().map(|name| Spelled::column(&alias, name));
         columns.iter().zip(&mut terms).for_each(|(column, term)| self.define(column, term));
-        (Block::of(Source::Aliased(format!("({query}) AS {alias}"))), terms.collect())
+        (Block::of(Source::Aliased(format!("{relation} AS {alias}"))), terms.collect())
     }
 
     pub(super) fn wrap(&mut self, block: Block, columns: &ColumnSet) -> Block {
@@ -128,8 +144,7 @@ impl Printer<'_> {
 
     /// Trino promises no order for the rows of a derived table, so the new block sorts them again.
     pub(super) fn wrap_in_order(&mut self, block: Block, columns: &ColumnSet) -> Block {
-        let (keys, orders): (_, Vec<_>) =
-            block.order.iter().map(|(key, order)| ((key.clone(), "sort_key".into()), *order)).unzip();
+        let (keys, orders) = block.sort_keys();
         let (block, keys) = self.wrap_with(block, columns, keys);
         Block { order: keys.into_iter().zip(orders).collect(), ..block }
     }

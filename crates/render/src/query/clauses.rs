@@ -1,5 +1,6 @@
 //! The nodes with one input, each of which adds a clause to its block.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use plansight_base::with_stack;
@@ -14,7 +15,11 @@ use crate::shorthand::Binding;
 impl Printer<'_> {
     /// The block that gives the rows of a node. Afterwards each of its columns that is `wanted` has a term.
     pub(super) fn block(&mut self, id: NodeId, wanted: &ColumnSet) -> Block {
-        if self.is_full() { Block::default() } else { with_stack(|| self.fill(id, &self.given(id, wanted))) }
+        if self.is_full() {
+            return Block::default();
+        }
+        let kept = self.given(id, wanted);
+        with_stack(|| self.shallow(id, &kept, |printer| printer.fill(id, &kept)))
     }
 
     fn fill(&mut self, id: NodeId, kept: &ColumnSet) -> Block {
@@ -100,7 +105,15 @@ impl Printer<'_> {
     /// Whether `exprs` can be written in `block`. Trino takes few subqueries beside aggregates.
     fn fits(&self, block: &Block, exprs: &[ExprId], kept: &ColumnSet) -> bool {
         let is_correlated = |&expr: &ExprId| self.has_correlated_subquery(expr);
-        self.can_inline(exprs, kept) && !(block.grouping.is_some() && exprs.iter().any(is_correlated))
+        self.can_inline(exprs, kept)
+            && !self.repeats_random(block, exprs, kept)
+            && !(block.grouping.is_some() && exprs.iter().any(is_correlated))
+    }
+
+    /// Trino draws one value for random calls with the same text in one select list and its ORDER BY.
+    fn repeats_random(&self, block: &Block, exprs: &[ExprId], kept: &ColumnSet) -> bool {
+        exprs.iter().any(|&expr| self.plan.has(expr, Flags::NONDETERMINISTIC))
+            && (self.holds(kept, |traits| traits.random) || block.order.iter().any(|(key, _)| key.traits.random))
     }
 
     fn has_correlated_subquery(&self, expr: ExprId) -> bool {
@@ -166,7 +179,7 @@ impl Printer<'_> {
 
         let mut terms: Vec<_> = keys.iter().map(|key| self.value(key.expr, &live)).collect();
         let needs_columns = !sets.is_empty() || calls.iter().any(|call| plan.op(call.expr) == Op::Grouping);
-        let mut texts = std::collections::HashSet::new();
+        let mut texts = HashSet::new();
         let is_key = |term: &Term| match needs_columns {
             true => term.is_column() && texts.insert(term.text.clone()),
             false => can_repeat_as_key(term),
@@ -218,7 +231,8 @@ impl Printer<'_> {
         if calls.iter().any(|&call| self.has_row_pattern(call)) {
             return self.pattern_window(block, &live, functions, kept);
         }
-        if block.is_cut() || self.reads(&calls, |traits| traits.window) || !self.fits(&block, &calls, kept) {
+        let reads_window = calls.iter().any(|&call| self.holds(self.plan.columns_of(call), |traits| traits.window));
+        if block.is_cut() || reads_window || !self.fits(&block, &calls, kept) {
             block = self.wrap(block, &live);
         }
         for function in functions {

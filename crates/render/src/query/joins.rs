@@ -1,12 +1,10 @@
-//! Joins keep the plan's shape and sides. Those that only test or look up rows become subqueries.
+//! Joins keep the plan's shape and sides.
 
-use plansight_plan::{ColumnId, ColumnSet, ExprId, Flags, JoinKind, NodeId, Op};
+use plansight_plan::{ColumnSet, ExprId, Flags, JoinKind, NodeId};
 
 use super::Printer;
 use super::block::{Block, Source};
-use super::select::{Query, field, spread};
-use super::term::{Spelled, Term, Traits, comma_separated, conjunction};
-use crate::shorthand::Binding;
+use super::term::{Term, conjunction};
 
 impl Printer<'_> {
     pub(super) fn join_of(
@@ -89,109 +87,5 @@ impl Printer<'_> {
         };
         let is_relation = block.is_plain() && !matches!(block.from, Source::Nothing) && self.are_columns(&columns);
         if is_relation && block.filters.iter().all(can_move) { block } else { self.wrap(block, &columns) }
-    }
-
-    fn semi_join(&mut self, kind: JoinKind, sides: [NodeId; 2], condition: Option<ExprId>, kept: &ColumnSet) -> Block {
-        let mut block = self.probing(sides, condition.as_slice(), kept);
-        let query = self.matches(sides[1], condition, &ColumnSet::new());
-        let query = self.select(query, Vec::new(), false);
-        let words = if kind == JoinKind::Anti { "NOT EXISTS " } else { "EXISTS " };
-        block.filters.push(self.test(words, &query, Binding::Not, sides[1], condition.as_slice()));
-        block
-    }
-
-    pub(super) fn mark(
-        &mut self,
-        sides @ [_, right]: [NodeId; 2],
-        comparison: Option<ExprId>,
-        condition: Option<ExprId>,
-        mark: ColumnId,
-        kept: &ColumnSet,
-    ) -> Block {
-        let plan = self.plan;
-        let exprs: Vec<_> = comparison.into_iter().chain(condition).collect();
-        let block = self.probing(sides, &exprs, kept);
-        let term = match comparison.map(|comparison| plan.args(comparison)) {
-            None => {
-                let rows = self.matches(right, condition, &ColumnSet::new());
-                let query = self.select(rows, Vec::new(), false);
-                self.test("EXISTS ", &query, Binding::Primary, right, &exprs)
-            }
-            Some(&[value, item]) => {
-                let mut rows = self.matches(right, condition, plan.columns_of(item));
-                let is_row = matches!(plan.type_of(item), plansight_catalog::Type::Row(_));
-                if is_row && !self.are_columns(plan.columns_of(item)) {
-                    rows = self.wrap(rows, &self.given(right, plan.columns_of(item)));
-                } else if plan.as_column(item).is_none() {
-                    rows = self.before_projection(rows, right, &[item], &ColumnSet::new());
-                }
-                let items = match plan.op(item) {
-                    Op::Row => self.terms(plan.args(item)),
-                    _ => spread(&self.term(item), plan.type_of(item)),
-                };
-                let query = self.select(rows, items, false);
-                let words = self.term(value).operand(Binding::Sum) + " IN ";
-                self.test(&words, &query, Binding::Predicate, right, &exprs)
-            }
-            Some(_) => {
-                self.refuse("A mark that tests no equality");
-                return block;
-            }
-        };
-        self.define(mark, term);
-        block
-    }
-
-    /// A scalar subquery, which fails on a second row as the join must. Several columns travel in one row.
-    fn single_join(
-        &mut self,
-        sides @ [left, right]: [NodeId; 2],
-        condition: Option<ExprId>,
-        kept: &ColumnSet,
-    ) -> Block {
-        let block = self.probing(sides, condition.as_slice(), kept);
-        let columns = self.given(right, kept);
-        let rows = self.matches(right, condition, &columns);
-        let mut items: Vec<_> = columns.iter().map(|column| self.term_of(column)).collect();
-        if items.len() > 1 {
-            let traits = items.iter().fold(Traits::default(), |all, item| all.with(item.traits));
-            items = vec![Spelled::computed(format!("ROW({})", comma_separated(&items)), Binding::Primary, traits)];
-        }
-        let query = self.select(rows, items, false);
-        let value = self.test("", &query, Binding::Primary, right, condition.as_slice());
-        if columns.len() <= 1 {
-            columns.iter().for_each(|column| self.define(column, value.clone()));
-            return block;
-        }
-        let (block, row) = self.wrap_with(block, &self.given(left, kept), vec![(value, "found".into())]);
-        columns.iter().enumerate().for_each(|(at, column)| self.define(column, field(&row[0], at)));
-        block
-    }
-
-    /// The left side's block, ready for a subquery over the right side that holds `exprs`.
-    fn probing(&mut self, [left, right]: [NodeId; 2], exprs: &[ExprId], kept: &ColumnSet) -> Block {
-        let mut read = self.with_reads(&self.plan.properties(right).outer, exprs);
-        read.intersect_with(self.plan.outputs(left));
-        let mut live = self.given(left, kept);
-        live.union_with(&read);
-        let block = self.block(left, &live);
-        if block.is_plain() && self.are_columns(&read) { block } else { self.wrap(block, &live) }
-    }
-
-    /// The rows of `right` that meet the condition, which stands in the outermost WHERE, where Trino looks for it.
-    fn matches(&mut self, right: NodeId, condition: Option<ExprId>, kept: &ColumnSet) -> Block {
-        let live = self.live(right, condition.as_slice(), kept);
-        let block = self.block(right, &live);
-        let Some(condition) = condition else { return block };
-        let block = if block.is_plain() { block } else { self.wrap(block, &live) };
-        self.filter(block, right, condition, kept)
-    }
-
-    fn test(&mut self, words: &str, query: &Query, binding: Binding, right: NodeId, exprs: &[ExprId]) -> Term {
-        let random = !self.plan.properties(right).deterministic
-            || exprs.iter().any(|&expr| self.plan.has(expr, Flags::NONDETERMINISTIC));
-        let text = format!("{words}({})", query.text(None));
-        self.spend(text.len());
-        Spelled::computed(text, binding, Traits { random, subquery: true, ..Traits::default() })
     }
 }

@@ -7,27 +7,33 @@
 mod block;
 mod clauses;
 mod coercions;
+mod compound;
 mod joins;
 mod names;
 mod patterns;
 mod select;
 mod sources;
+mod subqueries;
 mod survey;
 mod term;
+mod with;
 
 use plansight_base::{Code, Error, Name, Result};
 use plansight_plan::{ColumnId, ExprId, Node, NodeId, Plan, SubqueryKind};
 use rustc_hash::FxHashMap;
 
 use self::names::Aliases;
-use self::sources::With;
 use self::survey::Survey;
 use self::term::{Term, Traits};
+use self::with::{Nesting, With};
 use crate::shorthand::{Binding, binding};
 use crate::sql::{Style, Writer};
 
 /// Bytes that may be written in all. A derived table's text counts again in each block around it.
 const MAX_WORK_BYTES: usize = 128 << 20;
+
+/// Operators in one expression. Shared parts can make one far larger than the plan that holds it.
+const MAX_EXPRESSION_SIZE: u32 = 8_000_000;
 
 /// The query, on one line, that gives the rows of `root`, an `Output`.
 ///
@@ -37,7 +43,10 @@ pub fn plan_to_sql(plan: &mut Plan, root: NodeId, routines: &[Name]) -> Result<S
     let Node::Output { input, columns, names } = plan[root] else {
         return Err(unsupported("A plan that is no query"));
     };
-    let Survey { spellings, names: taken } = Survey::of(plan, root, routines);
+    let Survey { spellings, names: taken, largest } = Survey::of(plan, root, routines);
+    if largest > MAX_EXPRESSION_SIZE {
+        return Err(too_large());
+    }
     let (plan, aliases) = (&*plan, Aliases::avoiding(taken));
     let mut printer = Writer::with_style(plan, Statement { spellings, aliases, ..Default::default() }, MAX_WORK_BYTES);
     let query = printer.query(input, &plan[columns], true);
@@ -45,9 +54,7 @@ pub fn plan_to_sql(plan: &mut Plan, root: NodeId, routines: &[Name]) -> Result<S
     let query = query.text(Some(&names));
     match printer.style.refusal.take() {
         Some(refusal) => Err(refusal),
-        None if printer.is_full() => {
-            Err(Error::unplaced(Code::QueryTextTooLarge, "The plan is too large to be written as SQL"))
-        }
+        None if printer.is_full() => Err(too_large()),
         None => Ok(printer.style.with.clause() + &query),
     }
 }
@@ -63,6 +70,7 @@ struct Statement {
     traits_read: Traits,
     aliases: Aliases,
     with: With,
+    nesting: Nesting,
     refusal: Option<Error>,
 }
 
@@ -94,6 +102,10 @@ impl Printer<'_> {
             self.spend(MAX_WORK_BYTES);
         }
     }
+}
+
+fn too_large() -> Error {
+    Error::unplaced(Code::QueryTextTooLarge, "The plan is too large to be written as SQL")
 }
 
 fn unsupported(what: &str) -> Error {

@@ -10,18 +10,19 @@ use rustc_hash::FxHashSet;
 
 use super::Printer;
 use super::block::{Block, Grouping, Source};
+use super::compound::Compound;
 use super::term::{Spelled, Term, comma_separated, conjunction};
 use crate::labels::identifier;
 use crate::shorthand::Binding;
 
 /// A query that lacks only the names of its columns.
 pub(super) struct Query {
-    body: Body,
+    pub(super) body: Body,
     order: Vec<(Key, SortOrder)>,
     range: String,
 }
 
-enum Body {
+pub(super) enum Body {
     Select { distinct: bool, items: Vec<Term>, clauses: String },
     Compound(Box<Compound>),
 }
@@ -31,29 +32,10 @@ enum Key {
     Term(Term),
 }
 
-/// A set operation. It becomes a derived table only if its block does more than sort it and cut it.
-pub(super) struct Compound {
-    pub(super) first: Query,
-    /// The other operands, each after its operator.
-    pub(super) rest: String,
-    pub(super) alias: Name,
-    pub(super) names: Vec<Name>,
-}
-
-impl Compound {
-    pub(super) fn into_relation(self) -> String {
-        format!("({}{}) AS {}", self.first.operand(Some(&self.names)), self.rest, self.alias)
-    }
-
-    fn gives(&self, items: &[Term]) -> bool {
-        items.iter().map(|item| item.column.as_ref()).eq(self.names.iter().map(Some))
-    }
-}
-
 impl Query {
     pub(super) fn text(&self, names: Option<&[Name]>) -> String {
-        let mut text = match &self.body {
-            Body::Compound(compound) => compound.first.operand(names) + &compound.rest,
+        let body = match &self.body {
+            Body::Compound(compound) => compound.text(names),
             Body::Select { distinct, items, clauses } => {
                 let item = |(at, item): (usize, &Term)| match names.and_then(|names| names.get(at)) {
                     Some(name) if item.column.as_ref() != Some(name) => {
@@ -66,6 +48,12 @@ impl Query {
                 format!("SELECT {}{list}{clauses}", if *distinct { "DISTINCT " } else { "" })
             }
         };
+        body + &self.ending(names)
+    }
+
+    /// ORDER BY, OFFSET and LIMIT.
+    pub(super) fn ending(&self, names: Option<&[Name]>) -> String {
+        let mut text = String::new();
         let mut uses = HashMap::<Name, u32>::new();
         if !self.order.is_empty() {
             names.into_iter().flatten().for_each(|name| *uses.entry(fold_case(name)).or_default() += 1);
@@ -98,12 +86,16 @@ impl Query {
 impl Printer<'_> {
     /// The query that gives `columns` of `node`. Only the statement's result is sorted for the sake of it.
     pub(super) fn query(&mut self, node: NodeId, columns: &[ColumnId], is_result: bool) -> Query {
-        let wanted: ColumnSet = columns.iter().copied().collect();
-        let mut block = self.block(node, &wanted);
+        let block = self.block(node, &columns.iter().copied().collect());
+        self.close(block, columns, is_result)
+    }
+
+    /// Selects `columns`. A random value that several of them share is drawn once.
+    pub(super) fn close(&mut self, mut block: Block, columns: &[ColumnId], is_result: bool) -> Query {
         let mut seen = FxHashSet::default();
         let mut terms = columns.iter().filter_map(|column| self.style.terms.get(column));
         if terms.any(|term| term.traits.random && !seen.insert(Rc::as_ptr(term))) {
-            block = self.wrap_in_order(block, &wanted);
+            block = self.wrap_in_order(block, &columns.iter().copied().collect());
         }
         let items = columns.iter().map(|&column| self.term_of(column)).collect();
         self.select(block, items, is_result)
@@ -115,6 +107,7 @@ impl Printer<'_> {
             let body = Body::Select { distinct: false, items: Vec::new(), clauses: String::new() };
             return Query { body, order: Vec::new(), range: String::new() };
         }
+        self.style.nesting.has_closed_block = true;
         if !is_result && !block.is_cut() {
             block.order.clear();
         }

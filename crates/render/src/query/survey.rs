@@ -3,16 +3,19 @@
 use std::collections::HashSet;
 
 use plansight_base::{Name, fold_case, with_stack};
-use plansight_plan::{ExprId, Function, Node, NodeId, Op, Plan};
+use plansight_plan::{ExprId, Node, NodeId, Op, Plan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::coercions;
+use crate::labels::identifier;
 
 #[derive(Default)]
 pub(super) struct Survey {
     pub(super) spellings: FxHashMap<ExprId, ExprId>,
     /// Of columns, read or not, and of variables.
     pub(super) names: HashSet<Name>,
+    /// Operators in the largest expression, counting a shared part at each use.
+    pub(super) largest: u32,
 }
 
 struct Walk<'a> {
@@ -52,6 +55,7 @@ impl Walk<'_> {
         plan.for_each_expr(node, |expr| exprs.push(expr));
         inputs.into_iter().for_each(|input| with_stack(|| self.node(input)));
         for expr in exprs {
+            self.found.largest = self.found.largest.max(self.plan.size_of(expr));
             self.spell(expr);
         }
     }
@@ -69,20 +73,24 @@ impl Walk<'_> {
         let mut args = self.plan.args(expr).to_vec();
         args.iter_mut().for_each(|arg| *arg = with_stack(|| self.spell(*arg)));
         coercions::leave_out(self.plan, expr, &mut args);
-        let op = self.unhidden(op);
+        let op = self.with_callable_name(op);
         let spelling = coercions::typed(self.plan, expr, op, &args);
         self.found.spellings.insert(expr, spelling);
         spelling
     }
 
-    /// Gives a built-in function its full name if a routine has its short one.
-    fn unhidden(&mut self, op: Op) -> Op {
-        match op {
-            Op::Call(function) if function.builtin && self.routines.contains(&self.plan[function.name]) => {
-                let name = format!("system.builtin.{}", &self.plan[function.name]);
-                Op::Call(Function { name: self.plan.name(&name), ..function })
+    /// Quotes the name of an internal function, and gives a built-in one its full name if a routine has its short one.
+    fn with_callable_name(&mut self, mut op: Op) -> Op {
+        if let Op::Call(function) | Op::Aggregate { function, .. } | Op::Window { function, .. } = &mut op
+            && function.builtin
+        {
+            let name = &self.plan[function.name];
+            if name.contains('$') {
+                function.name = self.plan.name(&identifier(name));
+            } else if self.routines.contains(name) {
+                function.name = self.plan.name(&format!("system.builtin.{name}"));
             }
-            _ => op,
         }
+        op
     }
 }

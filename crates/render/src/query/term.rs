@@ -152,8 +152,8 @@ impl Printer<'_> {
         columns.iter().all(|column| self.style.terms.get(&column).is_none_or(|term| term.is_column()))
     }
 
-    pub(super) fn reads(&self, exprs: &[ExprId], has: impl Fn(Traits) -> bool) -> bool {
-        let mut columns = exprs.iter().flat_map(|&expr| self.plan.columns_of(expr).iter());
-        columns.any(|column| self.style.terms.get(&column).is_some_and(|term| has(term.traits)))
+    /// Whether the term of one of `columns` has a trait.
+    pub(super) fn holds(&self, columns: &ColumnSet, has: impl Fn(Traits) -> bool) -> bool {
+        columns.iter().any(|column| self.style.terms.get(&column).is_some_and(|term| has(term.traits)))
     }
 }
