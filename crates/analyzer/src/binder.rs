@@ -11,13 +11,14 @@ use plansight_syntax::Parsed;
 use plansight_syntax::ast::Expr;
 
 use crate::expr::Context;
-use crate::fields::{Fields, Qualifiers};
+use crate::fields::{Fields, Qualifier, Qualifiers};
 use crate::lineage::Origin;
 use crate::open::OpenColumns;
 use crate::query::Ctes;
 use crate::relation::BoundView;
 use crate::routine::InlineFunctions;
 use crate::statement::Purpose;
+use crate::texts::Role;
 use crate::{Effect, Facts, Request, Session, Warning};
 
 pub(crate) struct Binder<'s> {
@@ -49,6 +50,14 @@ pub(crate) struct Binder<'s> {
 /// What belongs to one text: the statement's own, a view's or a prepared statement's.
 pub(crate) struct Source<'s> {
     pub(crate) text: std::borrow::Cow<'s, str>,
+    pub(crate) role: Role,
+    pub(crate) statement: Span,
+    /// Its index in [`Facts::texts`], if those are asked for.
+    pub(crate) mapped: Option<usize>,
+    /// The table site whose name or alias each qualifier is.
+    pub(crate) sites: rustc_hash::FxHashMap<Qualifier, usize>,
+    /// The latest reference that this text itself made.
+    pub(crate) last_reference: u32,
     pub(crate) catalog: Option<Name>,
     pub(crate) schema: Option<Name>,
     /// For any text but the statement's own, the place in that one which stands for all of it.
@@ -90,6 +99,11 @@ impl<'s> Source<'s> {
     ) -> Self {
         Self {
             text: text.into(),
+            role: Role::Statement,
+            statement: parsed.statement.span,
+            mapped: None,
+            sites: Default::default(),
+            last_reference: 0,
             catalog,
             schema,
             stands_at: None,
@@ -156,9 +170,12 @@ impl<'s> Binder<'s> {
         }
     }
 
-    /// Binds another text, which sees nothing of the current one. `source.stands_at` must be set.
+    /// Binds another text, which sees nothing of the current one. `source.role` and `stands_at` must be set.
     pub(crate) fn within<T>(&mut self, source: Source<'s>, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = (std::mem::replace(&mut self.source, source), std::mem::take(&mut self.context));
+        if outer.0.mapped.is_some() {
+            self.begin_text(outer.0.mapped);
+        }
         let result = plansight_base::with_stack(|| bind(self));
         (self.source, self.context) = outer;
         result

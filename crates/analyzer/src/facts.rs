@@ -7,6 +7,7 @@ use plansight_base::{Name, Span};
 use plansight_catalog::{Table, TableName, Type};
 use plansight_plan::{ColumnId, ExprId};
 
+use crate::texts::Text;
 use crate::{Action, ObjectKind, StatementKind, Wrapper};
 
 /// Spans are in the statement's own text: what lies inside a view has the span of the view's name there.
@@ -33,6 +34,8 @@ pub struct Facts {
     pub select_star: bool,
     pub unattributed: Vec<Unattributed>,
     pub warnings: Vec<Warning>,
+    /// Empty unless [asked for](crate::analyze_with_texts). The first is the statement's own.
+    pub texts: Vec<Text>,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +47,8 @@ pub struct TableReference {
     pub view: Option<usize>,
     /// The columns on which Trino checks rights. `*` stands for all those of a table without metadata.
     pub columns: Vec<Name>,
+    /// Whether the text depends on columns that it does not name, as a list of aliases does. Set only with texts.
+    pub is_positional: bool,
 }
 
 /// A call of a stored function or of a table function.

@@ -168,7 +168,7 @@ impl FromIterator<Field> for Fields {
 }
 
 /// The name by which a relation's columns can be qualified.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Qualifier {
     start: u32,
     parts: u8,

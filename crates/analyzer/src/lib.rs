@@ -25,10 +25,12 @@ mod request;
 mod routine;
 mod scope;
 mod session;
+mod sites;
 mod statement;
 mod template;
+pub mod texts;
 
-use plansight_base::{Limits, Result, Span};
+use plansight_base::{Error, Limits, Result, Span};
 use plansight_plan::{ExprId, NodeId, Plan};
 use plansight_syntax::Parsed;
 
@@ -63,20 +65,44 @@ pub struct Analysis {
 
 /// Binds `parsed`, which was parsed from `text`. Every error has a span in `text`.
 pub fn analyze(text: &str, parsed: &Parsed, session: &Session) -> Result<Analysis> {
-    bind(Binder::new(text, parsed, session), parsed)
+    bind(Binder::new(text, parsed, session), parsed).map_err(|failure| failure.error)
 }
 
-fn bind(mut binder: Binder<'_>, parsed: &Parsed) -> Result<Analysis> {
-    let (kind, root) = binder.statement(&parsed.statement).map_err(|error| error.or_at(parsed.statement.span))?;
-    binder.planner_error.take().map_or(Ok(()), Err)?;
-    binder.spend(0, parsed.statement.span)?;
-    let limits = binder.session.limits;
+/// The same for a policy: it fills [`Facts::texts`], and an error comes with what had been found before it.
+pub fn analyze_with_texts(text: &str, parsed: &Parsed, session: &Session) -> Result<Analysis, Box<Failure>> {
+    let mut binder = Binder::new(text, parsed, session);
+    binder.begin_text(None);
+    bind(binder, parsed)
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub error: Error,
+    pub facts: Facts,
+}
+
+fn bind(mut binder: Binder<'_>, parsed: &Parsed) -> Result<Analysis, Box<Failure>> {
+    let (span, limits) = (parsed.statement.span, binder.session.limits);
+    let bound = bind_checked(&mut binder, parsed);
     let Binder { plan, facts, request, effects, origins, conditions, .. } = binder;
+    match bound {
+        Ok((kind, root)) => {
+            Ok(Analysis { kind, plan, root, facts, request, effects, origins, conditions, limits, span })
+        }
+        Err(error) => Err(Box::new(Failure { error, facts })),
+    }
+}
+
+fn bind_checked(binder: &mut Binder<'_>, parsed: &Parsed) -> Result<(StatementKind, Option<NodeId>)> {
+    let span = parsed.statement.span;
+    let (kind, root) = binder.statement(&parsed.statement).map_err(|error| error.or_at(span))?;
+    binder.planner_error.take().map_or(Ok(()), Err)?;
+    binder.spend(0, span)?;
     if cfg!(debug_assertions)
         && let Some(root) = root
-        && facts.complete
+        && binder.facts.complete
     {
-        plansight_plan::validate(&plan, root, "binding").map_err(|error| error.at(parsed.statement.span))?;
+        plansight_plan::validate(&binder.plan, root, "binding").map_err(|error| error.at(span))?;
     }
-    Ok(Analysis { kind, plan, root, facts, request, effects, origins, conditions, limits, span: parsed.statement.span })
+    Ok((kind, root))
 }

@@ -52,7 +52,19 @@ impl<'a> Scope<'a> {
 
 impl Binder<'_> {
     /// The column or variable that all of `name` means, if any.
+    #[inline]
     pub(crate) fn resolve_name(&mut self, name: &[&Ident], span: Span, scope: &Scope<'_>) -> Result<Option<ExprId>> {
+        self.resolve(name, span, scope, name.len() > 1)
+    }
+
+    /// `can_qualify` says whether the grammar takes a qualified name in this place.
+    pub(crate) fn resolve(
+        &mut self,
+        name: &[&Ident],
+        span: Span,
+        scope: &Scope<'_>,
+        can_qualify: bool,
+    ) -> Result<Option<ExprId>> {
         for (scope, local) in scope.chain() {
             if let [only] = name
                 && let Some(variable) = find_variable(scope, only, span)?
@@ -60,7 +72,12 @@ impl Binder<'_> {
                 return Ok(Some(variable));
             }
             let column = match self.find_field(scope.fields, name, span)? {
-                Some(field) => Some(field.column),
+                Some(field) => {
+                    if can_qualify {
+                        self.note_column(name, field.qualifier);
+                    }
+                    Some(field.column)
+                }
                 None if scope.fields.is_some_and(Fields::is_open) => self.resolve_open(name, span, scope)?,
                 None => None,
             };

@@ -117,7 +117,7 @@ impl Session {
             let strict = Self { strict: true, ..self.clone() };
             let mut binder = Binder::new(text, parsed, &strict);
             binder.purpose = Purpose::Define;
-            crate::bind(binder, parsed)?
+            crate::bind(binder, parsed).map_err(|failure| failure.error)?
         };
         for effect in &analysis.effects {
             match effect {

@@ -71,6 +71,8 @@ codes! {
     InvalidRecursiveReference = "INVALID_RECURSIVE_REFERENCE",
     InvalidRowPattern = "INVALID_ROW_PATTERN",
     InvalidSessionProperty = "INVALID_SESSION_PROPERTY",
+    InvalidRowFilter = "INVALID_ROW_FILTER",
+    InvalidColumnMask = "INVALID_COLUMN_MASK",
     InvalidTableFunctionInvocation = "INVALID_TABLE_FUNCTION_INVOCATION",
     InvalidTableProperty = "INVALID_TABLE_PROPERTY",
     InvalidView = "INVALID_VIEW",

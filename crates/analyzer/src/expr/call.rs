@@ -15,6 +15,7 @@ use crate::binder::Binder;
 use crate::relation::first_repeated;
 use crate::routine::Routines;
 use crate::scope::Scope;
+use crate::texts::CallSite;
 
 /// The most arguments that Trino's bytecode can pass.
 const MOST_ARGUMENTS: usize = 127;
@@ -60,7 +61,10 @@ impl<'s> Binder<'s> {
             Some(_) => {
                 let (args, resolved, callee) = self.arguments(&callees, &call.args, scope)?;
                 match callee {
-                    Callee::Builtin(_) => builtin = true,
+                    Callee::Builtin(overloads) => {
+                        builtin = true;
+                        self.note_builtin(overloads.name(), call, span);
+                    }
                     Callee::Routine(routines) => {
                         self.use_routine(routines, &call.name.last().text, &resolved.parameters, span)?
                     }
@@ -109,6 +113,15 @@ impl<'s> Binder<'s> {
             Op::Call(function)
         };
         Ok(self.plan.expr(op, &args, resolved.result))
+    }
+
+    #[inline]
+    fn note_builtin(&mut self, function: &str, call: &Call, span: Span) {
+        let (name, in_row_pattern) = (call.name.unqualified().map(|name| name.span), self.source.in_row_pattern);
+        self.note_call(|| match name {
+            Some(_) if in_row_pattern => CallSite::Implied(call.name.last().folded()),
+            name => CallSite::Builtin { function: function.into(), call: span, name },
+        });
     }
 
     fn check_call_syntax(&self, call: &Call, span: Span, is_aggregate: bool) -> Result<()> {
@@ -303,6 +316,7 @@ impl<'s> Binder<'s> {
         scope: &Scope<'_>,
     ) -> Result<ExprId> {
         let args = self.exprs(args, scope)?;
+        self.note_call(|| CallSite::Implied(name.into()));
         let shadowing = if name.ends_with("trim") { None } else { self.shadowing_call(name, &args, span)? };
         shadowing.map_or_else(|| self.builtin(name, &args), Ok)
     }
@@ -348,6 +362,7 @@ impl<'s> Binder<'s> {
             [fails, with_count].map(|flag| self.plan.literal(Value::Boolean(flag), Type::Boolean));
         let (function, mut args, result) =
             self.resolve_builtin("listagg", &[value, separator, fails, filler, with_count])?;
+        self.note_call(|| CallSite::Implied("listagg".into()));
         args.extend(filter);
         args.extend(self.argument_order(Some(&listagg.order_by), span, scope)?);
         let distinct = listagg.distinct;

@@ -13,13 +13,14 @@ mod window;
 use plansight_base::{Error, Result, Span, bail, with_stack};
 use plansight_catalog::{FunctionKind, Type, can_coerce, common_supertype};
 use plansight_plan::{ExprId, Flags, Op};
-use plansight_syntax::ast::{Expr, ExprKind, LogicalOp};
+use plansight_syntax::ast::{CurrentKind, Expr, ExprKind, LogicalOp};
 use smallvec::SmallVec;
 
 pub(crate) use self::window::{NamedWindows, canonical};
 use crate::binder::Binder;
 use crate::pattern::PatternContext;
 use crate::scope::Scope;
+use crate::texts::CallSite;
 
 pub(crate) type Exprs = SmallVec<[ExprId; 4]>;
 
@@ -190,7 +191,12 @@ impl Binder<'_> {
             ExprKind::Format(args) => self.format_call(args, scope),
             ExprKind::AtTimeZone { value, zone } => self.at_time_zone(value, Some(zone), scope),
             ExprKind::AtLocal(value) => self.at_time_zone(value, None, scope),
-            ExprKind::Current { kind, precision } => self.current(*kind, *precision),
+            ExprKind::Current { kind, precision } => {
+                if *kind == CurrentKind::User {
+                    self.note_call(|| CallSite::CurrentUser(expr.span));
+                }
+                self.current(*kind, *precision)
+            }
             ExprKind::Extract { field, value } => self.extract(*field, value, scope),
             ExprKind::Normalize { value, form } => self.normalize(value, *form, scope),
             ExprKind::Overlay(overlay) => self.overlay(overlay, scope),

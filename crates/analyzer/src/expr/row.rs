@@ -11,7 +11,9 @@ use crate::scope::Scope;
 
 impl Binder<'_> {
     pub(crate) fn identifier(&mut self, name: &Ident, scope: &Scope<'_>) -> Result<ExprId> {
-        self.resolve_name(&[name], name.span, scope)?.ok_or_else(|| self.column_not_found(&[name], name.span, scope))
+        // In a row pattern a qualifier would be read as a label.
+        let found = self.resolve(&[name], name.span, scope, !self.source.in_row_pattern)?;
+        found.ok_or_else(|| self.column_not_found(&[name], name.span, scope))
     }
 
     /// `base.field`: a qualified column if it can be one, else a field of a row.

@@ -104,6 +104,7 @@ impl Binder<'_> {
         };
         let args = [self.expr(value, scope)?, self.string(form)];
         let call = self.builtin("normalize", &args)?;
+        self.note_call(|| crate::texts::CallSite::Implied("normalize".into()));
         // The form is a keyword, which a plain call could not print.
         let (text, ty) = (self.plan.args(call)[0], self.plan.type_of(call).clone());
         Ok(self.plan.template(&["normalize(", &format!(", {form})")], &[text], ty))

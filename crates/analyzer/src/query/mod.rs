@@ -21,6 +21,7 @@ use crate::binder::{Binder, Relation};
 use crate::expr::Context;
 use crate::fields::FieldKind;
 use crate::scope::Scope;
+use crate::texts::Form;
 
 impl Binder<'_> {
     /// Binds a query whose rows go to the client, and gives the root of its plan.
@@ -76,7 +77,7 @@ impl Binder<'_> {
                 self.in_block(select.span, |binder| binder.select(select, Tail::default(), outer))
             }
             QueryBody::Table { name, span } => {
-                let table = self.named_relation(name, None, *span)?;
+                let table = self.named_relation(name, None, Form::Query(*span), *span)?;
                 self.facts.select_star |= self.source.view.is_none();
                 table.fields.visible().for_each(|field| self.check_rights(field.column));
                 Ok(table)

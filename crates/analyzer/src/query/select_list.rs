@@ -43,7 +43,7 @@ impl Binder<'_> {
                     self.push_output(&mut list, name, bound, Written::Expr(value));
                 }
                 SelectItem::Star { target, aliases, span } => {
-                    self.star(target.as_ref(), *span, &mut list, scope)?;
+                    self.star(target.as_ref(), *span, !aliases.is_empty(), &mut list, scope)?;
                     if let Some(alias) = aliases.first() {
                         // Unlike other aliases, these come out in upper case unless they are quoted.
                         let aliases: Vec<_> =
@@ -84,6 +84,7 @@ impl Binder<'_> {
         &mut self,
         target: Option<&'a Expr>,
         span: Span,
+        has_aliases: bool,
         list: &mut SelectList<'a>,
         scope: &Scope<'_>,
     ) -> Result<()> {
@@ -104,6 +105,7 @@ impl Binder<'_> {
         }
         self.check_size(fields.len(), span)?;
         self.facts.select_star |= self.source.view.is_none();
+        self.note_star(span, &target.and_then(Expr::name_parts).unwrap_or_default(), has_aliases, &fields);
         for field in fields {
             self.check_rights(field.column);
             let expr = self.plan.column(field.column);

@@ -22,6 +22,7 @@ use crate::binder::{Binder, Relation, too_complex};
 use crate::fields::{Field, FieldKind, Fields};
 use crate::lineage::Origin;
 use crate::scope::Scope;
+use crate::texts::Form;
 
 impl Binder<'_> {
     /// `scope` is the block's own, still without fields. No FROM at all is one row of no columns.
@@ -42,7 +43,15 @@ impl Binder<'_> {
     pub(crate) fn relation(&mut self, relation: &ast::Relation, scope: &Scope<'_>) -> Result<Relation> {
         let span = relation.span;
         let bound = with_stack(|| match &relation.kind {
-            RelationKind::Table { name, period } => self.named_relation(name, period.as_deref(), span),
+            RelationKind::Table { name, period } => {
+                // Only in an argument does a word come before the name.
+                let form = if self.source.text[span.start as usize..name.span.start as usize].starts_with(['t', 'T']) {
+                    Form::Argument
+                } else {
+                    Form::Relation
+                };
+                self.named_relation(name, period.as_deref(), form, span)
+            }
             RelationKind::Subquery(query) | RelationKind::Lateral(query) => self.derived_table(query, scope),
             RelationKind::Unnest { values, with_ordinality } => self.unnest(values, *with_ordinality, scope),
             RelationKind::TableFunction(call) => self.table_function(call, scope),
@@ -52,6 +61,12 @@ impl Binder<'_> {
                 let input = self.relation(&aliased.input, scope)?;
                 match &aliased.input.kind {
                     RelationKind::TableFunction(call) => self.alias_call(input, call, &aliased.alias, span),
+                    RelationKind::Table { .. } => {
+                        let site = self.site_of(&input.fields);
+                        let relation = self.alias(input, &aliased.alias, span)?;
+                        site.inspect(|&site| self.note_alias(site, &aliased.alias, &relation.fields));
+                        Ok(relation)
+                    }
                     _ => self.alias(input, &aliased.alias, span),
                 }
             }
@@ -75,6 +90,7 @@ impl Binder<'_> {
     ///
     /// The columns themselves are renamed: no other relation has them, and plans then read as the text does.
     pub(crate) fn rename_columns(&mut self, fields: Fields, aliases: &[Ident], blame: Span) -> Result<Fields> {
+        self.note_positional(&fields);
         let mut columns = fields.visible_columns();
         if fields.is_open() {
             let star = columns.iter().position(|&column| self.is_star(column)).unwrap_or_default();

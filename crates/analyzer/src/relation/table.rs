@@ -12,6 +12,8 @@ use crate::binder::{Binder, Relation};
 use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
 use crate::scope::dotted;
+use crate::sites::Mention;
+use crate::texts::Form;
 
 impl Binder<'_> {
     /// A CTE, a view or a table.
@@ -19,6 +21,7 @@ impl Binder<'_> {
         &mut self,
         written: &QualifiedName,
         period: Option<&Period>,
+        form: Form,
         span: Span,
     ) -> Result<Relation> {
         if let Some(name) = written.unqualified()
@@ -44,6 +47,8 @@ impl Binder<'_> {
             None => return Err(self.missing_table(&name, span)),
         };
         let qualifier = self.qualifiers.add(written.parts.iter().map(|part| &part.text));
+        let mention = Mention { name: written, form, period: period.map(|period| period.span) };
+        self.note_table(mention, span, Some(relation.node), qualifier);
         Ok(Relation { node: relation.node, fields: relation.fields.qualified(qualifier) })
     }
 
@@ -104,6 +109,7 @@ impl Binder<'_> {
         if self.source.under_lambda {
             let index = *self.source.lambda_references.entry(span).or_insert(next);
             if index != next {
+                self.source.last_reference = index;
                 return index;
             }
         }
@@ -112,8 +118,10 @@ impl Binder<'_> {
             span: self.place(span),
             view: self.source.view,
             columns: Vec::new(),
+            is_positional: false,
         };
         self.facts.references.push(reference);
+        self.source.last_reference = next;
         next
     }
 

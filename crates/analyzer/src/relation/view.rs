@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use plansight_base::{Code, Error, Result, Span, bail, same_name};
-use plansight_catalog::{Column, Table, Type, View, can_coerce};
+use plansight_catalog::{Column, Table, TableName, Type, View, can_coerce};
 use plansight_plan::{Arm, ColumnId, Node, ReferenceKind};
 use plansight_syntax::ast::StatementKind;
 use plansight_syntax::parse_statement;
@@ -13,6 +13,7 @@ use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
 use crate::open::STAR;
 use crate::scope::Scope;
+use crate::texts::Role;
 
 /// A view's query, with its columns at the types that the view has stored.
 #[derive(Clone, Copy)]
@@ -34,7 +35,7 @@ impl Binder<'_> {
             (Some(&bound), _) => bound,
             (None, Some(text)) => {
                 self.expanding.push(name.clone());
-                let relation = self.view_query(text, reference, span);
+                let relation = self.view_query(name, text, reference, span);
                 self.expanding.pop();
                 let bound =
                     self.fit_to_stored_columns(view, relation.map_err(|error| invalid_view(view, error, span))?, span)?;
@@ -62,13 +63,14 @@ impl Binder<'_> {
         Ok(Relation { node, fields: fields.into() })
     }
 
-    fn view_query(&mut self, view: &View, reference: u32, span: Span) -> Result<Relation> {
+    fn view_query(&mut self, name: &TableName, view: &View, reference: u32, span: Span) -> Result<Relation> {
         let parsed = parse_statement(&view.sql, &self.session.parse_options())?;
         let StatementKind::Query(query) = &parsed.statement.kind else {
             return Err(Error::unplaced(Code::InvalidView, "its text is not a query"));
         };
         let mut source = Source::new(view.sql.clone(), &parsed, view.catalog.clone(), view.schema.clone());
         (source.stands_at, source.view) = (Some(self.place(span)), Some(reference as usize));
+        source.role = Role::View(name.clone());
         self.within(source, |binder| binder.query(query, &Scope::default()))
     }
 

@@ -18,6 +18,7 @@ use crate::RoutineCall;
 use crate::binder::{Binder, too_complex};
 use crate::expr::find;
 use crate::scope::Scope;
+use crate::texts::CallSite;
 
 /// Choosing among overloads compares each with every other.
 const MOST_OVERLOADS: usize = 64;
@@ -100,6 +101,9 @@ impl Binder<'_> {
         let mut characteristics = function.characteristics.iter();
         if let Some(security) = characteristics.find(|one| matches!(one.kind, CharacteristicKind::Security(_))) {
             bail!(NotSupported, security.span, "Security mode not supported for inline functions");
+        }
+        if let Some(text) = self.text() {
+            text.functions.push(name.clone());
         }
         let declared = self.routine_declaration(function)?;
         let mut all = match self.source.functions.by_name.get(&name).map(|routines| &routines.home) {
@@ -215,6 +219,7 @@ impl Binder<'_> {
     }
 
     pub(crate) fn record_call(&mut self, name: TableName, gives_table: bool, span: Span) {
+        self.note_call(|| CallSite::Routine { function: name.clone(), gives_table, call: span });
         let call = RoutineCall { span: self.place(span), name, gives_table, view: self.source.view };
         self.facts.calls.insert(call);
     }

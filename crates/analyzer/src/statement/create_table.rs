@@ -14,6 +14,8 @@ use crate::binder::{Binder, Relation};
 use crate::fields::FieldKind;
 use crate::relation::first_repeated;
 use crate::scope::Scope;
+use crate::sites::Mention;
+use crate::texts::Form;
 use crate::{Action, Effect, ObjectKind, WrittenColumn};
 
 impl Binder<'_> {
@@ -70,6 +72,8 @@ impl Binder<'_> {
         // Trino asks for the right to select the columns that it copies.
         let reference = self.record_reference(&model, written.span);
         self.facts.references[reference as usize].columns = visible_columns(&model).map(|it| it.name.clone()).collect();
+        let qualifier = self.qualifiers.add(written.parts.iter().map(|part| &part.text));
+        self.note_table(Mention { name: written, form: Form::Model, period: None }, written.span, None, qualifier);
         Ok(model)
     }
 

@@ -16,6 +16,7 @@ use super::{Bound, Purpose};
 use crate::Request;
 use crate::binder::{Binder, Parameters, Source, too_complex};
 use crate::expr::find;
+use crate::texts::Role;
 use crate::{Action, Described, Effect, ObjectKind, StatementKind, Wrapper};
 
 /// How many texts can lead to one another. A prepared statement can explain or describe itself.
@@ -116,7 +117,11 @@ impl Binder<'_> {
             K::ExecuteImmediate { text, parameters } => (self.immediate(text)?, parameters),
             _ => return bind(self, statement),
         };
-        self.facts.wrappers.push(if text.is_literal { Wrapper::ExecuteImmediate } else { Wrapper::Execute });
+        self.facts.wrappers.push(if matches!(text.role, Role::Quoted(_)) {
+            Wrapper::ExecuteImmediate
+        } else {
+            Wrapper::Execute
+        });
         let inner = &text.parsed.statement;
         let expected = match inner.kind {
             K::Execute { .. } | K::ExecuteImmediate { .. } => {
@@ -183,20 +188,20 @@ impl Binder<'_> {
     fn prepared(&mut self, name: &Ident) -> Result<Text> {
         let sql = self.prepared_text(name)?;
         self.touch(Action::Use, ObjectKind::PreparedStatement, [&name.text]);
-        self.parse_text(sql, name.span, false)
+        self.parse_text(sql, name.span, Role::Prepared(name.text.clone(), name.span))
     }
 
     fn immediate(&mut self, literal: &StringLiteral) -> Result<Text> {
-        self.parse_text(literal.value.as_str().into(), literal.span, true)
+        self.parse_text(literal.value.as_str().into(), literal.span, Role::Quoted(literal.span))
     }
 
-    fn parse_text(&self, sql: Arc<str>, place: Span, is_literal: bool) -> Result<Text> {
+    fn parse_text(&self, sql: Arc<str>, place: Span, role: Role) -> Result<Text> {
         if self.source.depth >= MOST_TEXTS {
             return Err(too_complex(place, format!("prepared statements are nested more than {MOST_TEXTS} deep")));
         }
         let parsed =
             parse_statement(&sql, &self.session.parse_options()).map_err(|error| self.bring_out(error, &sql, place))?;
-        Ok(Text { sql, parsed, place, is_literal })
+        Ok(Text { sql, parsed, place, role })
     }
 
     fn inside<T>(
@@ -209,6 +214,7 @@ impl Binder<'_> {
             Source::new(text.sql.to_string(), &text.parsed, self.source.catalog.clone(), self.source.schema.clone());
         (source.stands_at, source.parameters, source.depth) =
             (Some(self.place(text.place)), parameters, self.source.depth + 1);
+        source.role = text.role.clone();
         self.within(source, |binder| bind(binder, &text.parsed.statement))
             .map_err(|error| self.bring_out(error, &text.sql, text.place))
     }
@@ -234,7 +240,7 @@ struct Text {
     parsed: Parsed,
     /// The name or the string that stands for it.
     place: Span,
-    is_literal: bool,
+    role: Role,
 }
 
 /// Whether Trino runs the statement through its planner.

@@ -10,6 +10,7 @@ use plansight_syntax::ast::{Ident, Insert, QualifiedName};
 use super::target::{Sort, column_not_found, is_open, lacks_columns, unknown_columns, visible_columns};
 use crate::binder::{Binder, Relation};
 use crate::scope::Scope;
+use crate::texts::InsertSite;
 use crate::{Action, WrittenColumn};
 
 /// The columns of a table that a statement can write.
@@ -68,6 +69,14 @@ impl Binder<'_> {
         target.branch.iter().for_each(|branch| self.touch_branch(Action::Alter, &name, branch));
         let columns = Writable::of(&table).listed(insert.columns.iter(), "Insert", |name| name.span)?;
         let written = self.store_rows(&query, &columns, insert.query.span)?;
+        if let Some(text) = self.source.mapped {
+            let types = query.fields.visible().map(|field| self.plan[field.column].ty.clone());
+            let columns = columns.into_iter().map(|column| column.name).zip(types).collect();
+            let first = insert.query.with.as_ref().map_or(insert.query.body.span(), |with| with.span);
+            let site =
+                InsertSite { table: table.clone(), target: target.span, columns, query: first.to(insert.query.span) };
+            self.facts.texts[text].insert = Some(site);
+        }
         Ok(self.write_rows(WriteKind::Insert, table, query.node, written, None))
     }
 

@@ -14,6 +14,8 @@ use super::target::{column_not_found, lacks_columns, unknown_columns};
 use crate::binder::{Binder, Relation};
 use crate::relation::first_repeated;
 use crate::scope::Scope;
+use crate::sites::Mention;
+use crate::texts::Form;
 use crate::{Action, WrittenColumn};
 
 impl Binder<'_> {
@@ -131,7 +133,14 @@ impl Binder<'_> {
         } else {
             self.scan(table.clone(), None, written.span)?
         };
-        let fields = fields.qualified(self.qualifiers.add(written.parts.iter().map(|part| &part.text)));
+        let qualifier = self.qualifiers.add(written.parts.iter().map(|part| &part.text));
+        self.note_table(
+            Mention { name: written, form: Form::Target, period: None },
+            written.span,
+            Some(node),
+            qualifier,
+        );
+        let fields = fields.qualified(qualifier);
         if let Some(filter) = filter {
             let predicate = self.predicate(filter, &Scope::default().with_fields(&fields), "WHERE clause")?;
             node = self.plan.add(Node::Filter { input: node, predicate });

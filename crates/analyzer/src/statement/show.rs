@@ -12,6 +12,7 @@ use super::target::{is_open, visible_columns};
 use crate::Request;
 use crate::binder::{Binder, Source};
 use crate::scope::Scope;
+use crate::texts::{Form, Role};
 use crate::{Action, ObjectKind, StatementKind};
 
 const FUNCTIONS: &[(&str, Type)] = &[
@@ -116,7 +117,7 @@ impl Binder<'_> {
 
     fn show_stats(&mut self, written: &QualifiedName, span: Span) -> Result<Option<NodeId>> {
         let reference = self.facts.references.len();
-        let relation = self.named_relation(written, None, written.span)?;
+        let relation = self.named_relation(written, None, Form::Statistics, written.span)?;
         relation.fields.visible().for_each(|field| self.check_rights(field.column));
         self.request = Some(Request::Statistics(self.output(&relation)));
         let table = self.facts.references.get(reference).map(|reference| &*reference.table);
@@ -196,7 +197,7 @@ impl Binder<'_> {
         let parsed = parse_statement(&text, &self.session.parse_options()).map_err(|error| error.at(span))?;
         let catalog = (!catalog.is_empty()).then(|| catalog.into());
         let mut source = Source::new(text, &parsed, catalog, Some("information_schema".into()));
-        source.stands_at = Some(self.place(span));
+        (source.role, source.stands_at) = (Role::Listing(span), Some(self.place(span)));
         let (_, root) =
             self.within(source, |binder| binder.statement(&parsed.statement)).map_err(|error| error.at(span))?;
         // Every one of these columns is text, with or without metadata for the catalog.

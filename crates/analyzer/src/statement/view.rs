@@ -9,6 +9,7 @@ use super::Purpose;
 use super::target::Sort;
 use crate::binder::{Binder, Relation, Source};
 use crate::scope::Scope;
+use crate::texts::Role;
 use crate::{Effect, WrittenColumn};
 
 impl Binder<'_> {
@@ -135,7 +136,7 @@ impl Binder<'_> {
                 bail!(InvalidView, place, "The text of view '{name}' is not a query");
             };
             let mut source = Source::new(view.sql.clone(), &parsed, view.catalog.clone(), view.schema.clone());
-            source.stands_at = Some(self.place(place));
+            (source.role, source.stands_at) = (Role::Refreshed, Some(self.place(place)));
             self.expanding.push(name.clone());
             let relation = self.within(source, |binder| binder.query(query, &Scope::default()));
             self.expanding.pop();

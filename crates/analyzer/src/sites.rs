@@ -1,0 +1,115 @@
+//! Fills [`Facts::texts`](crate::Facts::texts) as names resolve. Each step does nothing unless texts are asked for.
+
+use plansight_base::Span;
+use plansight_plan::{ColumnId, NodeId};
+use plansight_syntax::ast::{Alias, Ident, QualifiedName};
+
+use crate::binder::Binder;
+use crate::fields::{Field, Fields, Qualifier};
+use crate::lineage::Origin;
+use crate::texts::{CallSite, ColumnSite, Form, Role, StarField, StarSite, TableSite, Text};
+
+/// How a table's name is written.
+#[derive(Clone, Copy)]
+pub(crate) struct Mention<'a> {
+    pub(crate) name: &'a QualifiedName,
+    pub(crate) form: Form,
+    pub(crate) period: Option<Span>,
+}
+
+impl Binder<'_> {
+    /// Starts the list of sites for the current text, which `outer` leads to.
+    pub(crate) fn begin_text(&mut self, outer: Option<usize>) {
+        let (index, role) = (self.facts.texts.len(), self.source.role.clone());
+        if let Some(outer) = outer.filter(|_| !matches!(role, Role::View(_))) {
+            self.facts.texts[outer].inner.push(index);
+        }
+        let (inner, tables, columns, stars, calls, functions, insert) = Default::default();
+        let (sql, statement) = (self.source.text.as_ref().into(), self.source.statement);
+        self.facts.texts.push(Text { sql, role, statement, inner, tables, columns, stars, calls, functions, insert });
+        self.source.mapped = Some(index);
+    }
+
+    #[inline]
+    pub(crate) fn text(&mut self) -> Option<&mut Text> {
+        self.source.mapped.map(|index| &mut self.facts.texts[index])
+    }
+
+    /// `qualifier` is the one that the table's fields have.
+    pub(crate) fn note_table(&mut self, mention: Mention<'_>, span: Span, node: Option<NodeId>, qualifier: Qualifier) {
+        let Some(text) = self.source.mapped else { return };
+        let Mention { name, form, period } = mention;
+        let (reference, tables) = (self.source.last_reference as usize, &mut self.facts.texts[text].tables);
+        let is_repeat = self.source.under_lambda && self.source.lambda_references.contains_key(&span);
+        let known = is_repeat.then(|| tables.iter().rposition(|site| site.name == name.span)).flatten();
+        let site = known.unwrap_or_else(|| {
+            let last_part = name.last().span;
+            tables.push(TableSite { reference, form, name: name.span, last_part, period, alias: None, node });
+            tables.len() - 1
+        });
+        self.source.sites.insert(qualifier, site);
+    }
+
+    /// The site of a table whose fields these are, if they are one's.
+    pub(crate) fn site_of(&self, fields: &Fields) -> Option<usize> {
+        self.source.mapped?;
+        self.source.sites.get(&fields.all().first()?.qualifier).copied()
+    }
+
+    pub(crate) fn note_alias(&mut self, site: usize, alias: &Alias, aliased: &Fields) {
+        self.source.sites.extend(aliased.all().first().map(|field| (field.qualifier, site)));
+        if let Some(text) = self.text() {
+            text.tables[site].alias = Some(alias.name.span);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn note_column(&mut self, name: &[&Ident], qualifier: Qualifier) {
+        let (Some(text), Some((last, prefix))) = (self.source.mapped, name.split_last()) else { return };
+        if let Some(&table) = self.source.sites.get(&qualifier) {
+            let site = ColumnSite { table, qualifier: extent(prefix), parts: prefix.len(), name: last.span };
+            self.facts.texts[text].columns.push(site);
+        }
+    }
+
+    pub(crate) fn note_star(&mut self, span: Span, target: &[&Ident], has_aliases: bool, fields: &[Field]) {
+        let Some(text) = self.source.mapped else { return };
+        let field = |field: &Field| StarField {
+            name: field.name(&self.plan).cloned(),
+            qualifier: self.qualifiers.parts(field.qualifier).last().cloned(),
+            table: self.source.sites.get(&field.qualifier).copied(),
+            reference: self.reference_of(field.column),
+        };
+        let (qualifier, fields) = (extent(target), fields.iter().map(field).collect());
+        self.facts.texts[text].stars.push(StarSite { span, qualifier, parts: target.len(), has_aliases, fields });
+    }
+
+    #[inline]
+    pub(crate) fn note_call(&mut self, call: impl FnOnce() -> CallSite) {
+        if let Some(text) = self.text() {
+            text.calls.push(call());
+        }
+    }
+
+    /// The text depends on the number or the order of these fields, even of those that it never names.
+    pub(crate) fn note_positional(&mut self, fields: &Fields) {
+        if self.source.mapped.is_some() {
+            for field in fields.all() {
+                if let Some(reference) = self.reference_of(field.column) {
+                    self.facts.references[reference].is_positional = true;
+                }
+            }
+        }
+    }
+
+    fn reference_of(&self, column: ColumnId) -> Option<usize> {
+        match self.origins[column.index()] {
+            Origin::Table { reference, .. } | Origin::View { reference, .. } => Some(reference as usize),
+            _ => None,
+        }
+    }
+}
+
+fn extent(parts: &[&Ident]) -> Option<Span> {
+    Some(parts.first()?.span.to(parts.last()?.span))
+}

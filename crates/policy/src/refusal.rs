@@ -1,0 +1,49 @@
+//! Why a statement may not run, and what is wrong with a policy's files.
+
+use std::sync::Arc;
+
+use plansight_base::{Error, Name, Position};
+
+pub type Result<T, E = Box<Refusal>> = std::result::Result<T, E>;
+
+/// A statement that is invalid, or that the policy does not let through.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub error: Error,
+    /// Present if a rule or a guard decided it.
+    pub denial: Option<Denial>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Denial {
+    /// Inside a definer view or a filter's environment, this is not the user who sent the statement.
+    pub user: String,
+    /// A table, schema, function or the like. Empty if the denial is about the statement as a whole.
+    pub object: String,
+    /// Only those at fault.
+    pub columns: Vec<Name>,
+    pub rule: Rule,
+}
+
+/// What decided.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Rule {
+    /// Such as `tables[3]`, counted from 0, or a guard's name. A section's name alone says that none of its rules matched.
+    pub name: Arc<str>,
+    /// Where it starts in its file.
+    pub line: Option<u32>,
+}
+
+impl From<Error> for Box<Refusal> {
+    fn from(error: Error) -> Self {
+        Box::new(Refusal { error, denial: None })
+    }
+}
+
+/// One error in a policy's file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub position: Position,
+    pub message: String,
+    pub hint: Option<String>,
+}
