@@ -3,7 +3,7 @@
 //! Operators read columns by id, so a column that is left visible does no harm. Only a subquery is read as a whole.
 
 use plansight_base::with_stack;
-use plansight_plan::{Assignment, List, Mapper, Node, NodeId, Plan, SubqueryKind, Substitution};
+use plansight_plan::{Assignment, Flags, List, Mapper, Node, NodeId, Plan, SubqueryKind, Substitution};
 
 use crate::Context;
 use crate::inlining::Reads;
@@ -36,6 +36,11 @@ fn merge(plan: &mut Plan, lower: NodeId, upper: List<Assignment>) -> Option<Node
     let Node::Project { input, assignments: lower } = plan[lower] else { return None };
     let reads = Reads::of(plan, plan[upper].iter().map(|assignment| assignment.expr));
     if !plan[lower].iter().all(|&Assignment { column, expr }| reads.allow(plan, column, expr)) {
+        return None;
+    }
+    // Trino draws one value for random calls with the same text in one select list.
+    let is_random = |list: List<Assignment>| plan[list].iter().any(|it| plan.has(it.expr, Flags::NONDETERMINISTIC));
+    if is_random(upper) && is_random(lower) {
         return None;
     }
     let computed = plan[lower].iter().filter(|&&assignment| !plan.is_pass_through(assignment));
