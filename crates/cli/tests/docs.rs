@@ -22,6 +22,11 @@ fn the_statements_page_shows_real_output() {
     compare("docs/statements.md");
 }
 
+#[test]
+fn the_rewrite_page_shows_real_output() {
+    compare("docs/rewrite.md");
+}
+
 fn compare(page: &str) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let shown = fs::read_to_string(root.join(page)).unwrap().replace("\r\n", "\n");

@@ -40,9 +40,6 @@ impl Compilation<'_> {
                     kind.name()
                 );
             };
-            if parsed.parameter_count > 0 {
-                bail!(NotSupported, span, "A statement with parameters cannot be rewritten: their order would change");
-            }
             if !facts.complete {
                 bail!(NotSupported, span, "A statement cannot be rewritten while some of its metadata is unknown");
             }

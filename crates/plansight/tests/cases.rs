@@ -9,6 +9,7 @@
 //! | `check` | `ok` and the warnings |
 //! | `types` | The output's names and types, on one line |
 //! | `explain [stage=ast\|logical\|optimized]` | The drawing |
+//! | `rewrite [bound] [disable=RULE] [shared]` | The optimized SQL. `bound` disables every rule; `shared` shares CTEs |
 //! | `script [show=inspect\|check\|types]` | The same for each statement of a script, after its line number |
 //! | `metadata` | `ok` or the faults. The DDL holds for the rest of the file |
 //!
@@ -18,7 +19,7 @@
 //! `owner=` and `release=`. `catalog=none` and `schema=none` unset them.
 
 use datadriven::TestCase;
-use plansight::{Error, Inspection, MetadataError, Session, Stage, Statement, Warning};
+use plansight::{CteSharing, Error, Inspection, MetadataError, OptimizerOptions, Session, Stage, Statement, Warning};
 
 #[test]
 fn cases() {
@@ -50,7 +51,9 @@ fn run(case: &mut TestCase, ddl: &mut Vec<String>) -> String {
         Some("optimized") | None => Stage::Optimized,
         Some(other) => panic!("unknown stage {other}"),
     };
-    let output = if directive == "script" {
+    let output = if directive == "rewrite" {
+        rewrite(case, &session, &input)
+    } else if directive == "script" {
         let show = argument(case, "show").unwrap_or_else(|| "check".to_owned());
         let numbered =
             |statement: Statement| format!("{}: {}", statement.line(), indent(&ask(&show, &statement, stage)));
@@ -62,6 +65,18 @@ fn run(case: &mut TestCase, ddl: &mut Vec<String>) -> String {
     };
     case.expect_empty().unwrap();
     output
+}
+
+fn rewrite(case: &mut TestCase, session: &Session, sql: &str) -> String {
+    let mut options = OptimizerOptions::default();
+    options.disabled.extend(argument(case, "disable"));
+    if case.take_flag("bound").unwrap() {
+        options = crate::rewriting::without_rules();
+    }
+    if case.take_flag("shared").unwrap() {
+        options.cte_sharing = CteSharing::Always;
+    }
+    session.optimized_sql(sql, &options).map_or_else(|error| describe_error(&error), |rewritten| rewritten.sql + "\n")
 }
 
 fn argument(case: &mut TestCase, name: &str) -> Option<String> {

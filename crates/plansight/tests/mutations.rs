@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{RngSeed, TestRunner};
 
-fn statements(folder: &std::path::Path, found: &mut Vec<Vec<String>>) {
+/// The lines of the case files that start a statement.
+pub(crate) fn statements(folder: &std::path::Path, found: &mut Vec<String>) {
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     for path in paths {
@@ -16,9 +17,12 @@ fn statements(folder: &std::path::Path, found: &mut Vec<Vec<String>>) {
         let text = std::fs::read_to_string(path).unwrap();
         let starts = ["SELECT ", "WITH ", "INSERT ", "UPDATE ", "DELETE ", "MERGE ", "CREATE ", "VALUES "];
         let lines = text.lines().filter(|line| starts.iter().any(|start| line.starts_with(start)));
-        let spaced = lines.map(|line| line.replace('(', " ( ").replace(')', " ) ").replace(',', " , "));
-        found.extend(spaced.map(|line| line.split_whitespace().map(str::to_owned).collect()));
+        found.extend(lines.map(str::to_owned));
     }
+}
+
+fn tokens(line: &str) -> Vec<String> {
+    line.replace('(', " ( ").replace(')', " ) ").replace(',', " , ").split_whitespace().map(str::to_owned).collect()
 }
 
 /// The parts of a statement that can stand in for another and leave it parsing: words, and groups in parentheses.
@@ -39,6 +43,7 @@ fn parts(tokens: &[String]) -> Vec<std::ops::Range<usize>> {
 fn mutated_statements_are_answered() {
     let mut all = Vec::new();
     statements("tests/cases".as_ref(), &mut all);
+    let mut all: Vec<_> = all.iter().map(|line| tokens(line)).collect();
     all.retain(|tokens| !parts(tokens).is_empty());
     let builder = || Session::builder().ddl("shop", include_str!("shop.sql")).ddl("small", include_str!("small.sql"));
     let known = builder().catalog("shop").schema("sales").build().unwrap();

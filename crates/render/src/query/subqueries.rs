@@ -85,9 +85,10 @@ impl Printer<'_> {
             _ => spread(&self.term(item), plan.type_of(item)),
         };
         let query = self.select(rows, items, false);
-        let words = self.term(value).operand(Binding::Sum) + " IN ";
+        let operand = self.term(value).operand(Binding::Sum);
         let exprs: Vec<_> = [value, item].into_iter().chain(condition).collect();
-        self.test(&words, &query, Binding::Predicate, right, &exprs)
+        let test = self.test(&format!("{operand} IN "), &query, Binding::Predicate, right, &exprs);
+        Term::new(Spelled { negation_at: Some(operand.len()), ..Term::unwrap_or_clone(test) })
     }
 
     /// A scalar subquery, which fails on a second row as the join must. Several columns travel in one row.

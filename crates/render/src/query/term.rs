@@ -24,6 +24,8 @@ pub(super) struct Spelled {
     /// The column's name, if the text is just a column of the block's FROM.
     pub(super) column: Option<Name>,
     pub(super) traits: Traits,
+    /// Where the word NOT goes, if the text is an IN with a subquery.
+    pub(super) negation_at: Option<usize>,
 }
 
 /// What a term holds anywhere inside it.
@@ -48,7 +50,7 @@ impl Traits {
 
 impl Spelled {
     pub(super) fn computed(text: impl Into<String>, binding: Binding, traits: Traits) -> Term {
-        Rc::new(Self { text: text.into(), binding, column: None, traits })
+        Rc::new(Self { text: text.into(), binding, column: None, traits, negation_at: None })
     }
 
     pub(super) fn constant(text: impl Into<String>) -> Term {
@@ -58,7 +60,13 @@ impl Spelled {
     /// An empty `alias` leaves the column unqualified.
     pub(super) fn column(alias: &str, name: &Name) -> Term {
         let text = format!("{alias}{}{}", if alias.is_empty() { "" } else { "." }, identifier(name));
-        Rc::new(Self { text, binding: Binding::Primary, column: Some(name.clone()), traits: Traits::default() })
+        Rc::new(Self {
+            text,
+            binding: Binding::Primary,
+            column: Some(name.clone()),
+            traits: Traits::default(),
+            negation_at: None,
+        })
     }
 
     pub(super) fn is_column(&self) -> bool {
@@ -100,6 +108,9 @@ impl Printer<'_> {
         if let Some(column) = plan.as_column(expr) {
             return self.term_of(column);
         }
+        if let Some(negated) = self.not_in(expr) {
+            return negated;
+        }
         let own = Traits {
             random: plan.has(expr, Flags::NONDETERMINISTIC),
             aggregate: plan.has(expr, Flags::AGGREGATE),
@@ -111,6 +122,14 @@ impl Printer<'_> {
         let text = self.text(|printer| printer.expr(spelling));
         let traits = std::mem::replace(&mut self.style.traits_read, around);
         Spelled::computed(text, self.style.binding(plan, spelling), traits)
+    }
+
+    fn not_in(&mut self, expr: ExprId) -> Option<Term> {
+        let (Op::Not, &[operand]) = (self.plan.op(expr), self.plan.args(expr)) else { return None };
+        let test = self.style.terms.get(&self.plan.as_column(operand)?)?.clone();
+        let (value, query) = test.text.split_at(test.negation_at?);
+        self.spend(test.text.len());
+        Some(Spelled::computed(format!("{value} NOT{query}"), test.binding, test.traits))
     }
 
     pub(super) fn terms(&mut self, exprs: &[ExprId]) -> Vec<Term> {

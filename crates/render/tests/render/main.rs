@@ -2,6 +2,7 @@
 
 mod bounds;
 mod cases;
+mod query_bounds;
 
 use plansight_analyzer::{Session, analyze};
 use plansight_plan::{NodeId, Plan};

@@ -1,0 +1,89 @@
+//! Rewritten text binds again to the same names and types, whatever its shape and size.
+
+use plansight::{OptimizerOptions, Session};
+
+use crate::mutations::statements;
+
+pub(crate) fn without_rules() -> OptimizerOptions {
+    let mut options = OptimizerOptions::default();
+    options.disabled.extend(OptimizerOptions::rule_names().into_iter().map(str::to_owned));
+    options
+}
+
+fn session() -> Session {
+    let builder = Session::builder().ddl("shop", include_str!("shop.sql")).ddl("small", include_str!("small.sql"));
+    builder.catalog("shop").schema("sales").strict(true).build().unwrap()
+}
+
+fn columns(session: &Session, sql: &str) -> Vec<(String, String)> {
+    let inspection = session.inspect(sql).unwrap_or_else(|error| panic!("{error}\n{sql:.2000}"));
+    inspection.output.into_iter().map(|column| (column.name, column.data_type)).collect()
+}
+
+/// The rewritten text, which must give the same columns in a session with no default schema.
+fn round_trip(session: &Session, sql: &str, options: &OptimizerOptions) -> String {
+    let rewritten = session.optimized_sql(sql, options).unwrap_or_else(|error| panic!("{error}\n{sql:.2000}")).sql;
+    let mut elsewhere = session.clone();
+    elsewhere.set_schema("");
+    assert_eq!(columns(&elsewhere, &rewritten), columns(session, sql), "{sql:.2000}\n{rewritten:.2000}");
+    rewritten
+}
+
+#[test]
+fn every_query_of_the_cases_binds_again_to_the_same_columns() {
+    let (session, mut all) = (session(), Vec::new());
+    statements("tests/cases".as_ref(), &mut all);
+    all.retain(|sql| session.inspect(sql).is_ok_and(|it| it.complete && it.kind == "query"));
+    assert!(all.len() > 200, "only {} queries", all.len());
+    for sql in &all {
+        round_trip(&session, sql, &without_rules());
+        round_trip(&session, sql, &OptimizerOptions::default());
+    }
+}
+
+fn chain(length: usize, step: impl Fn(&str) -> String) -> String {
+    let steps: String = (1..=length).map(|at| format!(", c{at} AS ({})", step(&format!("c{}", at - 1)))).collect();
+    format!("WITH c0 AS (SELECT a, b FROM pairs){steps} SELECT a, b FROM c{length}")
+}
+
+fn deepest_parentheses(sql: &str) -> i32 {
+    let depths = sql.chars().scan(0, |depth, next| {
+        *depth += i32::from(next == '(') - i32::from(next == ')');
+        Some(*depth)
+    });
+    depths.max().unwrap()
+}
+
+#[test]
+fn a_long_chain_of_queries_stays_shallow() {
+    let steps: [fn(&str) -> String; 4] = [
+        |last| format!("SELECT b AS a, sum(a) AS b FROM {last} GROUP BY b"),
+        |last| format!("SELECT a, rank() OVER (ORDER BY b) AS b FROM {last} ORDER BY a LIMIT 9"),
+        |last| format!("SELECT a, b FROM twins WHERE a IN (SELECT b FROM {last})"),
+        |last| format!("SELECT a, b FROM twins EXCEPT SELECT b, a FROM {last}"),
+    ];
+    for step in steps {
+        let sql = chain(300, step);
+        let rewritten = round_trip(&session(), &sql, &OptimizerOptions::default());
+        assert!(deepest_parentheses(&rewritten) < 40, "{rewritten:.2000}");
+        assert!(rewritten.len() < 30 * sql.len(), "{rewritten:.2000}");
+    }
+}
+
+#[test]
+fn a_value_that_doubles_at_each_step_is_not_written_out() {
+    let sql = chain(100, |last| format!("SELECT a + a AS a, b FROM {last}"));
+    assert!(round_trip(&session(), &sql, &OptimizerOptions::default()).len() < 30 * sql.len());
+}
+
+#[test]
+fn long_lists_stay_flat() {
+    let list = |item: fn(usize) -> String, joint| (0..2_000).map(item).collect::<Vec<_>>().join(joint);
+    for sql in [
+        list(|at| format!("SELECT a + {at} FROM pairs"), " UNION ALL "),
+        format!("SELECT a FROM pairs WHERE {}", list(|at| format!("a + {at} = b"), " OR ")),
+        format!("VALUES {}", list(|at| format!("({at}, 'x')"), ", ")),
+    ] {
+        assert!(deepest_parentheses(&round_trip(&session(), &sql, &OptimizerOptions::default())) < 5);
+    }
+}
