@@ -1,7 +1,7 @@
 //! Joins.
 
 use plansight_base::{Code, Error, Result, Span, bail};
-use plansight_catalog::{Type, common_supertype};
+use plansight_catalog::{Type, Value, common_supertype};
 use plansight_plan::{Assignment, ColumnId, ColumnSet, Comparison, ExprId, JoinKind, Node, NodeId, Op};
 use plansight_syntax::ast::{self, ExprKind, Ident, Join, JoinCriteria, RelationKind};
 
@@ -45,6 +45,7 @@ impl Binder<'_> {
         if let Some(JoinCriteria::Using(names)) = &join.criteria {
             return self.join_using(kind, [left, right], names, &join.right);
         }
+        let left_count = left.fields.all().len();
         let fields = left.fields.join(right.fields);
         let condition = match &join.criteria {
             Some(JoinCriteria::On(condition)) => Some(self.with_correlation(kind == JoinKind::Inner, |binder| {
@@ -52,7 +53,49 @@ impl Binder<'_> {
             })?),
             Some(JoinCriteria::Using(_) | JoinCriteria::Natural) | None => None,
         };
+        // Trino pairs a lateral relation with each left row by itself, so without left rows there are none at all.
+        let kind = match kind {
+            JoinKind::Full if is_lateral(&join.right) => JoinKind::Left,
+            JoinKind::Right if is_lateral(&join.right) => match condition {
+                Some(condition)
+                    if self.plan.as_literal(condition) != Some(&Value::Boolean(true)) && !fields.is_open() =>
+                {
+                    let node = self.join_node(JoinKind::Inner, left.node, right.node, None, &join.right);
+                    return self.null_left_unless(condition, Relation { node, fields }, left_count, span);
+                }
+                _ => JoinKind::Inner,
+            },
+            _ => kind,
+        };
         Ok(Relation { node: self.join_node(kind, left.node, right.node, condition, &join.right), fields })
+    }
+
+    /// RIGHT JOIN LATERAL keeps all `pairs`. The first `left_count` fields are NULL in those that fail the condition.
+    fn null_left_unless(
+        &mut self,
+        condition: ExprId,
+        pairs: Relation,
+        left_count: usize,
+        span: Span,
+    ) -> Result<Relation> {
+        let mut fields = pairs.fields.into_vec();
+        self.spend(fields.len(), span)?;
+        let yes = self.plan.boolean(true);
+        let matched = self.new_column("matched".into(), Type::Boolean, Origin::Generated);
+        let (columns, cells) = (self.plan.list([matched]), self.plan.list([yes]));
+        let (left, right) = (pairs.node, self.plan.add(Node::Values { columns, rows: 1, cells }));
+        let tested = self.plan.add(Node::Join { kind: JoinKind::Left, left, right, condition: Some(condition) });
+
+        let mut assignments: Vec<_> = fields.iter().map(|field| self.plan.pass_through(field.column)).collect();
+        for (field, assignment) in fields.iter_mut().zip(&mut assignments).take(left_count) {
+            let (name, ty) = (self.plan[field.column].name.clone(), self.plan[field.column].ty.clone());
+            let branches = [self.plan.column(matched), assignment.expr, self.plan.literal(Value::Null, ty.clone())];
+            let expr = self.plan.expr(Op::Case, &branches, ty.clone());
+            // With the same origin, naming the copy checks the rights on the column itself.
+            *assignment = Assignment { column: self.new_column(name, ty, self.origins[field.column.index()]), expr };
+            *field = field.over(assignment.column);
+        }
+        Ok(Relation { node: self.project(tested, assignments), fields: fields.into() })
     }
 
     pub(crate) fn record_join(&mut self, kind: facts::JoinKind, span: Span) {

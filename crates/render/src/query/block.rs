@@ -32,6 +32,7 @@ pub(super) enum Source {
     Nothing,
     /// A table or a query, with its alias.
     Aliased(String),
+    /// UNNEST or JSON_TABLE, which is lateral without saying so.
     Unnest(String),
     /// Any other single relation. It cannot take a sample.
     Other(String),

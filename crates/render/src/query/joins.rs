@@ -1,5 +1,6 @@
 //! Joins keep the plan's shape and sides.
 
+use plansight_catalog::Value;
 use plansight_plan::{ColumnSet, ExprId, Flags, JoinKind, NodeId};
 
 use super::Printer;
@@ -32,11 +33,10 @@ impl Printer<'_> {
         let mut left_block = self.joinable(block, left, &wanted, keeps_right, keeps_left);
         let block = self.block(right, &wanted);
         let is_unnest = matches!(block.from, Source::Unnest(_));
-        // Trino joins UNNEST only on TRUE.
-        let has_on = condition.is_some_and(|condition| plan.as_literal(condition).is_none())
-            || (keeps_left && !block.filters.is_empty())
-            || (keeps_right && !left_block.filters.is_empty());
-        let is_spread = is_unnest && (kind == JoinKind::Inner || !has_on);
+        // Trino joins UNNEST only on TRUE, and to each left row by itself, so it keeps no element on its own.
+        let has_on = condition.is_some_and(|condition| plan.as_literal(condition) != Some(&Value::Boolean(true)))
+            || !block.filters.is_empty();
+        let is_spread = is_unnest && (kind == JoinKind::Inner || (kind == JoinKind::Left && !has_on));
         let columns = self.given(right, &wanted);
         let mut right_block = if is_spread && block.is_plain() && self.are_columns(&columns) {
             block

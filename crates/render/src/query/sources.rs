@@ -56,7 +56,9 @@ impl Printer<'_> {
 
     pub(super) fn table_function(&mut self, name: &str, arguments: &[ExprId], columns: &[ColumnId]) -> Block {
         let call = format!("{name}({})", comma_separated(&self.terms(arguments)));
-        let relation = if name == "JSON_TABLE" { call } else { format!("TABLE({call})") };
-        Block::of(Source::Other(self.aliased(&relation, name, columns)))
+        Block::of(match name {
+            "JSON_TABLE" => Source::Unnest(self.aliased(&call, name, columns)),
+            _ => Source::Other(self.aliased(&format!("TABLE({call})"), name, columns)),
+        })
     }
 }
