@@ -17,7 +17,6 @@ pub mod cost;
 mod decorrelate;
 mod driver;
 pub mod estimate;
-mod fold_literals;
 mod inline_references;
 mod inlining;
 mod join_order;
@@ -31,6 +30,7 @@ mod remove_renames;
 mod rules;
 mod settings;
 mod sharing;
+mod simplify;
 mod subqueries;
 
 use plansight_base::Result;
@@ -67,10 +67,11 @@ const fn traversal(
 /// Every pass, in the order in which they run.
 const PASSES: &[Pass] = &[
     traversal(REQUIRED_PASS, inline_references::run, &[sharing::SHARE_CTE]),
-    traversal("fold_literals", fold_literals::run, &[]),
+    traversal("simplify", simplify::run, simplify::RULES),
     traversal("remove_renames", remove_renames::run, &[]),
     traversal("decorrelate", decorrelate::run, decorrelate::RULES),
     traversal("push_predicates", push_predicates::run, push_predicates::RULES),
+    traversal("simplify", simplify::run_again, simplify::RULES),
     Pass { name: "relational", work: Work::Rules(rules::RULES) },
     traversal("prune_columns", prune_columns::run, &[prune_columns::REMOVE_JOIN]),
     traversal("order_joins", join_order::run, join_order::RULES),

@@ -26,7 +26,7 @@ mod validate;
 
 pub use calls::{CallParts, WindowParts};
 pub use column_set::ColumnSet;
-pub use evaluate::{cast_value, evaluate, evaluate_with, is_ordered, order_values};
+pub use evaluate::{cast_value, evaluate, evaluate_with, is_found_in_lists, is_ordered, order_values, period_around};
 pub use expr::{
     Arithmetic, CastKind, Comparison, Flags, FrameBound, FrameUnit, Function, Op, Quantifier, SortOrder, SubqueryKind,
 };

@@ -9,38 +9,6 @@ use plansight_plan::{
 
 use super::Keys;
 
-/// Functions that give NULL if any argument is NULL. Many others do too; an absence only costs a rewrite.
-const STRICT_FUNCTIONS: &[&str] = &[
-    "abs",
-    "cardinality",
-    "ceil",
-    "ceiling",
-    "concat",
-    "date",
-    "date_add",
-    "date_diff",
-    "date_trunc",
-    "day",
-    "floor",
-    "length",
-    "lower",
-    "ltrim",
-    "mod",
-    "month",
-    "regexp_like",
-    "replace",
-    "round",
-    "rtrim",
-    "sqrt",
-    "starts_with",
-    "strpos",
-    "substr",
-    "substring",
-    "trim",
-    "upper",
-    "year",
-];
-
 const NEVER_NULL_FUNCTIONS: &[&str] = &["count", "count_if", "dense_rank", "rank", "row_number"];
 
 /// A conjunct over more columns than this is not asked about each of them.
@@ -90,9 +58,7 @@ pub fn is_null_when(plan: &Plan, expr: ExprId, columns: &ColumnSet) -> bool {
         Op::Between | Op::InList | Op::NullIf | Op::Subscript => is_null(&args[0]),
         Op::And | Op::Or | Op::Coalesce => args.iter().all(is_null),
         Op::Case => args.chunks(2).all(|branch| branch.last().is_some_and(is_null)),
-        Op::Call(function) => {
-            function.builtin && STRICT_FUNCTIONS.contains(&&plan[function.name]) && args.iter().any(is_null)
-        }
+        Op::Call(function) => plan.is_strict(function) && args.iter().any(is_null),
         _ => false,
     }
 }

@@ -1,7 +1,7 @@
 //! Takes conditions apart and puts them together.
 
 use plansight_base::with_stack;
-use plansight_catalog::{Type, Value};
+use plansight_catalog::Value;
 use plansight_plan::{ColumnSet, ExprId, Flags, Node, NodeId, Op, Plan};
 use rustc_hash::FxHashSet;
 
@@ -11,42 +11,10 @@ use crate::keys::equal_means_identical;
 pub(super) type Conjuncts = Vec<ExprId>;
 
 /// The conjuncts of a condition: those that may move, and those that are pinned to their place.
-pub(super) fn of(plan: &mut Plan, condition: Option<ExprId>) -> (Conjuncts, Conjuncts) {
-    let mut all = Conjuncts::new();
-    for conjunct in condition.map(|condition| plan.conjuncts(condition)).unwrap_or_default() {
-        match factor_or(plan, conjunct) {
-            Some(factors) => all.extend(factors),
-            None => all.push(conjunct),
-        }
-    }
-    all.retain(|&conjunct| plan.as_literal(conjunct) != Some(&Value::Boolean(true)));
+pub(super) fn of(plan: &Plan, condition: Option<ExprId>) -> (Conjuncts, Conjuncts) {
+    let mut all = condition.map(|condition| plan.conjuncts(condition)).unwrap_or_default();
+    all.retain(|&mut conjunct| plan.as_literal(conjunct) != Some(&Value::Boolean(true)));
     all.into_iter().partition(|&conjunct| !is_pinned(plan, conjunct))
-}
-
-/// `(a AND b) OR (a AND c)` as `a` and `b OR c`, which holds in three-valued logic too.
-fn factor_or(plan: &mut Plan, or: ExprId) -> Option<Conjuncts> {
-    if plan.op(or) != Op::Or {
-        return None;
-    }
-    let mut factors = plan.conjuncts(plan.args(or)[0]);
-    factors.retain(|&mut conjunct| !is_pinned(plan, conjunct));
-    for &arm in &plan.args(or)[1..] {
-        let in_arm: FxHashSet<_> = plan.conjuncts(arm).into_iter().collect();
-        factors.retain(|conjunct| in_arm.contains(conjunct));
-        if factors.is_empty() {
-            return None;
-        }
-    }
-    let is_factor: FxHashSet<_> = factors.iter().copied().collect();
-    let rests = plan.args(or).to_vec().into_iter().map(|arm| {
-        let mut rest = plan.conjuncts(arm);
-        rest.retain(|conjunct| !is_factor.contains(conjunct));
-        plan.and(&rest)
-    });
-    // An arm with nothing left is true, and so is the OR.
-    let rests: Option<Vec<_>> = rests.collect();
-    factors.extend(rests.map(|rests| plan.expr(Op::Or, &rests, Type::Boolean)));
-    Some(factors.into_vec())
 }
 
 /// The AND of `conjuncts`, each once.

@@ -53,6 +53,15 @@ impl Range {
         (order_values(low, high) == Some(Ordering::Equal)).then_some(low)
     }
 
+    /// All values under it, if there are any.
+    pub(crate) fn below(&self) -> Option<Self> {
+        Some(Self { low: Unbounded, high: beyond(&self.low)? })
+    }
+
+    pub(crate) fn above(&self) -> Option<Self> {
+        Some(Self { low: beyond(&self.high)?, high: Unbounded })
+    }
+
     fn start(&self) -> Cut<'_> {
         Cut::of(&self.low, false)
     }
@@ -67,6 +76,15 @@ impl Range {
             (Excluded(Value::Date(low)), Excluded(Value::Date(high))) => low.saturating_add(1) >= *high,
             _ => self.start().order(self.end()).is_ge(),
         }
+    }
+}
+
+/// The bound of the values on the other side of this one.
+fn beyond(bound: &Bound<Value>) -> Option<Bound<Value>> {
+    match bound {
+        Included(value) => Some(Excluded(value.clone())),
+        Excluded(value) => Some(Included(value.clone())),
+        Unbounded => None,
     }
 }
 
@@ -170,11 +188,6 @@ impl ValueSet {
 
     /// All that it lacks, NULL and NaN included.
     pub fn complement(&self) -> Self {
-        let beyond = |bound: &Bound<Value>| match bound {
-            Included(value) => Some(Excluded(value.clone())),
-            Excluded(value) => Some(Included(value.clone())),
-            Unbounded => None,
-        };
         let lows = [Some(Unbounded)].into_iter().chain(self.ranges.iter().map(|range| beyond(&range.high)));
         let highs = self.ranges.iter().map(|range| beyond(&range.low)).chain([Some(Unbounded)]);
         let gaps = lows.zip(highs).filter_map(|(low, high)| Some(Range { low: low?, high: high? }));

@@ -41,23 +41,23 @@ pub(crate) fn query_with_subquery(seed: u64) -> String {
     format!("SELECT * FROM ({body}) ORDER BY a, b, c")
 }
 
-struct Generator {
+pub(crate) struct Generator {
     rng: TestRng,
     names: u32,
     ctes: Vec<String>,
 }
 
 impl Generator {
-    fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64) -> Self {
         let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
         Self { rng, names: 0, ctes: Vec::new() }
     }
 
-    fn below(&mut self, bound: usize) -> usize {
+    pub(crate) fn below(&mut self, bound: usize) -> usize {
         self.rng.next_u32() as usize % bound
     }
 
-    fn pick(&mut self, choices: &[impl ToString]) -> String {
+    pub(crate) fn pick(&mut self, choices: &[impl ToString]) -> String {
         choices[self.below(choices.len())].to_string()
     }
 

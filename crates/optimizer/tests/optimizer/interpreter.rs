@@ -239,6 +239,12 @@ impl Interpreter<'_> {
         let args = self.plan.args(expr);
         let mut lazily = args.iter().map(|&arg| self.value(arg, row));
         match self.plan.op(expr) {
+            Op::InList if self.plan.op(args[0]) == Op::Row => {
+                let fields = |&row: &ExprId| self.plan.args(row);
+                let tuple = self.values(fields(&args[0]), row);
+                let is_listed = args[1..].iter().any(|item| self.values(fields(item), row) == tuple);
+                (!tuple.contains(&None)).then_some(is_listed.into())
+            }
             Op::Coalesce => lazily.find_map(|value| value),
             Op::Case => args
                 .chunks(2)
@@ -269,6 +275,10 @@ impl Interpreter<'_> {
             Op::And => all(args),
             Op::Or => any(args),
             Op::IsNull => Some(args[0].is_none().into()),
+            Op::Between => all([args[1], args[0]]
+                .into_iter()
+                .zip([args[0], args[2]])
+                .map(|(low, high)| compare(Comparison::LessOrEqual, low, high))),
             Op::InList => any(args[1..].iter().map(|&item| compare(Comparison::Equal, args[0], item))),
             Op::Subquery(SubqueryKind::Exists, query) => Some((!self.rows(query, row).is_empty()).into()),
             Op::Subquery(kind, query) => {

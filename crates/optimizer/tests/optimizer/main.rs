@@ -3,10 +3,12 @@
 mod cases;
 mod correlation;
 mod estimates;
+mod folding;
 mod generator;
 mod interpreter;
 mod join_orders;
 mod same_results;
+mod same_values;
 mod sizes;
 
 use plansight_analyzer::{Session, analyze};

@@ -39,6 +39,33 @@ fn or_terms() {
 }
 
 #[test]
+fn or_terms_of_every_shape() {
+    for term in [
+        "nationkey = $",
+        "(nationkey = $ AND regionkey = $)",
+        "nationkey BETWEEN $0 AND $9",
+        "nationkey IN ($, $1)",
+        "NOT (nationkey <> $ OR name = 'n$')",
+    ] {
+        assert_linear(10_000, |size| {
+            format!("SELECT 1 FROM nation WHERE {}", repeated(size, " OR ", |at| term.replace('$', &at.to_string())))
+        });
+    }
+}
+
+#[test]
+fn intersected_lists() {
+    assert_linear(50_000, |size| {
+        let list = |step: usize| repeated(size, ",", |at| (at * step).to_string());
+        format!(
+            "SELECT 1 FROM nation WHERE nationkey IN ({}) AND nationkey IN ({}) AND nationkey > 5",
+            list(1),
+            list(2)
+        )
+    });
+}
+
+#[test]
 fn in_items() {
     assert_linear(100_000, |size| {
         format!(

@@ -1,7 +1,7 @@
 //! Conversions between types.
 
 use plansight_catalog::calendar::{PICOS_PER_SECOND, SECONDS_PER_DAY, date_from_days, days_from_date};
-use plansight_catalog::{Timestamp, Type, Value};
+use plansight_catalog::{Timestamp, Type, Value, literal};
 
 use super::arithmetic::rescale;
 use super::datetime::COMMON_DAYS;
@@ -112,6 +112,8 @@ fn from_text(text: &str, from: &Type, to: &Type) -> Option<Value> {
         (Type::Char(_), Type::Char(_)) | (Type::Varchar(_), Type::Varchar(_)) => Some(Value::Text(text.into())),
         (Type::Varchar(_), Type::Char(_)) => Some(Value::Text(text.trim_end_matches(' ').into())),
         (Type::Varchar(_), Type::Date) => parse_date(text),
+        // Text with a zone gives a value of another type, which the caller refuses.
+        (Type::Varchar(_), Type::Timestamp(_)) => literal::typed("timestamp", text).ok().map(|(_, value)| value),
         (Type::Varchar(_), Type::Boolean) => text.parse().ok().map(Value::Boolean),
         (Type::Varchar(_), Type::Double) => parse_decimal(text).and(text.parse().ok()).map(Value::Double),
         (Type::Varchar(_), Type::Decimal { .. }) => {

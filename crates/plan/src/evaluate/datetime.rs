@@ -52,6 +52,35 @@ impl Moment {
         Self { days: self.days + days, picos }.value().filter(|_| picos.is_some() || rest == 0)
     }
 
+    /// Midnight on the first day of its week, month or other such period.
+    fn truncated(self, unit: &str) -> Option<Self> {
+        let (year, month, _) = date_from_days(self.days);
+        let first_of = |month: u8| days_from_date(year as i32, month, 1);
+        let days = match unit {
+            "day" => self.days,
+            "week" => self.days - self.day_of_week() + 1,
+            "month" => first_of(month)?,
+            "quarter" => first_of((month - 1) / 3 * 3 + 1)?,
+            "year" => first_of(1)?,
+            _ => return None,
+        };
+        Some(Self { days, picos: self.picos.map(|_| 0) })
+    }
+
+    fn plus(self, count: i64, unit: &str) -> Option<Value> {
+        match unit {
+            "second" => self.picos.and(self.plus_millis(count * 1_000)),
+            "minute" => self.picos.and(self.plus_millis(count * 60_000)),
+            "hour" => self.picos.and(self.plus_millis(count * 3_600_000)),
+            "day" => self.plus_millis(count * MILLIS_PER_DAY),
+            "week" => self.plus_millis(count * 7 * MILLIS_PER_DAY),
+            "month" => self.plus_months(count),
+            "quarter" => self.plus_months(count * 3),
+            "year" => self.plus_months(count * 12),
+            _ => None,
+        }
+    }
+
     /// From 1 for Monday.
     fn day_of_week(self) -> i64 {
         (self.days + 3).rem_euclid(7) + 1
@@ -69,10 +98,15 @@ pub(super) fn add(value: &Value, interval: &Value) -> Option<Value> {
     }
 }
 
+/// The start of the day, week, month, quarter or year that holds a date or a timestamp, and the start of the next.
+pub fn period_around(unit: &str, value: &Value) -> Option<(Value, Value)> {
+    let start = Moment::of(value)?.truncated(unit)?;
+    Some((start.value()?, Moment::of(&start.plus(1, unit)?)?.value()?))
+}
+
 pub(super) fn call(name: &str, args: &[Value]) -> Option<Value> {
     let moment = Moment::of(args.last()?)?;
     let (year, month, day) = date_from_days(moment.days);
-    let first_of = |month: u8| days_from_date(year as i32, month, 1);
     let seconds = moment.picos.map(|picos| (picos / PICOS_PER_SECOND) as i64);
     let number = match (name, args) {
         ("year", [_]) => year,
@@ -80,7 +114,7 @@ pub(super) fn call(name: &str, args: &[Value]) -> Option<Value> {
         ("month", [_]) => month.into(),
         ("day" | "day_of_month", [_]) => day.into(),
         ("day_of_week" | "dow", [_]) => moment.day_of_week(),
-        ("day_of_year" | "doy", [_]) => moment.days - first_of(1)? + 1,
+        ("day_of_year" | "doy", [_]) => moment.days - moment.truncated("year")?.days + 1,
         ("hour", [_]) => seconds? / 3_600,
         ("minute", [_]) => seconds? / 60 % 60,
         ("second", [_]) => seconds? % 60,
@@ -90,30 +124,9 @@ pub(super) fn call(name: &str, args: &[Value]) -> Option<Value> {
         ("last_day_of_month", [_]) => {
             return Moment { days: moment.days + i64::from(days_in_month(year, month) - day), picos: None }.value();
         }
-        ("date_trunc", [Value::Text(unit), _]) => {
-            let days = match unit.as_str() {
-                "day" => moment.days,
-                "week" => moment.days - moment.day_of_week() + 1,
-                "month" => first_of(month)?,
-                "quarter" => first_of((month - 1) / 3 * 3 + 1)?,
-                "year" => first_of(1)?,
-                _ => return None,
-            };
-            return Moment { days, picos: moment.picos.map(|_| 0) }.value();
-        }
+        ("date_trunc", [Value::Text(unit), _]) => return moment.truncated(unit)?.value(),
         ("date_add", [Value::Text(unit), Value::Integer(count), _]) => {
-            let count = i64::from(i32::try_from(*count).ok()?);
-            return match unit.as_str() {
-                "second" => seconds.and(moment.plus_millis(count * 1_000)),
-                "minute" => seconds.and(moment.plus_millis(count * 60_000)),
-                "hour" => seconds.and(moment.plus_millis(count * 3_600_000)),
-                "day" => moment.plus_millis(count * MILLIS_PER_DAY),
-                "week" => moment.plus_millis(count * 7 * MILLIS_PER_DAY),
-                "month" => moment.plus_months(count),
-                "quarter" => moment.plus_months(count * 3),
-                "year" => moment.plus_months(count * 12),
-                _ => None,
-            };
+            return moment.plus(i32::try_from(*count).ok()?.into(), unit);
         }
         _ => return None,
     };

@@ -16,6 +16,7 @@ use plansight_catalog::{Type, Value, can_coerce};
 use smallvec::SmallVec;
 
 pub use self::cast::cast_value;
+pub use self::datetime::period_around;
 use crate::{CastKind, ColumnId, Comparison, ExprId, Op, Plan};
 
 /// The value of an expression that reads no column. It is a value of the expression's type.
@@ -56,6 +57,12 @@ pub fn is_ordered(value: &Value, ty: &Type) -> bool {
         (Value::Text(text), Type::Char(_)) => text.bytes().all(|byte| byte >= b' '),
         _ => order_values(value, value).is_some(),
     }
+}
+
+/// Whether IN finds this item just where `=` does. Trino goes by hash, and the two zeros of `real` hash apart.
+#[inline]
+pub fn is_found_in_lists(item: &Value) -> bool {
+    !matches!(*item, Value::Real(value) if value == 0.0)
 }
 
 impl Comparison {
@@ -154,9 +161,11 @@ impl Evaluator<'_> {
                 let low = against(Comparison::GreaterOrEqual, &value, args[1])?;
                 connect(false, [Some(low), Some(against(Comparison::LessOrEqual, &value, args[2])?)])
             }
+            Op::InList if plan.op(args[0]) == Op::Row => self.row_in_list(args[0], &args[1..]),
             Op::InList => {
                 let value = arg(0)?;
-                connect(true, args[1..].iter().map(|&item| against(Comparison::Equal, &value, item)))
+                let found = connect(true, args[1..].iter().map(|&item| against(Comparison::Equal, &value, item)))?;
+                (is_found_in_lists(&value) || found != TRUE).then_some(found)
             }
             Op::Case | Op::SimpleCase => {
                 let operand = if op == Op::SimpleCase { Some(arg(0)?) } else { None };
@@ -185,15 +194,35 @@ impl Evaluator<'_> {
         }
     }
 
+    /// A row with a NULL field gives NULL, even where another field differs from every item's.
+    fn row_in_list(&self, row: ExprId, items: &[ExprId]) -> Option<Value> {
+        let plan = self.plan;
+        let values = plan.args(row).iter().map(|&field| self.value(field)).collect::<Option<SmallVec<[Value; 3]>>>()?;
+        if values.iter().any(Value::is_null) {
+            return Some(Value::Null);
+        }
+        let same_field = |(value, &field): (&Value, &ExprId)| {
+            let other = self.value(field).filter(|other| !other.is_null() && is_found_in_lists(other))?;
+            compare(Comparison::Equal, value, &other, plan.type_of(field))
+        };
+        let same_row = |&item: &ExprId| {
+            (plan.op(item) == Op::Row).then(|| connect(false, values.iter().zip(plan.args(item)).map(same_field)))?
+        };
+        connect(true, items.iter().map(same_row))
+    }
+
     /// The operators and functions that give NULL for any NULL argument.
     fn apply_strict(&self, op: Op, args: &[ExprId], ty: &Type) -> Option<Value> {
         let plan = self.plan;
         let values = args.iter().map(|&arg| self.value(arg)).collect::<Option<SmallVec<[Value; 3]>>>()?;
         let types: SmallVec<[&Type; 3]> = args.iter().map(|&arg| plan.type_of(arg)).collect();
         if values.iter().any(Value::is_null) {
-            // Of functions, and of `ESCAPE NULL`, too little is known.
-            return (matches!(op, Op::Arithmetic(_) | Op::Negate) || (op == Op::Like && args.len() == 2))
-                .then_some(Value::Null);
+            let is_strict = match op {
+                Op::Call(function) => plan.is_strict(function),
+                Op::Like => args.len() == 2,
+                _ => true,
+            };
+            return is_strict.then_some(Value::Null);
         }
         let result = match op {
             Op::Arithmetic(operator) => arithmetic::binary(operator, &values, &types, ty),

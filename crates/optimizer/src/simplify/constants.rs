@@ -1,0 +1,51 @@
+//! Expressions whose value is known, wholly or but for a NULL.
+
+use plansight_catalog::{Type, Value};
+use plansight_plan::{ColumnSet, Comparison, ExprId, Op, Plan, evaluate};
+
+use super::Site;
+use super::build::{is_not_null, not, unless_null};
+use crate::inlining::is_pinned;
+use crate::keys::is_never_null;
+
+/// Replaces an operator on literals with its value, as a literal of the same type.
+///
+/// One that would fail stays: it may stand in a branch that no row takes, and otherwise the error is Trino's to raise.
+pub(super) fn fold_constants(plan: &mut Plan, expr: ExprId, _: Site) -> Option<ExprId> {
+    let is_known = |&arg: &ExprId| match plan.op(arg) {
+        Op::Literal(_) => true,
+        Op::Row => plan.args(arg).iter().all(|&field| plan.as_literal(field).is_some_and(|value| !value.is_null())),
+        _ => false,
+    };
+    let value = plan.args(expr).iter().all(is_known).then(|| evaluate(plan, expr))??;
+    Some(plan.literal(value, plan.type_of(expr).clone()))
+}
+
+/// Settles a comparison with NULL, with a boolean or with itself, and `IS NULL` of what never is.
+pub(super) fn simplify_comparisons(plan: &mut Plan, expr: ExprId, _: Site) -> Option<ExprId> {
+    let (Op::Compare(comparison), &[left, right]) = (plan.op(expr), plan.args(expr)) else {
+        return is_never_null(plan, plan.args(expr)[0], &ColumnSet::new()).then(|| plan.boolean(false));
+    };
+    let (subject, other) = if plan.as_literal(left).is_some() { (right, left) } else { (left, right) };
+    match (comparison, plan.as_literal(other)) {
+        (Comparison::IsDistinctFrom, Some(Value::Null)) => Some(is_not_null(plan, subject)),
+        (_, Some(Value::Null)) => Some(plan.literal(Value::Null, Type::Boolean)),
+        (Comparison::Equal | Comparison::NotEqual, Some(&Value::Boolean(value))) => {
+            Some(if value == (comparison == Comparison::Equal) { subject } else { not(plan, subject) })
+        }
+        _ if left != right || is_pinned(plan, left) || !is_plain(plan.type_of(left)) => None,
+        (Comparison::IsDistinctFrom, _) => Some(plan.boolean(false)),
+        _ => {
+            let holds = matches!(comparison, Comparison::Equal | Comparison::LessOrEqual | Comparison::GreaterOrEqual);
+            Some(unless_null(plan, left, holds))
+        }
+    }
+}
+
+/// Whether comparing any two values that are not NULL finds them equal or in order. NaN and nested NULLs spoil that.
+pub(super) fn is_plain(ty: &Type) -> bool {
+    !matches!(
+        ty,
+        Type::Real | Type::Double | Type::Array(_) | Type::Map(_) | Type::Row(_) | Type::Foreign(_) | Type::Unresolved
+    )
+}
