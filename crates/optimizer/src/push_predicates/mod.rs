@@ -84,8 +84,12 @@ impl Pusher<'_, '_> {
             Node::Filter { input, predicate } => {
                 let (mut movable, pinned) = conjuncts::of(plan, Some(predicate));
                 movable.extend(conjuncts);
-                let input = self.push(plan, input, movable);
-                return filter(plan, input, pinned);
+                // One that reads an enclosing query must become a join condition, which it cannot from inside a union.
+                let (below, mut staying) =
+                    split(plan, movable, |conjunct| plan.columns_of(conjunct).is_subset(plan.outputs(input)));
+                staying.extend(pinned);
+                let input = self.push(plan, input, below);
+                return filter(plan, input, staying);
             }
             Node::Join { kind: JoinKind::Inner, .. } => return self.push_into_inner_joins(plan, id, conjuncts),
             Node::Join { .. } | Node::Apply { .. } => return self.push_into_join(plan, id, conjuncts),
