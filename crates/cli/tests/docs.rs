@@ -27,6 +27,11 @@ fn the_rewrite_page_shows_real_output() {
     compare("docs/rewrite.md");
 }
 
+#[test]
+fn the_distribution_page_shows_real_output() {
+    compare("docs/distribution.md");
+}
+
 fn compare(page: &str) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let shown = fs::read_to_string(root.join(page)).unwrap().replace("\r\n", "\n");

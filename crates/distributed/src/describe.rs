@@ -4,9 +4,11 @@ use plansight_base::with_stack;
 use plansight_plan::{ColumnId, ColumnSet, Plan};
 use plansight_render::{Estimate, MAX_DEPTH, Phrases, Tree};
 
+use crate::columns::Read;
 use crate::fragments::Fragment;
-use crate::operator::{Operator, Read, Route, StepId};
+use crate::operator::{Operator, Route};
 use crate::placement::Nodes;
+use crate::steps::StepId;
 use crate::wording::Wording;
 use crate::{Distributed, estimates};
 

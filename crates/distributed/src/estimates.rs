@@ -5,7 +5,8 @@ use plansight_optimizer::estimate::Estimator;
 use plansight_plan::{ColumnId, List, NodeId, Plan};
 use plansight_render::Estimate;
 
-use crate::operator::{Aggregate, Distribution, Operator, Phase, Route, Step, StepId, Steps};
+use crate::operator::{Aggregate, Distribution, Operator, Phase, Route};
+use crate::steps::{Step, StepId, Steps};
 
 /// An estimate for each step, in their order.
 pub(crate) fn of_steps(plan: &Plan, steps: &Steps) -> Vec<Estimate> {

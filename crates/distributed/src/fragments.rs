@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::operator::{Operator, StepId, Steps};
+use crate::operator::Operator;
+use crate::steps::{StepId, Steps};
 
 /// Numbered as in Trino: the root is 0, and each fragment comes before those that it is the first to read.
 #[derive(Clone, Debug)]

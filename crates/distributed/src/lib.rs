@@ -11,6 +11,7 @@
 //! - Every operator finds the rows that it must see together on one node. Debug builds check it.
 //! - Time is linear in the size of the plan.
 
+mod columns;
 mod describe;
 mod estimates;
 mod exchanges;
@@ -19,6 +20,7 @@ mod lower;
 mod operator;
 mod placement;
 mod rules;
+mod steps;
 mod text;
 mod validate;
 mod wording;
@@ -29,10 +31,10 @@ use plansight_plan::{NodeId, Plan};
 
 pub use crate::describe::{FragmentView, describe};
 use crate::fragments::Fragments;
-use crate::operator::Steps;
 use crate::placement::Placement;
 pub use crate::rules::RULES;
 use crate::rules::Rules;
+use crate::steps::Steps;
 pub use crate::text::draw_fragments;
 pub use crate::validate::validate;
 
@@ -59,11 +61,12 @@ impl Distributed {
 
 /// Plans the execution of the optimized plan at `root`, an `Output` or a `Write`.
 ///
-/// Fails with `NOT_SUPPORTED` if a correlated subquery cannot be made a join.
+/// Fails with `NOT_SUPPORTED` if a correlated subquery cannot be made a join, and with `QUERY_TEXT_TOO_LARGE` past
+/// the limit on columns.
 pub fn distribute(plan: &mut Plan, root: NodeId, settings: &Settings) -> Result<Distributed> {
     let mut rules = Rules::new(settings);
     let root = remove_correlation(plan, root, &settings.limits)?;
-    let lowered = lower::lower(plan, root, &mut rules)?;
+    let lowered = lower::lower(plan, root, &mut rules, &settings.limits)?;
     let (steps, placements) = exchanges::add_exchanges(plan, lowered, &mut rules);
     let fragments = Fragments::cut(&steps);
     let distributed = Distributed { steps, placements, fragments, fired: rules.into_fired() };

@@ -1,16 +1,13 @@
-//! Physical operators, and the arena that holds them.
-
-use std::ops::{Index, IndexMut};
+//! Physical operators.
 
 use plansight_plan::{
-    Assignment, ColumnId, ColumnSet, ExprId, JoinKind, List, NameId, NodeId, Plan, SampleMethod, ScanColumn, TableId,
-    WriteKind,
+    Assignment, ColumnId, ExprId, JoinKind, List, NameId, NodeId, SampleMethod, ScanColumn, TableId, WriteKind,
 };
 use smallvec::SmallVec;
 
 pub(crate) type Columns = SmallVec<[ColumnId; 8]>;
 
-/// What a step does. Its inputs are in [`Step::inputs`]. An `order_by` holds sort keys.
+/// What a step does. Its inputs are in [`Step::inputs`](crate::steps::Step::inputs). An `order_by` holds sort keys.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Operator {
     Scan {
@@ -23,13 +20,12 @@ pub(crate) enum Operator {
         rows: u32,
         cells: List<ExprId>,
     },
-    /// With an input, it is called for each row of it.
     TableFunction {
         name: NameId,
         arguments: List<ExprId>,
         columns: List<ColumnId>,
-        lateral: Lateral,
     },
+    /// Joins each row of its input to the elements of its `values`.
     Unnest {
         values: List<ExprId>,
         columns: List<ColumnId>,
@@ -211,234 +207,4 @@ pub(crate) enum Route {
     HashWithNulls(List<ColumnId>),
     Broadcast,
     RoundRobin,
-}
-
-impl Operator {
-    /// Whether its inputs' columns can pass through. Those of a semi or anti join's right input cannot.
-    pub(crate) fn passes(self, input: usize) -> bool {
-        match self {
-            Self::Project { extends, .. } => extends,
-            Self::Join(join) => input == 0 || !matches!(join.kind, JoinKind::Semi | JoinKind::Anti),
-            Self::TableFunction { .. }
-            | Self::Unnest { .. }
-            | Self::Filter { .. }
-            | Self::GroupId { .. }
-            | Self::MarkDistinct { .. }
-            | Self::Window { .. }
-            | Self::TopNRanking { .. }
-            | Self::Sort { .. }
-            | Self::TopN { .. }
-            | Self::Limit { .. }
-            | Self::LimitWithTies { .. }
-            | Self::Offset { .. }
-            | Self::Sample { .. }
-            | Self::AssignUniqueId { .. }
-            | Self::EnforceSingleRow
-            | Self::Exchange { .. } => true,
-            Self::Scan { .. }
-            | Self::Values { .. }
-            | Self::Aggregate(_)
-            | Self::DistinctLimit { .. }
-            | Self::Match { .. }
-            | Self::Union { .. }
-            | Self::Recursion { .. }
-            | Self::PreviousRound { .. }
-            | Self::TableWriter { .. }
-            | Self::TableCommit { .. }
-            | Self::Output { .. } => false,
-        }
-    }
-
-    /// Visits the columns that it gives, apart from those that it [passes](Self::passes).
-    pub(crate) fn for_each_listed(self, plan: &Plan, mut visit: impl FnMut(ColumnId)) {
-        let plain = |list: List<ColumnId>| plan[list].iter().copied();
-        let assigned = |list: List<Assignment>| plan[list].iter().map(|assignment| assignment.column);
-        match self {
-            Self::Scan { columns, .. } => plan[columns].iter().for_each(|scanned| visit(scanned.column)),
-            Self::Values { columns, .. }
-            | Self::TableFunction { columns, .. }
-            | Self::DistinctLimit { keys: columns, .. }
-            | Self::Union { columns, .. }
-            | Self::Recursion { columns, .. }
-            | Self::PreviousRound { columns }
-            | Self::Output { columns, .. } => plain(columns).for_each(visit),
-            Self::Unnest { columns, ordinality, .. } => plain(columns).chain(ordinality).for_each(visit),
-            Self::Project { assignments, .. }
-            | Self::Window { functions: assignments, .. }
-            | Self::Match { columns: assignments, .. } => assigned(assignments).for_each(visit),
-            Self::Join(join) => join.mark.into_iter().for_each(visit),
-            Self::Aggregate(Aggregate { keys, calls, .. }) => plain(keys).chain(assigned(calls)).for_each(visit),
-            Self::GroupId { keys, id, .. } => assigned(keys).chain([id]).for_each(visit),
-            Self::MarkDistinct { marker: column, .. }
-            | Self::TopNRanking { ranking: Assignment { column, .. }, partial: false, .. }
-            | Self::AssignUniqueId { id: column }
-            | Self::TableWriter { rows: column, .. }
-            | Self::TableCommit { rows: column, .. } => visit(column),
-            Self::Filter { .. }
-            | Self::TopNRanking { partial: true, .. }
-            | Self::Sort { .. }
-            | Self::TopN { .. }
-            | Self::Limit { .. }
-            | Self::LimitWithTies { .. }
-            | Self::Offset { .. }
-            | Self::Sample { .. }
-            | Self::EnforceSingleRow
-            | Self::Exchange { .. } => {}
-        }
-    }
-
-    /// Visits all that it reads: expressions, and columns that it names outside any.
-    pub(crate) fn for_each_read(self, plan: &Plan, visit: impl FnMut(Read)) {
-        let columns = |list: List<ColumnId>| plan[list].iter().copied().map(Read::Column);
-        let exprs = |list: List<ExprId>| plan[list].iter().copied().map(Read::Expr);
-        let assigned = |list: List<Assignment>| plan[list].iter().map(|assignment| Read::Expr(assignment.expr));
-        match self {
-            Self::Scan { version, .. } => version.map(Read::Expr).into_iter().for_each(visit),
-            Self::TableFunction { arguments: list, lateral, .. } | Self::Unnest { values: list, lateral, .. } => {
-                exprs(list).chain(lateral.filter.map(Read::Expr)).for_each(visit)
-            }
-            Self::Filter { predicate: expr } | Self::Sample { percentage: expr, .. } => {
-                [Read::Expr(expr)].into_iter().for_each(visit)
-            }
-            Self::Project { assignments, .. } | Self::GroupId { keys: assignments, .. } => {
-                assigned(assignments).for_each(visit)
-            }
-            Self::Join(join) => columns(join.left_keys)
-                .chain(columns(join.right_keys))
-                .chain(join.compared.into_iter().flat_map(|(left, right)| [left, right]).map(Read::Column))
-                .chain(join.filter.map(Read::Expr))
-                .for_each(visit),
-            Self::Aggregate(Aggregate { keys, calls, .. }) => columns(keys).chain(assigned(calls)).for_each(visit),
-            Self::MarkDistinct { keys, .. }
-            | Self::DistinctLimit { keys, .. }
-            | Self::Output { columns: keys, .. }
-            | Self::Exchange { route: Route::Hash(keys) | Route::HashWithNulls(keys), .. } => {
-                columns(keys).for_each(visit)
-            }
-            Self::Window { partition_by, order_by, functions } => {
-                columns(partition_by).chain(exprs(order_by)).chain(assigned(functions)).for_each(visit)
-            }
-            Self::TopNRanking { partition_by, order_by, .. } => {
-                columns(partition_by).chain(exprs(order_by)).for_each(visit)
-            }
-            Self::Match { partition_by, order_by, columns: measures, clauses } => columns(partition_by)
-                .chain(exprs(order_by))
-                .chain(assigned(measures))
-                .chain(exprs(clauses))
-                .for_each(visit),
-            Self::Values { cells: list, .. }
-            | Self::Sort { order_by: list, .. }
-            | Self::TopN { order_by: list, .. }
-            | Self::LimitWithTies { order_by: list, .. }
-            | Self::TableWriter { values: list, .. }
-            | Self::Exchange { route: Route::Merge(list), .. } => exprs(list).for_each(visit),
-            Self::Union { layouts, .. } | Self::Recursion { layouts, .. } => {
-                plan[layouts].iter().flat_map(|&layout| columns(layout)).for_each(visit)
-            }
-            Self::TableCommit { written, .. } => [Read::Column(written)].into_iter().for_each(visit),
-            Self::Limit { .. }
-            | Self::Offset { .. }
-            | Self::AssignUniqueId { .. }
-            | Self::EnforceSingleRow
-            | Self::PreviousRound { .. }
-            | Self::Exchange {
-                route: Route::Gather | Route::Coordinator | Route::Broadcast | Route::RoundRobin, ..
-            } => {}
-        }
-    }
-
-    /// Adds the columns that it reads to `columns`.
-    pub(crate) fn add_reads(self, plan: &Plan, columns: &mut ColumnSet) {
-        self.for_each_read(plan, |read| match read {
-            Read::Column(column) => columns.insert(column),
-            Read::Expr(expr) => columns.union_with(plan.columns_of(expr)),
-        });
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Read {
-    Column(ColumnId),
-    Expr(ExprId),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct StepId(u32);
-
-impl StepId {
-    pub(crate) fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-/// An operator in its place in the plan.
-#[derive(Clone, Debug)]
-pub(crate) struct Step {
-    pub operator: Operator,
-    pub inputs: SmallVec<[StepId; 4]>,
-    /// The columns that it hands on: those it could give which something above reads.
-    pub outputs: ColumnSet,
-    /// The logical node that it ends, or is the partial step of.
-    pub origin: Option<NodeId>,
-}
-
-impl Step {
-    pub(crate) fn new(operator: Operator, inputs: &[StepId], outputs: ColumnSet) -> Self {
-        Self { operator, inputs: SmallVec::from_slice(inputs), outputs, origin: None }
-    }
-}
-
-/// Each step comes after its inputs, and the root is last.
-#[derive(Clone, Debug)]
-pub(crate) struct Steps(Vec<Step>);
-
-impl Steps {
-    pub(crate) fn with_capacity(capacity: usize) -> Self {
-        Self(Vec::with_capacity(capacity))
-    }
-
-    pub(crate) fn push(&mut self, step: Step) -> StepId {
-        self.0.push(step);
-        self.root()
-    }
-
-    pub(crate) fn root(&self) -> StepId {
-        StepId(self.0.len() as u32 - 1)
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub(crate) fn ids(&self) -> impl DoubleEndedIterator<Item = StepId> + use<> {
-        (0..self.0.len() as u32).map(StepId)
-    }
-
-    pub(crate) fn into_vec(self) -> Vec<Step> {
-        self.0
-    }
-
-    /// Every column that `operator` could give over these inputs.
-    pub(crate) fn available(&self, plan: &Plan, operator: Operator, inputs: &[StepId]) -> ColumnSet {
-        let mut columns = ColumnSet::new();
-        for (_, &input) in inputs.iter().enumerate().filter(|&(place, _)| operator.passes(place)) {
-            columns.union_with(&self[input].outputs);
-        }
-        operator.for_each_listed(plan, |column| columns.insert(column));
-        columns
-    }
-}
-
-impl Index<StepId> for Steps {
-    type Output = Step;
-
-    fn index(&self, id: StepId) -> &Step {
-        &self.0[id.index()]
-    }
-}
-
-impl IndexMut<StepId> for Steps {
-    fn index_mut(&mut self, id: StepId) -> &mut Step {
-        &mut self.0[id.index()]
-    }
 }

@@ -3,7 +3,8 @@
 use plansight_plan::{Assignment, ColumnId, ColumnSet, Comparison, JoinKind, List, Op, Plan};
 use smallvec::SmallVec;
 
-use crate::operator::{Aggregate, Distribution, Join, Operator, Phase, Route, Step};
+use crate::operator::{Aggregate, Distribution, Join, Operator, Phase, Route};
+use crate::steps::Step;
 
 /// The nodes that hold an operator's rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,7 +129,6 @@ impl Placement {
         let scattered = || Self { in_round: input(0).in_round, ..Self::on(input(0).nodes) };
         match step.operator {
             Operator::Scan { .. } => Self::on(Nodes::Source),
-            Operator::TableFunction { .. } if !step.inputs.is_empty() => input(0).clone().with_copies(),
             Operator::Values { .. } | Operator::TableFunction { .. } | Operator::Recursion { .. } => {
                 Self::on(Nodes::Single)
             }
@@ -155,7 +155,12 @@ impl Placement {
             Operator::GroupId { keys, sets, .. } => {
                 let mut placement = input(0).clone().with_copies();
                 // A key that some set leaves out is NULL there, on every node.
-                let is_in_all = |key: &&Assignment| plan[sets].iter().all(|&set| plan[set].contains(&key.column));
+                let each_set = plan[sets].iter().map(|&set| plan[set].iter().copied().collect::<ColumnSet>());
+                let common = each_set.reduce(|mut common, set| {
+                    common.intersect_with(&set);
+                    common
+                });
+                let is_in_all = |key: &&Assignment| common.as_ref().is_some_and(|common| common.contains(key.column));
                 placement.copy_keys(plan, plan[keys].iter().filter(is_in_all));
                 placement
             }

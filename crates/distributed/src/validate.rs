@@ -4,8 +4,10 @@ use plansight_base::{Code, Error, Result};
 use plansight_plan::{ColumnId, ColumnSet, Flags, JoinKind, List, Plan};
 
 use crate::Distributed;
-use crate::operator::{Aggregate, Distribution, Join, Operator, Phase, Read, Route, Step, StepId};
+use crate::columns::Read;
+use crate::operator::{Aggregate, Distribution, Join, Operator, Phase, Route};
 use crate::placement::{Nodes, Placement, Requirement};
+use crate::steps::{Step, StepId};
 
 /// A failure is a bug in this crate.
 pub fn validate(plan: &Plan, distributed: &Distributed) -> Result<()> {
@@ -46,7 +48,7 @@ impl Validator<'_> {
         let (plan, steps) = (self.plan, &self.distributed.steps);
         let (mut given, mut read, mut has_subquery) = (ColumnSet::new(), ColumnSet::new(), false);
         step.inputs.iter().for_each(|&input| given.union_with(&steps[input].outputs));
-        if let Operator::Unnest { .. } | Operator::TableFunction { .. } = step.operator {
+        if let Operator::Unnest { .. } = step.operator {
             step.operator.for_each_listed(plan, |column| given.insert(column));
         }
         step.operator.add_reads(plan, &mut read);
@@ -156,5 +158,64 @@ impl Validator<'_> {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use plansight_analyzer::{Session, analyze};
+    use plansight_optimizer::{Settings, optimize};
+    use plansight_syntax::parse_statement;
+
+    use super::*;
+    use crate::distribute;
+
+    /// What the validator says once `damage` has been offered each step of a good plan.
+    fn fault(sql: &str, damage: impl Fn(&mut Step)) -> String {
+        let session = Session { catalog: Some("tpch".into()), schema: Some("tiny".into()), ..Session::default() };
+        let analysis = analyze(sql, &parse_statement(sql, &session.parse_options()).unwrap(), &session).unwrap();
+        let (mut plan, settings) = (analysis.plan, Settings::default());
+        let root = optimize(&mut plan, analysis.root.unwrap(), &settings).unwrap().root;
+        let mut distributed = distribute(&mut plan, root, &settings).unwrap();
+        distributed.placements.clear();
+        for id in distributed.steps.ids() {
+            damage(&mut distributed.steps[id]);
+            distributed.placements.push(Placement::of(&plan, &distributed.steps[id], &distributed.placements));
+        }
+        validate(&plan, &distributed).unwrap_err().message().to_owned()
+    }
+
+    #[test]
+    fn rows_on_the_wrong_nodes_are_found() {
+        let deal_out = |step: &mut Step| {
+            if let Operator::Exchange { route, .. } = &mut step.operator {
+                *route = Route::RoundRobin;
+            }
+        };
+        for (sql, expected) in [
+            ("SELECT count(*) FROM orders GROUP BY clerk", "a group is split"),
+            ("SELECT clerk, name FROM orders FULL JOIN customer USING (custkey)", "not partitioned alike"),
+            ("SELECT c.name, n.name FROM customer c JOIN nation n USING (nationkey)", "not broadcast"),
+            ("SELECT 1 FROM nation n FULL JOIN region r ON n.name < r.name", "a local join has a distributed input"),
+        ] {
+            let fault = fault(sql, deal_out);
+            assert!(fault.contains(expected), "{sql}: {fault}");
+        }
+    }
+
+    #[test]
+    fn a_missing_column_is_found() {
+        let fault = fault("SELECT lower(clerk) FROM orders", |step| step.outputs = ColumnSet::new());
+        assert!(fault.contains("a column is read that no input gives"), "{fault}");
+    }
+
+    #[test]
+    fn a_merge_of_unsorted_rows_is_found() {
+        let fault = fault("SELECT clerk FROM orders ORDER BY 1", |step| {
+            if let Operator::Sort { order_by, .. } = &mut step.operator {
+                *order_by = List::EMPTY;
+            }
+        });
+        assert!(fault.contains("a merge reads unsorted rows"), "{fault}");
     }
 }

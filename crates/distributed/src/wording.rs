@@ -55,13 +55,9 @@ impl<'a> Entry<'a, '_> {
                 }
                 "Values"
             }
-            Operator::TableFunction { name, arguments, columns: _, lateral } => {
+            Operator::TableFunction { name, arguments, columns: _ } => {
                 self.plain("name", &plan[name]);
                 self.exprs("arguments", arguments);
-                if lateral.kind != JoinKind::Inner {
-                    self.plain("join", join_name(lateral.kind));
-                }
-                self.expr("filter", lateral.filter);
                 "TableFunction"
             }
             Operator::Unnest { values, columns, ordinality, lateral: Lateral { kind, filter } } => {

@@ -58,8 +58,9 @@ impl Page {
         let width = PAGE_WIDTH.saturating_sub(margin.chars().count() + 2).max(MIN_TEXT_WIDTH);
 
         let operator = escape(&tree.operator);
-        let head =
-            if tree.detail.is_empty() { operator.clone() } else { format!("{operator} {}", escape(&tree.detail)) };
+        // Trino writes an operator's properties right after its name.
+        let gap = if tree.detail.is_empty() || tree.detail.starts_with('[') { "" } else { " " };
+        let head = format!("{operator}{gap}{}", escape(&tree.detail));
         let lines = wrap(&head, width, MAX_LINES_PER_TEXT);
         let top = lines.first().map_or("", String::as_str);
         let (name, detail) = top.split_at(operator.len().min(top.len()));

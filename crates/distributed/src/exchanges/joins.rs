@@ -4,8 +4,9 @@ use plansight_optimizer::cost::{self, choose_distribution};
 use plansight_plan::{ColumnId, JoinKind, List, NodeId};
 
 use super::Planner;
-use crate::operator::{Columns, Distribution, Join, Operator, Route, Step, StepId};
+use crate::operator::{Columns, Distribution, Join, Operator, Route};
 use crate::rules::{BROADCAST_JOIN, REUSE_PARTITIONING};
+use crate::steps::{Step, StepId};
 
 impl Planner<'_, '_> {
     pub(super) fn place_join(&mut self, step: &mut Step, join: Join) {

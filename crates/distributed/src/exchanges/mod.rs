@@ -6,9 +6,13 @@ mod partial;
 use plansight_optimizer::estimate::Estimator;
 use plansight_plan::{ColumnId, ExprId, List, NameId, Plan, TableId, WriteKind};
 
-use crate::operator::{Columns, Operator, Route, Step, StepId, Steps};
+use crate::operator::{Columns, Operator, Route};
 use crate::placement::{Nodes, Placement, Requirement};
 use crate::rules::{DISTRIBUTED_SORT, REDISTRIBUTE_WRITES, REUSE_PARTITIONING, Rules};
+use crate::steps::{Step, StepId, Steps};
+
+/// Any part of the keys keeps a group together, and so many spread rows well. It bounds the work of matching keys.
+const MAX_HASH_KEYS: usize = 16;
 
 pub(crate) fn add_exchanges(plan: &mut Plan, lowered: Steps, rules: &mut Rules<'_>) -> (Steps, Vec<Placement>) {
     let capacity = 2 * lowered.len();
@@ -78,7 +82,13 @@ impl Planner<'_, '_> {
         placement.is_single() || placement.keeps_together(&self.plan[keys]) && self.rules.fire(REUSE_PARTITIONING)
     }
 
-    fn exchange(&mut self, input: StepId, route: Route) -> StepId {
+    fn exchange(&mut self, input: StepId, mut route: Route) -> StepId {
+        if let Route::Hash(keys) = &mut route
+            && keys.len() > MAX_HASH_KEYS
+        {
+            let first = Columns::from_slice(&self.plan[*keys][..MAX_HASH_KEYS]);
+            *keys = self.plan.list(first);
+        }
         if self.reroute_union(input, route) {
             input
         } else {

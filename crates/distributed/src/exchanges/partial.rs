@@ -5,8 +5,9 @@ use plansight_plan::{Assignment, ColumnId, ExprId, List, Op};
 use smallvec::SmallVec;
 
 use super::Planner;
-use crate::operator::{Aggregate, Operator, Phase, Step};
+use crate::operator::{Aggregate, Operator, Phase};
 use crate::rules::{PARTIAL_AGGREGATE, PARTIAL_LIMIT};
+use crate::steps::Step;
 
 /// Aggregates whose state is a value of their result's type. Any other state is shown as `varbinary`.
 const PLAIN_STATES: &[&str] =

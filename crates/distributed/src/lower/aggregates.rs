@@ -1,13 +1,16 @@
 //! Aggregates: grouping sets, `grouping()` and DISTINCT arguments.
 
-use plansight_catalog::Type;
+use indexmap::IndexMap;
+use plansight_base::Result;
+use plansight_catalog::{Type, Value};
 use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, List, NodeId, Op};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::{Lowering, Projection};
-use crate::operator::{Aggregate, Columns, Operator, Phase, StepId};
+use crate::operator::{Aggregate, Columns, Operator, Phase};
 use crate::rules::{MARK_DISTINCT, TWO_LEVELS};
+use crate::steps::StepId;
 
 type Calls = SmallVec<[Assignment; 8]>;
 
@@ -20,7 +23,7 @@ impl Lowering<'_, '_> {
         keys: List<Assignment>,
         sets: List<List<ColumnId>>,
         aggregates: List<Assignment>,
-    ) -> StepId {
+    ) -> Result<StepId> {
         let mut below = Projection::default();
         let mut key_columns: Columns = self.plan[keys].iter().map(|key| key.column).collect();
         let copied_keys = if sets.is_empty() {
@@ -41,17 +44,19 @@ impl Lowering<'_, '_> {
             key_columns.push(id);
         }
         if calls.iter().any(|call| self.is_distinct(call.expr)) {
-            input = self.remove_distinct(input, &key_columns, &mut calls);
+            input = self.remove_distinct(input, &key_columns, &mut calls)?;
         }
         let has_empty_set = self.plan[sets].iter().any(|set| set.is_empty());
         let grouped = self.group(input, &key_columns, &calls, has_empty_set);
         self.steps[grouped].origin = Some(origin);
 
+        let size_of_sets: usize = self.plan[sets].iter().map(|set| 1 + set.len()).sum();
+        self.pay(groupings.len() * size_of_sets)?;
         let mut above = Projection::default();
         for grouping in groupings {
             above.assign(Assignment { expr: self.grouping(grouping.expr, keys, sets, id), ..grouping });
         }
-        self.extend(grouped, above)
+        Ok(self.extend(grouped, above))
     }
 
     pub(super) fn group(
@@ -74,8 +79,7 @@ impl Lowering<'_, '_> {
         id: Option<ColumnId>,
     ) -> ExprId {
         let ty = self.plan.type_of(call).clone();
-        let integer = plansight_catalog::Value::Integer;
-        let Some(id) = id else { return self.plan.literal(integer(0), ty) };
+        let Some(id) = id else { return self.plan.literal(Value::Integer(0), ty) };
         let plan = &*self.plan;
         let columns_of = |argument: &ExprId| -> ColumnSet {
             plan[keys].iter().filter(|key| key.expr == *argument).map(|key| key.column).collect()
@@ -92,7 +96,7 @@ impl Lowering<'_, '_> {
             if number == 0 || number + 1 < values.len() {
                 branches.push(self.bigint(number as i64));
             }
-            branches.push(self.plan.literal(integer(bits), ty.clone()));
+            branches.push(self.plan.literal(Value::Integer(bits), ty.clone()));
         }
         if values.len() == 1 { branches[2] } else { self.plan.expr(Op::SimpleCase, &branches, ty) }
     }
@@ -102,7 +106,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Takes DISTINCT out of the calls, so that they can be computed in parts. Gives their new input.
-    fn remove_distinct(&mut self, input: StepId, keys: &[ColumnId], calls: &mut Calls) -> StepId {
+    fn remove_distinct(&mut self, input: StepId, keys: &[ColumnId], calls: &mut Calls) -> Result<StepId> {
         let plan = &*self.plan;
         let first = plan.columns_of(calls[0].expr);
         let is_like_first = |call: &Assignment| {
@@ -112,11 +116,11 @@ impl Lowering<'_, '_> {
         };
         // Without any key, the lower level would give a row even for no input.
         if calls.iter().all(is_like_first) && !first.is_empty() && self.rules.fire(TWO_LEVELS) {
-            self.two_levels(input, keys, calls)
+            Ok(self.two_levels(input, keys, calls))
         } else if self.rules.fire(MARK_DISTINCT) {
             self.mark_distinct(input, keys, calls)
         } else {
-            input
+            Ok(input)
         }
     }
 
@@ -124,7 +128,8 @@ impl Lowering<'_, '_> {
     ///
     /// Every call must be DISTINCT over the same columns, since the lower level drops all other rows and columns.
     fn two_levels(&mut self, input: StepId, keys: &[ColumnId], calls: &mut Calls) -> StepId {
-        let keys = self.keys_and_columns(keys, calls[0].expr);
+        let arguments = self.columns_beyond(&keys.iter().copied().collect(), calls[0].expr);
+        let keys: Columns = keys.iter().copied().chain(arguments.iter()).collect();
         calls.iter_mut().for_each(|call| call.expr = self.without_distinct(call.expr, None));
         self.group(input, &keys, &[], false)
     }
@@ -132,18 +137,17 @@ impl Lowering<'_, '_> {
     /// `count(DISTINCT x) GROUP BY k` becomes `count(x) FILTER (WHERE m)`, where `m` marks one row of each `(k, x)`.
     ///
     /// A call's own filter is among the marked columns, so that a row which it rejects cannot take the mark.
-    fn mark_distinct(&mut self, mut input: StepId, keys: &[ColumnId], calls: &mut Calls) -> StepId {
-        let (mut markers, mut masks) = (FxHashMap::<Columns, ColumnId>::default(), Projection::default());
+    fn mark_distinct(&mut self, mut input: StepId, keys: &[ColumnId], calls: &mut Calls) -> Result<StepId> {
+        let key_set: ColumnSet = keys.iter().copied().collect();
+        let (mut markers, mut masks) =
+            (IndexMap::<ColumnSet, ColumnId, FxBuildHasher>::default(), Projection::default());
         for call in calls {
             if !self.is_distinct(call.expr) {
                 continue;
             }
-            let marker = *markers.entry(self.keys_and_columns(keys, call.expr)).or_insert_with_key(|keys| {
-                let marker = self.plan.add_column("is_distinct".into(), Type::Boolean);
-                let keys = self.plan.list(keys.iter().copied());
-                input = self.add(Operator::MarkDistinct { keys, marker }, &[input]);
-                marker
-            });
+            let arguments = self.columns_beyond(&key_set, call.expr);
+            let marker =
+                *markers.entry(arguments).or_insert_with(|| self.plan.add_column("is_distinct".into(), Type::Boolean));
             let mut mask = self.plan.column(marker);
             if let Some(filter) = self.plan.call_parts(call.expr).filter {
                 let both = self.plan.expr(Op::And, &[filter, mask], Type::Boolean);
@@ -151,11 +155,18 @@ impl Lowering<'_, '_> {
             }
             call.expr = self.without_distinct(call.expr, Some(mask));
         }
-        self.extend(input, masks)
+        self.pay_for_stack(input, markers.len())?;
+        for (arguments, marker) in markers {
+            let keys = self.plan.list(keys.iter().copied().chain(arguments.iter()));
+            input = self.add(Operator::MarkDistinct { keys, marker }, &[input]);
+        }
+        Ok(self.extend(input, masks))
     }
 
-    fn keys_and_columns(&self, keys: &[ColumnId], call: ExprId) -> Columns {
-        keys.iter().copied().chain(self.plan.columns_of(call).iter().filter(|column| !keys.contains(column))).collect()
+    fn columns_beyond(&self, keys: &ColumnSet, call: ExprId) -> ColumnSet {
+        let mut columns = self.plan.columns_of(call).clone();
+        columns.subtract(keys);
+        columns
     }
 
     /// The call over all the rows that pass `mask`, which replaces its own filter.

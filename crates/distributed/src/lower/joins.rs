@@ -1,12 +1,13 @@
 //! Joins: hash keys apart from other conditions, the check of a scalar subquery, and lateral UNNEST.
 
-use plansight_base::{Result, with_stack};
+use plansight_base::Result;
 use plansight_catalog::{Type, Value};
 use plansight_plan::{ColumnId, Comparison, ExprId, Flags, JoinKind, List, Node, NodeId, Op};
 use smallvec::SmallVec;
 
 use super::{Lowering, Projection, unsupported_correlation};
-use crate::operator::{Columns, Join, Lateral, Operator, StepId};
+use crate::operator::{Columns, Join, Lateral, Operator};
+use crate::steps::StepId;
 
 impl Lowering<'_, '_> {
     pub(super) fn join(&mut self, kind: JoinKind, sides: [NodeId; 2], condition: Option<ExprId>) -> Result<StepId> {
@@ -93,48 +94,18 @@ impl Lowering<'_, '_> {
         self.add(Operator::Filter { predicate }, &[marked])
     }
 
+    /// Of the lateral joins, decorrelation leaves only those to an UNNEST.
     pub(super) fn apply(&mut self, kind: JoinKind, sides: [NodeId; 2], condition: Option<ExprId>) -> Result<StepId> {
         let [left, right] = sides;
         if self.plan.properties(right).outer.is_empty() {
             return self.join(kind, sides, condition);
         }
-        let left = self.node(left)?;
-        self.lateral(left, right, Lateral { kind, filter: condition })
-    }
-
-    /// Puts `right`, which makes rows out of each row of `left`, on top of it.
-    fn lateral(&mut self, left: StepId, right: NodeId, lateral: Lateral) -> Result<StepId> {
-        let mut has_subquery = false;
-        self.plan.for_each_expr(self.plan[right], |expr| has_subquery |= self.plan.has(expr, Flags::SUBQUERY));
-        let is_inner = lateral.kind == JoinKind::Inner;
-        if has_subquery || matches!(lateral.kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Single) {
+        let (Node::Unnest { values, columns, ordinality }, JoinKind::Inner | JoinKind::Left) = (self.plan[right], kind)
+        else {
             return Err(unsupported_correlation());
-        }
-        let node = self.plan[right];
-        if let Node::Unnest { values, columns, ordinality } = node {
-            Ok(self.unnest(left, values, columns, ordinality, lateral))
-        } else if let Node::TableFunction { name, arguments, columns } = node {
-            Ok(self.add(Operator::TableFunction { name, arguments, columns, lateral }, &[left]))
-        } else if let Node::Filter { input, predicate } = node {
-            let terms: SmallVec<[ExprId; 2]> = [predicate].into_iter().chain(lateral.filter).collect();
-            let filter = self.plan.and(&terms);
-            with_stack(|| self.lateral(left, input, Lateral { filter, ..lateral }))
-        } else if let Node::Project { input, assignments } = node {
-            let mut above = Projection::default();
-            let computed = self.plan[assignments].iter().filter(|&&it| !self.plan.is_pass_through(it));
-            let computed: SmallVec<[_; 4]> = computed.copied().collect();
-            if computed.is_empty() {
-                return with_stack(|| self.lateral(left, input, lateral));
-            } else if !is_inner {
-                return Err(unsupported_correlation());
-            }
-            computed.into_iter().for_each(|assignment| above.assign(assignment));
-            let rows = with_stack(|| self.lateral(left, input, Lateral::CROSS))?;
-            let rows = self.extend(rows, above);
-            Ok(lateral.filter.map_or(rows, |predicate| self.add(Operator::Filter { predicate }, &[rows])))
-        } else {
-            Err(unsupported_correlation())
-        }
+        };
+        let left = self.node(left)?;
+        Ok(self.unnest(left, values, columns, ordinality, Lateral { kind, filter: condition }))
     }
 
     pub(super) fn unnest(

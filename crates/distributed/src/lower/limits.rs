@@ -4,8 +4,9 @@ use plansight_catalog::Value;
 use plansight_plan::{Assignment, ColumnId, Comparison, ExprId, Op};
 
 use super::Lowering;
-use crate::operator::{Aggregate, Operator, StepId};
+use crate::operator::{Aggregate, Operator};
 use crate::rules::{DISTINCT_LIMIT, TOP_N, TOP_N_RANKING};
+use crate::steps::StepId;
 
 /// Trino holds the rows of a top-N in memory, and counts them in 32 bits.
 const MAX_KEPT_ROWS: u64 = i32::MAX as u64;

@@ -7,7 +7,7 @@ mod projection;
 mod sets;
 mod windows;
 
-use plansight_base::{Code, Error, Result, with_stack};
+use plansight_base::{Code, Error, Limits, Result, with_stack};
 use plansight_catalog::{Type, Value};
 use plansight_plan::{
     Arm, Assignment, ColumnId, Comparison, ExprId, Flags, Function, List, NameId, Node, NodeId, Op, Plan, TableId,
@@ -16,12 +16,14 @@ use plansight_plan::{
 use rustc_hash::FxHashMap;
 
 use self::projection::Projection;
-use crate::operator::{Lateral, Operator, Route, Step, StepId, Steps};
+use crate::operator::{Lateral, Operator, Route};
 use crate::rules::Rules;
+use crate::steps::{Step, StepId, Steps};
 
-pub(crate) fn lower(plan: &mut Plan, root: NodeId, rules: &mut Rules<'_>) -> Result<Steps> {
+pub(crate) fn lower(plan: &mut Plan, root: NodeId, rules: &mut Rules<'_>, limits: &Limits) -> Result<Steps> {
     let steps = Steps::with_capacity(plan.node_count().min(2 * plan.properties(root).expanded_size as usize));
-    let mut lowering = Lowering { plan, rules, steps, shared: FxHashMap::default() };
+    let mut lowering =
+        Lowering { plan, rules, steps, shared: FxHashMap::default(), spent: 0, budget: limits.plan_columns };
     lowering.node(root)?;
     lowering.drop_unread_columns();
     Ok(lowering.steps)
@@ -33,6 +35,9 @@ struct Lowering<'a, 's> {
     steps: Steps,
     /// The exchange above each shared definition.
     shared: FxHashMap<NodeId, StepId>,
+    /// Columns and terms of the few constructs that grow faster than their text, and the most that they may have.
+    spent: usize,
+    budget: usize,
 }
 
 impl Lowering<'_, '_> {
@@ -41,7 +46,7 @@ impl Lowering<'_, '_> {
         let mut has_subquery = false;
         self.plan.for_each_expr(self.plan[id], |expr| has_subquery |= self.plan.has(expr, Flags::SUBQUERY));
         if has_subquery {
-            return Err(unsupported_correlation());
+            return Err(Error::unplaced(Code::NotSupported, "A subquery cannot be planned in this place"));
         }
         let step = with_stack(|| self.operator(id))?;
         self.steps[step].origin = Some(id);
@@ -57,7 +62,7 @@ impl Lowering<'_, '_> {
                 self.unnest(row, values, columns, ordinality, Lateral::CROSS)
             }
             Node::TableFunction { name, arguments, columns } => {
-                self.add(Operator::TableFunction { name, arguments, columns, lateral: Lateral::CROSS }, &[])
+                self.add(Operator::TableFunction { name, arguments, columns }, &[])
             }
             Node::Reference { kind: _, name, definition, columns } => self.reference(name, definition, columns)?,
             Node::Recursive { anchor, step, distinct, columns } => {
@@ -81,11 +86,11 @@ impl Lowering<'_, '_> {
             }
             Node::Aggregate { input, keys, sets, aggregates } => {
                 let input = self.node(input)?;
-                self.aggregate(id, input, keys, sets, aggregates)
+                self.aggregate(id, input, keys, sets, aggregates)?
             }
             Node::Window { input, functions } => {
                 let input = self.node(input)?;
-                self.windows(input, functions)
+                self.windows(input, functions)?
             }
             Node::Match { input, partition_by, order_by, columns, clauses } => {
                 let (input, mut below) = (self.node(input)?, Projection::default());
@@ -122,6 +127,21 @@ impl Lowering<'_, '_> {
     fn add(&mut self, operator: Operator, inputs: &[StepId]) -> StepId {
         let outputs = self.steps.available(self.plan, operator, inputs);
         self.steps.push(Step::new(operator, inputs, outputs))
+    }
+
+    /// Pays for `count` stacked operators that each hand on the columns of `input` and add one.
+    fn pay_for_stack(&mut self, input: StepId, count: usize) -> Result<()> {
+        self.pay(count.saturating_sub(1).saturating_mul(self.steps[input].outputs.len() + count))
+    }
+
+    fn pay(&mut self, amount: usize) -> Result<()> {
+        self.spent = self.spent.saturating_add(amount);
+        if self.spent <= self.budget {
+            return Ok(());
+        }
+        let parts = "its windows, DISTINCT aggregates and grouping() calls";
+        let message = format!("Query is too large to plan: {parts} need over {} columns", self.budget);
+        Err(Error::unplaced(Code::QueryTextTooLarge, message))
     }
 
     fn above(&mut self, input: NodeId, operator: Operator) -> Result<StepId> {

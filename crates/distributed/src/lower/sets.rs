@@ -5,7 +5,8 @@ use plansight_catalog::Type;
 use plansight_plan::{Arithmetic, Arm, Assignment, ColumnId, Comparison, ExprId, List, Op, SetOperator};
 
 use super::{Lowering, Projection};
-use crate::operator::{Columns, Operator, StepId};
+use crate::operator::{Columns, Operator};
+use crate::steps::StepId;
 
 impl Lowering<'_, '_> {
     pub(super) fn set_operation(
@@ -37,7 +38,7 @@ impl Lowering<'_, '_> {
         let (counted, terms) = if distinct {
             self.count_groups(operator, union, &keys, &is_of_side)
         } else {
-            self.count_copies(operator, union, &keys, &is_of_side)
+            self.count_copies(operator, union, &keys, &is_of_side)?
         };
         Ok(self.plan.and(&terms).map_or(counted, |predicate| self.add(Operator::Filter { predicate }, &[counted])))
     }
@@ -87,7 +88,7 @@ impl Lowering<'_, '_> {
         union: StepId,
         keys: &[ColumnId],
         is_of_side: &[ExprId],
-    ) -> (StepId, Vec<ExprId>) {
+    ) -> Result<(StepId, Vec<ExprId>)> {
         let keys: Vec<_> = keys.iter().map(|&key| self.plan.column(key)).collect();
         let over = self.plan.expr(Op::Over, &keys, Type::Unknown);
         let [count_if, row_number] = ["count_if", "row_number"].map(|name| Op::Window {
@@ -104,7 +105,7 @@ impl Lowering<'_, '_> {
         let number = self.count_into(&mut functions, "row_number", row_number, &[over]);
         let terms = bounds.into_iter().map(|bound| self.compare(Comparison::LessOrEqual, number, bound)).collect();
         let functions = self.plan.list(functions);
-        (self.windows(union, functions), terms)
+        Ok((self.windows(union, functions)?, terms))
     }
 
     /// Adds a call that gives a `bigint` to `calls`, and reads its column.

@@ -1,18 +1,20 @@
 //! Window functions, grouped by how they partition and order their rows.
 
 use indexmap::IndexMap;
+use plansight_base::Result;
 use plansight_plan::{Assignment, ExprId, List};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::{Lowering, Projection};
-use crate::operator::{Columns, Operator, StepId};
+use crate::operator::{Columns, Operator};
+use crate::steps::StepId;
 
 type Specification = (Columns, SmallVec<[ExprId; 4]>);
 
 impl Lowering<'_, '_> {
     /// One operator for each PARTITION BY and ORDER BY, whatever the frames.
-    pub(super) fn windows(&mut self, input: StepId, functions: List<Assignment>) -> StepId {
+    pub(super) fn windows(&mut self, input: StepId, functions: List<Assignment>) -> Result<StepId> {
         let mut below = Projection::default();
         let mut groups = IndexMap::<Specification, SmallVec<[Assignment; 2]>, FxBuildHasher>::default();
         for place in 0..functions.len() {
@@ -29,10 +31,11 @@ impl Lowering<'_, '_> {
         // Rows partitioned on few keys also suit windows with more. Those without any need one node, so they go last.
         groups.sort_by_key(|(keys, _), _| (keys.is_empty(), keys.len()));
         let input = self.extend(input, below);
-        groups.into_iter().fold(input, |input, ((keys, order_by), functions)| {
+        self.pay_for_stack(input, groups.len())?;
+        Ok(groups.into_iter().fold(input, |input, ((keys, order_by), functions)| {
             let (partition_by, order_by) = (self.plan.list(keys), self.plan.list(order_by));
             let functions = self.plan.list(functions);
             self.add(Operator::Window { partition_by, order_by, functions }, &[input])
-        })
+        }))
     }
 }
