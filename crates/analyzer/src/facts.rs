@@ -8,7 +8,7 @@ use plansight_catalog::{Table, TableName, Type};
 use plansight_plan::{ColumnId, ExprId};
 
 use crate::texts::Text;
-use crate::{Action, ObjectKind, StatementKind, Wrapper};
+use crate::{Action, Demand, ObjectKind, StatementKind, Wrapper};
 
 /// Spans are in the statement's own text: what lies inside a view has the span of the view's name there.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,8 @@ pub struct Facts {
     pub writes: Vec<Write>,
     /// What it touches in other ways than by reading or writing a table.
     pub objects: Vec<Object>,
+    /// In the order of Trino's checks. They include those of a statement that is only explained or described.
+    pub demands: Vec<Demand>,
     /// The statements through which it runs, outermost first.
     pub wrappers: Vec<Wrapper>,
     /// The statement that an EXPLAIN or DESCRIBE is about. Its reads are in `references`.

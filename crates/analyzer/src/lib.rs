@@ -11,6 +11,7 @@
 
 mod binder;
 mod data_type;
+mod demand;
 mod expr;
 mod facts;
 mod fields;
@@ -35,6 +36,7 @@ use plansight_plan::{ExprId, NodeId, Plan};
 use plansight_syntax::Parsed;
 
 use crate::binder::Binder;
+pub use crate::demand::{Demand, Subject};
 pub use crate::facts::{
     Described, Facts, Join, JoinKind, Object, OutputColumn, Read, RoutineCall, TableReference, Unattributed, Warning,
     Write, WrittenColumn,

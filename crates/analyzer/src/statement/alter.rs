@@ -5,17 +5,18 @@ use plansight_catalog::{Security, Table, TableKind, TableName};
 use plansight_syntax::ast::{self, Alter, AlterAction, Principal, QualifiedName, StringLiteral};
 
 use super::Purpose;
-use super::target::{Sort, column_not_found, is_open};
+use super::column::{column_type, no_column};
+use super::target::{Sort, column_not_found, is_open, lacks_columns};
 use crate::binder::Binder;
-use crate::{Action, Effect, ObjectKind, StatementKind};
+use crate::{Action, Effect, ObjectKind, StatementKind, Subject};
 
 impl Binder<'_> {
     pub(super) fn alter(&mut self, alter: &Alter, span: Span) -> Result<StatementKind> {
         let kind = kind_of(alter);
         match &alter.kind {
-            ast::ObjectKind::Schema => self.alter_schema(alter, span)?,
+            ast::ObjectKind::Schema => self.alter_schema(kind, alter, span)?,
             ast::ObjectKind::Table | ast::ObjectKind::View | ast::ObjectKind::MaterializedView => {
-                self.alter_table(alter, span)?
+                self.alter_table(kind, alter, span)?
             }
             ast::ObjectKind::Column | ast::ObjectKind::Function | ast::ObjectKind::Other(_) => {
                 self.touch_other(Action::Alter, &alter.name);
@@ -28,7 +29,7 @@ impl Binder<'_> {
         self.touch(action, ObjectKind::Other, &name.parts.iter().map(ast::Ident::folded).collect::<Vec<_>>());
     }
 
-    fn alter_table(&mut self, alter: &Alter, span: Span) -> Result<()> {
+    fn alter_table(&mut self, kind: StatementKind, alter: &Alter, span: Span) -> Result<()> {
         let (sort, name) = (Sort::named(&alter.kind), self.table_name(&alter.name, span)?);
         match &alter.action {
             AlterAction::Execute { procedure, args, filter } => {
@@ -48,6 +49,12 @@ impl Binder<'_> {
         let Some(found) = self.find_table(&name, sort) else {
             let is_other_sort = self.existing(&name).is_some();
             if alter.if_exists && !(is_rename && is_other_sort) {
+                self.demand_unless(true, kind, Subject::Table(name.clone()));
+                if let AlterAction::RenameTo(to) = &alter.action {
+                    // A name that cannot be completed is an error only once the table exists.
+                    let to = self.table_name(to, span).unwrap_or_default();
+                    self.demand_unless(true, kind, Subject::RenamedTable(to));
+                }
                 self.record_change(&name, []);
                 return Ok(());
             }
@@ -60,10 +67,14 @@ impl Binder<'_> {
             ));
         };
         let mut table = Table::clone(&found);
+        if !is_rename {
+            self.demand_alteration(kind, &found, &alter.action, span)?;
+        }
         let columns = match &alter.action {
-            AlterAction::RenameTo(written) => return self.rename_table(table, sort, written, span),
+            AlterAction::RenameTo(written) => return self.rename_table(kind, table, sort, written, span),
             AlterAction::Refresh => return self.refresh_view(&table, alter.name.span, span),
             AlterAction::SetAuthorization(owner) => {
+                self.demand_new_owner(owner);
                 set_owner(&mut table, owner);
                 Vec::new()
             }
@@ -80,7 +91,46 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn rename_table(&mut self, mut table: Table, sort: Sort, written: &QualifiedName, span: Span) -> Result<()> {
+    /// Trino looks at a new column's type, and for a column to rename, before it checks rights.
+    fn demand_alteration(
+        &mut self,
+        kind: StatementKind,
+        table: &Table,
+        action: &AlterAction,
+        span: Span,
+    ) -> Result<()> {
+        let mut is_waived = false;
+        match action {
+            AlterAction::AddColumn { column, .. } => _ = column_type(&column.data_type, column.span)?,
+            AlterAction::RenameColumn { column, if_exists, .. } => {
+                let name = column.parts[0].folded();
+                is_waived = table.column(&name).is_none() && !lacks_columns(table);
+                if is_waived && !if_exists {
+                    return Err(no_column(table, &name, span));
+                }
+            }
+            _ => {}
+        }
+        self.demand_unless(is_waived, kind, Subject::Table(table.name.clone()));
+        Ok(())
+    }
+
+    pub(super) fn demand_new_owner(&mut self, owner: &Principal) {
+        let subject = match owner.kind {
+            Some(ast::PrincipalKind::Role) => Subject::Role(owner.name.folded()),
+            Some(ast::PrincipalKind::User) | None => Subject::User(owner.name.text.clone()),
+        };
+        self.demand(StatementKind::SetAuthorization, subject);
+    }
+
+    fn rename_table(
+        &mut self,
+        kind: StatementKind,
+        mut table: Table,
+        sort: Sort,
+        written: &QualifiedName,
+        span: Span,
+    ) -> Result<()> {
         let (from, to) = (table.name.clone(), self.table_name(written, span)?);
         self.require_catalog(&to.catalog, Code::CatalogNotFound, span)?;
         match self.existing(&to).filter(|_| self.purpose != Purpose::Define) {
@@ -89,8 +139,11 @@ impl Binder<'_> {
             None if from.catalog != to.catalog && !from.catalog.is_empty() && !to.catalog.is_empty() => {
                 bail!(NotSupported, span, "{} rename across catalogs is not supported", sort.title())
             }
-            None => self.require_home(&to, span)?,
+            None => {}
         }
+        self.demand(kind, Subject::Table(from.clone()));
+        self.demand(kind, Subject::RenamedTable(to.clone()));
+        self.require_home(&to, span)?;
         self.record_change(&from, []);
         self.record_change(&to, []);
         if self.existing(&from).is_some() {
@@ -116,6 +169,12 @@ impl Binder<'_> {
                 return Err(self.no_such(sort, &name, code, span));
             }
         }
+        let kind = match sort {
+            Sort::Table => StatementKind::DropTable,
+            Sort::View => StatementKind::DropView,
+            Sort::MaterializedView => StatementKind::DropMaterializedView,
+        };
+        self.demand_unless(self.existing(&name).is_none(), kind, Subject::Table(name.clone()));
         self.record_change(&name, []);
         self.effects.push(Effect::DropTable(name));
         Ok(())
@@ -146,6 +205,7 @@ impl Binder<'_> {
             table = Table { comment, ..Table::clone(&*self.require_table(&name, Sort::named(kind), span)?) };
             self.record_change(&name, []);
         }
+        self.demand(StatementKind::Comment, Subject::Table(table.name.clone()));
         if self.existing(&table.name).is_some() {
             self.effects.push(Effect::PutTable(table.into()));
         }

@@ -174,7 +174,7 @@ impl FieldEdit<'_> {
     }
 }
 
-fn column_type(written: &DataType, blame: Span) -> Result<Type> {
+pub(super) fn column_type(written: &DataType, blame: Span) -> Result<Type> {
     match resolve_type(written) {
         Ok(Type::Unknown) => bail!(ColumnTypeUnknown, blame, "A column cannot have the type 'unknown'"),
         resolved => resolved.map_err(|error| if error.code() == Code::TypeNotFound { error.at(blame) } else { error }),
@@ -192,6 +192,6 @@ fn place_for(table: &Table, position: Option<&ColumnPosition>, span: Span) -> Re
     }
 }
 
-fn no_column(table: &Table, name: &str, span: Span) -> Error {
+pub(super) fn no_column(table: &Table, name: &str, span: Span) -> Error {
     column_not_found(table, name, span, format!("Column '{name}' does not exist"))
 }

@@ -16,16 +16,25 @@ use crate::relation::first_repeated;
 use crate::scope::Scope;
 use crate::sites::Mention;
 use crate::texts::Form;
-use crate::{Action, Effect, ObjectKind, WrittenColumn};
+use crate::{Action, Effect, ObjectKind, StatementKind, Subject, WrittenColumn};
 
 impl Binder<'_> {
     pub(super) fn create_table(&mut self, create: &CreateTable, span: Span) -> Result<()> {
         let name = self.table_name(&create.name, span)?;
         if create.if_not_exists && self.existing(&name).is_some() {
+            self.demand_unless(
+                self.existing(&name) == Some(Sort::Table),
+                StatementKind::CreateTable,
+                Subject::Table(name.clone()),
+            );
             self.record_change(&name, []);
             return Ok(());
         }
         self.check_properties(&create.properties)?;
+        // It is the connector that finds a view in the way, after the check of rights.
+        if self.existing(&name).is_some_and(|sort| sort != Sort::Table) {
+            self.demand(StatementKind::CreateTable, Subject::Table(name.clone()));
+        }
         self.require_vacant(&name, Sort::Table, create.or_replace, span)?;
         self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
 
@@ -46,6 +55,7 @@ impl Binder<'_> {
                         if std::mem::replace(&mut inherits, true) {
                             bail!(NotSupported, span, "Only one LIKE clause can specify INCLUDING PROPERTIES");
                         }
+                        self.demand(StatementKind::ShowCreate, Subject::Table(model.name.clone()));
                         self.touch_named(Action::Describe, ObjectKind::Table, &model.name);
                         table.partition_columns = model.partition_columns.clone();
                     }
@@ -59,6 +69,7 @@ impl Binder<'_> {
             table.columns.extend(columns);
             self.check_size(table.columns.len(), blame)?;
         }
+        self.demand(StatementKind::CreateTable, Subject::Table(table.name.clone()));
         self.record_change(&table.name, table.columns.iter().map(|column| column.name.clone()));
         table.comment = create.comment.as_ref().map(|comment| comment.value.to_string());
         self.apply_partitioning(&mut table, &create.properties)?;
@@ -82,6 +93,7 @@ impl Binder<'_> {
         let existing = self.existing(&name);
         if existing == Some(Sort::Table) && !create.or_replace {
             if create.if_not_exists {
+                self.demand_unless(true, StatementKind::CreateTableAs, Subject::Table(name.clone()));
                 return Ok(self.create_nothing(&name));
             }
             if self.purpose != Purpose::Define {
@@ -90,6 +102,7 @@ impl Binder<'_> {
         }
         self.check_properties(&create.properties)?;
         self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
+        self.demand(StatementKind::CreateTableAs, Subject::Table(name.clone()));
         let mut query = self.query(&create.query, &Scope::default())?;
         let (columns, written) = self.new_columns(&query, &create.columns, span)?;
         if existing.is_some() && create.if_not_exists {

@@ -7,11 +7,12 @@ use plansight_syntax::ast::{Function, ParameterDeclaration, QualifiedName};
 use super::Purpose;
 use crate::binder::Binder;
 use crate::data_type::resolve_type;
-use crate::{Action, Effect, ObjectKind};
+use crate::{Action, Effect, ObjectKind, StatementKind, Subject};
 
 impl Binder<'_> {
     pub(super) fn create_function(&mut self, function: &Function, or_replace: bool, span: Span) -> Result<()> {
         let name = self.stored_function_name(&function.name, span)?;
+        self.demand(StatementKind::CreateFunction, Subject::Routine(name.clone()));
         let (parameters, result, deterministic) = self.bind_routine(function)?;
         self.require_catalog(&name.catalog, Code::NotFound, span)?;
         if self.has_routine(&name, &parameters) && !or_replace && self.purpose == Purpose::Run {
@@ -31,6 +32,7 @@ impl Binder<'_> {
         span: Span,
     ) -> Result<()> {
         let name = self.stored_function_name(written, span)?;
+        self.demand(StatementKind::DropFunction, Subject::Routine(name.clone()));
         let parameters = parameters.iter().map(|it| resolve_type(&it.data_type)).collect::<Result<Vec<_>>>()?;
         if !if_exists && self.is_certain_of(&name.catalog) && !self.has_routine(&name, &parameters) {
             bail!(NotFound, span, "Function '{name}' with these parameter types does not exist");

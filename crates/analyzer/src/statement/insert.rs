@@ -11,7 +11,7 @@ use super::target::{Sort, column_not_found, is_open, lacks_columns, unknown_colu
 use crate::binder::{Binder, Relation};
 use crate::scope::Scope;
 use crate::texts::InsertSite;
-use crate::{Action, WrittenColumn};
+use crate::{Action, StatementKind, Subject, WrittenColumn};
 
 /// The columns of a table that a statement can write.
 pub(super) struct Writable<'t> {
@@ -66,6 +66,7 @@ impl Binder<'_> {
         self.refuse_view(&name, "Inserting into", target.span)?;
         let query = self.query(&insert.query, &Scope::default())?;
         let table = self.require_table(&name, Sort::Table, target.span)?;
+        self.demand(StatementKind::Insert, Subject::Table(name.clone()));
         target.branch.iter().for_each(|branch| self.touch_branch(Action::Alter, &name, branch));
         let columns = Writable::of(&table).listed(insert.columns.iter(), "Insert", |name| name.span)?;
         let written = self.store_rows(&query, &columns, insert.query.span)?;
@@ -83,6 +84,7 @@ impl Binder<'_> {
     pub(super) fn refresh(&mut self, written: &QualifiedName, span: Span) -> Result<Option<NodeId>> {
         let name = self.table_name(written, span)?;
         let table = self.require_table(&name, Sort::MaterializedView, span)?;
+        self.demand(StatementKind::RefreshMaterializedView, Subject::Table(name.clone()));
         let Some(view) = table.view() else {
             self.record_change(&name, []);
             self.answer_row_count();

@@ -4,12 +4,13 @@ use plansight_base::{Code, Result, Span, bail};
 use plansight_syntax::ast::{CallArgument, CreateBranch, Expr, Ident, Property, QualifiedName};
 
 use crate::binder::Binder;
-use crate::{Action, ObjectKind};
+use crate::{Action, ObjectKind, StatementKind, Subject};
 
 impl Binder<'_> {
     pub(super) fn truncate(&mut self, written: &QualifiedName, span: Span) -> Result<()> {
         let name = self.table_name(written, span)?;
         self.require_base_table(&name, "Truncating", span)?;
+        self.demand(StatementKind::Truncate, Subject::Table(name.clone()));
         self.record_change(&name, []);
         Ok(())
     }
@@ -18,6 +19,7 @@ impl Binder<'_> {
         let name = self.table_name(written, span)?;
         let table = self.require_base_table(&name, "Analyzing", span)?;
         self.check_properties(properties)?;
+        self.demand(StatementKind::Analyze, Subject::Table(name.clone()));
         let rows = self.rows_where(&table, written, None)?;
         rows.fields.all().iter().for_each(|field| self.check_rights(field.column));
         self.record_change(&name, []);
@@ -37,6 +39,7 @@ impl Binder<'_> {
         let name = self.table_name(written, span)?;
         self.refuse_view(&name, "ALTER TABLE EXECUTE for", span)?;
         let table = self.require_relation(&name, written.span)?;
+        self.demand(StatementKind::TableExecute, Subject::Table(name.clone()));
         self.rows_where(&table, written, filter)?;
         self.check_arguments(arguments, Code::DuplicateProperty, span)?;
         self.touch(Action::Use, ObjectKind::Procedure, [&name.catalog, &procedure.folded()]);
@@ -54,6 +57,7 @@ impl Binder<'_> {
         let name = self.table_name(written, span)?;
         self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
         self.check_arguments(arguments, Code::InvalidArguments, span)?;
+        self.demand(StatementKind::Call, Subject::Routine(name.clone()));
         self.touch_named(Action::Use, ObjectKind::Procedure, &name);
         Ok(())
     }
@@ -63,19 +67,26 @@ impl Binder<'_> {
             bail!(NotSupported, span, "'OR REPLACE' and 'IF NOT EXISTS' clauses can not be used together");
         }
         let origin = create.from.as_ref().map(|from| (from, Action::Use));
-        self.branches(&create.table, [(&create.name, Action::Create)].into_iter().chain(origin), span)?;
+        self.branches(
+            StatementKind::CreateBranch,
+            &create.table,
+            [(&create.name, Action::Create)].into_iter().chain(origin),
+            span,
+        )?;
         self.check_properties(&create.properties)
     }
 
     /// The metadata does not say which branches a table has.
     pub(super) fn branches<'a>(
         &mut self,
+        kind: StatementKind,
         table: &QualifiedName,
         branches: impl IntoIterator<Item = (&'a Ident, Action)>,
         span: Span,
     ) -> Result<()> {
         let name = self.table_name(table, span)?;
         self.require_base_table(&name, "Branching", span)?;
+        self.demand(kind, Subject::Table(name.clone()));
         branches.into_iter().for_each(|(branch, action)| self.touch_branch(action, &name, branch));
         self.record_change(&name, []);
         Ok(())

@@ -105,24 +105,24 @@ impl Binder<'_> {
             K::CreateBranch(create) => unplanned(S::CreateBranch, self.create_branch(create, span)),
             K::FastForwardBranch { branch, table, target } => unplanned(
                 S::FastForwardBranch,
-                self.branches(table, [(branch, Action::Alter), (target, Action::Use)], span),
+                self.branches(S::FastForwardBranch, table, [(branch, Action::Alter), (target, Action::Use)], span),
             ),
             K::DropBranch { name, table, .. } => {
-                unplanned(S::DropBranch, self.branches(table, [(name, Action::Drop)], span))
+                unplanned(S::DropBranch, self.branches(S::DropBranch, table, [(name, Action::Drop)], span))
             }
 
             K::CreateRole { name, catalog, .. } => {
-                unplanned(S::CreateRole, self.roles([name], catalog.as_ref(), Action::Create, span))
+                unplanned(S::CreateRole, self.roles(S::CreateRole, [name], catalog.as_ref(), Action::Create, span))
             }
             K::DropRole { name, catalog, .. } => {
-                unplanned(S::DropRole, self.roles([name], catalog.as_ref(), Action::Drop, span))
+                unplanned(S::DropRole, self.roles(S::DropRole, [name], catalog.as_ref(), Action::Drop, span))
             }
             K::SetRole { role, catalog } => unplanned(S::SetRole, self.set_role(role, catalog.as_ref(), span)),
-            K::GrantRoles(change) => unplanned(S::GrantRoles, self.change_roles(change, span)),
-            K::RevokeRoles(change) => unplanned(S::RevokeRoles, self.change_roles(change, span)),
-            K::Grant(change) => unplanned(S::Grant, self.change_privileges(change, span)),
-            K::Deny(change) => unplanned(S::Deny, self.change_privileges(change, span)),
-            K::Revoke(change) => unplanned(S::Revoke, self.change_privileges(change, span)),
+            K::GrantRoles(change) => unplanned(S::GrantRoles, self.change_roles(S::GrantRoles, change, span)),
+            K::RevokeRoles(change) => unplanned(S::RevokeRoles, self.change_roles(S::RevokeRoles, change, span)),
+            K::Grant(change) => unplanned(S::Grant, self.change_privileges(S::Grant, change, span)),
+            K::Deny(change) => unplanned(S::Deny, self.change_privileges(S::Deny, change, span)),
+            K::Revoke(change) => unplanned(S::Revoke, self.change_privileges(S::Revoke, change, span)),
 
             K::Show(show) => self.show(show, span),
             K::Use { catalog, schema } => unplanned(S::Use, self.use_schema(catalog.as_ref(), schema, span)),

@@ -16,11 +16,12 @@ use crate::relation::first_repeated;
 use crate::scope::Scope;
 use crate::sites::Mention;
 use crate::texts::Form;
-use crate::{Action, WrittenColumn};
+use crate::{Action, StatementKind, Subject, WrittenColumn};
 
 impl Binder<'_> {
     pub(super) fn delete(&mut self, delete: &Delete, span: Span) -> Result<NodeId> {
         let table = self.modified_table(&delete.target, "Deleting from", span)?;
+        self.demand(StatementKind::Delete, Subject::Table(table.name.clone()));
         let rows = self.rows_where(&table, &delete.target.name, delete.filter.as_ref())?;
         Ok(self.write_rows(WriteKind::Delete, table, rows.node, Vec::new(), None))
     }
@@ -40,6 +41,7 @@ impl Binder<'_> {
             })
         };
         let columns = names.clone().map(column).collect::<Result<Vec<_>>>()?;
+        self.demand(StatementKind::Update, Subject::Table(table.name.clone()));
         let rows = self.rows_where(&table, &update.target.name, update.filter.as_ref())?;
         let values = update.assignments.iter().map(|assignment| &assignment.value);
         let values = self.row_values(values, &Scope::default().with_fields(&rows.fields), "UPDATE SET expression")?;
@@ -52,6 +54,14 @@ impl Binder<'_> {
 
     pub(super) fn merge(&mut self, merge: &Merge, span: Span) -> Result<NodeId> {
         let table = self.modified_table(&merge.target, "Merging into", span)?;
+        for case in &merge.cases {
+            let kind = match case.action {
+                MergeAction::Insert { .. } => StatementKind::Insert,
+                MergeAction::Delete => StatementKind::Delete,
+                MergeAction::Update(_) => StatementKind::Update,
+            };
+            self.demand(kind, Subject::Table(table.name.clone()));
+        }
         let mut target = self.rows_where(&table, &merge.target.name, None)?;
         if let Some(alias) = &merge.alias {
             target.fields = target.fields.qualified(self.qualifiers.add([&alias.text]));

@@ -9,9 +9,17 @@ use plansight_syntax::ast::Ident;
 
 use crate::binder::Binder;
 use crate::lineage::Origin;
-use crate::{Action, Object, ObjectKind, OutputColumn, Write, WrittenColumn};
+use crate::{Action, Demand, Object, ObjectKind, OutputColumn, StatementKind, Subject, Write, WrittenColumn};
 
 impl Binder<'_> {
+    pub(super) fn demand(&mut self, kind: StatementKind, subject: Subject) {
+        self.demand_unless(false, kind, subject);
+    }
+
+    pub(super) fn demand_unless(&mut self, is_waived: bool, kind: StatementKind, subject: Subject) {
+        self.facts.demands.push(Demand { kind, subject, is_waived });
+    }
+
     /// Empty parts of the name, which the session did not fill in, are left out.
     pub(super) fn touch<'a>(&mut self, action: Action, kind: ObjectKind, name: impl IntoIterator<Item = &'a Name>) {
         let name = name.into_iter().filter(|part| !part.is_empty()).cloned().collect();

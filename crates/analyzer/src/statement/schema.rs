@@ -6,11 +6,12 @@ use plansight_syntax::ast::{Alter, AlterAction, CreateCatalog, CreateSchema, Ide
 
 use super::Purpose;
 use crate::binder::Binder;
-use crate::{Action, Effect, ObjectKind};
+use crate::{Action, Effect, ObjectKind, StatementKind, Subject};
 
 impl Binder<'_> {
     pub(super) fn create_catalog(&mut self, create: &CreateCatalog, span: Span) -> Result<()> {
         let name = create.name.folded();
+        self.demand(StatementKind::CreateCatalog, Subject::Catalog(name.clone()));
         self.check_properties(&create.properties)?;
         if self.session.metadata.has_catalog(&name) && !create.if_not_exists && self.purpose == Purpose::Run {
             bail!(AlreadyExists, span, "Catalog '{name}' already exists");
@@ -28,6 +29,7 @@ impl Binder<'_> {
         if name == "system" {
             bail!(NotSupported, span, "The system catalog cannot be dropped");
         }
+        self.demand(StatementKind::DropCatalog, Subject::Catalog(name.clone()));
         if !if_exists {
             self.require_catalog(&name, Code::CatalogNotFound, span)?;
         }
@@ -40,6 +42,7 @@ impl Binder<'_> {
         let (catalog, schema) = self.schema_name(Some(&create.name), span)?;
         self.require_catalog(&catalog, Code::CatalogNotFound, span)?;
         self.check_properties(&create.properties)?;
+        self.demand(StatementKind::CreateSchema, Subject::Schema(catalog.clone(), schema.clone()));
         self.touch(Action::Create, ObjectKind::Schema, [&catalog, &schema]);
         if !self.session.metadata.has_schema(&catalog, &schema) || self.purpose == Purpose::Define {
             self.effects.push(Effect::PutSchema { catalog, schema });
@@ -49,7 +52,7 @@ impl Binder<'_> {
         Ok(())
     }
 
-    pub(super) fn alter_schema(&mut self, alter: &Alter, span: Span) -> Result<()> {
+    pub(super) fn alter_schema(&mut self, kind: StatementKind, alter: &Alter, span: Span) -> Result<()> {
         let (catalog, schema) = self.schema_name(Some(&alter.name), span)?;
         self.require_schema(&catalog, &schema, Code::SchemaNotFound, span)?;
         self.touch(Action::Alter, ObjectKind::Schema, [&catalog, &schema]);
@@ -58,8 +61,13 @@ impl Binder<'_> {
             if self.session.metadata.has_schema(&catalog, &to) {
                 bail!(SchemaAlreadyExists, span, "Target schema '{catalog}.{to}' already exists");
             }
+            self.demand(kind, Subject::Schema(catalog.clone(), schema.clone()));
+            self.demand(kind, Subject::RenamedSchema(catalog.clone(), to.clone()));
             self.touch(Action::Create, ObjectKind::Schema, [&catalog, &to]);
             self.effects.push(Effect::RenameSchema { catalog, from: schema, to });
+        } else if let AlterAction::SetAuthorization(owner) = &alter.action {
+            self.demand(kind, Subject::Schema(catalog, schema));
+            self.demand_new_owner(owner);
         }
         Ok(())
     }
@@ -82,6 +90,8 @@ impl Binder<'_> {
             self.record_change(&TableName::new(&catalog, &schema, table), []);
         }
         self.facts.complete &= !cascade || self.is_certain_of(&catalog);
+        let is_missing = !self.session.metadata.has_schema(&catalog, &schema);
+        self.demand_unless(is_missing, StatementKind::DropSchema, Subject::Schema(catalog.clone(), schema.clone()));
         self.touch(Action::Drop, ObjectKind::Schema, [&catalog, &schema]);
         self.effects.push(Effect::DropSchema { catalog, schema });
         Ok(())

@@ -5,13 +5,15 @@ use plansight_catalog::{Type, Value, literal};
 use plansight_syntax::ast::{Expr, ExprKind, Ident, PathElement, QualifiedName, TransactionMode, TransactionModeKind};
 
 use crate::binder::Binder;
-use crate::{Action, Effect, ObjectKind};
+use crate::{Action, Effect, ObjectKind, StatementKind, Subject};
 
 impl Binder<'_> {
     pub(super) fn use_schema(&mut self, catalog: Option<&Ident>, schema: &Ident, span: Span) -> Result<()> {
         let (catalog, schema) = (self.catalog_name(catalog, span)?, schema.folded());
         self.require_catalog(&catalog, Code::NotFound, span)?;
+        self.demand(StatementKind::Use, Subject::Catalog(catalog.clone()));
         self.require_schema(&catalog, &schema, Code::NotFound, span)?;
+        self.demand(StatementKind::Use, Subject::Schema(catalog.clone(), schema.clone()));
         self.touch(Action::Use, ObjectKind::Schema, [&catalog, &schema]);
         self.effects.push(Effect::Use { catalog: Some(catalog).filter(|catalog| !catalog.is_empty()), schema });
         Ok(())
@@ -20,10 +22,16 @@ impl Binder<'_> {
     /// RESET SESSION has no value. Which properties there are depends on the cluster, so any name passes.
     pub(crate) fn set_session(&mut self, name: &QualifiedName, value: Option<&Expr>, span: Span) -> Result<()> {
         let parts: Vec<_> = name.parts.iter().map(Ident::folded).collect();
-        match &parts[..] {
-            [_] => {}
-            [catalog, _] => self.require_catalog(catalog, Code::CatalogNotFound, span)?,
+        let property = match &parts[..] {
+            [property] => Subject::Property(None, property.clone()),
+            [catalog, property] => {
+                self.require_catalog(catalog, Code::CatalogNotFound, span)?;
+                Subject::Property(Some(catalog.clone()), property.clone())
+            }
             _ => bail!(InvalidSessionProperty, span, "Invalid session property '{name}'"),
+        };
+        if value.is_some() {
+            self.demand(StatementKind::SetSession, property);
         }
         if let Some(value) = value
             && let Err(error) = self.constant_value(value)
@@ -47,7 +55,10 @@ impl Binder<'_> {
             Some(ExprKind::String(name)) => Some(Name::new(name)),
             Some(_) => bail!(InvalidArguments, span, "The authorization user must be a name or a string"),
         };
-        user.iter().for_each(|user| self.touch(Action::Use, ObjectKind::User, [user]));
+        if let Some(user) = &user {
+            self.demand(StatementKind::SetSessionAuthorization, Subject::User(user.clone()));
+            self.touch(Action::Use, ObjectKind::User, [user]);
+        }
         self.effects.push(Effect::SetAuthorization(user.map(String::from)));
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::Request;
 use crate::binder::{Binder, Source};
 use crate::scope::Scope;
 use crate::texts::{Form, Role};
-use crate::{Action, ObjectKind, StatementKind};
+use crate::{Action, ObjectKind, StatementKind, Subject};
 
 const FUNCTIONS: &[(&str, Type)] = &[
     ("Function", FITTED),
@@ -48,14 +48,18 @@ impl Binder<'_> {
             Show::Grants(object) => (S::ShowGrants, self.show_grants(object.as_ref(), span)),
             Show::Roles { current, catalog: Some(catalog) } => {
                 let catalog = self.described_catalog(Some(catalog), span)?;
+                self.demand(S::ShowRoles, Subject::Catalog(catalog.clone()));
                 let table = if *current { "enabled_roles" } else { "roles" };
                 (S::ShowRoles, self.rewritten(&catalog, format!(r#"SELECT role_name AS "Role" FROM {table}"#), span))
             }
             Show::Roles { catalog: None, .. } => {
+                self.demand(S::ShowRoles, Subject::System);
                 (S::ShowRoles, self.list_rows(&Listing::empty(&[("Role", TEXT)]), span))
             }
             Show::RoleGrants { catalog } => {
-                catalog.iter().try_for_each(|catalog| self.described_catalog(Some(catalog), span).map(drop))?;
+                let catalog =
+                    catalog.as_ref().map(|catalog| self.described_catalog(Some(catalog), span)).transpose()?;
+                self.demand(S::ShowRoleGrants, catalog.map_or(Subject::System, Subject::Catalog));
                 (S::ShowRoleGrants, self.list_rows(&Listing::empty(&[("Role Grants", TEXT)]), span))
             }
             Show::Functions { schema, like } => {
@@ -73,6 +77,7 @@ impl Binder<'_> {
                 let name = self.table_name(table, span)?;
                 self.require_base_table(&name, "Branching", span)?;
                 self.touch_named(Action::Describe, ObjectKind::Table, &name);
+                self.demand(S::ShowBranches, Subject::Table(name));
                 (S::ShowBranches, self.list_rows(&Listing::empty(&[("Branch", TEXT)]), span))
             }
         };
@@ -94,8 +99,10 @@ impl Binder<'_> {
         let schemas: Vec<_> = if schema.is_some() {
             let (catalog, schema) = self.schema_name(schema, span)?;
             self.touch(Action::Describe, ObjectKind::Schema, [&catalog, &schema]);
+            self.demand(StatementKind::ShowFunctions, Subject::Schema(catalog.clone(), schema.clone()));
             vec![(catalog, schema)]
         } else {
+            self.demand(StatementKind::ShowFunctions, Subject::System);
             functions.extend(metadata.functions().listing());
             let path = self.session.path.iter().cloned();
             path.filter_map(|(catalog, schema)| Some((catalog.or(self.source.catalog.clone())?, schema))).collect()
@@ -132,6 +139,7 @@ impl Binder<'_> {
         like: Option<&LikeFilter>,
         span: Span,
     ) -> Result<Option<NodeId>> {
+        self.demand(StatementKind::ShowSchemas, Subject::Catalog(self.catalog_name(catalog, span)?));
         let catalog = self.described_catalog(catalog, span)?;
         let filter = filter([], "schema_name", like);
         self.rewritten(&catalog, format!(r#"SELECT schema_name AS "Schema" FROM schemata{filter} ORDER BY 1"#), span)
@@ -144,6 +152,7 @@ impl Binder<'_> {
         span: Span,
     ) -> Result<Option<NodeId>> {
         let (catalog, schema) = self.schema_name(schema, span)?;
+        self.demand(StatementKind::ShowTables, Subject::Schema(catalog.clone(), schema.clone()));
         self.require_catalog(&catalog, Code::CatalogNotFound, span)?;
         self.require_schema(&catalog, &schema, Code::SchemaNotFound, span)?;
         self.touch(Action::Describe, ObjectKind::Schema, [&catalog, &schema]);
@@ -157,6 +166,7 @@ impl Binder<'_> {
         self.require_schema(&name.catalog, &name.schema, Code::SchemaNotFound, span)?;
         self.require_relation(&name, span)?;
         self.touch_named(Action::Describe, ObjectKind::Table, &name);
+        self.demand(StatementKind::ShowColumns, Subject::Table(name.clone()));
         let filter = filter([("table_schema", &name.schema), ("table_name", &name.table)], "column_name", like);
         let text = format!(
             r#"SELECT column_name AS "Column", data_type AS "Type", coalesce(extra_info, '') AS "Extra",
@@ -172,9 +182,13 @@ impl Binder<'_> {
                 self.require_relation(&name, span)?;
                 self.touch_named(Action::Describe, ObjectKind::Table, &name);
                 let filter = filter([("table_schema", &name.schema), ("table_name", &name.table)], "", None);
+                self.demand(StatementKind::ShowGrants, Subject::Schema(name.catalog.clone(), name.schema.clone()));
                 (name.catalog, filter)
             }
-            None => (self.described_catalog(None, span)?, String::new()),
+            None => {
+                self.demand(StatementKind::ShowGrants, Subject::System);
+                (self.described_catalog(None, span)?, String::new())
+            }
         };
         let text = format!(
             r#"SELECT grantor AS "Grantor", grantor_type AS "Grantor Type", grantee AS "Grantee",

@@ -10,16 +10,24 @@ use super::target::Sort;
 use crate::binder::{Binder, Relation, Source};
 use crate::scope::Scope;
 use crate::texts::Role;
-use crate::{Effect, WrittenColumn};
+use crate::{Effect, StatementKind, Subject, WrittenColumn};
 
 impl Binder<'_> {
     pub(super) fn create_view(&mut self, create: &CreateView, span: Span) -> Result<()> {
         let name = self.table_name(&create.name, span)?;
+        // Trino checks the right first when it runs the statement, and after the query when it only analyzes it.
+        let runs = self.purpose == Purpose::Run;
+        if runs {
+            self.demand(StatementKind::CreateView, Subject::Table(name.clone()));
+        }
         if let Some(function) = create.query.functions.first() {
             bail!(NotSupported, function.span, "Views cannot contain inline functions");
         }
         let (mut table, written) = self.view_over(name, &create.name, &create.query, create.or_replace, span)?;
         self.check_properties(&create.properties)?;
+        if !runs {
+            self.demand(StatementKind::CreateView, Subject::Table(table.name.clone()));
+        }
         self.require_vacant(&table.name, Sort::View, create.or_replace, span)?;
         let security =
             if create.security == Some(ast::Security::Invoker) { Security::Invoker } else { Security::Definer };
@@ -40,6 +48,9 @@ impl Binder<'_> {
         }
         let (mut table, written) = self.view_over(name, &create.name, &create.query, create.or_replace, span)?;
         self.check_properties(&create.properties)?;
+        if self.purpose == Purpose::Run {
+            self.demand(StatementKind::CreateMaterializedView, Subject::Table(table.name.clone()));
+        }
         if create.if_not_exists && self.existing(&table.name) == Some(Sort::MaterializedView) {
             self.record_change(&table.name, []);
             return Ok(());
