@@ -1,0 +1,110 @@
+//! What a rule gives to those whom it matches.
+
+use std::sync::Arc;
+
+use plansight_base::Name;
+
+use super::pattern::Template;
+use crate::{Expression, Protection};
+
+/// Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum CatalogAccess {
+    None,
+    ReadOnly,
+    All,
+    Owner,
+}
+
+/// A word in a rule's `privileges`, or in its `allow` where that is a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Privilege {
+    Select,
+    Insert,
+    Delete,
+    Update,
+    Ownership,
+    GrantSelect,
+    Execute,
+    GrantExecute,
+    View,
+    Kill,
+    Read,
+    Write,
+}
+
+impl Privilege {
+    pub(crate) const ON_TABLES: [Self; 6] =
+        [Self::Select, Self::Insert, Self::Delete, Self::Update, Self::Ownership, Self::GrantSelect];
+
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Select => "SELECT",
+            Self::Insert => "INSERT",
+            Self::Delete => "DELETE",
+            Self::Update => "UPDATE",
+            Self::Ownership => "OWNERSHIP",
+            Self::GrantSelect => "GRANT_SELECT",
+            Self::Execute => "EXECUTE",
+            Self::GrantExecute => "GRANT_EXECUTE",
+            Self::View => "VIEW",
+            Self::Kill => "KILL",
+            Self::Read => "READ",
+            Self::Write => "WRITE",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Privileges(u16);
+
+impl Privileges {
+    pub(crate) fn of(privileges: &[Privilege]) -> Self {
+        Self(privileges.iter().fold(0, |bits, &privilege| bits | 1 << privilege as u16))
+    }
+
+    /// The right to pass on a privilege includes the privilege.
+    pub(crate) fn allow(self, privilege: Privilege) -> bool {
+        let sufficient = match privilege {
+            Privilege::Select => Self::of(&[Privilege::Select, Privilege::GrantSelect]),
+            Privilege::Execute => Self::of(&[Privilege::Execute, Privilege::GrantExecute]),
+            other => Self::of(&[other]),
+        };
+        self.0 & sufficient.0 != 0
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct TableGrant {
+    pub(crate) privileges: Privileges,
+    pub(crate) columns: Vec<ColumnRule>,
+    /// The filter, with what `columns` masks and denies.
+    pub(crate) protection: Option<Arc<Protection>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ColumnRule {
+    /// Trino compares it with the column's name in its exact letter case.
+    pub(crate) name: Name,
+    pub(crate) line: u32,
+    pub(crate) allow: bool,
+    pub(crate) mask: Option<Expression>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Impersonation {
+    /// A `new_user` that refers to groups of `original_user`.
+    pub(crate) new_user: Option<Template>,
+    pub(crate) allow: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct PrincipalMatch {
+    pub(crate) user: Option<Arc<super::pattern::Pattern>>,
+    pub(crate) principal_to_user: Option<Template>,
+    pub(crate) allow: bool,
+}

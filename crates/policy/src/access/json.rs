@@ -1,0 +1,162 @@
+//! JSON values that know where they stand in their file.
+
+use std::fmt;
+
+use plansight_base::{Position, nearest_name};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::Fault;
+
+pub(super) struct File<'a> {
+    text: &'a str,
+    line_ends: Vec<usize>,
+}
+
+impl<'a> File<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        let text = text.trim_start_matches('\u{feff}');
+        Self { text, line_ends: text.match_indices('\n').map(|(offset, _)| offset).collect() }
+    }
+
+    pub(super) fn root(&'a self) -> Result<Value<'a>, Fault> {
+        let raw: &RawValue = serde_json::from_str(self.text).map_err(|error| {
+            let line_start =
+                error.line().checked_sub(2).and_then(|line| self.line_ends.get(line)).map_or(0, |end| end + 1);
+            let position = Position::of(self.text, (line_start + error.column().saturating_sub(1)) as u32);
+            let message = error.to_string();
+            let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+            Fault { position, message: format!("Invalid JSON: {cause}"), hint: None }
+        })?;
+        Ok(Value { file: self, text: raw.get() })
+    }
+}
+
+/// A piece of the file that is well-formed JSON.
+#[derive(Clone, Copy)]
+pub(super) struct Value<'a> {
+    file: &'a File<'a>,
+    text: &'a str,
+}
+
+impl<'a> Value<'a> {
+    fn offset(self) -> usize {
+        self.text.as_ptr().addr() - self.file.text.as_ptr().addr()
+    }
+
+    fn inner(self, raw: &'a RawValue) -> Self {
+        Self { file: self.file, text: raw.get() }
+    }
+
+    pub(super) fn line(self) -> u32 {
+        1 + self.file.line_ends.partition_point(|&end| end < self.offset()) as u32
+    }
+
+    pub(super) fn fault(self, message: impl Into<String>) -> Fault {
+        Fault { position: Position::of(self.file.text, self.offset() as u32), message: message.into(), hint: None }
+    }
+
+    /// A fault about a word that is not among `known`.
+    fn unknown<'k>(self, what: &str, word: &str, known: impl Iterator<Item = &'k str> + Clone) -> Fault {
+        let same = known.clone().find(|name| name.eq_ignore_ascii_case(word));
+        let hint = match same.or_else(|| nearest_name(word, known.clone())) {
+            Some(name) => format!("did you mean '{name}'?"),
+            None => format!("expected one of: {}", known.collect::<Vec<_>>().join(", ")),
+        };
+        Fault { hint: Some(hint), ..self.fault(format!("Unknown {what} '{}'", word.escape_debug())) }
+    }
+
+    fn parse<T: Deserialize<'a>>(self, expected: &str) -> Result<T, Fault> {
+        serde_json::from_str(self.text).map_err(|_| self.fault(format!("Expected {expected}")))
+    }
+
+    pub(super) fn string(self) -> Result<String, Fault> {
+        self.parse("a string")
+    }
+
+    /// Trino takes a quoted one too.
+    pub(super) fn boolean(self) -> Result<bool, Fault> {
+        match self.text.trim_matches('"') {
+            "true" | "True" | "TRUE" => Ok(true),
+            "false" | "False" | "FALSE" => Ok(false),
+            _ => Err(self.fault("Expected true or false")),
+        }
+    }
+
+    /// One of `choices`, in any letter case.
+    pub(super) fn word<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Result<T, Fault> {
+        let word = self.string()?;
+        let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim()));
+        found.map(|&(_, choice)| choice).ok_or_else(|| self.unknown(what, &word, choices.iter().map(|&(name, _)| name)))
+    }
+
+    pub(super) fn list(self) -> Result<impl Iterator<Item = Value<'a>>, Fault> {
+        Ok(self.parse::<Vec<&RawValue>>("a list")?.into_iter().map(move |raw| self.inner(raw)))
+    }
+
+    /// An object with none but these keys. A key's older spelling, if it has one, follows it after a space.
+    pub(super) fn object(self, keys: &[&'static str]) -> Result<Object<'a>, Fault> {
+        let mut object = Object { value: self, members: Vec::new() };
+        for (key, value) in self.parse::<Members<'a>>("an object")?.0 {
+            let (key, value) = (self.inner(key), self.inner(value));
+            let word = key.string()?;
+            let Some(known) = keys.iter().find(|known| known.split(' ').any(|spelling| spelling == word)) else {
+                return Err(key.unknown("key", &word, keys.iter().map(|known| main_spelling(known))));
+            };
+            if object.members.iter().any(|&(seen, _)| seen == main_spelling(known)) {
+                let hint = Some("Trino would silently ignore all but the last".into());
+                return Err(Fault { hint, ..key.fault(format!("The key '{word}' is given twice")) });
+            }
+            object.members.push((main_spelling(known), value));
+        }
+        Ok(object)
+    }
+}
+
+pub(super) fn main_spelling(key: &str) -> &str {
+    key.split_once(' ').map_or(key, |(main, _)| main)
+}
+
+pub(super) struct Object<'a> {
+    pub(super) value: Value<'a>,
+    members: Vec<(&'static str, Value<'a>)>,
+}
+
+impl<'a> Object<'a> {
+    /// A null counts as absent.
+    pub(super) fn get(&self, key: &str) -> Option<Value<'a>> {
+        self.members.iter().find(|(name, value)| *name == key && value.text != "null").map(|&(_, value)| value)
+    }
+
+    pub(super) fn require(&self, key: &str) -> Result<Value<'a>, Fault> {
+        self.get(key).ok_or_else(|| self.value.fault(format!("The key '{key}' is missing")))
+    }
+
+    pub(super) fn flag(&self, key: &str, default: bool) -> Result<bool, Fault> {
+        self.get(key).map_or(Ok(default), Value::boolean)
+    }
+}
+
+/// An object's members in their order, repeats included.
+struct Members<'a>(Vec<(&'a RawValue, &'a RawValue)>);
+
+impl<'a> Deserialize<'a> for Members<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Members(Vec::new()))
+    }
+}
+
+impl<'a> Visitor<'a> for Members<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(member) = map.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}

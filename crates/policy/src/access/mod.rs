@@ -1,0 +1,76 @@
+//! Trino's file-based system access control: `rules.json`, and the questions that it answers.
+//!
+//! In each section the first rule that matches decides. A pattern that cannot be matched within its budget denies.
+
+pub(crate) mod grants;
+mod index;
+mod json;
+mod objects;
+pub(crate) mod pattern;
+mod read;
+pub(crate) mod section;
+mod users;
+mod visible;
+
+use plansight_base::{Code, Error, Name};
+
+use self::grants::{CatalogAccess, Impersonation, PrincipalMatch, Privileges, TableGrant};
+use self::section::Section;
+use crate::{Denial, Identity, Refusal, Rule};
+
+/// A rules file. The comment on each section lists what the [`object`](section::Entry::object) patterns match.
+#[derive(Debug)]
+pub struct AccessRules {
+    /// Catalog.
+    pub(crate) catalogs: Section<CatalogAccess>,
+    /// Catalog and schema. Each rule says whether the user owns the schema.
+    pub(crate) schemas: Section<bool>,
+    /// Catalog, schema and table.
+    pub(crate) tables: Section<TableGrant>,
+    /// Catalog, schema and function.
+    pub(crate) functions: Section<Privileges>,
+    /// Catalog, schema and procedure.
+    pub(crate) procedures: Section<Privileges>,
+    /// Property.
+    pub(crate) system_session_properties: Section<bool>,
+    /// Catalog and property.
+    pub(crate) catalog_session_properties: Section<bool>,
+    /// The query's owner.
+    pub(crate) queries: Section<Privileges>,
+    /// The new user, unless that depends on the original one.
+    pub(crate) impersonation: Section<Impersonation>,
+    /// Principal.
+    pub(crate) principals: Section<PrincipalMatch>,
+    /// The new owner as a user, and as a role.
+    pub(crate) authorization: Section<bool>,
+    pub(crate) system_information: Section<Privileges>,
+}
+
+/// The rules of an empty file.
+impl Default for AccessRules {
+    fn default() -> Self {
+        Self::parse("{}").expect("every section is optional")
+    }
+}
+
+/// Whether something is allowed, and if not, the rule that says so.
+pub(crate) type Verdict = Result<(), Rule>;
+
+/// A denial in Trino's words: `action` is what follows "Cannot".
+pub(crate) fn denial(user: &str, action: &str, object: &str, columns: Vec<Name>, rule: Rule) -> Box<Refusal> {
+    let reason = match rule.line {
+        Some(_) => format!("rule {}", rule.name),
+        None => format!("no rule in {} allows it", rule.name),
+    };
+    let error =
+        Error::unplaced(Code::PermissionDenied, format!("Access Denied: Cannot {action} (user {user}, {reason})"));
+    Box::new(Refusal { error, denial: Some(Denial { user: user.into(), object: object.into(), columns, rule }) })
+}
+
+/// Turns a verdict against `identity` into "Cannot `action` `object`".
+pub(crate) fn require(verdict: Verdict, identity: &Identity, action: &str, object: impl ToString) -> crate::Result<()> {
+    verdict.map_err(|rule| {
+        let object = object.to_string();
+        denial(&identity.user, format!("{action} {object}").trim_end(), &object, Vec::new(), rule)
+    })
+}

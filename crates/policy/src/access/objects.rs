@@ -1,0 +1,137 @@
+//! Rights on catalogs, schemas, tables and routines.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use plansight_base::Name;
+use plansight_catalog::TableName;
+
+use super::grants::{CatalogAccess, Privilege, Privileges, TableGrant};
+use super::section::Entry;
+use super::{AccessRules, Verdict, denial, require};
+use crate::{Actor, Expression, Identity, Protection, Result, Rule};
+
+pub(super) fn parts(name: &TableName) -> [&str; 3] {
+    [&name.catalog, &name.schema, &name.table]
+}
+
+/// Table rules do not apply there.
+fn is_information_schema(table: &TableName) -> bool {
+    table.schema == "information_schema"
+}
+
+impl AccessRules {
+    /// Errors have no span; the caller places them. `columns` can be empty, as for `count(*)`.
+    pub fn check_select(&self, actor: &Actor, table: &TableName, columns: &[Name]) -> Result<()> {
+        let identity = &*actor.identity;
+        self.check_catalog(identity, &table.catalog)?;
+        let passing_on = "create a view that selects from";
+        if actor.lends_rights {
+            require(self.catalog_access(identity, &table.catalog, CatalogAccess::All), identity, passing_on, table)?;
+        }
+        if is_information_schema(table) {
+            return Ok(());
+        }
+        let entry = match self.table_rule(identity, table) {
+            Ok(entry) => entry,
+            Err(rule) => return require(Err(rule), identity, "select from table", table),
+        };
+        require(entry.verdict(entry.grant.privileges.allow(Privilege::Select)), identity, "select from table", table)?;
+        let denied = entry.grant.protection.iter().flat_map(|protection| &protection.denied);
+        let at_fault: Vec<_> =
+            denied.filter(|name| columns.contains(name)).collect::<BTreeSet<_>>().into_iter().cloned().collect();
+        if !at_fault.is_empty() {
+            let action = format!("select from columns [{}] in table or view {table}", at_fault.join(", "));
+            return Err(denial(&identity.user, &action, &table.to_string(), at_fault, entry.rule.clone()));
+        }
+        let may_lend = !actor.lends_rights || entry.grant.privileges.allow(Privilege::GrantSelect);
+        require(entry.verdict(may_lend), identity, passing_on, table)
+    }
+
+    /// No rule can forbid a function of `system.builtin`.
+    pub fn check_call(&self, actor: &Actor, function: &TableName, gives_table: bool) -> Result<()> {
+        if function.catalog == "system" && function.schema == "builtin" {
+            return Ok(());
+        }
+        let (privilege, action) = match (actor.lends_rights, gives_table) {
+            (true, _) => (Privilege::GrantExecute, "create a view that executes function"),
+            (false, true) => (Privilege::Execute, "execute table function"),
+            (false, false) => (Privilege::Execute, "execute function"),
+        };
+        require(self.function_privilege(&actor.identity, function, privilege), &actor.identity, action, function)
+    }
+
+    /// The filter, masks and denied columns of the rule that decides, whatever privileges it grants.
+    pub fn protection(&self, identity: &Identity, table: &TableName) -> Option<Arc<Protection>> {
+        if is_information_schema(table) {
+            return None;
+        }
+        match self.table_rule(identity, table) {
+            Ok(entry) => entry.grant.protection.clone(),
+            Err(rule) if rule == self.tables.rule => None,
+            // It is not known which rule applies, so no row may show.
+            Err(rule) => {
+                let filter = Some(Expression { sql: "false".into(), user: None });
+                Some(Arc::new(Protection { rule, filter, masks: Vec::new(), denied: Vec::new() }))
+            }
+        }
+    }
+
+    /// The check that Trino makes before that of anything inside a catalog.
+    pub fn check_catalog(&self, identity: &Identity, catalog: &str) -> Result<()> {
+        require(self.catalog_access(identity, catalog, CatalogAccess::ReadOnly), identity, "access catalog", catalog)
+    }
+
+    pub(crate) fn catalog_access(&self, identity: &Identity, catalog: &str, needed: CatalogAccess) -> Verdict {
+        self.catalogs.decide(identity, &[catalog], |&access| access >= needed)
+    }
+
+    pub(crate) fn owns_schema(&self, identity: &Identity, catalog: &str, schema: &str) -> Verdict {
+        self.catalog_access(identity, catalog, CatalogAccess::All)?;
+        self.schemas.decide(identity, &[catalog, schema], |&owner| owner)
+    }
+
+    pub(crate) fn table_rule(&self, identity: &Identity, table: &TableName) -> Result<&Entry<TableGrant>, Rule> {
+        self.tables.first(identity, &parts(table))
+    }
+
+    pub(crate) fn table_privilege(&self, identity: &Identity, table: &TableName, privilege: Privilege) -> Verdict {
+        let only_reads = matches!(privilege, Privilege::Select | Privilege::GrantSelect);
+        let needed = if only_reads { CatalogAccess::ReadOnly } else { CatalogAccess::All };
+        self.on_table(identity, table, needed, |privileges| privileges.allow(privilege))
+    }
+
+    pub(crate) fn any_table_privilege(&self, identity: &Identity, table: &TableName) -> Verdict {
+        self.on_table(identity, table, CatalogAccess::ReadOnly, |privileges| !privileges.is_empty())
+    }
+
+    fn on_table(
+        &self,
+        identity: &Identity,
+        table: &TableName,
+        needed: CatalogAccess,
+        suffice: impl FnOnce(Privileges) -> bool,
+    ) -> Verdict {
+        self.catalog_access(identity, &table.catalog, needed)?;
+        if is_information_schema(table) {
+            return Ok(());
+        }
+        self.tables.decide(identity, &parts(table), |grant| suffice(grant.privileges))
+    }
+
+    /// Trino asks only for a readable catalog, even of who creates or drops a function.
+    pub(crate) fn function_privilege(
+        &self,
+        identity: &Identity,
+        function: &TableName,
+        privilege: Privilege,
+    ) -> Verdict {
+        self.catalog_access(identity, &function.catalog, CatalogAccess::ReadOnly)?;
+        self.functions.decide(identity, &parts(function), |privileges| privileges.allow(privilege))
+    }
+
+    pub(crate) fn may_call_procedure(&self, identity: &Identity, procedure: &TableName) -> Verdict {
+        self.catalog_access(identity, &procedure.catalog, CatalogAccess::ReadOnly)?;
+        self.procedures.decide(identity, &parts(procedure), |privileges| privileges.allow(Privilege::Execute))
+    }
+}

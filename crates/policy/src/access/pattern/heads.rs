@@ -1,0 +1,69 @@
+//! The literal text with which all matches of a pattern start.
+
+use plansight_base::Name;
+
+/// Joining two lists multiplies their lengths. Past this many texts, the first list serves as prefixes.
+const MOST_PRODUCTS: usize = 256;
+
+/// Every match starts with one of `texts`, if ASCII letter case is ignored.
+#[derive(Debug)]
+pub(crate) struct Heads {
+    pub(crate) texts: Vec<Name>,
+    /// Nothing follows them.
+    pub(crate) are_whole: bool,
+    /// They are the matches: all of them, no others, and in their letter case.
+    pub(crate) are_exact: bool,
+}
+
+impl Heads {
+    pub(super) fn exactly(text: &str) -> Self {
+        Self { texts: vec![text.into()], are_whole: true, are_exact: true }
+    }
+
+    pub(super) fn unknown() -> Self {
+        Self::exactly("").open()
+    }
+
+    /// For what matches only some of these texts, or other spellings of them.
+    pub(super) fn inexact(self) -> Self {
+        Self { are_exact: false, ..self }
+    }
+
+    /// For what may go on after these texts.
+    pub(super) fn open(self) -> Self {
+        Self { are_whole: false, ..self.inexact() }
+    }
+
+    pub(super) fn or(mut self, other: Self) -> Self {
+        self.texts.extend(other.texts);
+        Self {
+            texts: self.texts,
+            are_whole: self.are_whole && other.are_whole,
+            are_exact: self.are_exact && other.are_exact,
+        }
+    }
+
+    pub(super) fn then(mut self, next: Self) -> Self {
+        let multiplies = self.texts.len() > 1 && next.texts.len() > 1;
+        if !self.are_whole
+            || (multiplies && self.texts.len() * next.texts.len() > MOST_PRODUCTS)
+            || self.is_bulky(&next)
+        {
+            return self.open();
+        }
+        match next.texts.as_slice() {
+            [only] => self.texts.iter_mut().for_each(|text| text.push_str(only)),
+            ends => self.texts = self.texts.iter().flat_map(|text| ends.iter().map(|end| text.clone() + end)).collect(),
+        }
+        Self { texts: self.texts, are_whole: next.are_whole, are_exact: self.are_exact && next.are_exact }
+    }
+
+    /// Whether a long text would be copied for each of many, which is quadratic in the pattern's length.
+    fn is_bulky(&self, next: &Self) -> bool {
+        const LONGEST_SHARED: usize = 256;
+        let copies = |many: &Self, each: &Self| {
+            many.texts.len() > 1 && each.texts.iter().any(|text| text.len() > LONGEST_SHARED)
+        };
+        copies(next, self) || copies(self, next) || (self.texts.len() > 1 && self.texts[0].len() > LONGEST_SHARED)
+    }
+}

@@ -1,0 +1,136 @@
+//! Java's regular expressions, matched against whole names.
+
+mod class;
+mod heads;
+mod java;
+mod template;
+
+use std::sync::OnceLock;
+
+use fancy_regex::{Captures, Regex, RegexBuilder};
+use plansight_base::Name;
+
+pub(crate) use self::heads::Heads;
+use self::java::Translation;
+pub(crate) use self::template::Template;
+
+const MOST_BACKTRACKS: usize = 100_000;
+/// What Java's `.` does not match.
+const LINE_ENDS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+
+/// A match ran out of its budget, or its result depends on the version of Java.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Undecided;
+
+#[derive(Debug)]
+pub(crate) struct Pattern {
+    source: String,
+    translation: Translation,
+    /// Whether it has only plain words and `.*`, which need no engine.
+    is_glob: bool,
+    whole: OnceLock<Option<Box<Regex>>>,
+    anywhere: OnceLock<Option<Box<Regex>>>,
+}
+
+impl Pattern {
+    /// The error says what is wrong, or what of Java's syntax is not supported.
+    pub(crate) fn new(source: &str) -> Result<Self, String> {
+        let mut translation = java::translate(source)?;
+        translation.heads.texts.sort_unstable();
+        translation.heads.texts.dedup();
+        let is_word = |piece: &str| piece.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-@".contains(&byte));
+        let is_glob = source.contains(".*") && source.split(".*").all(is_word);
+        let pattern =
+            Self { source: source.into(), translation, is_glob, whole: OnceLock::new(), anywhere: OnceLock::new() };
+        // Compiling is slow, so it waits for the first use unless the engine might refuse.
+        if pattern.translation.may_not_compile {
+            let regex = compile(&pattern.anchored()).map_err(|error| format!("it is not supported ({error})"))?;
+            pattern.whole.get_or_init(|| Some(regex));
+        }
+        Ok(pattern)
+    }
+
+    pub(super) fn literal(text: &str) -> Self {
+        Self::new(&Self::quote(text)).expect("quoted text is a pattern")
+    }
+
+    /// A pattern that matches just `text`.
+    pub(super) fn quote(text: &str) -> String {
+        let escape = |c: char| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c]);
+        text.chars().flat_map(escape).collect()
+    }
+
+    /// As the file has it.
+    pub(crate) fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub(crate) fn heads(&self) -> &Heads {
+        &self.translation.heads
+    }
+
+    /// All that it matches, sorted, if that is a list of plain names such as `a|b` or `x_(a|b)`.
+    pub(crate) fn literals(&self) -> Option<&[Name]> {
+        self.heads().are_exact.then_some(&self.heads().texts)
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> Result<bool, Undecided> {
+        if let Some(literals) = self.literals() {
+            return Ok(literals.binary_search_by(|literal| literal.as_str().cmp(name)).is_ok());
+        }
+        if self.is_glob {
+            return Ok(!name.contains(LINE_ENDS) && glob_matches(self.source(), name).is_some());
+        }
+        self.whole(name)?.is_match(name).map_err(|_| Undecided)
+    }
+
+    /// What each group captures of a name that matches. The first is the whole name.
+    pub(super) fn groups<'a>(&self, name: &'a str) -> Result<Vec<&'a str>, Undecided> {
+        self.whole(name)?.captures(name).ok().flatten().map(|captures| self.texts(&captures)).ok_or(Undecided)
+    }
+
+    /// As Java's `replaceAll`, which also finds an empty match right after another match.
+    pub(super) fn replace_all(&self, name: &str, template: &Template) -> Result<String, Undecided> {
+        let regex = self.anywhere.get_or_init(|| compile(&self.translation.regex).ok()).as_ref().ok_or(Undecided)?;
+        let (mut replaced, mut copied, mut from) = (String::new(), 0, 0);
+        while from <= name.len()
+            && let Some(captures) = regex.captures_from_pos(name, from).map_err(|_| Undecided)?
+        {
+            let (found, groups) = (captures.get(0).ok_or(Undecided)?, self.texts(&captures));
+            replaced.push_str(&name[copied..found.start()]);
+            replaced.push_str(&template.fill(|group| groups[group].into()));
+            copied = found.end();
+            let step = name[copied..].chars().next().map_or(1, char::len_utf8);
+            from = copied + if found.range().is_empty() { step } else { 0 };
+        }
+        Ok(replaced + &name[copied..])
+    }
+
+    fn texts<'a>(&self, captures: &Captures<'a, str>) -> Vec<&'a str> {
+        (0..=self.translation.groups.len())
+            .map(|group| captures.get(group).map_or("", |found| found.as_str()))
+            .collect()
+    }
+
+    fn anchored(&self) -> String {
+        format!(r"\A(?:{})\z", self.translation.regex)
+    }
+
+    fn whole(&self, name: &str) -> Result<&Regex, Undecided> {
+        if self.translation.needs_ascii && !name.is_ascii() {
+            return Err(Undecided);
+        }
+        self.whole.get_or_init(|| compile(&self.anchored()).ok()).as_deref().ok_or(Undecided)
+    }
+}
+
+fn compile(regex: &str) -> Result<Box<Regex>, String> {
+    RegexBuilder::new(regex).backtrack_limit(MOST_BACKTRACKS).build().map(Box::new).map_err(|error| error.to_string())
+}
+
+fn glob_matches(glob: &str, name: &str) -> Option<()> {
+    let (first, glob) = glob.split_once(".*")?;
+    let (middle, last) = glob.rsplit_once(".*").unwrap_or(("", glob));
+    let between = name.strip_prefix(first)?.strip_suffix(last)?;
+    middle.split(".*").try_fold(between, |rest, word| Some(rest.split_once(word)?.1)).map(drop)
+}

@@ -1,0 +1,260 @@
+//! Reads `rules.json`: the keys of each section, and what holds where a section is left out.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::AccessRules;
+use super::grants::Privilege::{Execute, GrantExecute, Kill, Ownership, Read, View, Write};
+use super::grants::{CatalogAccess, ColumnRule, Impersonation, PrincipalMatch, Privilege, Privileges, TableGrant};
+use super::json::{File, Object, Value, main_spelling};
+use super::pattern::{Pattern, Template};
+use super::section::{Entry, Section};
+use crate::{Expression, Fault, Protection, Rule};
+
+type Result<T> = std::result::Result<T, Fault>;
+
+/// The keys of a section's rules.
+struct Layout {
+    name: &'static str,
+    /// For the user, the role and the group, as far as the section has them.
+    who: &'static [&'static str],
+    object: &'static [&'static str],
+    grant: &'static [&'static str],
+}
+
+const fn layout(name: &'static str, object: &'static [&'static str], grant: &'static [&'static str]) -> Layout {
+    Layout { name, who: &["user", "role", "group"], object, grant }
+}
+
+const CATALOGS: Layout = layout("catalogs", &["catalog"], &["allow"]);
+const SCHEMAS: Layout = layout("schemas", &["catalog", "schema"], &["owner"]);
+const TABLES: Layout =
+    layout("tables", &["catalog", "schema", "table"], &["privileges", "columns", "filter", "filter_environment"]);
+const FUNCTIONS: Layout =
+    layout("functions", &["catalog", "schema", "function"], &["privileges", "function_kinds functionKinds"]);
+const PROCEDURES: Layout = layout("procedures", &["catalog", "schema", "procedure"], &["privileges"]);
+const SYSTEM_PROPERTIES: Layout = layout("system_session_properties", &["property"], &["allow"]);
+const CATALOG_PROPERTIES: Layout = layout("catalog_session_properties", &["catalog", "property"], &["allow"]);
+const QUERIES: Layout = layout("queries", &["queryOwner"], &["allow"]);
+const IMPERSONATION: Layout = Layout {
+    who: &["original_user originalUser", "original_role"],
+    ..layout("impersonation", &[], &["new_user newUser", "allow"])
+};
+const PRINCIPALS: Layout =
+    Layout { who: &[], ..layout("principals", &["principal"], &["user", "principal_to_user", "allow"]) };
+const AUTHORIZATION: Layout = Layout {
+    who: &["original_user originalUser", "original_role originalRole", "original_group originalGroup"],
+    ..layout("authorization", &["new_user newUser", "new_role newRole"], &["allow"])
+};
+const SYSTEM_INFORMATION: Layout = Layout { who: &["user", "role"], ..layout("system_information", &[], &["allow"]) };
+
+/// A rule that Trino supplies, with the names that it is for.
+enum Implied<T> {
+    Never,
+    WithoutSection(&'static [&'static str], T),
+    /// After the file's rules, where it has the section.
+    Last(&'static [&'static str], T),
+}
+
+impl AccessRules {
+    pub fn parse(text: &str) -> Result<Self> {
+        let file = File::new(text);
+        let layouts = [
+            CATALOGS,
+            SCHEMAS,
+            TABLES,
+            FUNCTIONS,
+            PROCEDURES,
+            SYSTEM_PROPERTIES,
+            CATALOG_PROPERTIES,
+            QUERIES,
+            IMPERSONATION,
+            PRINCIPALS,
+            AUTHORIZATION,
+            SYSTEM_INFORMATION,
+        ];
+        let root = file.root()?.object(&layouts.map(|layout| layout.name))?;
+        let other_catalogs: &[&str] = if root.get(CATALOGS.name).is_some() { &["system"] } else { &[] };
+        let mut reader = Reader { root, patterns: HashMap::new() };
+        let everyone = || Implied::WithoutSection(&[], true);
+        let builtin = || Implied::WithoutSection(&["system", "builtin"], Privileges::of(&[Execute, GrantExecute]));
+        let any_table =
+            TableGrant { privileges: Privileges::of(&Privilege::ON_TABLES), columns: vec![], protection: None };
+        let any_query = Implied::WithoutSection(&[], Privileges::of(&[Execute, View, Kill]));
+        let allow = |fields: &Object<'_>, _: &mut Entry<()>| fields.flag("allow", false);
+        Ok(Self {
+            catalogs: reader.section(CATALOGS, Implied::Last(other_catalogs, CatalogAccess::All), catalog_access)?,
+            schemas: reader.section(SCHEMAS, everyone(), |fields, _| fields.flag("owner", false))?,
+            tables: reader.section(TABLES, Implied::WithoutSection(&[], any_table), table_grant)?,
+            functions: reader.section(FUNCTIONS, builtin(), function_grant)?,
+            procedures: reader.section(PROCEDURES, builtin(), |fields, _| {
+                privileges(fields.require("privileges")?, &[Execute, GrantExecute])
+            })?,
+            system_session_properties: reader.section(SYSTEM_PROPERTIES, everyone(), allow)?,
+            catalog_session_properties: reader.section(CATALOG_PROPERTIES, everyone(), allow)?,
+            queries: reader.section(QUERIES, any_query, query_grant)?,
+            impersonation: reader.section(IMPERSONATION, Implied::Never, impersonation)?,
+            principals: reader.section(PRINCIPALS, Implied::Never, principal_match)?,
+            authorization: reader.section(AUTHORIZATION, Implied::Never, |fields, _| {
+                require_either(fields, "new_user", "new_role")?;
+                fields.flag("allow", true)
+            })?,
+            system_information: reader.section(SYSTEM_INFORMATION, Implied::Never, |fields, _| {
+                privileges(fields.require("allow")?, &[Read, Write])
+            })?,
+        })
+    }
+}
+
+struct Reader<'a> {
+    root: Object<'a>,
+    /// By their text: rules repeat a few patterns many times.
+    patterns: HashMap<String, Arc<Pattern>>,
+}
+
+impl Reader<'_> {
+    fn section<T>(
+        &mut self,
+        layout: Layout,
+        implied: Implied<T>,
+        read_grant: impl Fn(&Object<'_>, &mut Entry<()>) -> Result<T>,
+    ) -> Result<Section<T>> {
+        let keys = [layout.who, layout.object, layout.grant].concat();
+        let written = self.root.get(layout.name);
+        let mut entries = Vec::new();
+        for (at, value) in written.map(Value::list).transpose()?.into_iter().flatten().enumerate() {
+            let rule = Rule { name: format!("{}[{at}]", layout.name).into(), line: Some(value.line()) };
+            let name = rule.name.clone();
+            let read = || {
+                let fields = value.object(&keys)?;
+                let [user, role, group] = self.patterns(&fields, layout.who)?;
+                let mut entry =
+                    Entry { rule, user, role, group, object: self.patterns(&fields, layout.object)?, grant: () };
+                let grant = read_grant(&fields, &mut entry)?;
+                let Entry { rule, user, role, group, object, grant: () } = entry;
+                Ok(Entry { rule, user, role, group, object, grant })
+            };
+            entries
+                .push(read().map_err(|fault: Fault| Fault { message: format!("{name}: {}", fault.message), ..fault })?);
+        }
+        let rule = Rule { name: layout.name.into(), line: None };
+        if let (Implied::Last(names, grant), _) | (Implied::WithoutSection(names, grant), None) = (implied, written) {
+            let object = std::array::from_fn(|at| names.get(at).map(|name| Arc::new(Pattern::literal(name))));
+            entries.push(Entry { rule: rule.clone(), user: None, role: None, group: None, object, grant });
+        }
+        Ok(Section::new(rule, written.is_some(), entries))
+    }
+
+    fn patterns(&mut self, fields: &Object<'_>, keys: &[&str]) -> Result<[Option<Arc<Pattern>>; 3]> {
+        let mut patterns = [None, None, None];
+        for (slot, key) in patterns.iter_mut().zip(keys) {
+            let Some(value) = fields.get(main_spelling(key)) else { continue };
+            let source = value.string()?;
+            *slot = self.patterns.get(&source).cloned();
+            if slot.is_none() {
+                *slot = Some(pattern(value, &source)?);
+                self.patterns.extend(slot.clone().map(|pattern| (source, pattern)));
+            }
+        }
+        Ok(patterns)
+    }
+}
+
+fn pattern(value: Value<'_>, source: &str) -> Result<Arc<Pattern>> {
+    Pattern::new(source).map(Arc::new).map_err(|cause| {
+        let hint = source.starts_with('*').then(|| "patterns are regular expressions: '.*' matches anything".into());
+        Fault { hint, ..value.fault(format!("Cannot use the pattern '{source}': {cause}")) }
+    })
+}
+
+fn template(value: Value<'_>, groups: &Pattern) -> Result<Template> {
+    let source = value.string()?;
+    Template::new(&source, groups).map_err(|cause| value.fault(format!("Cannot use '{source}': {cause}")))
+}
+
+fn require_either(fields: &Object<'_>, one: &str, other: &str) -> Result<()> {
+    let found = fields.get(one).or(fields.get(other));
+    found.map(drop).ok_or_else(|| fields.value.fault(format!("The rule needs '{one}' or '{other}'")))
+}
+
+fn privileges(list: Value<'_>, known: &[Privilege]) -> Result<Privileges> {
+    let choices: Vec<_> = known.iter().map(|&privilege| (privilege.name(), privilege)).collect();
+    let given: Result<Vec<_>> = list.list()?.map(|value| value.word("privilege", &choices)).collect();
+    Ok(Privileges::of(&given?))
+}
+
+fn catalog_access(fields: &Object<'_>, _: &mut Entry<()>) -> Result<CatalogAccess> {
+    use CatalogAccess::{All, None, Owner, ReadOnly};
+    let allow = fields.require("allow")?;
+    match allow.boolean() {
+        Ok(allowed) if allow.string().is_err() => Ok(if allowed { All } else { None }),
+        _ => allow.word("access mode", &[("all", All), ("read-only", ReadOnly), ("none", None), ("owner", Owner)]),
+    }
+}
+
+fn table_grant(fields: &Object<'_>, entry: &mut Entry<()>) -> Result<TableGrant> {
+    let privileges = privileges(fields.require("privileges")?, &Privilege::ON_TABLES)?;
+    let (mut columns, mut seen) = (Vec::new(), HashSet::new());
+    for value in fields.get("columns").map(Value::list).transpose()?.into_iter().flatten() {
+        let column = value.object(&["name", "allow", "mask", "mask_environment"])?;
+        let name = column.require("name")?.string()?;
+        if !seen.insert(name.clone()) {
+            return Err(value.fault(format!("The column '{name}' is listed twice")));
+        }
+        let (allow, mask) = (column.flag("allow", true)?, expression(&column, "mask", "mask_environment")?);
+        columns.push(ColumnRule { name: name.into(), line: value.line(), allow, mask });
+    }
+    let protection = Protection {
+        rule: entry.rule.clone(),
+        filter: expression(fields, "filter", "filter_environment")?,
+        masks: columns.iter().filter_map(|column| Some((column.name.clone(), column.mask.clone()?))).collect(),
+        denied: columns.iter().filter(|column| !column.allow).map(|column| column.name.clone()).collect(),
+    };
+    let protects = protection.filter.is_some() || !protection.masks.is_empty() || !protection.denied.is_empty();
+    Ok(TableGrant { privileges, columns, protection: protects.then(|| Arc::new(protection)) })
+}
+
+fn expression(fields: &Object<'_>, key: &str, environment: &str) -> Result<Option<Expression>> {
+    let environment = fields.get(environment).map(|value| value.object(&["user"])).transpose()?;
+    let user = environment.and_then(|environment| environment.get("user")).map(Value::string).transpose()?;
+    let sql = fields.get(key).map(Value::string).transpose()?;
+    Ok(sql.map(|sql| Expression { sql: sql.into(), user: user.map(Into::into) }))
+}
+
+fn function_grant(fields: &Object<'_>, _: &mut Entry<()>) -> Result<Privileges> {
+    if let Some(kind) = fields.get("function_kinds").map(Value::list).transpose()?.and_then(|mut kinds| kinds.next()) {
+        return Err(kind.fault("Trino no longer supports 'function_kinds'"));
+    }
+    privileges(fields.require("privileges")?, &[Execute, GrantExecute, Ownership])
+}
+
+fn query_grant(fields: &Object<'_>, _: &mut Entry<()>) -> Result<Privileges> {
+    let allowed = privileges(fields.require("allow")?, &[Execute, View, Kill])?;
+    match fields.get("queryOwner") {
+        Some(owner) if allowed.allow(Execute) => Err(owner.fault("A rule with 'queryOwner' cannot allow 'execute'")),
+        _ => Ok(allowed),
+    }
+}
+
+/// Beside an `original_user`, Trino reads `new_user` as a replacement first, which also removes its backslashes.
+fn impersonation(fields: &Object<'_>, entry: &mut Entry<()>) -> Result<Impersonation> {
+    let (value, allow) = (fields.require("new_user")?, fields.flag("allow", true)?);
+    let template = entry.user.as_ref().map(|original| template(value, original)).transpose()?;
+    let source = match &template {
+        Some(template) => template.fill(|_| "x".into()),
+        None => value.string()?,
+    };
+    let (pattern, new_user) = (pattern(value, &source)?, template.filter(Template::has_groups));
+    entry.object[0] = new_user.is_none().then_some(pattern);
+    Ok(Impersonation { new_user, allow })
+}
+
+fn principal_match(fields: &Object<'_>, entry: &mut Entry<()>) -> Result<PrincipalMatch> {
+    let Some(principal) = &entry.object[0] else { return Err(fields.value.fault("The key 'principal' is missing")) };
+    require_either(fields, "user", "principal_to_user")?;
+    Ok(PrincipalMatch {
+        user: fields.get("user").map(|value| pattern(value, &value.string()?)).transpose()?,
+        principal_to_user: fields.get("principal_to_user").map(|value| template(value, principal)).transpose()?,
+        allow: fields.flag("allow", false)?,
+    })
+}

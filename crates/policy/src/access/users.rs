@@ -1,0 +1,127 @@
+//! Rights that concern users, their sessions and their queries.
+
+use super::grants::{Impersonation, PrincipalMatch, Privilege};
+use super::pattern::{Pattern, Undecided};
+use super::section::{Entry, Section};
+use super::{AccessRules, Verdict, require};
+use crate::{Identity, Result};
+
+impl AccessRules {
+    pub fn check_execute_query(&self, identity: &Identity) -> Result<()> {
+        let verdict = first_verdict(&self.queries, identity, &[], |entry| {
+            Ok(entry.object[0].is_none().then(|| entry.grant.allow(Privilege::Execute)))
+        });
+        require(verdict, identity, "execute query", "")
+    }
+
+    pub fn check_view_query(&self, identity: &Identity, owner: &str) -> Result<()> {
+        require(self.on_query(identity, owner, Privilege::View), identity, "view a query of", owner)
+    }
+
+    pub fn check_kill_query(&self, identity: &Identity, owner: &str) -> Result<()> {
+        require(self.on_query(identity, owner, Privilege::Kill), identity, "kill a query of", owner)
+    }
+
+    fn on_query(&self, identity: &Identity, owner: &str, privilege: Privilege) -> Verdict {
+        if identity.user == owner {
+            return Ok(());
+        }
+        self.queries.decide(identity, &[owner], |privileges| privileges.allow(privilege))
+    }
+
+    /// Whether killing is allowed whoever owns the query.
+    pub(crate) fn may_kill_every_query(&self, identity: &Identity) -> Verdict {
+        first_verdict(&self.queries, identity, &[], |entry| {
+            let kills = entry.grant.allow(Privilege::Kill);
+            Ok((!kills || entry.object[0].as_ref().is_none_or(|owner| owner.source() == ".*")).then_some(kills))
+        })
+    }
+
+    /// `catalog` is `None` for a system property.
+    pub fn check_set_session_property(&self, identity: &Identity, catalog: Option<&str>, property: &str) -> Result<()> {
+        let Some(catalog) = catalog else {
+            let verdict = self.system_session_properties.decide(identity, &[property], |&allow| allow);
+            return require(verdict, identity, "set system session property", property);
+        };
+        self.check_catalog(identity, catalog)?;
+        let verdict = self.catalog_session_properties.decide(identity, &[catalog, property], |&allow| allow);
+        require(verdict, identity, "set catalog session property", format_args!("{catalog}.{property}"))
+    }
+
+    /// Everyone may be themselves. Without its own section, impersonation is left to the `principals`, if there are any.
+    pub fn check_impersonate(&self, identity: &Identity, new_user: &str) -> Result<()> {
+        if identity.user == new_user || (!self.impersonation.is_written && self.principals.is_written) {
+            return Ok(());
+        }
+        let verdict = first_verdict(&self.impersonation, identity, &[new_user], |entry| {
+            Ok(covers(entry, &identity.user, new_user)?.then_some(entry.grant.allow))
+        });
+        require(verdict, identity, "impersonate user", new_user)
+    }
+
+    /// Whether the principal that has authenticated, if any has, may run as `user`.
+    pub fn check_principal(&self, principal: Option<&str>, user: &str) -> Result<()> {
+        if !self.principals.is_written {
+            return Ok(());
+        }
+        let identity = Identity { user: principal.unwrap_or(user).into(), groups: Vec::new() };
+        let verdict = match principal {
+            Some(principal) => first_verdict(&self.principals, &identity, &[principal], |entry| {
+                Ok(stands_for(entry, principal, user)?.then_some(entry.grant.allow))
+            }),
+            None => Err(self.principals.rule.clone()),
+        };
+        require(verdict, &identity, "become user", user)
+    }
+
+    pub fn check_system_information(&self, identity: &Identity, writes: bool) -> Result<()> {
+        let (privilege, action) = if writes { (Privilege::Write, "write") } else { (Privilege::Read, "read") };
+        let verdict = self.system_information.decide(identity, &[], |privileges| privileges.allow(privilege));
+        require(verdict, identity, &format!("{action} system information"), "")
+    }
+
+    /// Whether what `identity` owns may be handed to a user or a role.
+    pub(crate) fn may_hand_over(&self, identity: &Identity, new_owner: &str, is_role: bool) -> Verdict {
+        first_verdict(&self.authorization, identity, &[], |entry| {
+            let Some(pattern) = &entry.object[usize::from(is_role)] else { return Ok(None) };
+            Ok(pattern.matches(new_owner)?.then_some(entry.grant))
+        })
+    }
+}
+
+/// The answer of the first matching rule that has one.
+fn first_verdict<T>(
+    section: &Section<T>,
+    identity: &Identity,
+    names: &[&str],
+    answer: impl Fn(&Entry<T>) -> Result<Option<bool>, Undecided>,
+) -> Verdict {
+    for entry in section.matching(identity, names) {
+        let entry = entry?;
+        if let Some(allowed) = answer(entry).unwrap_or(Some(false)) {
+            return entry.verdict(allowed);
+        }
+    }
+    Err(section.rule.clone())
+}
+
+/// Trino pastes the groups of the user's name into `new_user` as they are, so that the name `.*` would match anyone.
+/// Here a rule allows only if it also matches with the groups taken as text, and denies if it matches either way.
+fn covers(entry: &Entry<Impersonation>, user: &str, new_user: &str) -> Result<bool, Undecided> {
+    let (Some(template), Some(original)) = (&entry.grant.new_user, &entry.user) else { return Ok(true) };
+    let groups = original.groups(user)?;
+    let matches = |source: String| Pattern::new(&source).map_err(|_| Undecided)?.matches(new_user);
+    let as_text = matches(template.fill(|group| Pattern::quote(groups[group])))?;
+    if as_text != entry.grant.allow {
+        return Ok(as_text);
+    }
+    matches(template.fill(|group| groups[group].into()))
+}
+
+fn stands_for(entry: &Entry<PrincipalMatch>, principal: &str, user: &str) -> Result<bool, Undecided> {
+    if entry.grant.user.as_ref().map_or(Ok(false), |pattern| pattern.matches(user))? {
+        return Ok(true);
+    }
+    let (Some(template), Some(pattern)) = (&entry.grant.principal_to_user, &entry.object[0]) else { return Ok(false) };
+    Ok(pattern.replace_all(principal, template)? == user)
+}

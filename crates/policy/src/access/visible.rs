@@ -1,0 +1,75 @@
+//! What listings show to whom.
+
+use plansight_base::Name;
+use plansight_catalog::TableName;
+
+use super::grants::{CatalogAccess, Privilege};
+use super::objects::parts;
+use super::section::Section;
+use super::{AccessRules, Verdict};
+use crate::Identity;
+
+/// Unlike a right, sight comes from any rule that grants something, even one that an earlier rule overrides.
+fn any_grant<T>(section: &Section<T>, identity: &Identity, names: &[&str], grants: impl Fn(&T) -> bool) -> bool {
+    section.matching(identity, names).flatten().any(|entry| grants(&entry.grant))
+}
+
+impl AccessRules {
+    pub fn sees_catalog(&self, identity: &Identity, catalog: &str) -> bool {
+        self.catalog_sight(identity, catalog).is_ok()
+    }
+
+    pub fn sees_schema(&self, identity: &Identity, catalog: &str, schema: &str) -> bool {
+        self.schema_sight(identity, catalog, schema).is_ok()
+    }
+
+    pub fn sees_table(&self, identity: &Identity, table: &TableName) -> bool {
+        let owns_schema = || self.owns_schema(identity, &table.catalog, &table.schema).is_ok();
+        self.sees_catalog(identity, &table.catalog)
+            && (self.any_table_privilege(identity, table).is_ok() || owns_schema())
+    }
+
+    pub fn sees_function(&self, identity: &Identity, function: &TableName) -> bool {
+        let may_call = || self.function_privilege(identity, function, Privilege::Execute).is_ok();
+        self.sees_catalog(identity, &function.catalog)
+            && (may_call() || self.owns_schema(identity, &function.catalog, &function.schema).is_ok())
+    }
+
+    /// The columns of a table that listings leave out, or `None` if they leave out all.
+    pub fn hidden_columns(&self, identity: &Identity, table: &TableName) -> Option<&[Name]> {
+        if !self.sees_catalog(identity, &table.catalog) || self.any_table_privilege(identity, table).is_err() {
+            return None;
+        }
+        if table.schema == "information_schema" {
+            return Some(&[]);
+        }
+        let grant = &self.tables.first(identity, &parts(table)).ok()?.grant;
+        let writes = [Privilege::Insert, Privilege::Delete, Privilege::Update, Privilege::Ownership];
+        let only_reads = !writes.into_iter().any(|privilege| grant.privileges.allow(privilege));
+        Some(grant.protection.as_ref().filter(|_| only_reads).map_or(&[], |protection| &protection.denied))
+    }
+
+    pub(crate) fn catalog_sight(&self, identity: &Identity, catalog: &str) -> Verdict {
+        if self.catalog_access(identity, catalog, CatalogAccess::Owner).is_ok() {
+            return Ok(());
+        }
+        self.catalog_access(identity, catalog, CatalogAccess::ReadOnly)?;
+        if any_grant(&self.catalog_session_properties, identity, &[catalog], |&allow| allow) {
+            return Ok(());
+        }
+        self.grants_inside(identity, &[catalog])
+    }
+
+    pub(crate) fn schema_sight(&self, identity: &Identity, catalog: &str, schema: &str) -> Verdict {
+        self.catalog_access(identity, catalog, CatalogAccess::ReadOnly)?;
+        self.grants_inside(identity, &[catalog, schema])
+    }
+
+    fn grants_inside(&self, identity: &Identity, names: &[&str]) -> Verdict {
+        let found = any_grant(&self.tables, identity, names, |grant| !grant.privileges.is_empty())
+            || any_grant(&self.schemas, identity, names, |&owner| owner)
+            || any_grant(&self.functions, identity, names, |privileges| !privileges.is_empty())
+            || any_grant(&self.procedures, identity, names, |privileges| !privileges.is_empty());
+        if found { Ok(()) } else { Err(self.tables.rule.clone()) }
+    }
+}

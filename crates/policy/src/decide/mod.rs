@@ -1,0 +1,172 @@
+//! The checks that concern a statement as a whole. Reads of tables and calls of functions are checked apart.
+//!
+//! The binder records each [`Demand`] where Trino would check it. [`needs`] says what each kind of statement asks for.
+
+mod needs;
+
+use plansight_analyzer::{Analysis, Demand, Failure, Session, StatementKind, Subject};
+use plansight_base::{Code, Error, Name};
+use plansight_catalog::TableName;
+
+use self::needs::{Need, need};
+use crate::access::grants::{CatalogAccess, Privilege};
+use crate::access::{Verdict, require};
+use crate::{AccessRules, Groups, Identity, Refusal, Result, Rule};
+
+/// With a `Failure`, this gives the denial that Trino would have given before it found that error, if there is one.
+pub(crate) fn decide(
+    rules: &AccessRules,
+    groups: &Groups,
+    identity: &Identity,
+    session: &Session,
+    _parsed: &plansight_syntax::Parsed,
+    outcome: Result<&Analysis, &Failure>,
+) -> Result<()> {
+    let judge = Judge { rules, groups, identity, session };
+    session.authorization.iter().try_for_each(|user| judge.become_user(user))?;
+    rules.check_execute_query(identity)?;
+    let facts = outcome.map_or_else(|failure| &failure.facts, |analysis| &analysis.facts);
+    facts.demands.iter().filter(|demand| !demand.is_waived).try_for_each(|demand| judge.meet(demand))?;
+    let Ok(analysis) = outcome else { return Ok(()) };
+    if !facts.complete {
+        return Err(judge.not_understood("a statement on a table whose columns are not known"));
+    }
+    let has_demand = |kind| match kind {
+        StatementKind::Merge => !facts.demands.is_empty(),
+        kind => facts.demands.iter().any(|demand| demand.kind == kind),
+    };
+    if need(analysis.kind).0 != Need::Nothing && !has_demand(analysis.kind) {
+        return Err(judge.not_understood(&format!("this form of {}", spelled(analysis.kind))));
+    }
+    Ok(())
+}
+
+/// The further checks for a statement that is sent to a cluster which enforces nothing.
+///
+/// Trino lets anyone `DROP TABLE IF EXISTS` a missing table. But the metadata may be old, and the table there by now.
+pub(crate) fn decide_waived(
+    rules: &AccessRules,
+    groups: &Groups,
+    identity: &Identity,
+    session: &Session,
+    analysis: &Analysis,
+) -> Result<()> {
+    let judge = Judge { rules, groups, identity, session };
+    analysis.facts.demands.iter().filter(|demand| demand.is_waived).try_for_each(|demand| judge.meet(demand))
+}
+
+fn spelled(kind: StatementKind) -> String {
+    kind.name().replace('_', " ").to_uppercase()
+}
+
+struct Judge<'a> {
+    rules: &'a AccessRules,
+    groups: &'a Groups,
+    identity: &'a Identity,
+    session: &'a Session,
+}
+
+impl Judge<'_> {
+    fn meet(&self, Demand { kind, subject, .. }: &Demand) -> Result<()> {
+        let (need, action) = need(*kind);
+        let (rules, identity) = (self.rules, self.identity);
+        let checked = match subject {
+            Subject::System => match need {
+                Need::Roles => Some(require(Err(self.no_roles()), identity, action, "")),
+                Need::Catalog | Need::Sight => Some(Ok(())),
+                _ => None,
+            },
+            Subject::Catalog(catalog) => self.on_catalog(need, action, catalog),
+            Subject::Schema(catalog, schema) => self.on_schema(need, action, catalog, schema),
+            Subject::RenamedSchema(catalog, schema) => self.on_schema(need, &format!("{action} to"), catalog, schema),
+            Subject::Table(table) => self.on_table(need, action, table),
+            Subject::RenamedTable(table) => self.on_table(need, &format!("{action} to"), table),
+            Subject::Routine(routine) => self.on_routine(need, action, routine),
+            Subject::Property(catalog, property) => {
+                Some(rules.check_set_session_property(identity, catalog.as_deref(), property))
+            }
+            Subject::User(user) if need == Need::Impersonation => Some(self.become_user(user)),
+            Subject::Role(role) if need == Need::Catalog => Some(require(Err(self.no_roles()), identity, action, role)),
+            Subject::User(owner) => {
+                Some(require(rules.may_hand_over(identity, owner, false), identity, "set authorization to user", owner))
+            }
+            Subject::Role(owner) => {
+                Some(require(rules.may_hand_over(identity, owner, true), identity, "set authorization to role", owner))
+            }
+        };
+        checked.unwrap_or_else(|| Err(self.not_understood(&format!("this form of {}", spelled(*kind)))))
+    }
+
+    fn on_catalog(&self, need: Need, action: &str, catalog: &Name) -> Option<Result<()>> {
+        let (rules, identity) = (self.rules, self.identity);
+        Some(match need {
+            Need::Ownership => {
+                require(rules.catalog_access(identity, catalog, CatalogAccess::Owner), identity, action, catalog)
+            }
+            Need::Sight => self.inside(catalog, rules.catalog_sight(identity, catalog), action, catalog),
+            // What is done with a catalog's own roles is for its connector to check.
+            Need::Catalog | Need::Roles => rules.check_catalog(identity, catalog),
+            _ => return None,
+        })
+    }
+
+    fn on_schema(&self, need: Need, action: &str, catalog: &Name, schema: &Name) -> Option<Result<()>> {
+        let verdict = match need {
+            Need::Ownership => self.rules.owns_schema(self.identity, catalog, schema),
+            Need::Sight => self.rules.schema_sight(self.identity, catalog, schema),
+            _ => return None,
+        };
+        Some(self.inside(catalog, verdict, action, TableName::new("", catalog, schema)))
+    }
+
+    fn on_table(&self, need: Need, action: &str, table: &TableName) -> Option<Result<()>> {
+        let verdict = match need {
+            Need::Ownership => self.rules.table_privilege(self.identity, table, Privilege::Ownership),
+            Need::Table(privilege) => self.rules.table_privilege(self.identity, table, privilege),
+            Need::Sight => self.rules.any_table_privilege(self.identity, table),
+            Need::Catalog => Ok(()),
+            _ => return None,
+        };
+        Some(self.inside(&table.catalog, verdict, action, table))
+    }
+
+    fn on_routine(&self, need: Need, action: &str, routine: &TableName) -> Option<Result<()>> {
+        let (rules, identity) = (self.rules, self.identity);
+        let verdict = match need {
+            Need::Ownership => rules.function_privilege(identity, routine, Privilege::Ownership),
+            // Only the cluster knows whose query that would kill.
+            Need::Procedure if *routine == TableName::new("system", "runtime", "kill_query") => {
+                rules.may_call_procedure(identity, routine).and_then(|()| rules.may_kill_every_query(identity))
+            }
+            Need::Procedure => rules.may_call_procedure(identity, routine),
+            _ => return None,
+        };
+        Some(self.inside(&routine.catalog, verdict, action, routine))
+    }
+
+    fn inside(&self, catalog: &str, verdict: Verdict, action: &str, object: impl ToString) -> Result<()> {
+        self.rules.check_catalog(self.identity, catalog)?;
+        require(verdict, self.identity, action, object)
+    }
+
+    /// What counts is who has logged in, not whom they have become since.
+    fn become_user(&self, user: &str) -> Result<()> {
+        let original =
+            self.session.user.as_deref().ok_or_else(|| self.not_understood("a change of user without a user"))?;
+        if original == user {
+            return Ok(());
+        }
+        self.rules.check_principal(Some(original), user)?;
+        self.rules.check_impersonate(&self.groups.identity(original), user)
+    }
+
+    /// The file has no section for system roles, and Trino refuses to manage them.
+    fn no_roles(&self) -> Rule {
+        Rule { name: "the file".into(), line: None }
+    }
+
+    fn not_understood(&self, what: &str) -> Box<Refusal> {
+        let message = format!("Access Denied: Cannot check {what} (user {})", self.identity.user);
+        Error::unplaced(Code::PermissionDenied, message).into()
+    }
+}
