@@ -1,6 +1,6 @@
 //! Decides which conjuncts pass an aggregation or a window: those that keep or drop whole groups.
 
-use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, List, Node, NodeId, Op, Plan};
+use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, Flags, List, Node, NodeId, Op, Plan};
 
 use super::Pusher;
 use super::conjuncts::treats_equals_alike;
@@ -19,6 +19,10 @@ impl Pusher<'_, '_> {
             return before;
         }
         let all: ColumnSet = plan[keys].iter().map(|key| key.column).collect();
+        // Trino leaves such a condition above, where it never meets the rows that HAVING or a join has dropped.
+        if conjuncts.iter().any(|&each| plan.has(each, Flags::MAY_FAIL) && plan.columns_of(each).is_subset(&all)) {
+            return before;
+        }
         let mut needed = ColumnSet::new();
         conjuncts.iter().for_each(|&conjunct| needed.union_with(&rejected_columns(plan, Some(conjunct))));
         needed.intersect_with(&all);

@@ -27,7 +27,7 @@ impl Pusher<'_, '_> {
             let rejects = |side| above.iter().any(|&conjunct| rejects_nulls(plan, conjunct, plan.outputs(side)));
             let narrow = narrowed(kind, kind != JoinKind::Left && rejects(left), rejects(right));
             if narrow != kind && self.context.allows(OUTER_TO_INNER) {
-                let id = with_kind(plan, id, narrow, OUTER_TO_INNER, self.context);
+                let id = with_kind(plan, id, narrow, self.context);
                 return self.push_through(plan, id, above);
             }
         }

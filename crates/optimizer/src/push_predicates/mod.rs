@@ -34,7 +34,6 @@ const BUDGET: usize = 2_000_000;
 const FREE_CONJUNCTS: usize = 64;
 
 pub(crate) const RULES: &[&str] = &[
-    outer_joins::SINGLE_TO_LEFT,
     outer_joins::OUTER_TO_INNER,
     marks::MARK_TO_SEMI,
     disjunctions::IMPLY_FROM_OR,

@@ -14,13 +14,10 @@ use crate::{Change, Context};
 /// A full join loses each side's padding by itself. A left join without a condition pads nothing if `b` has a row.
 pub(super) const OUTER_TO_INNER: &str = "outer_to_inner";
 
-/// A single join becomes a left join if its right side is unique on the condition, so that its check cannot fail.
-pub(super) const SINGLE_TO_LEFT: &str = "single_to_left";
-
 pub(super) fn run(plan: &mut Plan, root: NodeId, context: &mut Context<'_>) -> NodeId {
     let pads = |node| {
-        use JoinKind::{Full, Left, Right, Single};
-        matches!(node, Node::Join { kind: Left | Right | Full | Single, .. } | Node::Apply { kind: Left | Single, .. })
+        use JoinKind::{Full, Left, Right};
+        matches!(node, Node::Join { kind: Left | Right | Full, .. } | Node::Apply { kind: Left, .. })
     };
     if plan.nodes().any(pads) { visit(plan, root, ColumnSet::new(), context) } else { root }
 }
@@ -67,44 +64,26 @@ fn visit(plan: &mut Plan, id: NodeId, mut rejected: ColumnSet, context: &mut Con
     })
 }
 
-fn narrow_join(plan: &mut Plan, mut id: NodeId, rejected: &ColumnSet, context: &mut Context<'_>) -> NodeId {
-    let (mut kind, left, right, condition) = match plan[id] {
+fn narrow_join(plan: &mut Plan, id: NodeId, rejected: &ColumnSet, context: &mut Context<'_>) -> NodeId {
+    let (kind, left, right, condition) = match plan[id] {
         Node::Join { kind: JoinKind::Inner, .. } => return id,
         Node::Join { kind, left, right, condition }
-        | Node::Apply { kind: kind @ (JoinKind::Left | JoinKind::Single), left, right, condition } => {
-            (kind, left, right, condition)
-        }
+        | Node::Apply { kind: kind @ JoinKind::Left, left, right, condition } => (kind, left, right, condition),
         _ => return id,
     };
-    if kind == JoinKind::Single
-        && context.allows(SINGLE_TO_LEFT)
-        && context.keys.matches_at_most_one(plan, right, condition)
-    {
-        kind = JoinKind::Left;
-        id = with_kind(plan, id, kind, SINGLE_TO_LEFT, context);
-    }
     let always_matches = kind == JoinKind::Left && condition.is_none() && context.keys.rows(plan, right).least > 0;
     let rejects = |side| rejected.intersects(plan.outputs(side));
     let narrow = narrowed(kind, rejects(left), rejects(right) || always_matches);
-    if narrow != kind && context.allows(OUTER_TO_INNER) {
-        id = with_kind(plan, id, narrow, OUTER_TO_INNER, context);
-    }
-    id
+    if narrow != kind && context.allows(OUTER_TO_INNER) { with_kind(plan, id, narrow, context) } else { id }
 }
 
-pub(super) fn with_kind(
-    plan: &mut Plan,
-    before: NodeId,
-    new_kind: JoinKind,
-    rule: &'static str,
-    context: &mut Context<'_>,
-) -> NodeId {
+pub(super) fn with_kind(plan: &mut Plan, before: NodeId, new_kind: JoinKind, context: &mut Context<'_>) -> NodeId {
     let mut node = plan[before];
     if let Node::Join { kind, .. } | Node::Apply { kind, .. } = &mut node {
         *kind = new_kind;
     }
     let after = plan.add(node);
-    context.record(rule, Change::Node { before, after });
+    context.record(OUTER_TO_INNER, Change::Node { before, after });
     after
 }
 

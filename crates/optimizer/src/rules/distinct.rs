@@ -1,6 +1,6 @@
 //! Removes the work of finding duplicates where there are none, or where they do not matter.
 
-use plansight_plan::{Assignment, ColumnSet, ExprId, Flags, Node, NodeId, Op, Plan, SetOperator};
+use plansight_plan::{Assignment, ColumnSet, ExprId, Node, NodeId, Op, Plan, SetOperator};
 
 use crate::Context;
 use crate::keys::equal_means_identical;
@@ -40,22 +40,27 @@ pub(super) fn remove_distinct_in_call(plan: &mut Plan, id: NodeId, context: &mut
     (plain != aggregates).then(|| plan.add(Node::Aggregate { input, keys, sets, aggregates: plain }))
 }
 
-/// Drops a DISTINCT on the probed side of a semi, anti or mark join, which asks only whether a row exists.
-pub(super) fn remove_probed_distinct(plan: &mut Plan, id: NodeId, _: &mut Context<'_>) -> Option<NodeId> {
-    let probed = plan[id].probed_input()?;
-    let mut is_random = false;
-    plan.for_each_expr(plan[id], |expr| is_random |= plan.has(expr, Flags::NONDETERMINISTIC));
-    if is_random || !plan.properties(probed).deterministic {
+/// Drops a DISTINCT whose reader ignores duplicates: another DISTINCT, a set operation without ALL, or a semi, anti
+/// or mark join that probes it.
+pub(super) fn remove_inner_distinct(plan: &mut Plan, id: NodeId, _: &mut Context<'_>) -> Option<NodeId> {
+    let probed = plan[id].probed_input();
+    let ignores_duplicates = match plan[id] {
+        Node::Aggregate { aggregates, .. } => aggregates.is_empty(),
+        Node::SetOperation { distinct, .. } => distinct,
+        _ => probed.is_some(),
+    };
+    // A random call would be made once for each duplicate.
+    if !ignores_duplicates || !plan.properties(id).deterministic {
         return None;
     }
-    let plain = match plan[probed] {
-        Node::Project { input, assignments } => {
-            let input = with_duplicates(plan, input)?;
-            plan.add(Node::Project { input, assignments })
+    let after = plan.map_inputs(id, |plan, input| match plan[input] {
+        _ if probed.is_some_and(|probed| probed != input) => input,
+        Node::Project { input: below, assignments } => {
+            with_duplicates(plan, below).map_or(input, |input| plan.add(Node::Project { input, assignments }))
         }
-        _ => with_duplicates(plan, probed)?,
-    };
-    Some(plan.map_inputs(id, |_, input| if input == probed { plain } else { input }))
+        _ => with_duplicates(plan, input).unwrap_or(input),
+    });
+    (after != id).then_some(after)
 }
 
 fn with_duplicates(plan: &mut Plan, id: NodeId) -> Option<NodeId> {

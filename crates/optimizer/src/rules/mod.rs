@@ -27,6 +27,6 @@ pub(crate) const RULES: &[Rule] = rules![
     limits::copy_limit_down,
     distinct::remove_distinct,
     distinct::remove_distinct_in_call,
-    distinct::remove_probed_distinct,
+    distinct::remove_inner_distinct,
     semi_joins::sink_semi_join,
 ];

@@ -23,13 +23,15 @@ pub(super) fn flatten_unions(plan: &mut Plan, id: NodeId, _: &mut Context<'_>) -
     };
     plan[arms].iter().find_map(|&arm| nested(plan, arm))?;
     let mut flat = Vec::new();
-    for arm in plan[arms].to_vec() {
+    for place in 0..arms.len() {
+        let arm = plan[arms][place];
         let Some((inner_arms, inner_columns)) = nested(plan, arm) else {
             flat.push(arm);
             continue;
         };
         let places: FxHashMap<_, _> = plan[inner_columns].iter().copied().zip(0usize..).collect();
-        for inner in plan[inner_arms].to_vec() {
+        for inner_place in 0..inner_arms.len() {
+            let inner = plan[inner_arms][inner_place];
             let columns = plan.map_list(arm.columns, |plan, column| plan[inner.columns][places[&column]]);
             flat.push(Arm { input: inner.input, columns });
         }

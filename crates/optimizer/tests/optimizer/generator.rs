@@ -1,5 +1,8 @@
 //! Writes random queries over small VALUES, each with one right result. Every table has the integers `a`, `b` and `c`.
 
+mod operators;
+
+pub(crate) use operators::stacked_operators;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 

@@ -7,6 +7,7 @@ mod folding;
 mod generator;
 mod interpreter;
 mod join_orders;
+mod relational;
 mod same_results;
 mod same_values;
 mod sizes;

@@ -95,6 +95,29 @@ fn joined_tables() {
 }
 
 #[test]
+fn outer_joins_under_a_top_n() {
+    assert_linear(300, |size| {
+        let joins = repeated(size, " ", |at| format!("LEFT JOIN nation t{at} ON t{at}.regionkey = n.regionkey"));
+        format!("SELECT n.name FROM nation n {joins} WHERE n.regionkey > 1 ORDER BY n.name LIMIT 3")
+    });
+}
+
+#[test]
+fn nested_unions_under_limits() {
+    assert_linear(200, |size| {
+        chain(size, "SELECT name FROM nation", "SELECT * FROM $ UNION ALL SELECT name FROM region") + " LIMIT 3"
+    });
+}
+
+#[test]
+fn an_or_across_tables() {
+    assert_linear(5_000, |size| {
+        let terms = repeated(size, " OR ", |at| format!("(n.nationkey > {at} AND r.regionkey < {at})"));
+        format!("SELECT n.name FROM nation n, region r WHERE {terms}")
+    });
+}
+
+#[test]
 fn wide_projections() {
     assert_linear(5_000, |size| {
         let items = repeated(size, ", ", |at| format!("nationkey + {at} AS c{at}"));
