@@ -1,8 +1,12 @@
 //! Pulls from a real Trino, and compares the result with the built-in catalogs and with what the test created.
+//! `rewrites` runs optimized queries there.
 //!
 //! ```sh
 //! TRINO_SERVER=$(tools/trino-server start) cargo test -p plansight-client --test live
 //! ```
+
+mod grammar;
+mod rewrites;
 
 use plansight::Session;
 use plansight_catalog::{Metadata, RowField, Security, Snapshot, Table, TableKind, TableName, Type};

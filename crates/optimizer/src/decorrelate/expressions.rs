@@ -8,10 +8,11 @@ use plansight_plan::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Decorrelator, EXISTS_TO_SEMI_JOIN, IN_TO_SEMI_JOIN, QUANTIFIER_TO_AGGREGATE, SCALAR_TO_JOIN, TEST_TO_MARK_JOIN,
-    build,
+    Decorrelator, EXISTS_TO_SEMI_JOIN, EXISTS_TO_TRUE, IN_TO_SEMI_JOIN, QUANTIFIER_TO_AGGREGATE, SCALAR_TO_JOIN,
+    TEST_TO_MARK_JOIN, build,
 };
 use crate::inlining::is_pinned;
+use crate::{Change, Step};
 
 /// Each join can nest the printed SQL one level deeper, so an operator's later subqueries wait for the lowering.
 const MOST_JOINS: usize = 50;
@@ -89,6 +90,11 @@ impl<'a, 'c> Hoister<'a, 'c> {
     }
 
     fn subquery(&mut self, plan: &mut Plan, expr: ExprId, kind: SubqueryKind, written: NodeId, place: Place) -> ExprId {
+        if kind == SubqueryKind::Exists && self.decorrelator.surely_has_rows(plan, written) {
+            let after = plan.boolean(true);
+            self.decorrelator.steps.push(Step { rule: EXISTS_TO_TRUE, change: Change::Expr { before: expr, after } });
+            return after;
+        }
         let steps = self.decorrelator.steps.len();
         let (before, query) = (self.input, self.decorrelator.query(plan, written));
         let inner_steps = self.decorrelator.steps.len();
@@ -158,6 +164,11 @@ impl<'a, 'c> Hoister<'a, 'c> {
 }
 
 impl Decorrelator<'_> {
+    /// `exists_to_true`: an aggregate over the empty grouping set gives a row whatever it reads, so it need not run.
+    fn surely_has_rows(&mut self, plan: &Plan, query: NodeId) -> bool {
+        self.allows(EXISTS_TO_TRUE) && self.keys.rows(plan, query).least > 0
+    }
+
     /// `scalar_to_join`: a cross join if there is surely one row, a left join if at most one, else a single join.
     ///
     /// A single join fails for any outer row with two matches, so it is not made for a guarded subquery.
@@ -263,7 +274,11 @@ fn essential_rows(plan: &Plan, mut query: NodeId, compared: bool) -> NodeId {
             | Node::Window { input, .. }
             | Node::Limit { input, count: 1.. }
             | Node::LimitWithTies { input, count: 1.., .. } => input,
-            Node::Aggregate { input, keys, sets, .. } if !keys.is_empty() && sets.is_empty() => input,
+            Node::Aggregate { input, keys, sets, .. }
+                if !keys.is_empty() && plan[sets].iter().all(|set| !set.is_empty()) =>
+            {
+                input
+            }
             _ => return query,
         }
     }

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use crate::keys::Keys;
 use crate::{Change, Context, Step};
 
+const EXISTS_TO_TRUE: &str = "exists_to_true";
 const EXISTS_TO_SEMI_JOIN: &str = "exists_to_semi_join";
 const IN_TO_SEMI_JOIN: &str = "in_to_semi_join";
 const TEST_TO_MARK_JOIN: &str = "test_to_mark_join";
@@ -28,6 +29,7 @@ const GROUP_BY_CORRELATION: &str = "group_by_correlation";
 const PARTITION_BY_CORRELATION: &str = "partition_by_correlation";
 
 pub(crate) const RULES: &[&str] = &[
+    EXISTS_TO_TRUE,
     EXISTS_TO_SEMI_JOIN,
     IN_TO_SEMI_JOIN,
     TEST_TO_MARK_JOIN,

@@ -1,6 +1,7 @@
 //! Moves all that reads the outer row to the top of a query, so that the rest can run once.
 
 use plansight_base::with_stack;
+use plansight_catalog::Value;
 use plansight_plan::{
     Assignment, ColumnSet, Comparison, ExprId, Flags, JoinKind, List, Mapper, Node, NodeId, Op, Plan, Substitution,
 };
@@ -135,6 +136,9 @@ impl Decorrelator<'_> {
                 let projection = (rows == 1).then(|| build::values_as_projection(plan, columns, rows, cells))?;
                 self.pull(plan, projection, outer)
             }
+            Node::Sample { input, percentage, .. } if plan.as_literal(percentage).is_some_and(is_hundred) => {
+                self.pull(plan, input, outer)
+            }
             Node::Sort { input, keys } => {
                 let pulled = self.pull(plan, input, outer)?;
                 pulled.is_local(plan, plan[id], outer).then_some(Pulled { order: keys, ..pulled })
@@ -245,6 +249,10 @@ fn through_projection(
         return Some(pulled);
     }
     Some(Pulled { node: build::project(plan, pulled.node, &needed, &local), ..pulled })
+}
+
+fn is_hundred(value: &Value) -> bool {
+    matches!(value, Value::Integer(100) | Value::Double(100.0))
 }
 
 /// Whether a node gives its rows in the order of a sort.

@@ -52,6 +52,21 @@ fn lambdas_and_row_patterns_lose_their_subqueries() {
 }
 
 #[test]
+fn other_rules_leave_a_correlation_where_it_can_be_removed() {
+    for source in [
+        "(SELECT nationkey AS k FROM nation UNION ALL SELECT suppkey FROM supplier) WHERE k < r.regionkey",
+        "(SELECT nationkey AS k FROM nation GROUP BY nationkey, ROLLUP (name)) WHERE k < r.regionkey",
+        "nation n FULL JOIN supplier s ON n.nationkey = s.nationkey WHERE s.suppkey < r.regionkey",
+        "(SELECT * FROM nation WHERE regionkey < r.regionkey) TABLESAMPLE BERNOULLI (100)",
+        "(SELECT 1 FROM nation WHERE regionkey < r.regionkey UNION ALL SELECT 2 WHERE false)",
+    ] {
+        let (mut plan, bound) = bind(&format!("SELECT (SELECT count(*) FROM {source}) FROM region r"));
+        let lowered = lower(&mut plan, bound).unwrap_or_else(|error| panic!("{error}\n{source}"));
+        assert!(!has_correlation(&plan, lowered), "{source}");
+    }
+}
+
+#[test]
 fn some_shapes_are_refused_as_in_trino() {
     for sql in [
         "SELECT EXISTS (SELECT 1 FROM nation WHERE nationkey = r.regionkey UNION SELECT 2 FROM part) FROM region r",
