@@ -45,7 +45,7 @@ const SHAPES: &[Shape] = &[
         let joins = list(n - 1, " ", |i| format!("JOIN customer c{i} ON c{i}.custkey = o.custkey + {i}"));
         format!("SELECT o.orderkey FROM orders o {joins}")
     }),
-    ("tables in a clique", 500, |n| {
+    ("tables in a ring", 500, |n| {
         let (tables, keys) = (
             list(n, ", ", |i| format!("nation t{i}")),
             list(n, " AND ", |i| format!("t{i}.name = t{}.name", (i + 1) % n)),

@@ -140,7 +140,7 @@ fn question(sql: &str, analysis: &Analysis, options: &Options) -> Value {
     let tables = analysis.facts.references.iter().map(|reference| {
         let columns = reference.table.columns.iter().filter(|column| !column.hidden);
         let columns = columns.map(|column| json!([column.name.as_str(), column.ty.to_string()]));
-        (reference.table.name.name.to_string(), columns.collect())
+        (reference.table.name.table.to_string(), columns.collect())
     });
     let tables: serde_json::Map<_, _> = tables.collect();
     json!({"sql": sql, "catalog": options.catalog, "schema": options.schema, "tables": tables})

@@ -2,38 +2,43 @@
 //!
 //! A command is a line of a `console` block that starts with `$ plansight`. `REWRITE=1` refreshes the output.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::{Run, program};
 
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn pages(folder: &str) -> Vec<String> {
+    let names =
+        fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    names.filter(|name| name.ends_with(".md")).map(|name| format!("{folder}/{name}")).collect()
+}
+
 #[test]
 fn the_readme_shows_real_output() {
-    compare("README.md");
+    assert!(compare("README.md") > 0);
 }
 
 #[test]
-fn the_command_line_page_shows_real_output() {
-    compare("docs/command-line.md");
+fn the_manual_shows_real_output() {
+    let commands: usize = [pages("docs"), pages("docs/rules")].concat().iter().map(|page| compare(page)).sum();
+    assert!(commands > 0);
 }
 
 #[test]
-fn the_statements_page_shows_real_output() {
-    compare("docs/statements.md");
+fn the_manual_lists_every_rule() {
+    let text: String = pages("docs/rules").iter().map(|page| fs::read_to_string(root().join(page)).unwrap()).collect();
+    let mut missing = plansight::OptimizerOptions::rule_names();
+    missing.retain(|rule| !text.contains(&format!("## `{rule}`")));
+    assert_eq!(missing, [""; 0]);
 }
 
-#[test]
-fn the_rewrite_page_shows_real_output() {
-    compare("docs/rewrite.md");
-}
-
-#[test]
-fn the_distribution_page_shows_real_output() {
-    compare("docs/distribution.md");
-}
-
-fn compare(page: &str) {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+/// Gives the number of commands.
+fn compare(page: &str) -> usize {
+    let root = root();
     let shown = fs::read_to_string(root.join(page)).unwrap().replace("\r\n", "\n");
     let (mut actual, mut commands) = (String::new(), 0);
     let (mut is_in_console, mut is_output) = (false, false);
@@ -51,10 +56,10 @@ fn compare(page: &str) {
             (commands, is_output) = (commands + 1, true);
         }
     }
-    assert!(commands > 0);
     if env::var_os("REWRITE").is_some() {
         fs::write(root.join(page), actual).unwrap();
     } else {
         assert!(actual == shown, "{page} is out of date; refresh it with REWRITE=1. It should read:\n{actual}");
     }
+    commands
 }

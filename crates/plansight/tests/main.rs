@@ -2,5 +2,6 @@
 
 mod api;
 mod cases;
+mod explain;
 mod mutations;
 mod rewriting;
