@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use plansight_base::{Name, Span};
-use plansight_catalog::{Table, TableName, Type};
+use plansight_catalog::{Table, TableName};
 use plansight_plan::NodeId;
 
 /// One text that was bound. A view's is listed once, however often the view is used.
@@ -132,8 +132,8 @@ pub enum CallSite {
 pub struct InsertSite {
     pub table: Arc<Table>,
     pub target: Span,
-    /// Each column that is written, with the type of the query's value for it.
-    pub columns: Vec<(Name, Type)>,
+    /// One for each column of the query.
+    pub columns: Vec<Name>,
     /// The query, without any `WITH FUNCTION`.
     pub query: Span,
 }

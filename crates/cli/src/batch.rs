@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use crate::input::{Entry, InputArguments, Inputs, Item, Line, Origin};
 use crate::output::{self, Diagnostic, Format, Printer, Progress, Report, Status, Theme, printable};
 use crate::parallel;
+use crate::policy::PolicyArguments;
 use crate::session::SessionArguments;
 
 /// Threads take this much input at a time, so that handing it over costs little beside the work.
@@ -51,12 +52,15 @@ pub(crate) struct BatchArguments {
 
 impl BatchArguments {
     /// Prints every answer. The caller may add to the output, and must finish it.
-    pub(crate) fn run<Q: Question>(&self, question: &Q, strict: bool) -> Result<Printer, Status> {
+    ///
+    /// A command that takes the flags of a policy is always strict.
+    pub(crate) fn run<Q: Question>(&self, question: &Q, policy: Option<&PolicyArguments>) -> Result<Printer, Status> {
         if self.format == Format::Dot && Q::GRAPH.is_none() {
             return Err(output::fail("--format dot needs a graph, which only explain has"));
         }
         let inputs = self.input.find(self.log).map_err(|problem| output::fail(&problem))?;
-        let session = self.session.open(strict)?;
+        let mut session = self.session.open(self.strict || policy.is_some())?;
+        policy.map_or(Ok(()), |policy| policy.apply(&mut session))?;
         let batch = Batch::new(question, &session, self.format, &inputs);
         let jobs = inputs.items().flat_map(|item| batch.jobs_of(item));
         let mut printer = Printer::new(self.format);
@@ -185,7 +189,7 @@ impl<'a, Q: Question> Batch<'a, Q> {
     }
 
     fn answer_line(&self, line: &Line, report: &mut Report) {
-        let Entry { id, sql, user, catalog, schema, dialect } = match line.entry() {
+        let Entry { id, sql, user, catalog, schema, source, dialect } = match line.entry() {
             Ok(Some(entry)) => entry,
             Ok(None) => return,
             Err(problem) => return report.problem(&problem),
@@ -194,6 +198,7 @@ impl<'a, Q: Question> Batch<'a, Q> {
         user.inspect(|user| session.set_user(user));
         catalog.inspect(|catalog| session.set_catalog(catalog));
         schema.inspect(|schema| session.set_schema(schema));
+        source.inspect(|source| session.set_source(source));
         let statement = session.statement(sql);
         let result = match dialect {
             Some(dialect) if !dialect.eq_ignore_ascii_case("trino") => {

@@ -15,6 +15,7 @@ mod input;
 mod optimizer;
 mod output;
 mod parallel;
+mod policy;
 mod session;
 
 use std::process::ExitCode;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use plansight::{MetadataError, Session};
+use plansight::{Fault, Session};
 
 use crate::input::{self, Origin};
 use crate::output::{self, Diagnostic, Status, Theme};
@@ -66,7 +66,7 @@ impl SessionArguments {
                 _ => builder.snapshot(&origin.to_string(), text),
             };
         }
-        builder.build().map_err(|error| report(&error, &files))
+        builder.build().map_err(|error| report("the metadata", &with_hints(error.faults, &files), &files))
     }
 
     fn read_metadata(&self) -> Result<Vec<(Origin, String)>, Status> {
@@ -81,20 +81,31 @@ impl SessionArguments {
     }
 }
 
-fn report(error: &MetadataError, files: &[(Origin, String)]) -> Status {
+fn with_hints(mut faults: Vec<Fault>, files: &[(Origin, String)]) -> Vec<Fault> {
+    for fault in &mut faults {
+        let is_named = ["sql", "json"].iter().any(|extension| input::has_extension(fault.file.as_ref(), extension));
+        if !is_named && !source_of(fault, files).trim_start().starts_with('{') {
+            fault.error.hint =
+                Some("this was read as a snapshot; the name of a file of DDL must end in .sql".to_owned());
+        }
+    }
+    faults
+}
+
+fn source_of<'a>(fault: &Fault, files: &'a [(Origin, String)]) -> &'a str {
+    files.iter().find(|(origin, _)| origin.to_string() == fault.file).map_or("", |(_, text)| text)
+}
+
+/// Shows each fault in its file, and says that `what` cannot be used.
+pub(crate) fn report(what: &str, faults: &[Fault], files: &[(Origin, String)]) -> Status {
     // One missing table can take thousands of views with it.
     const SHOWN: usize = 20;
-    for fault in error.faults.iter().take(SHOWN) {
-        let file = files.iter().find(|(origin, _)| origin.to_string() == fault.file);
-        let source = file.map_or("", |(_, text)| text);
-        let mut error = fault.error.clone();
-        let is_named = ["sql", "json"].iter().any(|extension| input::has_extension(fault.file.as_ref(), extension));
-        if !is_named && !source.trim_start().starts_with('{') {
-            error.hint = Some("this was read as a snapshot; the name of a file of DDL must end in .sql".to_owned());
-        }
-        output::tell(&(Diagnostic::error(&error).render(&fault.file, source, Theme::of_stderr()) + "\n"));
+    for fault in faults.iter().take(SHOWN) {
+        output::tell(
+            &(Diagnostic::error(&fault.error).render(&fault.file, source_of(fault, files), Theme::of_stderr()) + "\n"),
+        );
     }
-    let unshown = error.faults.len().saturating_sub(SHOWN);
+    let unshown = faults.len().saturating_sub(SHOWN);
     let more = if unshown > 0 { format!(" ({unshown} not shown)") } else { String::new() };
-    output::fail(&format!("the metadata has {}{more}", output::count(error.faults.len() as u64, "error")))
+    output::fail(&format!("{what} has {}{more}", output::count(faults.len() as u64, "error")))
 }

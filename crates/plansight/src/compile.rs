@@ -1,12 +1,17 @@
 //! Runs the compiler's stages on one statement.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use plansight_analyzer::{Analysis, analyze};
-use plansight_base::{Result, with_stack};
-use plansight_syntax::{Parsed, outline, parse_statement};
+use plansight_base::with_stack;
+use plansight_policy::{Request, Result, Rewriting, Verdict};
+use plansight_syntax::{Parsed, TokenKind, outline, parse_statement, tokenize};
 
 use crate::error::contain_panic;
+use crate::inspection::warnings;
 use crate::source::Source;
-use crate::{Checked, Error, ExplainOptions, Explanation, Inspection, Session, Stage};
+use crate::{Checked, Error, ExplainOptions, Explanation, Inspection, Rewritten, Session, Stage};
 
 pub(crate) struct Compilation<'a> {
     pub(crate) source: Source<'a>,
@@ -15,35 +20,88 @@ pub(crate) struct Compilation<'a> {
 
 impl Compilation<'_> {
     pub(crate) fn inspect(&self) -> Result<Inspection, Error> {
-        self.run(|parsed| Inspection::of(&analyze(self.source.sql, parsed, &self.session.state)?, self.source))
+        self.run(|parsed| Ok(Inspection::of(&analyze(self.source.sql, parsed, &self.session.state)?, self.source)?))
     }
 
     pub(crate) fn check(&self) -> Result<Checked, Error> {
-        self.run(|parsed| Ok(Checked::of(&self.analyze_strictly(parsed)?, self.source)))
+        self.run(|parsed| {
+            let Some(policy) = &self.session.policy else {
+                let Analysis { kind, facts, .. } = self.analyze_strictly(parsed)?;
+                return Ok(Checked { kind: kind.name(), warnings: warnings(&facts.warnings, self.source) });
+            };
+            let verdict = self.session.ask(self.source.sql, parsed, true, |request| policy.0.check(request))?;
+            Ok(Checked { kind: verdict.analysis.kind.name(), warnings: warnings(&verdict.warnings, self.source) })
+        })
+    }
+
+    pub(crate) fn rewrite(&self) -> Result<Rewritten, Error> {
+        self.run(|parsed| {
+            let Rewriting { verdict, change } = self.apply_policy(parsed, true)?;
+            let (sql, rest) =
+                (change.as_ref().map_or(self.source.sql, |change| &change.sql), self.after_semicolon(parsed));
+            Ok(Rewritten {
+                sql: sql[..sql.len() - rest].to_owned(),
+                warnings: warnings(&verdict.warnings, self.source),
+            })
+        })
+    }
+
+    /// The length of what follows the statement, if a semicolon is in it.
+    fn after_semicolon(&self, parsed: &Parsed) -> usize {
+        let rest = &self.source.sql[parsed.statement.span.end as usize..];
+        if tokenize(rest).any(|token| token.kind == TokenKind::Semicolon) { rest.len() } else { 0 }
     }
 
     pub(crate) fn explain(&self, options: &ExplainOptions) -> Result<Explanation, Error> {
-        self.run(|parsed| match options.stage {
-            Stage::Ast => Ok(Explanation::of_syntax(outline(&parsed.statement))),
-            _ => Explanation::of_analysis(
-                self.analyze_strictly(parsed)?,
-                options,
-                self.session.state.limits,
-                self.source,
-            ),
+        self.run(|parsed| {
+            if options.stage == Stage::Ast {
+                return Ok(Explanation::of_syntax(outline(&parsed.statement)));
+            }
+            // A guard does not keep anyone from seeing the plan that it objects to.
+            let Rewriting { verdict, change } = self.apply_policy(parsed, false)?;
+            let mut analysis = Arc::unwrap_or_clone(change.map_or(verdict.analysis, |change| change.analysis));
+            analysis.facts.warnings = verdict.warnings;
+            Ok(Explanation::of_analysis(analysis, options, self.session.state.limits, self.source)?)
         })
+    }
+
+    pub(crate) fn apply_policy(&self, parsed: &Parsed, applies_guards: bool) -> Result<Rewriting> {
+        if let Some(policy) = &self.session.policy {
+            return self.session.ask(self.source.sql, parsed, applies_guards, |request| policy.0.rewrite(request));
+        }
+        let analysis = self.analyze_strictly(parsed)?;
+        let warnings = analysis.facts.warnings.clone();
+        Ok(Rewriting { verdict: Verdict { analysis: analysis.into(), warnings }, change: None })
     }
 
     pub(crate) fn run<T>(&self, after_parsing: impl FnOnce(&Parsed) -> Result<T>) -> Result<T, Error> {
         // Dropping a tree or a type of full height recurses with no guard of its own.
         let stages = || after_parsing(&parse_statement(self.source.sql, &self.session.parse_options())?);
-        contain_panic(|| with_stack(stages)).map_err(|error| self.source.error(&error))
+        contain_panic(|| with_stack(stages)).map_err(|refusal| self.source.refusal(*refusal))
     }
 
-    pub(crate) fn analyze_strictly(&self, parsed: &Parsed) -> Result<Analysis> {
-        match &self.session.state {
-            state if state.strict => analyze(self.source.sql, parsed, state),
-            state => analyze(self.source.sql, parsed, &plansight_analyzer::Session { strict: true, ..state.clone() }),
+    fn analyze_strictly(&self, parsed: &Parsed) -> Result<Analysis> {
+        Ok(analyze(self.source.sql, parsed, &self.session.strict_state())?)
+    }
+}
+
+impl Session {
+    pub(crate) fn strict_state(&self) -> Cow<'_, plansight_analyzer::Session> {
+        match &self.state {
+            state if state.strict => Cow::Borrowed(state),
+            state => Cow::Owned(plansight_analyzer::Session { strict: true, ..state.clone() }),
         }
+    }
+
+    /// Puts a statement before the policy.
+    pub(crate) fn ask<T>(
+        &self,
+        sql: &str,
+        parsed: &Parsed,
+        applies_guards: bool,
+        question: impl FnOnce(Request<'_>) -> T,
+    ) -> T {
+        let (session, source) = (&*self.strict_state(), self.source.as_deref());
+        question(Request { sql, parsed, session, source, keeps_prepared: false, applies_guards })
     }
 }

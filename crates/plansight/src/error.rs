@@ -7,6 +7,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use plansight_base::Code;
 use serde::Serialize;
 
+use crate::Denial;
+
 /// Why a statement is refused.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -22,6 +24,9 @@ pub struct Error {
     /// Advice that Trino would not give, such as "did you mean".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// Present if a [`Policy`](crate::Policy)'s rule or guard decided it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub denial: Option<Box<Denial>>,
     /// The bytes at fault in the text that was passed in. Records leave it out.
     #[serde(skip)]
     pub range: Option<Range<usize>>,
@@ -30,7 +35,7 @@ pub struct Error {
 impl Error {
     /// An error without a position, for a caller that refuses a statement itself.
     pub fn new(name: &'static str, message: impl Into<String>) -> Self {
-        Self { name, line: None, column: None, message: message.into(), hint: None, range: None }
+        Self { name, line: None, column: None, message: message.into(), hint: None, denial: None, range: None }
     }
 }
 
@@ -82,7 +87,7 @@ pub struct MetadataError {
     pub faults: Vec<Fault>,
 }
 
-/// One error in a metadata file.
+/// One error in a file of metadata or of a policy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
@@ -95,11 +100,15 @@ pub struct Fault {
 /// Writes a line for each fault.
 impl fmt::Display for MetadataError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, Fault { file, error }) in self.faults.iter().enumerate() {
-            write!(f, "{}{file}: {error}", if index == 0 { "" } else { "\n" })?;
-        }
-        Ok(())
+        write_faults(f, &self.faults)
     }
+}
+
+pub(crate) fn write_faults(f: &mut fmt::Formatter<'_>, faults: &[Fault]) -> fmt::Result {
+    for (index, Fault { file, error }) in faults.iter().enumerate() {
+        write!(f, "{}{file}: {error}", if index == 0 { "" } else { "\n" })?;
+    }
+    Ok(())
 }
 
 impl std::error::Error for MetadataError {}
@@ -107,12 +116,12 @@ impl std::error::Error for MetadataError {}
 /// Turns a panic into an error, so that a bug costs one statement and not a whole batch.
 ///
 /// A compilation shares nothing that it could leave half changed.
-pub(crate) fn contain_panic<T>(compile: impl FnOnce() -> plansight_base::Result<T>) -> plansight_base::Result<T> {
+pub(crate) fn contain_panic<T, E: From<plansight_base::Error>>(compile: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
     catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|panic| {
         let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         let message = format!("Internal error: {}", cause.unwrap_or("unknown cause"));
         let hint = "this is a bug in plansight; please report it with the statement".to_owned();
-        Err(plansight_base::Error::unplaced(Code::GenericInternalError, message).with_hint(hint))
+        Err(plansight_base::Error::unplaced(Code::GenericInternalError, message).with_hint(hint).into())
     })
 }
 
@@ -122,7 +131,7 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_an_internal_error() {
-        let error = contain_panic::<()>(|| panic!("index {} is out of range", 3)).unwrap_err();
+        let error = contain_panic::<(), plansight_base::Error>(|| panic!("index {} is out of range", 3)).unwrap_err();
         assert_eq!(error.to_string(), "GENERIC_INTERNAL_ERROR: Internal error: index 3 is out of range");
     }
 }

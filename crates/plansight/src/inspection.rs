@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::Warning;
 use crate::source::Source;
 
-/// A statement that Trino's analyzer would accept.
+/// A statement that Trino's analyzer would accept, and that the policy, if there is one, lets through.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Checked {
@@ -143,12 +143,6 @@ pub struct Unattributed {
     pub candidates: Vec<String>,
 }
 
-impl Checked {
-    pub(crate) fn of(analysis: &Analysis, source: Source<'_>) -> Self {
-        Self { kind: analysis.kind.name(), warnings: warnings(&analysis.facts, source) }
-    }
-}
-
 impl Inspection {
     pub(crate) fn of(analysis: &Analysis, source: Source<'_>) -> plansight_base::Result<Self> {
         let (facts, lineage) = (&analysis.facts, analysis.lineage()?);
@@ -185,7 +179,7 @@ impl Inspection {
             select_star: facts.select_star,
             influences: influences.collect(),
             unattributed: unattributed.collect(),
-            warnings: warnings(facts, source),
+            warnings: warnings(&facts.warnings, source),
         })
     }
 }
@@ -199,9 +193,9 @@ pub(crate) fn reads(facts: &Facts) -> Vec<Read> {
     facts.reads().into_iter().map(read).collect()
 }
 
-pub(crate) fn warnings(facts: &Facts, source: Source<'_>) -> Vec<Warning> {
-    let positions = source.positions(facts.warnings.iter().map(|warning| warning.span));
-    let placed = facts.warnings.iter().zip(positions).map(|(warning, position)| Warning {
+pub(crate) fn warnings(warnings: &[plansight_analyzer::Warning], source: Source<'_>) -> Vec<Warning> {
+    let positions = source.positions(warnings.iter().map(|warning| warning.span));
+    let placed = warnings.iter().zip(positions).map(|(warning, position)| Warning {
         name: warning.name,
         line: Some(position.line),
         column: Some(position.column),

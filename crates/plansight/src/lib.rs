@@ -39,6 +39,7 @@ mod explain;
 mod formatted;
 mod inspection;
 mod optimizer;
+mod policy;
 mod record;
 mod rewritten;
 mod script;
@@ -56,6 +57,7 @@ pub use inspection::{
     Checked, Influence, Inspection, Join, Object, OutputColumn, Read, Unattributed, Write, WrittenColumn,
 };
 pub use optimizer::{CteSharing, OptimizerOptions};
+pub use policy::{Denial, Policy, PolicyBuilder, PolicyError};
 pub use record::Record;
 pub use rewritten::Rewritten;
 pub use script::{Script, Statement};

@@ -1,10 +1,13 @@
 //! The answer of `optimized_sql`, and how it is made.
 
+use std::sync::Arc;
+
 use plansight_analyzer::Analysis;
 use plansight_base::{Code, Error, Name, Result, bail};
 use plansight_catalog::Type;
 use plansight_optimizer::optimize;
 use plansight_plan::{Node, NodeId, Op, Plan};
+use plansight_policy::Rewriting;
 use plansight_render::plan_to_sql;
 use plansight_syntax::ast::{Query, Statement, StatementKind};
 use plansight_syntax::{Parsed, format_statement, format_statement_line, parse_statement};
@@ -14,7 +17,7 @@ use crate::compile::Compilation;
 use crate::inspection::warnings;
 use crate::{OptimizerOptions, Warning};
 
-/// A statement written anew from its optimized plan.
+/// A statement with its filters and masks, or one written anew from its optimized plan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Rewritten {
@@ -28,38 +31,40 @@ pub struct Rewritten {
 impl Compilation<'_> {
     pub(crate) fn optimized_sql(&self, options: &OptimizerOptions) -> Result<Rewritten, crate::Error> {
         self.run(|parsed| {
-            let limits = self.session.state.limits;
-            let settings = options.settings(limits)?;
-            let Analysis { kind, mut plan, root, facts, .. } = self.analyze_strictly(parsed)?;
-            let (mut statement, span) = (parsed.statement.clone(), parsed.statement.span);
-            let (Some(query), Some(root)) = (query_of(&mut statement), root) else {
-                bail!(
-                    NotSupported,
-                    span,
-                    "Only a query, INSERT or CREATE TABLE AS can be rewritten, not {}",
-                    kind.name()
-                );
+            let Rewriting { verdict, change: None } = self.apply_policy(parsed, true)? else {
+                let message = "A statement that the policy changes cannot be written from its optimized plan";
+                return Err(Error::new(Code::NotSupported, parsed.statement.span, message).into());
             };
-            if !facts.complete {
-                bail!(NotSupported, span, "A statement cannot be rewritten while some of its metadata is unknown");
-            }
-            let root = rows_of(&mut plan, root);
-            let shape = shape_of(&plan, root);
-            let root = optimize(&mut plan, root, &settings)?.root;
-
-            let routines: Vec<_> = query.functions.iter().map(|function| function.name.last().folded()).collect();
-            let mut written = self.parse_own(&plan_to_sql(&mut plan, root, &routines)?)?;
-            if let Some(Query { with, body, order_by, offset, limit, .. }) = query_of(&mut written.statement).cloned() {
-                (query.with, query.body, query.order_by, query.offset, query.limit) =
-                    (with, body, order_by, offset, limit);
-            }
-            let mut sql = format_statement(&statement);
-            if sql.len() > limits.text_bytes {
-                sql = format_statement_line(&statement);
-            }
-            self.verify(&sql, &shape)?;
-            Ok(Rewritten { sql, warnings: warnings(&facts, self.source) })
+            Ok(self.write_from_plan(parsed, Arc::unwrap_or_clone(verdict.analysis), options)?)
         })
+    }
+
+    fn write_from_plan(&self, parsed: &Parsed, analysis: Analysis, options: &OptimizerOptions) -> Result<Rewritten> {
+        let limits = self.session.state.limits;
+        let settings = options.settings(limits)?;
+        let Analysis { kind, mut plan, root, facts, .. } = analysis;
+        let (mut statement, span) = (parsed.statement.clone(), parsed.statement.span);
+        let (Some(query), Some(root)) = (query_of(&mut statement), root) else {
+            bail!(NotSupported, span, "Only a query, INSERT or CREATE TABLE AS can be rewritten, not {}", kind.name());
+        };
+        if !facts.complete {
+            bail!(NotSupported, span, "A statement cannot be rewritten while some of its metadata is unknown");
+        }
+        let root = rows_of(&mut plan, root);
+        let shape = shape_of(&plan, root);
+        let root = optimize(&mut plan, root, &settings)?.root;
+
+        let routines: Vec<_> = query.functions.iter().map(|function| function.name.last().folded()).collect();
+        let mut written = self.parse_own(&plan_to_sql(&mut plan, root, &routines)?)?;
+        if let Some(Query { with, body, order_by, offset, limit, .. }) = query_of(&mut written.statement).cloned() {
+            (query.with, query.body, query.order_by, query.offset, query.limit) = (with, body, order_by, offset, limit);
+        }
+        let mut sql = format_statement(&statement);
+        if sql.len() > limits.text_bytes {
+            sql = format_statement_line(&statement);
+        }
+        self.verify(&sql, &shape)?;
+        Ok(Rewritten { sql, warnings: warnings(&facts.warnings, self.source) })
     }
 
     fn parse_own(&self, sql: &str) -> Result<Parsed> {
@@ -68,8 +73,7 @@ impl Compilation<'_> {
 
     /// Binds the result, so that a plan which SQL cannot say is refused here and not by the cluster.
     fn verify(&self, sql: &str, shape: &[(Name, Type)]) -> Result<()> {
-        let state = plansight_analyzer::Session { strict: true, ..self.session.state.clone() };
-        let bound = plansight_analyzer::analyze(sql, &self.parse_own(sql)?, &state);
+        let bound = plansight_analyzer::analyze(sql, &self.parse_own(sql)?, &self.session.strict_state());
         let Analysis { mut plan, root, .. } = bound.map_err(|error| refusal(&error))?;
         match root.map(|root| rows_of(&mut plan, root)) {
             Some(root) if shape_of(&plan, root) == shape => Ok(()),

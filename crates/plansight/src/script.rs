@@ -9,7 +9,7 @@ use plansight_syntax::{TokenKind, parse_statement, tokenize};
 use crate::compile::Compilation;
 use crate::error::contain_panic;
 use crate::source::Extent;
-use crate::{Checked, Error, ExplainOptions, Explanation, Inspection, Session};
+use crate::{Checked, Error, ExplainOptions, Explanation, Inspection, Rewritten, Session};
 
 /// The statements of a script, in order. Made by [`Session::script`].
 ///
@@ -39,7 +39,7 @@ impl Iterator for Script {
     fn next(&mut self) -> Option<Statement> {
         let statement =
             Statement { text: self.text.clone(), extent: self.extents.next()?, session: self.session.clone() };
-        // An invalid statement changes nothing. Its error comes out when it is asked about.
+        // An invalid or denied statement changes nothing. Its error comes out when it is asked about.
         if let Ok(Some(changed)) = contain_panic(|| session_after(statement.sql(), &self.session)) {
             self.session = changed;
         }
@@ -60,7 +60,7 @@ impl fmt::Debug for Script {
 }
 
 /// `None` if the statement leaves the session as it is.
-fn session_after(sql: &str, session: &Session) -> plansight_base::Result<Option<Session>> {
+fn session_after(sql: &str, session: &Session) -> plansight_policy::Result<Option<Session>> {
     use TokenKind::{DELETE, INSERT, LeftParen, MERGE, SELECT, UPDATE, VALUES, WITH};
     // This runs on one thread for the whole script, so it spares the commonest statements a parse.
     let first = tokenize(sql).next().map(|token| token.kind);
@@ -71,8 +71,11 @@ fn session_after(sql: &str, session: &Session) -> plansight_base::Result<Option<
     if !changes_session(&parsed.statement) {
         return Ok(None);
     }
-    let analysis = analyze(sql, &parsed, &session.state)?;
     let mut changed = session.clone();
+    let analysis = match &session.policy {
+        Some(policy) => session.ask(sql, &parsed, true, |request| policy.0.check(request))?.analysis,
+        None => analyze(sql, &parsed, &session.state)?.into(),
+    };
     changed.state.apply(&analysis);
     Ok(Some(changed))
 }
@@ -125,6 +128,16 @@ impl Statement {
     /// As [`Session::optimized_sql`].
     pub fn optimized_sql(&self, options: &crate::OptimizerOptions) -> Result<crate::Rewritten, Error> {
         self.compilation().optimized_sql(options)
+    }
+
+    /// As [`Session::rewrite`].
+    pub fn rewrite(&self) -> Result<Rewritten, Error> {
+        self.compilation().rewrite()
+    }
+
+    /// The user who runs it.
+    pub fn user(&self) -> Option<&str> {
+        self.session.state.authorization.as_deref().or(self.session.state.user.as_deref())
     }
 
     fn compilation(&self) -> Compilation<'_> {

@@ -1,13 +1,17 @@
 //! The session, and the questions that it answers.
 
 use std::fmt;
+use std::sync::Arc;
 
 use plansight_base::{Name, fold_case};
 use plansight_syntax::ParseOptions;
 
 use crate::compile::Compilation;
 use crate::source::Source;
-use crate::{Checked, Error, ExplainOptions, Explanation, Formatted, Inspection, Script, SessionBuilder, Statement};
+use crate::{
+    Checked, Error, ExplainOptions, Explanation, Formatted, Inspection, Policy, Rewritten, Script, SessionBuilder,
+    Statement,
+};
 
 /// What a statement is compiled against: metadata, a user, and a default catalog and schema.
 ///
@@ -16,11 +20,13 @@ use crate::{Checked, Error, ExplainOptions, Explanation, Formatted, Inspection, 
 #[derive(Clone)]
 pub struct Session {
     pub(crate) state: plansight_analyzer::Session,
+    pub(crate) policy: Option<Policy>,
+    pub(crate) source: Option<Arc<str>>,
 }
 
 impl Default for Session {
     fn default() -> Self {
-        Self { state: plansight_analyzer::Session { strict: false, ..Default::default() } }
+        Self { state: plansight_analyzer::Session { strict: false, ..Default::default() }, policy: None, source: None }
     }
 }
 
@@ -45,6 +51,16 @@ impl Session {
         self.state.user = Some(user.to_owned());
     }
 
+    /// Sets the client's name for itself, as in Trino's `X-Trino-Source` header. Guards can be scoped by it.
+    pub fn set_source(&mut self, source: &str) {
+        self.source = Some(source.into());
+    }
+
+    /// Puts [`check`](Self::check), [`explain`](Self::explain) and [`rewrite`](Self::rewrite) under a policy.
+    pub fn set_policy(&mut self, policy: Policy) {
+        self.policy = Some(policy);
+    }
+
     /// Finds what one statement reads, writes and returns.
     ///
     /// Unless the session is [strict](SessionBuilder::strict), a table in a catalog without metadata is no error.
@@ -59,7 +75,9 @@ impl Session {
         self.compilation(sql).inspect()
     }
 
-    /// Decides whether Trino's analyzer would accept one statement. Every table must be known.
+    /// Decides whether Trino's analyzer would accept one statement, and whether the [`Policy`] lets the user run it.
+    ///
+    /// Every table must be known.
     pub fn check(&self, sql: &str) -> Result<Checked, Error> {
         self.compilation(sql).check()
     }
@@ -89,6 +107,13 @@ impl Session {
     /// ```
     pub fn optimized_sql(&self, sql: &str, options: &crate::OptimizerOptions) -> Result<crate::Rewritten, Error> {
         self.compilation(sql).optimized_sql(options)
+    }
+
+    /// The text to send to a cluster that enforces nothing: the user's own, with the [`Policy`]'s filters and masks.
+    ///
+    /// It refuses what [`check`](Self::check) does, and what cannot be rewritten safely.
+    pub fn rewrite(&self, sql: &str) -> Result<Rewritten, Error> {
+        self.compilation(sql).rewrite()
     }
 
     /// Lays out every statement of a script, keeping its comments. One that does not parse stays as written.

@@ -1,9 +1,10 @@
 //! A statement's text within a longer one, and the way from its spans to lines and columns.
 
 use plansight_base::{Position, Span};
+use plansight_policy::Refusal;
 use plansight_syntax::{ParseOptions, split_script};
 
-use crate::Error;
+use crate::{Denial, Error};
 
 /// Where a statement lies in the text that was passed in.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +78,10 @@ impl<'a> Source<'a> {
         self.error_at(error, self.positions(error.span()).pop())
     }
 
+    pub(crate) fn refusal(&self, refusal: Refusal) -> Error {
+        Error { denial: refusal.denial.map(|denial| Box::new(Denial::of(denial))), ..self.error(&refusal.error) }
+    }
+
     pub(crate) fn errors(&self, errors: &[plansight_base::Error]) -> Vec<Error> {
         let mut positions = self.positions(errors.iter().filter_map(|error| error.span())).into_iter();
         errors.iter().map(|error| self.error_at(error, error.span().and_then(|_| positions.next()))).collect()
@@ -89,6 +94,7 @@ impl<'a> Source<'a> {
             column: position.map(|position| position.column),
             message: error.message().to_owned(),
             hint: error.hint().map(str::to_owned),
+            denial: None,
             range: error.span().map(|span| self.range(span)),
         }
     }

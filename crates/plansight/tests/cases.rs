@@ -79,7 +79,7 @@ fn rewrite(case: &mut TestCase, session: &Session, sql: &str) -> String {
     session.optimized_sql(sql, &options).map_or_else(|error| describe_error(&error), |rewritten| rewritten.sql + "\n")
 }
 
-fn argument(case: &mut TestCase, name: &str) -> Option<String> {
+pub(crate) fn argument(case: &mut TestCase, name: &str) -> Option<String> {
     case.try_take_arg(name).unwrap()
 }
 
@@ -116,16 +116,16 @@ fn ask(question: &str, statement: &Statement, stage: Stage) -> String {
 }
 
 /// Sets all lines but the first apart from the next answer's.
-fn indent(answer: &str) -> String {
+pub(crate) fn indent(answer: &str) -> String {
     answer.trim_end().replace('\n', "\n  ") + "\n"
 }
 
-fn describe_error(error: &Error) -> String {
+pub(crate) fn describe_error(error: &Error) -> String {
     let hint = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
     format!("{error}{hint}").replace('\n', "\\n") + "\n"
 }
 
-fn describe_warnings(warnings: &[Warning]) -> String {
+pub(crate) fn describe_warnings(warnings: &[Warning]) -> String {
     warnings.iter().map(|warning| format!("warning {warning}\n")).collect()
 }
 

@@ -4,4 +4,5 @@ mod api;
 mod cases;
 mod explain;
 mod mutations;
+mod policy;
 mod rewriting;

@@ -1,16 +1,31 @@
 //! Decides whether a user may run a statement, and writes filters and masks into its text. Internal to plansight.
+//!
+//! Start at [`Policy::check`] and [`Policy::rewrite`].
+//!
+//! # Invariants
+//!
+//! - What is not understood is refused.
+//! - A rewrite splices the user's own text from the binder's facts. Neither the optimizer nor the SQL generator has a
+//!   part in it.
+//! - Each rewrite is bound again, and refused unless every protected scan is wrapped and the output is unchanged.
+//! - There is no I/O.
 
-#[allow(dead_code)]
 mod access;
-#[allow(dead_code)]
 mod decide;
+mod gate;
 mod groups;
 mod identity;
 mod protection;
+mod reach;
 mod refusal;
+mod splice;
+mod targets;
+mod verify;
 
 pub use access::AccessRules;
+pub use gate::{Change, Policy, Request, Rewriting, Settings, Verdict};
 pub use groups::Groups;
 pub use identity::{Actor, Identity};
 pub use protection::{Expression, Protection};
 pub use refusal::{Denial, Fault, Refusal, Result, Rule};
+pub use splice::edits::Origins;

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use plansight_base::{Error, Name, Position};
+use plansight_base::{Error, Name, Position, Span};
+use plansight_catalog::TableName;
+
+use crate::{Actor, Protection};
 
 pub type Result<T, E = Box<Refusal>> = std::result::Result<T, E>;
 
@@ -32,6 +35,19 @@ pub struct Rule {
     pub name: Arc<str>,
     /// Where it starts in its file.
     pub line: Option<u32>,
+}
+
+impl Refusal {
+    pub(crate) fn by_rule(error: Error, protection: &Protection, table: &TableName, actor: &Actor) -> Box<Self> {
+        let (user, rule) = (actor.identity.user.clone(), protection.rule.clone());
+        Box::new(Self { error, denial: Some(Denial { user, object: table.to_string(), columns: Vec::new(), rule }) })
+    }
+
+    /// What lies behind a name has that name's place.
+    pub(crate) fn at(mut self: Box<Self>, span: Span) -> Box<Self> {
+        self.error = self.error.at(span);
+        self
+    }
 }
 
 impl From<Error> for Box<Refusal> {

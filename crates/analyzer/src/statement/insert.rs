@@ -71,8 +71,7 @@ impl Binder<'_> {
         let columns = Writable::of(&table).listed(insert.columns.iter(), "Insert", |name| name.span)?;
         let written = self.store_rows(&query, &columns, insert.query.span)?;
         if let Some(text) = self.source.mapped {
-            let types = query.fields.visible().map(|field| self.plan[field.column].ty.clone());
-            let columns = columns.into_iter().map(|column| column.name).zip(types).collect();
+            let columns = columns.into_iter().map(|column| column.name).collect();
             let first = insert.query.with.as_ref().map_or(insert.query.body.span(), |with| with.span);
             let site =
                 InsertSite { table: table.clone(), target: target.span, columns, query: first.to(insert.query.span) };

@@ -4,6 +4,7 @@ use plansight::{Checked, Error, Statement, Warning};
 
 use crate::batch::{BatchArguments, Question};
 use crate::output::{Format, Report, Status, Tally, Theme, count};
+use crate::policy::PolicyArguments;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -16,10 +17,13 @@ Examples:
 pub(crate) struct Arguments {
     #[command(flatten)]
     batch: BatchArguments,
+
+    #[command(flatten)]
+    policy: PolicyArguments,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
-    let mut printer = match arguments.batch.run(arguments, true) {
+    let mut printer = match arguments.batch.run(arguments, Some(&arguments.policy)) {
         Ok(printer) => printer,
         Err(status) => return status,
     };

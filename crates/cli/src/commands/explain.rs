@@ -6,6 +6,7 @@ use super::inspect::read_rows;
 use crate::batch::{BatchArguments, Question};
 use crate::optimizer::OptimizerArguments;
 use crate::output::{self, Printer, Sections, Status, Theme};
+use crate::policy::PolicyArguments;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -36,6 +37,9 @@ pub(crate) struct Arguments {
     batch: BatchArguments,
 
     #[command(flatten)]
+    policy: PolicyArguments,
+
+    #[command(flatten)]
     optimizer: OptimizerArguments,
 }
 
@@ -63,7 +67,7 @@ pub(crate) fn run(arguments: &Arguments) -> Status {
         Stage::Distributed => plansight::Stage::Distributed,
     });
     (options.costs, options.io, options.trace, options.optimizer) = (costs, io, trace, arguments.optimizer.options());
-    arguments.batch.run(&options, true).map_or_else(|status| status, Printer::finish)
+    arguments.batch.run(&options, Some(&arguments.policy)).map_or_else(|status| status, Printer::finish)
 }
 
 impl Question for ExplainOptions {

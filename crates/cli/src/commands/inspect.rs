@@ -17,7 +17,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
-    arguments.batch.run(arguments, arguments.batch.strict).map_or_else(|status| status, Printer::finish)
+    arguments.batch.run(arguments, None).map_or_else(|status| status, Printer::finish)
 }
 
 impl Question for Arguments {

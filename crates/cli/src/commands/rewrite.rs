@@ -7,10 +7,12 @@ use plansight::{Error, OptimizerOptions, Rewritten, Statement, Warning};
 use crate::batch::{BatchArguments, Question};
 use crate::optimizer::OptimizerArguments;
 use crate::output::{self, Printer, Status, Theme, printable_lines};
+use crate::policy::PolicyArguments;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  plansight rewrite --rules rules.json --groups groups.txt --metadata schema.sql --user ana query.sql
   plansight rewrite --optimize -e 'SELECT name FROM tpch.tiny.nation WHERE regionkey = 1 OR regionkey = 2'
   plansight rewrite --optimize --disable push_predicates --catalog tpch --schema tiny query.sql")]
 pub(crate) struct Arguments {
@@ -22,21 +24,28 @@ pub(crate) struct Arguments {
     batch: BatchArguments,
 
     #[command(flatten)]
+    policy: PolicyArguments,
+
+    #[command(flatten)]
     optimizer: OptimizerArguments,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
-    if !arguments.optimize {
-        return output::fail("rewrite needs --optimize");
+    if !arguments.optimize && arguments.policy.is_empty() {
+        return output::fail("rewrite needs a policy, such as --rules FILE, or --optimize");
     }
-    arguments.batch.run(&arguments.optimizer.options(), true).map_or_else(|status| status, Printer::finish)
+    let question = Rewrite(arguments.optimize.then(|| arguments.optimizer.options()));
+    arguments.batch.run(&question, Some(&arguments.policy)).map_or_else(|status| status, Printer::finish)
 }
 
-impl Question for OptimizerOptions {
+/// With options, from the optimized plan.
+struct Rewrite(Option<OptimizerOptions>);
+
+impl Question for Rewrite {
     type Answer = Rewritten;
 
     fn ask(&self, statement: &Statement) -> Result<Rewritten, Error> {
-        statement.optimized_sql(self)
+        self.0.as_ref().map_or_else(|| statement.rewrite(), |options| statement.optimized_sql(options))
     }
 
     /// Only a terminal gets control characters escaped, since that changes a quoted name.

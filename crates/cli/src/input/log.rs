@@ -27,6 +27,7 @@ pub(crate) struct Entry<'a> {
     pub(crate) user: Option<String>,
     pub(crate) catalog: Option<String>,
     pub(crate) schema: Option<String>,
+    pub(crate) source: Option<String>,
     pub(crate) dialect: Option<String>,
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use plansight::{Error, Warning};
+use plansight::{Denial, Error, Warning};
 
 use super::text::{Theme, is_unsafe, printable};
 
@@ -16,18 +16,20 @@ pub(crate) struct Diagnostic<'a> {
     name: &'a str,
     message: &'a str,
     hint: Option<&'a str>,
+    denial: Option<&'a Denial>,
     position: Option<(u32, u32)>,
     range: Option<Range<usize>>,
 }
 
 impl<'a> Diagnostic<'a> {
     pub(crate) fn error(error: &'a Error) -> Self {
-        let Error { name, message, hint, line, column, range, .. } = error;
+        let Error { name, message, hint, denial, line, column, range, .. } = error;
         Self {
             level: Level::ERROR,
             name,
             message,
             hint: hint.as_deref(),
+            denial: denial.as_deref(),
             position: line.zip(*column),
             range: range.clone(),
         }
@@ -35,7 +37,15 @@ impl<'a> Diagnostic<'a> {
 
     pub(crate) fn warning(warning: &'a Warning) -> Self {
         let Warning { name, message, line, column, range, .. } = warning;
-        Self { level: Level::WARNING, name, message, hint: None, position: line.zip(*column), range: range.clone() }
+        Self {
+            level: Level::WARNING,
+            name,
+            message,
+            hint: None,
+            denial: None,
+            position: line.zip(*column),
+            range: range.clone(),
+        }
     }
 
     pub(crate) fn has_position(&self) -> bool {
@@ -51,12 +61,21 @@ impl<'a> Diagnostic<'a> {
             Snippet::source(text).line_start(line as usize).annotation(AnnotationKind::Primary.span(marked))
         });
         let hint = self.hint.map(|hint| Level::HELP.message(printable(hint)));
-        let group = self.level.clone().primary_title(message).id(self.name).elements(snippet).elements(hint);
+        let denial = self.denial.map(|denial| Level::NOTE.message(printable(&decided_by(denial)).into_owned()));
+        let group =
+            self.level.clone().primary_title(message).id(self.name).elements(snippet).elements(denial).elements(hint);
         let renderer = if theme.has_color { Renderer::styled() } else { Renderer::plain() };
         // The excerpt is clipped already. So the renderer need not clip it, and cannot count the column.
         let position = self.position.map(|(line, column)| format!(":{line}:{column}")).unwrap_or_default();
         let place = theme.strong(&format!("{}{position}:", printable(place)));
         format!("{place} {}\n", renderer.term_width(16 * CONTEXT).render(&[group]))
+    }
+}
+
+fn decided_by(Denial { user, rule, rule_line, .. }: &Denial) -> String {
+    match rule_line {
+        Some(line) => format!("for user '{user}', {rule} on line {line} decides"),
+        None => format!("for user '{user}', no rule of {rule} allows it"),
     }
 }
 

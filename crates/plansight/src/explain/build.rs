@@ -50,7 +50,7 @@ impl Explanation {
             };
             facts.warnings.push(warning);
         }
-        Ok(Self { reads: reads(&facts), warnings: warnings(&facts, source), ..explanation.finished(format) })
+        Ok(Self { reads: reads(&facts), warnings: warnings(&facts.warnings, source), ..explanation.finished(format) })
     }
 
     fn finished(mut self, format: ExplainFormat) -> Self {

@@ -81,6 +81,7 @@ impl Privileges {
 #[derive(Debug)]
 pub(crate) struct TableGrant {
     pub(crate) privileges: Privileges,
+    #[allow(dead_code)]
     pub(crate) columns: Vec<ColumnRule>,
     /// The filter, with what `columns` masks and denies.
     pub(crate) protection: Option<Arc<Protection>>,
@@ -90,6 +91,7 @@ pub(crate) struct TableGrant {
 pub(crate) struct ColumnRule {
     /// Trino compares it with the column's name in its exact letter case.
     pub(crate) name: Name,
+    #[allow(dead_code)]
     pub(crate) line: u32,
     pub(crate) allow: bool,
     pub(crate) mask: Option<Expression>,

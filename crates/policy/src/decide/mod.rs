@@ -19,7 +19,7 @@ pub(crate) fn decide(
     groups: &Groups,
     identity: &Identity,
     session: &Session,
-    _parsed: &plansight_syntax::Parsed,
+
     outcome: Result<&Analysis, &Failure>,
 ) -> Result<()> {
     let judge = Judge { rules, groups, identity, session };

@@ -1,0 +1,97 @@
+//! Runs the files under `policy/cases/`, in a session with `shop.sql` loaded and `shop.sales` in use.
+//!
+//! | Directive | Does |
+//! |---|---|
+//! | `rules`, `groups` | Sets that file of the policy for the rest of the cases, and prints `ok` or its faults |
+//! | `metadata` | Adds DDL |
+//! | `check`, `rewrite`, `explain` | Prints the answer to each statement of a script |
+//!
+//! The last three take `user=` (`ana` by default), `owner=` (`admin`; `none` unsets it), `source=` and `release=`.
+
+mod positions;
+
+use std::collections::BTreeMap;
+
+use datadriven::TestCase;
+use plansight::{Error, Policy, PolicyError, Session, Stage, Statement};
+
+use crate::cases::{argument, describe_error, describe_warnings, indent};
+
+#[derive(Default)]
+struct Files {
+    ddl: Vec<String>,
+    policy: BTreeMap<String, String>,
+}
+
+#[test]
+fn cases() {
+    datadriven::walk("tests/policy/cases", |file| {
+        let mut files = Files { ddl: vec![include_str!("../shop.sql").to_owned()], ..Files::default() };
+        file.run(|case| files.run(case));
+    });
+}
+
+impl Files {
+    fn run(&mut self, case: &mut TestCase) -> String {
+        let (directive, input) = (case.directive.clone(), case.input.clone());
+        match directive.as_str() {
+            "metadata" => {
+                self.ddl.push(input);
+                "ok\n".to_owned()
+            }
+            "rules" | "groups" => {
+                self.policy.insert(directive, input);
+                let faults =
+                    |error: PolicyError| error.faults.iter().map(|fault| describe_error(&fault.error)).collect();
+                self.policy().map_or_else(faults, |_| "ok\n".to_owned())
+            }
+            question => {
+                let script = self.session(case).script(input);
+                case.expect_empty().unwrap();
+                script.map(|statement| indent(&ask(question, &statement).unwrap_or_else(describe_refusal))).collect()
+            }
+        }
+    }
+
+    fn policy(&self) -> Result<Policy, PolicyError> {
+        let builder = self.policy.iter().fold(Policy::builder(), |builder, (file, text)| match file.as_str() {
+            "rules" => builder.rules(file, text),
+            _ => builder.groups(file, text),
+        });
+        builder.build()
+    }
+
+    fn session(&self, case: &mut TestCase) -> Session {
+        let user = argument(case, "user").unwrap_or("ana".into());
+        let mut builder = Session::builder().catalog("shop").schema("sales").user(&user);
+        match argument(case, "owner").as_deref() {
+            Some("none") => {}
+            owner => builder = builder.view_owner(owner.unwrap_or("admin")),
+        }
+        if let Some(release) = argument(case, "release") {
+            builder = builder.release(release.parse().unwrap());
+        }
+        let mut session = self.ddl.iter().fold(builder, |builder, text| builder.ddl("metadata", text)).build().unwrap();
+        argument(case, "source").inspect(|source| session.set_source(source));
+        session.set_policy(self.policy().unwrap());
+        session
+    }
+}
+
+fn ask(question: &str, statement: &Statement) -> Result<String, Error> {
+    Ok(match question {
+        "check" => format!("ok\n{}", describe_warnings(&statement.check()?.warnings)),
+        "rewrite" => {
+            let rewritten = statement.rewrite()?;
+            let sql = if rewritten.sql == statement.sql() { "unchanged" } else { &rewritten.sql };
+            format!("{sql}\n{}", describe_warnings(&rewritten.warnings))
+        }
+        "explain" => statement.explain(Stage::Optimized)?.plan,
+        other => panic!("unknown directive {other}"),
+    })
+}
+
+fn describe_refusal(error: Error) -> String {
+    let denial = error.denial.as_ref().map(|denial| format!(" [{}: {}]", denial.user, denial.rule));
+    format!("{}{}", describe_error(&error).trim_end(), denial.unwrap_or_default())
+}

@@ -1,0 +1,223 @@
+//! A policy, and the two questions that it answers.
+
+use std::sync::{Arc, LazyLock};
+
+use plansight_analyzer::{Analysis, Effect, Session, StatementKind, Warning, analyze_with_texts};
+use plansight_base::{Code, Error, Name, Span};
+use plansight_catalog::Security;
+use plansight_syntax::Parsed;
+
+use crate::decide::{decide, decide_waived};
+use crate::reach::{ClauseCache, Passage, Reach};
+use crate::splice::edits::{Edit, Origins, apply};
+use crate::splice::{Aliases, Splicer, Written};
+use crate::verify::verify;
+use crate::{AccessRules, Actor, Groups, Identity, Refusal, Result, targets};
+
+/// The first release with `system.builtin`, and with functions that can shadow those in it.
+const FIRST_WITH_ROUTINES: u32 = 431;
+
+#[derive(Default)]
+pub struct Policy {
+    /// Without them, everyone may do everything.
+    pub rules: Option<AccessRules>,
+    pub groups: Option<Groups>,
+    pub settings: Settings,
+    pub(crate) clauses: ClauseCache,
+}
+
+/// How filters and masks are applied.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    /// Keeps the user's conditions from running on hidden rows, at the price of their pushdown.
+    pub barrier: bool,
+    /// Lets a protected table be read as of an earlier version, whose columns may have meant something else.
+    pub time_travel: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub sql: &'a str,
+    pub parsed: &'a Parsed,
+    /// It must be strict.
+    pub session: &'a Session,
+    /// The client's name for itself.
+    pub source: Option<&'a str>,
+    /// Whether the caller can replace a prepared statement's text, and so needs no EXECUTE IMMEDIATE.
+    pub keeps_prepared: bool,
+    /// False to apply the access rules alone.
+    pub applies_guards: bool,
+}
+
+/// A statement that may run.
+pub struct Verdict {
+    pub analysis: Arc<Analysis>,
+    pub warnings: Vec<Warning>,
+}
+
+/// What to send to a cluster that enforces nothing.
+pub struct Rewriting {
+    pub verdict: Verdict,
+    /// `None` if the statement goes as it is.
+    pub change: Option<Change>,
+}
+
+pub struct Change {
+    pub sql: String,
+    pub origins: Origins,
+    /// The new text of the prepared statement that it executes.
+    pub prepared: Option<(Name, String)>,
+    /// Of `sql`.
+    pub analysis: Arc<Analysis>,
+}
+
+struct Judged<'a> {
+    verdict: Verdict,
+    user: Actor,
+    reach: Reach<'a>,
+    passage: Passage,
+    edits: Vec<(usize, Edit)>,
+}
+
+impl Policy {
+    pub fn new(rules: Option<AccessRules>, groups: Option<Groups>, settings: Settings) -> Self {
+        Self { rules, groups, settings, clauses: ClauseCache::default() }
+    }
+
+    pub fn identity(&self, user: &str) -> Arc<Identity> {
+        Arc::new(self.groups().identity(user))
+    }
+
+    fn groups(&self) -> &Groups {
+        static NONE: LazyLock<Groups> = LazyLock::new(Groups::default);
+        self.groups.as_ref().unwrap_or(&NONE)
+    }
+
+    /// The verdict of a Trino that enforced the rules, and then that of the guards.
+    pub fn check(&self, request: Request<'_>) -> Result<Verdict> {
+        self.judge(request).map(|judged| judged.verdict).map_err(|refusal| placed(refusal, request))
+    }
+
+    pub fn rewrite(&self, request: Request<'_>) -> Result<Rewriting> {
+        self.judge_and_splice(request).map_err(|refusal| placed(refusal, request))
+    }
+
+    fn judge_and_splice(&self, request: Request<'_>) -> Result<Rewriting> {
+        let judged = self.judge(request)?;
+        if let Some(rules) = &self.rules {
+            decide_waived(rules, self.groups(), &judged.user.identity, request.session, &judged.verdict.analysis)?;
+        }
+        let Analysis { facts, root, .. } = &*judged.verdict.analysis;
+        let (StatementKind::CreateTableAs, None, [write]) = (judged.verdict.analysis.kind, root, &facts.writes[..])
+        else {
+            return self.splice(judged, request);
+        };
+        // IF NOT EXISTS found the table, so the query was not bound. It would run if the table had been dropped since.
+        let mut session = request.session.clone();
+        session.metadata.drop_table(&write.table);
+        let request = Request { session: &session, ..request };
+        self.splice(self.judge(request)?, request)
+    }
+
+    fn judge<'a>(&'a self, request: Request<'a>) -> Result<Judged<'a>> {
+        let Request { sql, parsed, session, .. } = request;
+        let user = Actor { identity: self.sender(session)?, lends_rights: false };
+        let outcome = analyze_with_texts(sql, parsed, session);
+        if let Some(rules) = &self.rules {
+            decide(rules, self.groups(), &user.identity, session, outcome.as_ref().map_err(|failure| &**failure))?;
+        }
+        let analysis = Arc::new(outcome.map_err(|failure| self.without_leaks(failure.error))?);
+        let mut reach = Reach::new(self, session, user.clone());
+        let passage = reach.statement(&analysis)?;
+        targets::check(&mut reach, &passage, &user)?;
+        let warnings = analysis.facts.warnings.clone();
+        Ok(Judged { verdict: Verdict { analysis, warnings }, user, reach, passage, edits: Vec::new() })
+    }
+
+    fn sender(&self, session: &Session) -> Result<Arc<Identity>> {
+        match session.authorization.as_ref().or(session.user.as_ref()) {
+            Some(user) => Ok(self.identity(user)),
+            None if self.rules.is_none() => Ok(Arc::default()),
+            None => {
+                let error = Error::unplaced(Code::PermissionDenied, "Access Denied: The statement has no user");
+                Err(error.with_hint("name one with --user, or with \"user\" in a query log".to_owned()).into())
+            }
+        }
+    }
+
+    /// A "did you mean" could name what the user may not know of.
+    fn without_leaks(&self, error: Error) -> Error {
+        let names_an_object = matches!(
+            error.code(),
+            Code::CatalogNotFound
+                | Code::SchemaNotFound
+                | Code::TableNotFound
+                | Code::ColumnNotFound
+                | Code::InvalidView
+        );
+        let leaks = self.rules.is_some()
+            && names_an_object
+            && error.hint().is_some_and(|hint| hint.starts_with("did you mean"));
+        if leaks { error.with_hint(None) } else { error }
+    }
+
+    fn splice(
+        &self,
+        Judged { verdict, user, mut reach, passage, edits }: Judged<'_>,
+        request: Request<'_>,
+    ) -> Result<Rewriting> {
+        let analysis = &verdict.analysis;
+        if (!passage.is_touched && edits.is_empty()) || !gives_rows(analysis)? {
+            return Ok(Rewriting { verdict, change: None });
+        }
+        let aliases = Aliases::apart_from([analysis].into_iter().chain(&reach.analyses).map(|analysis| &**analysis));
+        let mut splicer = Splicer {
+            reach: &mut reach,
+            identity: &user.identity,
+            settings: &self.settings,
+            aliases,
+            qualifies_functions: request
+                .session
+                .parse_options()
+                .release
+                .is_none_or(|release| release >= FIRST_WITH_ROUTINES),
+            keeps_prepared: request.keeps_prepared,
+            extra: edits,
+            written: Written::default(),
+        };
+        let (edits, written) = (splicer.own(&passage, 0)?, splicer.written);
+        let (sql, origins) = apply(request.sql, Span::new(0, request.sql.len() as u32), edits);
+        let mut session = request.session.clone();
+        if let Some((name, text)) = &written.prepared {
+            session.prepared.insert_mut(name.clone(), text.as_str().into());
+        }
+        let analysis = verify(&sql, analysis, &written, &session, &mut reach)?;
+        Ok(Rewriting { verdict, change: Some(Change { sql, origins, prepared: written.prepared, analysis }) })
+    }
+}
+
+/// Whether a statement that names a protected table reads its rows. One that stores its text for later is refused,
+/// unless the policy will apply again each time that text runs.
+fn gives_rows(analysis: &Analysis) -> Result<bool> {
+    use StatementKind as K;
+    let is_invoker = |effect: &Effect| match effect {
+        Effect::PutTable(table) => table.view().is_some_and(|view| view.security == Security::Invoker),
+        _ => false,
+    };
+
+    match analysis.kind {
+        K::DescribeInput | K::DescribeOutput | K::RefreshView | K::CreateFunction => Ok(false),
+        K::CreateView if analysis.effects.iter().any(is_invoker) => Ok(false),
+        K::CreateView | K::CreateMaterializedView => {
+            let error =
+                Error::unplaced(Code::NotSupported, "A view over a protected table cannot run with its owner's rights");
+            Err(error.with_hint("create a view with SECURITY INVOKER, or a table".to_owned()).into())
+        }
+        _ => Ok(true),
+    }
+}
+
+fn placed(mut refusal: Box<Refusal>, request: Request<'_>) -> Box<Refusal> {
+    refusal.error = refusal.error.or_at(request.parsed.statement.span);
+    refusal
+}

@@ -1,0 +1,285 @@
+//! Follows a statement into views, filters and masks, each under the identity whose rights apply there.
+//!
+//! It checks the rights on every table and function that it meets, and notes what is protected.
+
+mod clause;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use plansight_analyzer::texts::{CallSite, Form, Role, TableSite, Text};
+use plansight_analyzer::{Analysis, Session, TableReference};
+use plansight_base::{Code, Error, Name, with_stack};
+use plansight_catalog::{Security, Table, TableName, View};
+
+pub(crate) use self::clause::{BoundClause, ClauseCache, Purpose};
+use crate::{Actor, Expression, Policy, Protection, Refusal, Result};
+
+/// The function whose answer a cluster without the policy's group file would get wrong.
+pub(crate) const CURRENT_GROUPS: &str = "current_groups";
+
+/// One text as one actor reads it.
+pub(crate) struct Passage {
+    pub(crate) analysis: Arc<Analysis>,
+    index: usize,
+    /// One for each of the text's table sites.
+    pub(crate) uses: Vec<TableUse>,
+    pub(crate) inner: Vec<Rc<Passage>>,
+    /// Whether a cluster that enforces nothing would give another answer than one that enforces the policy.
+    pub(crate) is_touched: bool,
+}
+
+impl Passage {
+    pub(crate) fn text(&self) -> &Text {
+        &self.analysis.facts.texts[self.index]
+    }
+
+    pub(crate) fn reference(&self, site: &TableSite) -> &TableReference {
+        &self.analysis.facts.references[site.reference]
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct TableUse {
+    pub(crate) shield: Option<Rc<Shield>>,
+    /// A view's text, if the policy touches it.
+    pub(crate) view: Option<Rc<Passage>>,
+}
+
+impl TableUse {
+    pub(crate) fn is_touched(&self) -> bool {
+        self.shield.is_some() || self.view.is_some()
+    }
+}
+
+/// A table's protection, bound and checked.
+pub(crate) struct Shield {
+    pub(crate) protection: Arc<Protection>,
+    pub(crate) filter: Option<Clause>,
+    /// Only those of columns that the table has.
+    pub(crate) masks: HashMap<Name, Clause>,
+}
+
+/// A filter or a mask, inside a query over its table alone.
+pub(crate) struct Clause {
+    pub(crate) passage: Passage,
+    pub(crate) bound: BoundClause,
+}
+
+pub(crate) struct Reach<'a> {
+    policy: &'a Policy,
+    session: &'a Session,
+    /// The user who sent the statement.
+    user: Actor,
+    views: HashMap<(TableName, Actor), Rc<Passage>>,
+    shields: HashMap<(TableName, Actor), Rc<Shield>>,
+    /// The shields being made. To meet one of them again is a cycle.
+    unfinished: HashSet<(TableName, Actor)>,
+    /// Those of filters and masks.
+    pub(crate) analyses: Vec<Arc<Analysis>>,
+}
+
+/// The texts of an analysis, with those of views by name.
+struct Texts<'a> {
+    analysis: &'a Arc<Analysis>,
+    views: HashMap<&'a TableName, usize>,
+}
+
+impl<'a> Texts<'a> {
+    fn of(analysis: &'a Arc<Analysis>) -> Self {
+        let texts = analysis.facts.texts.iter().enumerate();
+        let views = texts
+            .filter_map(|(index, text)| if let Role::View(name) = &text.role { Some((name, index)) } else { None });
+        Self { analysis, views: views.collect() }
+    }
+}
+
+impl<'a> Reach<'a> {
+    pub(crate) fn new(policy: &'a Policy, session: &'a Session, user: Actor) -> Self {
+        let (views, shields, unfinished, analyses) = Default::default();
+        Self { policy, session, user, views, shields, unfinished, analyses }
+    }
+
+    pub(crate) fn statement(&mut self, analysis: &Arc<Analysis>) -> Result<Passage> {
+        self.passage(&Texts::of(analysis), 0, &self.user.clone(), None)
+    }
+
+    pub(crate) fn knows_groups(&self) -> bool {
+        self.policy.groups.is_some()
+    }
+
+    /// The table that an INSERT writes, for which the user needs no right to select.
+    pub(crate) fn written(&mut self, table: &Arc<Table>) -> Result<Option<Rc<Shield>>> {
+        self.shield(table, &self.user.clone())
+    }
+
+    /// Whether the user may be sent to this table or view by its name alone.
+    pub(crate) fn is_plain(&mut self, analysis: &Arc<Analysis>, tables: &[&Arc<Table>]) -> Result<bool> {
+        let (texts, user) = (Texts::of(analysis), self.user.clone());
+        tables.iter().try_fold(true, |plain, table| Ok(plain && !self.table_use(&texts, table, &user)?.is_touched()))
+    }
+
+    /// `subject` is the site of the table that the text is a filter or a mask of.
+    fn passage(&mut self, texts: &Texts<'_>, index: usize, actor: &Actor, subject: Option<usize>) -> Result<Passage> {
+        let facts = &texts.analysis.facts;
+        let text = &facts.texts[index];
+        let mut uses = Vec::with_capacity(text.tables.len());
+        for (at, site) in text.tables.iter().enumerate() {
+            let reference = &facts.references[site.reference];
+            let table_use = if subject == Some(at) {
+                self.subject(reference, actor)
+            } else {
+                self.mention(texts, site, reference, actor)
+            };
+            uses.push(table_use.map_err(|refusal| refusal.at(reference.span))?);
+        }
+        let mut is_touched = uses.iter().any(TableUse::is_touched);
+        for call in &text.calls {
+            match call {
+                CallSite::Routine { function, gives_table, call } => {
+                    let checked =
+                        self.policy.rules.iter().try_for_each(|rules| rules.check_call(actor, function, *gives_table));
+                    checked.map_err(|refusal| if index == 0 { refusal.at(*call) } else { refusal })?;
+                }
+                CallSite::Builtin { function, .. } => is_touched |= function == CURRENT_GROUPS && self.knows_groups(),
+                CallSite::Implied(_) | CallSite::CurrentUser(_) => {}
+            }
+        }
+        if let Some(insert) = &text.insert {
+            let shield = self.written(&insert.table)?;
+            is_touched |= shield.is_some_and(|shield| shield.filter.is_some());
+        }
+        let inner = text.inner.iter().map(|&inner| Ok(Rc::new(self.passage(texts, inner, actor, None)?)));
+        let inner = inner.collect::<Result<Vec<_>>>()?;
+        is_touched |= inner.iter().any(|inner| inner.is_touched);
+        Ok(Passage { analysis: texts.analysis.clone(), index, uses, inner, is_touched })
+    }
+
+    fn check_select(&self, reference: &TableReference, actor: &Actor) -> Result<()> {
+        self.policy
+            .rules
+            .iter()
+            .try_for_each(|rules| rules.check_select(actor, &reference.table.name, &reference.columns))
+    }
+
+    fn protection(&self, table: &TableName, actor: &Actor) -> Option<Arc<Protection>> {
+        self.policy.rules.as_ref()?.protection(&actor.identity, table)
+    }
+
+    /// A filter or a mask sees raw values, but needs the right to select the columns that it names.
+    fn subject(&mut self, reference: &TableReference, actor: &Actor) -> Result<TableUse> {
+        if !reference.columns.is_empty() {
+            self.check_select(reference, actor)?;
+        }
+        Ok(TableUse::default())
+    }
+
+    fn mention(
+        &mut self,
+        texts: &Texts<'_>,
+        site: &TableSite,
+        reference: &TableReference,
+        actor: &Actor,
+    ) -> Result<TableUse> {
+        self.check_select(reference, actor)?;
+        match site.form {
+            Form::Model => Ok(TableUse::default()),
+            Form::Relation | Form::Query(_) | Form::Argument | Form::Statistics | Form::Target => {
+                self.table_use(texts, &reference.table, actor)
+            }
+        }
+    }
+
+    fn table_use(&mut self, texts: &Texts<'_>, table: &Arc<Table>, actor: &Actor) -> Result<TableUse> {
+        let view = table.view().map(|view| self.view(texts, &table.name, view, actor)).transpose()?;
+        Ok(TableUse { shield: self.shield(table, actor)?, view: view.filter(|view| view.is_touched) })
+    }
+
+    fn view(&mut self, texts: &Texts<'_>, name: &TableName, view: &View, reader: &Actor) -> Result<Rc<Passage>> {
+        let key = (name.clone(), self.actor_in_view(name, view, reader)?);
+        if let Some(known) = self.views.get(&key) {
+            return Ok(known.clone());
+        }
+        let Some(&index) = texts.views.get(name) else {
+            return Err(
+                Error::unplaced(Code::NotSupported, format!("The text of view '{name}' was not analyzed")).into()
+            );
+        };
+        let passage = Rc::new(with_stack(|| self.passage(texts, index, &key.1, None))?);
+        self.views.insert(key, passage.clone());
+        Ok(passage)
+    }
+
+    fn actor_in_view(&self, name: &TableName, view: &View, reader: &Actor) -> Result<Actor> {
+        if view.security == Security::Invoker || self.policy.rules.is_none() {
+            return Ok(reader.clone());
+        }
+        match view.owner.as_ref().or(self.session.view_owner.as_ref()) {
+            Some(owner) if *owner == reader.identity.user => Ok(reader.clone()),
+            Some(owner) => Ok(Actor { identity: self.policy.identity(owner), lends_rights: true }),
+            None => {
+                let message =
+                    format!("Access Denied: View {name} runs with its owner's rights, and its owner is not known");
+                let hint = "name the owner of such views with --view-owner".to_owned();
+                Err(Error::unplaced(Code::PermissionDenied, message).with_hint(hint).into())
+            }
+        }
+    }
+
+    fn shield(&mut self, table: &Arc<Table>, actor: &Actor) -> Result<Option<Rc<Shield>>> {
+        let Some(protection) = self.protection(&table.name, actor) else {
+            return self.refuse_side_table(&table.name, actor).map(|()| None);
+        };
+        let key = (table.name.clone(), actor.clone());
+        if let Some(known) = self.shields.get(&key) {
+            return Ok(Some(known.clone()));
+        }
+        if !self.unfinished.insert(key.clone()) {
+            let code = if protection.filter.is_some() { Code::InvalidRowFilter } else { Code::InvalidColumnMask };
+            let error = Error::unplaced(code, format!("A row filter or column mask of '{}' is recursive", table.name));
+            return Err(Refusal::by_rule(error, &protection, &table.name, actor));
+        }
+        let mut clause =
+            |expression, purpose| with_stack(|| self.clause(table, &protection, expression, purpose, actor));
+        let filter = protection.filter.as_ref().map(|filter| clause(filter, Purpose::Filter)).transpose()?;
+        let masks = protection.masks.iter().filter(|(column, _)| table.column(column).is_some());
+        let masks = masks.map(|(column, mask)| Ok((column.clone(), clause(mask, Purpose::Mask(column.clone()))?)));
+        let masks = masks.collect::<Result<_>>()?;
+        let shield = Rc::new(Shield { protection, filter, masks });
+        self.unfinished.remove(&key);
+        self.shields.insert(key, shield.clone());
+        Ok(Some(shield))
+    }
+
+    fn clause(
+        &mut self,
+        table: &Arc<Table>,
+        protection: &Protection,
+        expression: &Expression,
+        purpose: Purpose,
+        reader: &Actor,
+    ) -> Result<Clause> {
+        let bound = self.policy.clauses.bind(&expression.sql, table, purpose, self.session);
+        let bound = bound.map_err(|error| Refusal::by_rule(error, protection, &table.name, reader))?;
+        let actor = match &expression.user {
+            Some(user) => Actor { identity: self.policy.identity(user), ..reader.clone() },
+            None => reader.clone(),
+        };
+        self.analyses.push(bound.analysis.clone());
+        let passage = self.passage(&Texts::of(&bound.analysis), 0, &actor, Some(BoundClause::SUBJECT))?;
+        Ok(Clause { passage, bound })
+    }
+
+    /// A table such as `"orders$partitions"` shows values of `orders`, and no filter or mask of that one fits it.
+    fn refuse_side_table(&self, name: &TableName, actor: &Actor) -> Result<()> {
+        let Some((base, _)) = name.table.rsplit_once('$') else { return Ok(()) };
+        let base = TableName { table: base.into(), ..name.clone() };
+        self.protection(&base, actor).map_or(Ok(()), |protection| {
+            let message = format!(
+                "Access Denied: Cannot select from table {name}, which shows data of the protected table {base}"
+            );
+            Err(Refusal::by_rule(Error::unplaced(Code::PermissionDenied, message), &protection, name, actor))
+        })
+    }
+}

@@ -1,0 +1,170 @@
+//! Writes filters and masks into the user's own text.
+//!
+//! A text that is moved into the statement, as a filter's or a view's is, gets *sealed*: each table has its full name
+//! and an alias found nowhere else, each column has that alias, and each function its full name. So no CTE, inline
+//! function or outer column of the user's can stand in for one of them, even if the metadata is out of date.
+
+mod aliases;
+pub(crate) mod edits;
+mod names;
+mod tables;
+mod writes;
+
+use std::collections::{BTreeSet, HashMap};
+
+use plansight_analyzer::texts::Role;
+use plansight_base::{Code, Error, Name, Span, with_stack};
+use plansight_catalog::TableName;
+use plansight_syntax::{quote_identifier, quote_string};
+
+pub(crate) use self::aliases::Aliases;
+use self::edits::{Edit, apply, into_literal};
+use crate::reach::{BoundClause, Clause, Passage, Reach};
+use crate::{Identity, Result, Settings};
+
+/// Trino's default `query.max-length`.
+const LONGEST_TEXT: usize = 1_000_000;
+
+/// Whose text is being edited.
+#[derive(Clone, Copy)]
+enum Standing<'a> {
+    /// The user's, which changes only where it must.
+    Own,
+    Sealed,
+    /// A filter's or a mask's, sealed, whose own table goes by this name.
+    Clause(&'a str),
+}
+
+/// What stands under an alias that the splicer made.
+pub(crate) struct Scan {
+    pub(crate) table: TableName,
+    pub(crate) is_filtered: bool,
+}
+
+pub(crate) struct Splicer<'a, 'r> {
+    pub(crate) reach: &'a mut Reach<'r>,
+    pub(crate) identity: &'a Identity,
+    pub(crate) settings: &'a Settings,
+    pub(crate) aliases: Aliases,
+    /// Whether the cluster knows `system.builtin`. One that does not has no functions that could shadow those.
+    pub(crate) qualifies_functions: bool,
+    /// Whether a prepared statement is rewritten under its own name, and not as an EXECUTE IMMEDIATE.
+    pub(crate) keeps_prepared: bool,
+    /// What the guards change, by the index of the text.
+    pub(crate) extra: Vec<(usize, Edit)>,
+    pub(crate) written: Written,
+}
+
+/// What a splicer has written so far, for the checks that follow.
+#[derive(Default)]
+pub(crate) struct Written {
+    pub(crate) scans: HashMap<String, Scan>,
+    /// The built-in functions that sealed texts call under a name that could be shadowed.
+    pub(crate) implied: BTreeSet<Name>,
+    pub(crate) prepared: Option<(Name, String)>,
+    bytes: usize,
+}
+
+impl Splicer<'_, '_> {
+    /// The edits of one of the user's own texts, with those of the texts inside it.
+    pub(crate) fn own(&mut self, passage: &Passage, index: usize) -> Result<Vec<Edit>> {
+        // The guards' come first, so that a LIMIT which ends a query stands inside what is put around it.
+        let mut edits: Vec<_> = self.extra.extract_if(.., |(text, _)| *text == index).map(|(_, edit)| edit).collect();
+        let text = passage.text();
+        if passage.is_touched {
+            edits.extend(self.edits(passage, Standing::Own)?);
+        }
+        for (inner, &index) in passage.inner.iter().zip(&text.inner) {
+            let (sql, statement) = (&inner.text().sql, inner.text().statement);
+            match &inner.text().role {
+                Role::Listing(show) if inner.is_touched => edits.push(Edit::new(*show, self.sealed(inner)?)),
+                Role::Refreshed if inner.is_touched => {
+                    return Err(unsupported(
+                        "A view over a protected table cannot be refreshed: it would store unfiltered rows",
+                    ));
+                }
+                Role::Quoted(literal) => {
+                    let inside = self.own(inner, index).map_err(|refusal| refusal.at(*literal))?;
+                    if text.sql[literal.range()].starts_with('\'') {
+                        edits.extend(into_literal(sql, *literal, inside));
+                    } else if !inside.is_empty() {
+                        edits.push(Edit::new(*literal, quote_string(&apply(sql, statement, inside).0)));
+                    }
+                }
+                Role::Prepared(name, place) => {
+                    let inside = self.own(inner, index).map_err(|refusal| refusal.at(*place))?;
+                    if !inside.is_empty() {
+                        let edited = apply(sql, statement, inside).0;
+                        if self.keeps_prepared && self.written.prepared.is_none() {
+                            self.written.prepared = Some((name.clone(), edited));
+                        } else {
+                            edits.push(Edit::new(*place, format!("IMMEDIATE '{}'", edited.replace('\'', "''"))));
+                        }
+                    }
+                }
+                Role::Statement | Role::View(_) | Role::Listing(_) | Role::Refreshed => {}
+            }
+        }
+        Ok(edits)
+    }
+
+    fn edits(&mut self, passage: &Passage, standing: Standing<'_>) -> Result<Vec<Edit>> {
+        let mut edits = Vec::new();
+        let mut names = Vec::with_capacity(passage.uses.len());
+        let is_named_at_length = names::named_at_length(passage.text());
+        for (at, site) in passage.text().tables.iter().enumerate() {
+            let name = match standing {
+                Standing::Own if !passage.uses[at].is_touched() => Ok(None),
+                Standing::Own => self.table(passage, at, is_named_at_length[at], &mut edits),
+                Standing::Clause(name) if at == BoundClause::SUBJECT => Ok(Some(name.to_owned())),
+                Standing::Clause(_) | Standing::Sealed => self.table(passage, at, true, &mut edits),
+            };
+            names.push(name.map_err(|refusal| refusal.at(site.name))?);
+        }
+        names::columns(passage, &names, standing, &mut edits);
+        names::stars(passage, &names, &mut edits)?;
+        self.calls(passage, standing, &mut edits);
+        if let Some(insert) = &passage.text().insert {
+            self.insert(insert, &mut edits).map_err(|refusal| refusal.at(insert.target))?;
+        }
+        Ok(edits)
+    }
+
+    fn sealed(&mut self, passage: &Passage) -> Result<String> {
+        self.part(passage, passage.text().statement, Standing::Sealed)
+    }
+
+    /// A filter or a mask, over a table that goes by `name`.
+    fn clause(&mut self, clause: &Clause, name: &str) -> Result<String> {
+        self.part(&clause.passage, clause.bound.span, Standing::Clause(name))
+    }
+
+    fn part(&mut self, passage: &Passage, range: Span, standing: Standing<'_>) -> Result<String> {
+        self.spend(range.range().len())?;
+        let edits = with_stack(|| self.edits(passage, standing))?;
+        Ok(apply(&passage.text().sql, range, edits).0)
+    }
+
+    /// Views that each use the last twice would otherwise double the text without end.
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.written.bytes += bytes;
+        if self.written.bytes > LONGEST_TEXT {
+            let message =
+                format!("Its filters, masks and views would add more than {LONGEST_TEXT} bytes to the statement");
+            return Err(Error::unplaced(Code::QueryTextTooLarge, message).into());
+        }
+        Ok(())
+    }
+
+    fn builtin(&self, function: &str) -> String {
+        if self.qualifies_functions { format!("system.builtin.{function}") } else { function.to_owned() }
+    }
+}
+
+pub(crate) fn qualified(name: &TableName) -> String {
+    [&name.catalog, &name.schema, &name.table].map(|part| quote_identifier(part)).join(".")
+}
+
+fn unsupported(message: impl Into<String>) -> Box<crate::Refusal> {
+    Error::unplaced(Code::NotSupported, message).into()
+}

@@ -1,0 +1,113 @@
+//! Makes columns, stars and calls mean after the splice what they meant before.
+
+use plansight_analyzer::texts::{CallSite, Form, StarField, StarSite, Text};
+use plansight_base::Span;
+use plansight_syntax::{TokenKind, quote_identifier, quote_string, tokenize};
+
+use super::edits::Edit;
+use super::{Splicer, Standing, qualified, unsupported};
+use crate::Result;
+use crate::reach::{CURRENT_GROUPS, Passage};
+
+/// For each table site, whether a column or a `*` names its schema too. That would not resolve against a subquery, and
+/// the last part alone may name another table as well.
+pub(super) fn named_at_length(text: &Text) -> Vec<bool> {
+    let mut found = vec![false; text.tables.len()];
+    let columns = text.columns.iter().filter(|column| column.parts > 1).map(|column| column.table);
+    let stars =
+        text.stars.iter().filter(|star| star.parts > 1).flat_map(|star| &star.fields).filter_map(|field| field.table);
+    columns.chain(stars).for_each(|table| found[table] = true);
+    found
+}
+
+/// `aliases` has the new alias, if any, of each table site.
+pub(super) fn columns(passage: &Passage, aliases: &[Option<String>], standing: Standing<'_>, edits: &mut Vec<Edit>) {
+    let text = passage.text();
+    for column in &text.columns {
+        match (&aliases[column.table], column.qualifier, standing) {
+            (Some(alias), Some(qualifier), _) => edits.push(Edit::new(qualifier, alias)),
+            (Some(alias), None, Standing::Sealed | Standing::Clause(_)) => {
+                edits.push(Edit::new(column.name, format!("{alias}.{}", &text.sql[column.name.range()])));
+            }
+            (None, ..) | (_, None, Standing::Own) => {}
+        }
+    }
+}
+
+pub(super) fn stars(passage: &Passage, aliases: &[Option<String>], edits: &mut Vec<Edit>) -> Result<()> {
+    let alias_of = |field: &StarField| field.table.and_then(|table| aliases[table].as_deref());
+    let showing = showing_hidden_columns(passage);
+    for star in &passage.text().stars {
+        let first = star.fields.first().and_then(alias_of);
+        let is_split = star.qualifier.is_some() && star.fields.iter().any(|field| alias_of(field) != first);
+        let would_grow =
+            star.fields.iter().any(|field| field.reference.is_some_and(|it| showing.binary_search(&it).is_ok()));
+        if is_split || would_grow {
+            edits.push(Edit::new(star.span, spelled_out(star, alias_of)?));
+        } else {
+            edits.extend(star.qualifier.zip(first).map(|(qualifier, alias)| Edit::new(qualifier, alias)));
+        }
+    }
+    Ok(())
+}
+
+/// The references whose wrapper gives a hidden column, which `*` would now include. Sorted.
+fn showing_hidden_columns(passage: &Passage) -> Vec<usize> {
+    let wrapped = passage
+        .text()
+        .tables
+        .iter()
+        .zip(&passage.uses)
+        .filter(|(site, it)| it.is_touched() && site.form == Form::Relation);
+    let showing = wrapped.map(|(site, _)| site).filter(|site| {
+        let reference = passage.reference(site);
+        reference.table.columns.iter().any(|column| column.hidden && reference.columns.contains(&column.name))
+    });
+    let mut references: Vec<_> = showing.map(|site| site.reference).collect();
+    references.sort_unstable();
+    references
+}
+
+fn spelled_out<'a>(star: &'a StarSite, alias_of: impl Fn(&'a StarField) -> Option<&'a str>) -> Result<String> {
+    let spelled = star.fields.iter().map(|field| {
+        let name = quote_identifier(field.name.as_ref().filter(|_| !star.has_aliases)?);
+        let qualifier = alias_of(field).map(Into::into).or(field.qualifier.as_ref().map(|it| quote_identifier(it)));
+        Some(qualifier.map_or_else(|| name.to_string(), |qualifier| format!("{qualifier}.{name}")))
+    });
+    let refusal =
+        || unsupported("This * cannot be kept beside a protected table; name the columns instead").at(star.span);
+    spelled.collect::<Option<Vec<_>>>().map(|names| names.join(", ")).ok_or_else(refusal)
+}
+
+impl Splicer<'_, '_> {
+    pub(super) fn calls(&mut self, passage: &Passage, standing: Standing<'_>, edits: &mut Vec<Edit>) {
+        let (sql, is_sealed) = (&passage.text().sql, !matches!(standing, Standing::Own));
+        for site in &passage.text().calls {
+            match site {
+                CallSite::Builtin { function, call, .. }
+                    if function == CURRENT_GROUPS && (is_sealed || self.reach.knows_groups()) =>
+                {
+                    let groups: Vec<_> = self.identity.groups.iter().map(|group| quote_string(group)).collect();
+                    edits.push(Edit::new(*call, format!("CAST(ARRAY[{}] AS array(varchar))", groups.join(", "))));
+                }
+                _ if !is_sealed => {}
+                CallSite::Builtin { name, .. } => {
+                    edits.extend(name.map(|name| Edit::new(name, self.builtin(&sql[name.range()]))))
+                }
+                CallSite::Implied(function) => _ = self.written.implied.insert(function.clone()),
+                CallSite::Routine { function, call, .. } => {
+                    edits.push(Edit::new(name_in(sql, *call), qualified(function)))
+                }
+                CallSite::CurrentUser(span) => {
+                    edits.push(Edit::new(*span, format!("CAST({} AS varchar)", quote_string(&self.identity.user))));
+                }
+            }
+        }
+    }
+}
+
+/// What comes before the arguments of a call.
+fn name_in(sql: &str, call: Span) -> Span {
+    let name = tokenize(&sql[call.range()]).take_while(|token| token.kind != TokenKind::LeftParen);
+    Span::new(call.start, call.start + name.last().map_or(0, |token| token.span.end))
+}

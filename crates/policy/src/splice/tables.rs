@@ -1,0 +1,141 @@
+//! What stands in place of a table's name.
+
+use std::collections::HashSet;
+
+use plansight_analyzer::TableReference;
+use plansight_analyzer::texts::{Form, TableSite};
+use plansight_base::Name;
+use plansight_catalog::{Column, Table};
+use plansight_syntax::quote_identifier;
+
+use super::edits::Edit;
+use super::{Scan, Splicer, qualified, unsupported};
+use crate::Result;
+use crate::reach::{Passage, Shield, TableUse};
+
+impl Splicer<'_, '_> {
+    /// Edits one table site. Gives the alias that its columns go by from now on, if that is a new one.
+    ///
+    /// `needs_alias` says that the last part of its name will not do.
+    pub(super) fn table(
+        &mut self,
+        passage: &Passage,
+        at: usize,
+        needs_alias: bool,
+        edits: &mut Vec<Edit>,
+    ) -> Result<Option<String>> {
+        let (text, table_use) = (passage.text(), &passage.uses[at]);
+        let (site, reference) = (&text.tables[at], passage.reference(&text.tables[at]));
+        if site.form == Form::Target {
+            return self.target(passage, site, table_use, edits).map(|()| None);
+        }
+        let alias = needs_alias.then(|| self.aliases.next());
+        // A period stays where it is, between the two.
+        let (head, tail) = if table_use.is_touched() {
+            self.wrapper(site, reference, table_use)?
+        } else {
+            let scan = Scan { table: reference.table.name.clone(), is_filtered: false };
+            self.written.scans.extend(alias.clone().zip(Some(scan)));
+            (qualified(&reference.table.name), String::new())
+        };
+        let name = alias.as_deref().unwrap_or(&text.sql[site.last_part.range()]);
+        let (span, before, after) = match (site.form, site.alias) {
+            (Form::Relation, None) => (site.name, "", format!(" AS {name}")),
+            (Form::Relation, Some(written)) => {
+                edits.extend(alias.iter().map(|alias| Edit::new(written, alias)));
+                (site.name, "", String::new())
+            }
+            (Form::Query(query), _) => (query, "SELECT * FROM ", format!(" AS {name}")),
+            (Form::Argument, _) => (site.name, "SELECT * FROM ", format!(" AS {name}")),
+            (Form::Statistics, _) => (site.name, "(SELECT * FROM ", format!(" AS {name})")),
+            (Form::Target | Form::Model, _) => {
+                return Err(unsupported("This table cannot be protected where it stands"));
+            }
+        };
+        match site.period {
+            None => edits.push(Edit::new(span, format!("{before}{head}{tail}{after}"))),
+            Some(period) => edits.extend([Edit::new(span, head), Edit::insert(period.end, tail + &after)]),
+        }
+        Ok(alias.filter(|_| site.form != Form::Argument))
+    }
+
+    /// A query in parentheses that gives what the reader may see of a table or view, cut after the table's name.
+    ///
+    /// It is one block, so that the filter and every mask see raw values. It names each column, so that one which is
+    /// newer than the metadata stays hidden.
+    fn wrapper(
+        &mut self,
+        site: &TableSite,
+        reference: &TableReference,
+        table_use: &TableUse,
+    ) -> Result<(String, String)> {
+        let (table, shield, alias) = (&*reference.table, table_use.shield.as_deref(), self.aliases.next());
+        if site.period.is_some() && !self.settings.time_travel {
+            return Err(unsupported(format!("Time travel is not allowed on the protected table {}", table.name)));
+        }
+        let filter = shield.and_then(|shield| shield.filter.as_ref());
+        let source = match &table_use.view {
+            Some(view) => self.inlined(table, view)?,
+            None => {
+                self.written
+                    .scans
+                    .insert(alias.clone(), Scan { table: table.name.clone(), is_filtered: filter.is_some() });
+                qualified(&table.name)
+            }
+        };
+        let items = needed_columns(site, reference).map(|column| self.select_item(column, shield, &alias));
+        let mut items = items.collect::<Result<Vec<_>>>()?.join(", ");
+        if items.is_empty() {
+            items = format!("true AS {}", self.aliases.next());
+        }
+        let mut rest = String::new();
+        if let Some(filter) = filter {
+            rest = format!(" WHERE {}", self.condition(filter, &alias)?);
+            if self.settings.barrier {
+                // No condition of the user's moves below a LIMIT, so none can fail on a hidden row and show its value.
+                rest += &format!(" LIMIT {}", i64::MAX);
+            }
+        }
+        Ok((format!("(SELECT {items} FROM {source}"), format!(" AS {alias}{rest})")))
+    }
+
+    fn select_item(&mut self, column: &Column, shield: Option<&Shield>, alias: &str) -> Result<String> {
+        let name = quote_identifier(&column.name);
+        self.spend(alias.len() + name.len())?;
+        let cast = |value: &str| format!("CAST({value} AS {}) AS {name}", column.ty.to_sql());
+        Ok(
+            match shield.map(|shield| (shield.protection.denied.contains(&column.name), shield.masks.get(&column.name)))
+            {
+                // It only holds its place: a statement that named it was denied.
+                Some((true, _)) => cast("NULL"),
+                Some((_, Some(mask))) => cast(&self.clause(mask, alias)?),
+                _ => format!("{alias}.{name}"),
+            },
+        )
+    }
+
+    /// A view's query in parentheses, under the names and types that the view has stored.
+    fn inlined(&mut self, view: &Table, text: &Passage) -> Result<String> {
+        let (query, alias) = (self.sealed(text)?, self.aliases.next());
+        let names: Vec<_> = view.columns.iter().map(|column| quote_identifier(&column.name)).collect();
+        let items = view
+            .columns
+            .iter()
+            .zip(&names)
+            .map(|(column, name)| format!("CAST({alias}.{name} AS {}) AS {name}", column.ty.to_sql()));
+        let items = items.collect::<Vec<_>>().join(", ");
+        self.spend(items.len())?;
+        Ok(format!("(SELECT {items} FROM ({query}) AS {alias} ({}))", names.join(", ")))
+    }
+}
+
+/// In the table's order. A hidden column comes only where FROM can name it.
+fn needed_columns<'a>(site: &TableSite, reference: &'a TableReference) -> impl Iterator<Item = &'a Column> {
+    let named: HashSet<&Name> = reference.columns.iter().collect();
+    let is_relation = site.form == Form::Relation;
+    let needs_all = reference.is_positional || !is_relation;
+    reference.table.columns.iter().filter(move |column| match column.hidden {
+        true => is_relation && named.contains(&column.name),
+        false => needs_all || named.contains(&column.name),
+    })
+}

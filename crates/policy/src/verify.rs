@@ -1,0 +1,90 @@
+//! Binds a rewritten statement, and refuses it unless it is what the splicer meant.
+//!
+//! A slip in the splicer then costs a refusal, and shows no row.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use plansight_analyzer::texts::{Form, Role};
+use plansight_analyzer::{Analysis, OutputColumn, Session, StatementKind, analyze_with_texts};
+use plansight_base::{Code, Error};
+use plansight_plan::Node;
+use plansight_syntax::parse_statement;
+
+use crate::reach::Reach;
+use crate::splice::Written;
+use crate::{Refusal, Result, targets};
+
+pub(crate) fn verify(
+    sql: &str,
+    original: &Analysis,
+    written: &Written,
+    session: &Session,
+    reach: &mut Reach<'_>,
+) -> Result<Arc<Analysis>> {
+    check_shadowing(original, written, session)?;
+    let parsed = parse_statement(sql, &session.parse_options()).map_err(|error| refusal(error.message()))?;
+    let rewritten =
+        Arc::new(analyze_with_texts(sql, &parsed, session).map_err(|failure| refusal(failure.error.message()))?);
+    let is_same = |(one, other): (&OutputColumn, &OutputColumn)| one.name == other.name && one.ty == other.ty;
+    let (before, after) = (&original.facts, &rewritten.facts);
+    if before.output.len() != after.output.len() || !before.output.iter().zip(&after.output).all(is_same) {
+        return Err(refusal("it would return other columns"));
+    }
+    if !before.writes.iter().map(|write| &write.table).eq(after.writes.iter().map(|write| &write.table)) {
+        return Err(refusal("it would write other tables"));
+    }
+    check_scans(&rewritten, written, reach)?;
+    Ok(rewritten)
+}
+
+/// Each table stands under the alias that the splicer gave it, with its filter, or is one that the policy does not touch.
+fn check_scans(rewritten: &Arc<Analysis>, written: &Written, reach: &mut Reach<'_>) -> Result<()> {
+    let filtered = rewritten
+        .plan
+        .nodes()
+        .filter_map(|node| if let Node::Filter { input, .. } = node { Some(input) } else { None });
+    let (filtered, mut others) = (filtered.collect::<HashSet<_>>(), Vec::new());
+    let is_delete = targets::kind_of(rewritten) == StatementKind::Delete;
+    for text in rewritten.facts.texts.iter().filter(|text| !matches!(text.role, Role::View(_))) {
+        for site in &text.tables {
+            let table = &rewritten.facts.references[site.reference].table;
+            let has_filter = site.node.is_some_and(|node| filtered.contains(&node));
+            let is_sound = match (site.form, site.alias.and_then(|alias| written.scans.get(&text.sql[alias.range()]))) {
+                (Form::Model, _) => true,
+                (Form::Target, _) => {
+                    !is_delete || has_filter || reach.written(table)?.is_none_or(|it| it.filter.is_none())
+                }
+                (_, Some(scan)) => scan.table == table.name && (has_filter || !scan.is_filtered),
+                (_, None) => {
+                    others.push(table);
+                    true
+                }
+            };
+            if !is_sound {
+                return Err(refusal(&format!("{} would be read without its filter", table.name)));
+            }
+        }
+    }
+    if reach.is_plain(rewritten, &others)? { Ok(()) } else { Err(refusal("a protected table would be read as it is")) }
+}
+
+/// Trino reads `a || b` as a call of whichever `concat` is nearest, and that name cannot be qualified.
+fn check_shadowing(original: &Analysis, written: &Written, session: &Session) -> Result<()> {
+    let mut inline = original.facts.texts.iter().flat_map(|text| &text.functions);
+    if let Some(function) = inline.find(|function| written.implied.contains(*function)) {
+        return Err(refusal(&format!(
+            "the inline function {function} would replace a built-in one in a filter, mask or view"
+        )));
+    }
+    match written.implied.first() {
+        Some(function) if !session.path.is_empty() => Err(refusal(&format!(
+            "a function on the session's path could replace {function} in a filter, mask or view"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn refusal(reason: &str) -> Box<Refusal> {
+    Error::unplaced(Code::NotSupported, format!("The policy cannot be applied to this statement: {reason}")).into()
+}
