@@ -38,6 +38,8 @@ mod error;
 mod explain;
 mod formatted;
 mod inspection;
+#[doc(hidden)]
+pub mod internal;
 mod optimizer;
 mod policy;
 mod record;
