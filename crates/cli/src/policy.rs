@@ -2,20 +2,25 @@
 
 use std::path::PathBuf;
 
-use plansight::{Policy, Session};
+use plansight::Session;
+use plansight_config::{File, LoadError, Loaded, PolicyFiles};
 
-use crate::input::{self, Origin};
+use crate::input::Origin;
 use crate::output::{self, Status};
 use crate::session::report;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Policy")]
 pub(crate) struct PolicyArguments {
-    /// Access rules, as in Trino's rules.json
+    /// A plansight.toml: the guards, and where the rules and groups are
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Access rules, as in Trino's rules.json [default: the configuration's]
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
 
-    /// Who is in which group, as in Trino's group file
+    /// Who is in which group, as in Trino's group file [default: the configuration's]
     #[arg(long, value_name = "FILE")]
     groups: Option<PathBuf>,
 
@@ -26,33 +31,29 @@ pub(crate) struct PolicyArguments {
 
 impl PolicyArguments {
     pub(crate) fn is_empty(&self) -> bool {
-        self.rules.is_none() && self.groups.is_none()
+        self.files().is_empty()
     }
 
     pub(crate) fn apply(&self, session: &mut Session) -> Result<(), Status> {
         self.source.iter().for_each(|source| session.set_source(source));
         if !self.is_empty() {
-            session.set_policy(self.open()?);
+            session.set_policy(self.load()?.policy);
         }
         Ok(())
     }
 
-    fn open(&self) -> Result<Policy, Status> {
-        let (rules, groups) = (self.rules.as_ref().map(read).transpose()?, self.groups.as_ref().map(read).transpose()?);
-        let mut builder = Policy::builder();
-        if let Some((origin, text)) = &rules {
-            builder = builder.rules(&origin.to_string(), text);
-        }
-        if let Some((origin, text)) = &groups {
-            builder = builder.groups(&origin.to_string(), text);
-        }
-        builder
-            .build()
-            .map_err(|error| report("the policy", &error.faults, &Vec::from_iter(rules.into_iter().chain(groups))))
+    /// Reports what keeps the policy from being used.
+    pub(crate) fn load(&self) -> Result<Loaded, Status> {
+        self.files().load().map_err(|error| match error {
+            LoadError::Unreadable { .. } => output::fail(&error.to_string()),
+            LoadError::Broken { faults, files } => {
+                let text = |File { path, text }| (Origin::File(path.as_path().into()), text);
+                report("the policy", &faults, &files.into_iter().map(text).collect::<Vec<_>>())
+            }
+        })
     }
-}
 
-fn read(path: &PathBuf) -> Result<(Origin, String), Status> {
-    let origin = Origin::File(path.as_path().into());
-    input::read_text(&origin).map(|text| (origin, text)).map_err(|problem| output::fail(&problem))
+    fn files(&self) -> PolicyFiles {
+        PolicyFiles { config: self.config.clone(), rules: self.rules.clone(), groups: self.groups.clone() }
+    }
 }

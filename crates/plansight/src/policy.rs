@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use plansight_base::Code;
-use plansight_policy::{AccessRules, Groups, Settings};
+use plansight_policy::{AccessRules, Config, Groups, NamedFile};
 use serde::Serialize;
 
 use crate::error::write_faults;
@@ -48,11 +48,21 @@ impl fmt::Debug for Policy {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct PolicyBuilder<'a> {
+    config: Option<(String, &'a str)>,
     rules: Option<(String, &'a str)>,
     groups: Option<(String, &'a str)>,
 }
 
 impl<'a> PolicyBuilder<'a> {
+    /// Sets the guards and settings, in the format of `plansight.toml`.
+    ///
+    /// No file is opened. If the text names a rules or group file, pass that to [`rules`](Self::rules) or
+    /// [`groups`](Self::groups), or else building fails.
+    pub fn config(mut self, file: &str, text: &'a str) -> Self {
+        self.config = Some((file.to_owned(), text));
+        self
+    }
+
     /// Sets the access rules, in the format of Trino's file-based system access control.
     pub fn rules(mut self, file: &str, text: &'a str) -> Self {
         self.rules = Some((file.to_owned(), text));
@@ -68,18 +78,34 @@ impl<'a> PolicyBuilder<'a> {
     /// Reads the texts. Any fault in them is an error, so a broken policy never lets a statement through.
     pub fn build(self) -> Result<Policy, PolicyError> {
         let mut faults = Vec::new();
+        let parse_config = |text: &str| {
+            let config = Config::parse(text)?;
+            require_supplied(&config.rules, self.rules.is_some(), "rules")?;
+            require_supplied(&config.groups, self.groups.is_some(), "groups")?;
+            Ok(config)
+        };
+        let config = read(self.config, parse_config, &mut faults).unwrap_or_default();
         let rules = read(self.rules, AccessRules::parse, &mut faults);
         let groups = read(self.groups, Groups::parse, &mut faults);
         if !faults.is_empty() {
             return Err(PolicyError { faults });
         }
-        Ok(Policy(Arc::new(plansight_policy::Policy::new(rules, groups, Settings::default()))))
+        Ok(Policy(Arc::new(plansight_policy::Policy::new(rules, groups, config.settings))))
     }
+}
+
+fn require_supplied(named: &Option<NamedFile>, is_supplied: bool, method: &str) -> Result<(), plansight_policy::Fault> {
+    let Some(NamedFile { path, position }) = named.as_ref().filter(|_| !is_supplied) else { return Ok(()) };
+    Err(plansight_policy::Fault {
+        position: *position,
+        message: format!("The text of '{}' was not supplied", path.escape_debug()),
+        hint: Some(format!("read that file and pass it to PolicyBuilder::{method}")),
+    })
 }
 
 fn read<T>(
     file: Option<(String, &str)>,
-    parse: fn(&str) -> Result<T, plansight_policy::Fault>,
+    parse: impl FnOnce(&str) -> Result<T, plansight_policy::Fault>,
     faults: &mut Vec<Fault>,
 ) -> Option<T> {
     let (file, text) = file?;

@@ -11,6 +11,7 @@
 //! - There is no I/O.
 
 mod access;
+mod config;
 mod decide;
 mod gate;
 mod groups;
@@ -23,6 +24,7 @@ mod targets;
 mod verify;
 
 pub use access::AccessRules;
+pub use config::{Config, NamedFile};
 pub use gate::{Change, Policy, Request, Rewriting, Settings, Verdict};
 pub use groups::Groups;
 pub use identity::{Actor, Identity};

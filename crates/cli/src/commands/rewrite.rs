@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
     if !arguments.optimize && arguments.policy.is_empty() {
-        return output::fail("rewrite needs a policy, such as --rules FILE, or --optimize");
+        return output::fail("rewrite needs a policy, such as --config FILE or --rules FILE, or --optimize");
     }
     let question = Rewrite(arguments.optimize.then(|| arguments.optimizer.options()));
     arguments.batch.run(&question, Some(&arguments.policy)).map_or_else(|status| status, Printer::finish)

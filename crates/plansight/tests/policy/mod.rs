@@ -2,7 +2,7 @@
 //!
 //! | Directive | Does |
 //! |---|---|
-//! | `rules`, `groups` | Sets that file of the policy for the rest of the cases, and prints `ok` or its faults |
+//! | `config`, `rules`, `groups` | Sets that file of the policy for the rest of the cases, and prints `ok` or its faults |
 //! | `metadata` | Adds DDL |
 //! | `check`, `rewrite`, `explain` | Prints the answer to each statement of a script |
 //!
@@ -39,7 +39,7 @@ impl Files {
                 self.ddl.push(input);
                 "ok\n".to_owned()
             }
-            "rules" | "groups" => {
+            "config" | "rules" | "groups" => {
                 self.policy.insert(directive, input);
                 let faults =
                     |error: PolicyError| error.faults.iter().map(|fault| describe_error(&fault.error)).collect();
@@ -55,6 +55,7 @@ impl Files {
 
     fn policy(&self) -> Result<Policy, PolicyError> {
         let builder = self.policy.iter().fold(Policy::builder(), |builder, (file, text)| match file.as_str() {
+            "config" => builder.config(file, text),
             "rules" => builder.rules(file, text),
             _ => builder.groups(file, text),
         });

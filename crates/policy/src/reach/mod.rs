@@ -215,13 +215,13 @@ impl<'a> Reach<'a> {
         if view.security == Security::Invoker || self.policy.rules.is_none() {
             return Ok(reader.clone());
         }
-        match view.owner.as_ref().or(self.session.view_owner.as_ref()) {
+        match view.owner.as_ref().or(self.session.view_owner.as_ref()).or(self.policy.settings.view_owner.as_ref()) {
             Some(owner) if *owner == reader.identity.user => Ok(reader.clone()),
             Some(owner) => Ok(Actor { identity: self.policy.identity(owner), lends_rights: true }),
             None => {
                 let message =
                     format!("Access Denied: View {name} runs with its owner's rights, and its owner is not known");
-                let hint = "name the owner of such views with --view-owner".to_owned();
+                let hint = "name the owner of such views with --view-owner, or view_owner in plansight.toml".to_owned();
                 Err(Error::unplaced(Code::PermissionDenied, message).with_hint(hint).into())
             }
         }

@@ -1,0 +1,52 @@
+use std::fs;
+
+use plansight::{Policy, Session};
+use plansight_config::{LoadError, PolicyFiles};
+
+fn sample() -> PolicyFiles {
+    PolicyFiles { config: Some("tests/version-1/plansight.toml".into()), ..PolicyFiles::default() }
+}
+
+fn session(files: &PolicyFiles, user: &str) -> Session {
+    let mut session = Session::builder().user(user).catalog("tpch").schema("tiny").build().unwrap();
+    session.set_policy(files.load().unwrap().policy);
+    session
+}
+
+fn failure(config: &[u8]) -> LoadError {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("plansight.toml");
+    fs::write(&path, config).unwrap();
+    PolicyFiles { config: Some(path), ..PolicyFiles::default() }.load().unwrap_err()
+}
+
+#[test]
+fn version_1_is_read_with_the_files_beside_it() {
+    let sql = "SELECT name FROM nation LIMIT 1";
+    assert!(session(&sample(), "analyst").rewrite(sql).unwrap().sql.contains("regionkey = 3"));
+    assert_eq!(session(&sample(), "guest").check(sql).unwrap_err().name, "PERMISSION_DENIED");
+}
+
+#[test]
+fn a_given_file_replaces_the_named_one() {
+    let groups = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&groups, "\u{feff}analysts:guest\r\n").unwrap();
+    let files = PolicyFiles { groups: Some(groups.path().into()), ..sample() };
+    assert!(session(&files, "guest").check("SELECT name FROM nation LIMIT 1").is_ok());
+    assert!(session(&files, "analyst").check("SELECT name FROM nation LIMIT 1").is_err());
+}
+
+#[test]
+fn a_missing_or_broken_file_gives_no_policy() {
+    let missing = failure(b"version = 1\naccess.rules = 'gone.json'");
+    assert!(matches!(missing, LoadError::Unreadable { path, .. } if path.ends_with("gone.json")));
+    assert!(failure(b"version = 1\n# caf\xe9").to_string().contains("line 2 is not UTF-8"));
+    let broken = failure(b"version = 1\n[acess]").to_string();
+    assert!(broken.ends_with("plansight.toml: CONFIGURATION_INVALID 2:2: Unknown key 'acess'"), "{broken}");
+}
+
+#[test]
+fn a_named_file_must_be_supplied_to_the_library() {
+    let error = Policy::builder().config("c.toml", "version = 1\n[access]\nrules = 'r.json'").build().unwrap_err();
+    assert_eq!(error.to_string(), "c.toml: CONFIGURATION_INVALID 3:9: The text of 'r.json' was not supplied");
+}

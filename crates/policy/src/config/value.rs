@@ -1,0 +1,116 @@
+//! TOML values that know where they stand in their file.
+
+use std::ops::Range;
+
+use plansight_base::{Position, nearest_name};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::Fault;
+
+pub(crate) struct File<'a> {
+    text: &'a str,
+    line_ends: Vec<usize>,
+    root: Spanned<DeValue<'a>>,
+}
+
+impl<'a> File<'a> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self, Fault> {
+        let text = text.trim_start_matches('\u{feff}');
+        let root = DeTable::parse(text).map_err(|error| {
+            fault(text, error.span().unwrap_or_default(), format!("Invalid TOML: {}", error.message().trim_end()))
+        })?;
+        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        Ok(Self { text, line_ends, root: Spanned::new(0..0, DeValue::Table(root.into_inner())) })
+    }
+
+    pub(crate) fn root(&'a self) -> Value<'a> {
+        Value { file: self, value: &self.root }
+    }
+}
+
+fn fault(text: &str, span: Range<usize>, message: String) -> Fault {
+    Fault { position: Position::of(text, span.start as u32), message, hint: None }
+}
+
+/// What to write in place of a word that is not among `known`.
+pub(crate) fn suggestion<'k>(word: &str, known: impl Iterator<Item = &'k str> + Clone) -> String {
+    let same = known.clone().find(|name| name.eq_ignore_ascii_case(word));
+    match same.or_else(|| nearest_name(word, known.clone())) {
+        Some(name) => format!("did you mean '{name}'?"),
+        None => format!("expected one of: {}", known.collect::<Vec<_>>().join(", ")),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Value<'a> {
+    file: &'a File<'a>,
+    value: &'a Spanned<DeValue<'a>>,
+}
+
+impl<'a> Value<'a> {
+    pub(crate) fn position(self) -> Position {
+        let (File { text, line_ends, .. }, offset) = (self.file, self.value.span().start);
+        let before = line_ends.partition_point(|&end| end < offset);
+        let start = before.checked_sub(1).map_or(0, |line| line_ends[line] + 1);
+        Position { line: before as u32 + 1, column: 1 }.after(&text[start..offset])
+    }
+
+    pub(crate) fn fault(self, message: impl Into<String>) -> Fault {
+        Fault { position: self.position(), message: message.into(), hint: None }
+    }
+
+    pub(crate) fn expected(self, what: &str) -> Fault {
+        self.fault(format!("Expected {what}"))
+    }
+
+    pub(crate) fn string(self) -> Result<&'a str, Fault> {
+        let text = self.value.get_ref().as_str().filter(|text| !text.trim().is_empty());
+        text.ok_or_else(|| self.expected("a string that is not empty"))
+    }
+
+    pub(crate) fn boolean(self) -> Result<bool, Fault> {
+        self.value.get_ref().as_bool().ok_or_else(|| self.expected("true or false"))
+    }
+
+    /// TOML's integers end where Trino's `bigint` does.
+    pub(crate) fn count(self) -> Result<u64, Fault> {
+        let integer = self.value.get_ref().as_integer();
+        let number = integer.and_then(|integer| i64::from_str_radix(integer.as_str(), integer.radix()).ok());
+        number.and_then(|number| number.try_into().ok()).ok_or_else(|| self.expected("a whole number, 0 or more"))
+    }
+
+    pub(crate) fn table(self) -> Result<Table<'a>, Fault> {
+        let members = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;
+        Ok(Table { value: self, members })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Table<'a> {
+    pub(crate) value: Value<'a>,
+    members: &'a DeTable<'a>,
+}
+
+impl<'a> Table<'a> {
+    /// Refuses the first key that is not among `keys`.
+    pub(crate) fn only(self, keys: &[&str]) -> Result<Self, Fault> {
+        let unknown = self.members.keys().filter(|key| !keys.contains(&key.get_ref().as_ref()));
+        let Some(key) = unknown.min_by_key(|key| key.span().start) else { return Ok(self) };
+        let message = format!("Unknown key '{}'", key.get_ref().escape_debug());
+        let hint = Some(suggestion(key.get_ref(), keys.iter().copied()));
+        Err(Fault { hint, ..fault(self.value.file.text, key.span(), message) })
+    }
+
+    pub(crate) fn get(self, key: &str) -> Option<Value<'a>> {
+        self.members.get(key).map(|value| Value { value, ..self.value })
+    }
+
+    pub(crate) fn require(self, key: &str) -> Result<Value<'a>, Fault> {
+        self.get(key).ok_or_else(|| self.value.fault(format!("The key '{key}' is missing")))
+    }
+
+    pub(crate) fn flag(self, key: &str) -> Result<bool, Fault> {
+        self.get(key).map_or(Ok(false), Value::boolean)
+    }
+}
