@@ -1,7 +1,7 @@
 //! Queries inside expressions.
 
 use plansight_base::{Code, Error, Result, Span};
-use plansight_catalog::{RowField, Type, common_supertype};
+use plansight_catalog::{RowField, Type, Value, common_supertype};
 use plansight_plan::{Comparison, ExprId, NodeId, Op, Quantifier, SubqueryKind};
 use plansight_syntax::ast::{self, ComparisonOp, Expr, MatchKind, Query};
 
@@ -13,12 +13,21 @@ use crate::scope::Scope;
 impl Binder<'_> {
     pub(super) fn scalar_subquery(&mut self, query: &Query, span: Span, scope: &Scope<'_>) -> Result<ExprId> {
         let relation = self.subquery_with_values(query, None, scope)?;
-        let value = match relation.fields.visible_columns()[..] {
+        let columns = relation.fields.visible_columns();
+        let value = match columns[..] {
             [only] => self.plan.column(only),
             _ => self.pack(&relation, span)?,
         };
         let (ty, node) = (self.plan.type_of(value).clone(), self.giving(relation.node, value));
-        Ok(self.subquery_expr(SubqueryKind::Scalar, node, query, &[], ty))
+        let subquery = self.subquery_expr(SubqueryKind::Scalar, node, query, &[], ty.clone());
+        if columns.len() == 1 || !self.plan.properties(node).outer.is_empty() {
+            return Ok(subquery);
+        }
+        // Over no rows Trino gives a row of NULLs, unless the query is correlated.
+        let nulls: Vec<_> =
+            columns.iter().map(|&column| self.plan.literal(Value::Null, self.plan[column].ty.clone())).collect();
+        let nulls = self.plan.expr(Op::Row, &nulls, ty.clone());
+        Ok(self.plan.expr(Op::Coalesce, &[subquery, nulls], ty))
     }
 
     /// EXISTS and UNIQUE.

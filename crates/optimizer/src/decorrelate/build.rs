@@ -46,6 +46,19 @@ pub(super) fn false_unless(plan: &mut Plan, condition: Option<ExprId>, test: Exp
     plan.expr(Op::Case, &[condition, test, no], Type::Boolean)
 }
 
+/// The value inside rows of one field, or else `value` itself.
+pub(super) fn only_field(plan: &mut Plan, mut value: ExprId) -> ExprId {
+    while let Type::Row(row) = plan.type_of(value)
+        && let [field] = &row.fields[..]
+    {
+        value = match plan.op(value) {
+            Op::Row => plan.args(value)[0],
+            _ => plan.expr(Op::Field(0), &[value], field.ty.clone()),
+        };
+    }
+    value
+}
+
 pub(super) fn builtin(plan: &mut Plan, name: &str) -> Function {
     Function { name: plan.name(name), builtin: true, deterministic: true }
 }

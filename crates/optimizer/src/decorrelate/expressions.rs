@@ -220,7 +220,8 @@ impl Decorrelator<'_> {
 
     /// `quantifier_to_aggregate`: compares with the least or greatest item, and counts the rows and the NULLs.
     ///
-    /// Trino does the same, which decides the result for NaN, and for a NULL value under `= ALL`.
+    /// Trino does the same, which decides the result for NaN, and for a NULL value under `= ALL`. It also takes
+    /// a row of one field for that field, so a NULL inside counts as a NULL item.
     fn quantified(
         &mut self,
         plan: &mut Plan,
@@ -230,12 +231,12 @@ impl Decorrelator<'_> {
         comparison: Comparison,
         quantifier: Quantifier,
     ) -> Option<(NodeId, ExprId)> {
+        let item = plan.outputs(query).iter().next()?;
+        let [value, item] = [value, plan.column(item)].map(|side| build::only_field(plan, side));
         let (ty, is_all) = (plan.type_of(value).clone(), quantifier == Quantifier::All);
         if !self.is_lowering() && (!ty.is_orderable() || matches!(ty, Type::Unknown | Type::Unresolved)) {
             return None;
         }
-        let item = plan.outputs(query).iter().next()?;
-        let item = plan.column(item);
         let bounds: &[&str] = match comparison {
             Comparison::Equal | Comparison::NotEqual => &["min", "max"],
             Comparison::Less | Comparison::LessOrEqual if is_all => &["min"],

@@ -1,9 +1,11 @@
 //! Removes the work of finding duplicates where there are none, or where they do not matter.
 
-use plansight_plan::{Assignment, ColumnSet, ExprId, Node, NodeId, Op, Plan, SetOperator};
+use plansight_base::with_stack;
+use plansight_plan::{Assignment, ColumnSet, ExprId, JoinKind, Node, NodeId, Op, Plan, SetOperator};
 
 use crate::Context;
 use crate::keys::equal_means_identical;
+use crate::nodes::project;
 
 /// Aggregates whose result does not depend on how often a value occurs.
 const IGNORE_DUPLICATES: &[&str] = &["bool_and", "bool_or", "every", "max", "min"];
@@ -29,9 +31,7 @@ pub(super) fn remove_distinct_in_call(plan: &mut Plan, id: NodeId, context: &mut
         let arguments = plan.call_parts(call.expr).arguments;
         let mut columns = plain_columns(plan, arguments.iter().copied());
         columns.union_with(&grouped);
-        // `max(x, n)` gives the `n` largest, duplicates included.
-        let ignores = function.builtin && arguments.len() == 1 && IGNORE_DUPLICATES.contains(&&plan[function.name]);
-        if !ignores && !context.keys.rows(plan, input).is_unique_on(&columns) {
+        if !function_ignores_duplicates(plan, call.expr) && !context.keys.rows(plan, input).is_unique_on(&columns) {
             return call;
         }
         let (args, ty) = (plan.args(call.expr).to_vec(), plan.type_of(call.expr).clone());
@@ -61,6 +61,61 @@ pub(super) fn remove_inner_distinct(plan: &mut Plan, id: NodeId, _: &mut Context
         _ => with_duplicates(plan, input).unwrap_or(input),
     });
     (after != id).then_some(after)
+}
+
+/// Drops an outer join whose padded side nothing reads, where the reader ignores duplicates.
+///
+/// Such a join gives each preserved row once or more, so all that it can change is how often a row occurs.
+pub(super) fn remove_join_under_distinct(plan: &mut Plan, id: NodeId, _: &mut Context<'_>) -> Option<NodeId> {
+    let ignores_duplicates = |call: &Assignment| {
+        matches!(plan.op(call.expr), Op::Aggregate { distinct: true, .. } | Op::Grouping)
+            || function_ignores_duplicates(plan, call.expr)
+    };
+    let source = match plan[id] {
+        Node::Aggregate { input, aggregates, .. } => plan[aggregates].iter().all(ignores_duplicates).then_some(input),
+        node => node.probed_input(),
+    };
+    // A random call would be made once for each duplicate.
+    let source = source.filter(|_| plan.properties(id).deterministic)?;
+    let pruned = without_padding(plan, source, &with_reads(plan, id, ColumnSet::new()));
+    (pruned != source).then(|| plan.map_inputs(id, |_, input| if input == source { pruned } else { input }))
+}
+
+/// A node with the same distinct values of `read` as `id`.
+fn without_padding(plan: &mut Plan, id: NodeId, read: &ColumnSet) -> NodeId {
+    with_stack(|| match plan[id] {
+        Node::Join { kind: JoinKind::Left, left: preserved, right: padded, .. }
+        | Node::Join { kind: JoinKind::Right, left: padded, right: preserved, .. }
+            if !read.intersects(plan.outputs(padded)) =>
+        {
+            without_padding(plan, preserved, read)
+        }
+        Node::Filter { .. } | Node::Join { kind: JoinKind::Inner | JoinKind::Left | JoinKind::Right, .. } => {
+            let read = with_reads(plan, id, read.clone());
+            plan.map_inputs(id, |plan, input| without_padding(plan, input, &read))
+        }
+        Node::Project { input, assignments } => {
+            let kept: Vec<_> = plan[assignments].iter().copied().filter(|each| read.contains(each.column)).collect();
+            let mut read = ColumnSet::new();
+            kept.iter().for_each(|each| read.union_with(plan.columns_of(each.expr)));
+            let pruned = without_padding(plan, input, &read);
+            if pruned == input { id } else { project(plan, pruned, kept) }
+        }
+        _ => id,
+    })
+}
+
+fn with_reads(plan: &Plan, id: NodeId, mut columns: ColumnSet) -> ColumnSet {
+    plan.for_each_expr(plan[id], |expr| columns.union_with(plan.columns_of(expr)));
+    columns
+}
+
+fn function_ignores_duplicates(plan: &Plan, call: ExprId) -> bool {
+    // `max(x, n)` gives the `n` largest, duplicates included.
+    matches!(plan.op(call), Op::Aggregate { function, .. }
+        if function.builtin
+            && plan.call_parts(call).arguments.len() == 1
+            && IGNORE_DUPLICATES.contains(&&plan[function.name]))
 }
 
 fn with_duplicates(plan: &mut Plan, id: NodeId) -> Option<NodeId> {

@@ -21,6 +21,7 @@ pub(crate) const RULES: &[Rule] = rules![
     filters::merge_filters,
     unions::flatten_unions,
     sorts::remove_sort,
+    sorts::remove_repeated_sort_keys,
     limits::merge_limits,
     limits::remove_limit,
     limits::push_limit_through_projection,
@@ -28,5 +29,7 @@ pub(crate) const RULES: &[Rule] = rules![
     distinct::remove_distinct,
     distinct::remove_distinct_in_call,
     distinct::remove_inner_distinct,
+    distinct::remove_join_under_distinct,
     semi_joins::sink_semi_join,
+    semi_joins::sink_scalar_test,
 ];

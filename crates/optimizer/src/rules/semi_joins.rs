@@ -1,4 +1,4 @@
-//! Moves semi and anti joins down, as the filters that they are.
+//! Moves the joins that stand for a condition with a subquery down, as the filters that they are.
 
 use plansight_base::with_stack;
 use plansight_plan::{ColumnSet, Flags, JoinKind, Node, NodeId, Plan};
@@ -24,20 +24,52 @@ pub(super) fn sink_semi_join(plan: &mut Plan, id: NodeId, _: &mut Context<'_>) -
     if read.is_empty() {
         return None;
     }
-    below_a_join(plan, left, &read, MOST_LEVELS, &|left| Node::Join { kind, left, right, condition })
+    let around = |plan: &mut Plan, left| plan.add(Node::Join { kind, left, right, condition });
+    below_a_join(plan, left, &read, MOST_LEVELS, true, &around)
 }
 
-/// `id` with `semi_join` around the lowest input of a join that gives all of `read`.
+/// A filter on the values of uncorrelated scalar subqueries moves, with their single joins, to the input that it tests.
+///
+/// Each value is the same for all rows, so the filter is one on constants. A single join keeps its place in the join
+/// order, and would otherwise hold the filter above every join.
+pub(super) fn sink_scalar_test(plan: &mut Plan, id: NodeId, _: &mut Context<'_>) -> Option<NodeId> {
+    let Node::Filter { input: mut tested, predicate } = plan[id] else { return None };
+    let mut subqueries = Vec::new();
+    while let Node::Join { kind: JoinKind::Single, left, right, condition: None } = plan[tested] {
+        subqueries.push(right);
+        tested = left;
+    }
+    if subqueries.is_empty() || is_pinned(plan, predicate) || plan.has(predicate, Flags::MAY_FAIL) {
+        return None;
+    }
+    let mut read = plan.columns_of(predicate).clone();
+    read.intersect_with(plan.outputs(tested));
+    if read.is_empty() || !plan.properties(id).outer.is_empty() {
+        return None;
+    }
+    let around = |plan: &mut Plan, left| {
+        let join = |left, &right| plan.add(Node::Join { kind: JoinKind::Single, left, right, condition: None });
+        let input = subqueries.iter().rev().fold(left, join);
+        plan.add(Node::Filter { input, predicate })
+    };
+    below_a_join(plan, tested, &read, MOST_LEVELS, false, &around)
+}
+
+/// `id` with a test put `around` the lowest input of a join that gives all of `read`.
+///
+/// A projection would drop the columns that a test adds, so only one that `keeps_columns` as they are passes it.
 fn below_a_join(
     plan: &mut Plan,
     id: NodeId,
     read: &ColumnSet,
     levels: usize,
-    semi_join: &dyn Fn(NodeId) -> Node,
+    keeps_columns: bool,
+    around: &dyn Fn(&mut Plan, NodeId) -> NodeId,
 ) -> Option<NodeId> {
     let levels = levels.checked_sub(1)?;
     let gives = |input| read.is_subset(plan.outputs(input));
     let (input, passes_join) = match plan[id] {
+        Node::Project { .. } if !keeps_columns => return None,
         Node::Join { kind: JoinKind::Inner | JoinKind::Left, left, .. } if gives(left) => (left, true),
         Node::Join { kind: JoinKind::Inner | JoinKind::Right, right, .. } if gives(right) => (right, true),
         Node::Join { kind: JoinKind::Semi | JoinKind::Anti | JoinKind::Single, left: input, .. }
@@ -50,7 +82,7 @@ fn below_a_join(
         }
         _ => return None,
     };
-    let lower = with_stack(|| below_a_join(plan, input, read, levels, semi_join));
-    let lower = lower.or_else(|| passes_join.then(|| plan.add(semi_join(input))))?;
+    let lower = with_stack(|| below_a_join(plan, input, read, levels, keeps_columns, around));
+    let lower = lower.or_else(|| passes_join.then(|| around(plan, input)))?;
     Some(plan.map_inputs(id, |_, each| if each == input { lower } else { each }))
 }

@@ -1,10 +1,13 @@
 //! Row patterns. Inside one, only a label may qualify a column, so the input is always a derived table.
 
+use std::collections::HashSet;
+
 use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, NodeId, Op};
 
 use super::Printer;
 use super::block::{Block, Derived, Source};
-use super::term::{Spelled, Term, comma_separated};
+use super::term::{Spelled, comma_separated};
+use crate::shorthand::Binding;
 
 impl Printer<'_> {
     /// Closes the block, and leaves `columns` unqualified. No two of them share a name.
@@ -12,7 +15,13 @@ impl Printer<'_> {
         let mut wishes = self.wishes(columns);
         let block = if wishes.iter().any(|(term, _)| term.traits.random) { self.wrap(block, columns) } else { block };
         wishes = self.wishes(columns);
-        wishes.iter_mut().for_each(|(term, _)| *term = Term::new((**term).clone()));
+        // Trino makes one column of equal select items, and then miscounts the result of ALL ROWS PER MATCH.
+        let mut seen = HashSet::new();
+        for (place, (term, _)) in wishes.iter_mut().enumerate() {
+            if !seen.insert(term.text.clone()) {
+                *term = Spelled::computed(format!("IF({place} > 0, {})", term.text), Binding::Primary, term.traits);
+            }
+        }
         let Derived { query, names } = self.derive(block, &wishes);
         columns.iter().zip(&names).for_each(|(column, name)| self.define(column, Spelled::column("", name)));
         format!("({query})")
