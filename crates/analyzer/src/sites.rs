@@ -24,9 +24,21 @@ impl Binder<'_> {
         if let Some(outer) = outer.filter(|_| !matches!(role, Role::View(_))) {
             self.facts.texts[outer].inner.push(index);
         }
-        let (inner, tables, columns, stars, calls, functions, insert) = Default::default();
+        let (inner, tables, columns, stars, calls, functions, insert, listed) = Default::default();
         let (sql, statement) = (self.source.text.as_ref().into(), self.source.statement);
-        self.facts.texts.push(Text { sql, role, statement, inner, tables, columns, stars, calls, functions, insert });
+        self.facts.texts.push(Text {
+            sql,
+            role,
+            statement,
+            inner,
+            tables,
+            columns,
+            stars,
+            calls,
+            functions,
+            insert,
+            listed,
+        });
         self.source.mapped = Some(index);
     }
 

@@ -8,6 +8,9 @@ use std::sync::Arc;
 use plansight_base::{Name, Span};
 use plansight_catalog::{Table, TableName};
 use plansight_plan::NodeId;
+use plansight_syntax::ast::LikeFilter;
+
+pub use crate::statement::{functions_query, like_condition};
 
 /// One text that was bound. A view's is listed once, however often the view is used.
 #[derive(Clone, Debug)]
@@ -25,6 +28,19 @@ pub struct Text {
     /// The names that `WITH FUNCTION` defines, in lower case.
     pub functions: Vec<Name>,
     pub insert: Option<InsertSite>,
+    /// For a SHOW whose rows are in no table, with its LIKE clause.
+    pub listed: Option<(Listed, Option<LikeFilter>)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Listed {
+    Catalogs,
+    Session,
+    /// Those stored in these catalogs' schemas.
+    Functions {
+        schemas: Vec<(Name, Name)>,
+        has_builtins: bool,
+    },
 }
 
 /// How a text came to be bound. A span is in the text that leads to it.

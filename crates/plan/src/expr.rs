@@ -229,7 +229,7 @@ impl Flags {
     }
 
     /// The flags that an operator brings by itself.
-    pub(crate) fn of(op: Op) -> Self {
+    pub fn of(op: Op) -> Self {
         let call = |function: Function| {
             Self::MAY_FAIL | if function.deterministic { Self::NONE } else { Self::NONDETERMINISTIC }
         };

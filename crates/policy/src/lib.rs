@@ -16,6 +16,7 @@ mod decide;
 mod gate;
 mod groups;
 mod identity;
+mod listings;
 mod protection;
 mod reach;
 mod refusal;

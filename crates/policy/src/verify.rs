@@ -8,6 +8,7 @@ use std::sync::Arc;
 use plansight_analyzer::texts::{Form, Role};
 use plansight_analyzer::{Analysis, OutputColumn, Session, StatementKind, analyze_with_texts};
 use plansight_base::{Code, Error};
+use plansight_catalog::Type;
 use plansight_plan::Node;
 use plansight_syntax::parse_statement;
 
@@ -26,7 +27,10 @@ pub(crate) fn verify(
     let parsed = parse_statement(sql, &session.parse_options()).map_err(|error| refusal(error.message()))?;
     let rewritten =
         Arc::new(analyze_with_texts(sql, &parsed, session).map_err(|failure| refusal(failure.error.message()))?);
-    let is_same = |(one, other): (&OutputColumn, &OutputColumn)| one.name == other.name && one.ty == other.ty;
+    let is_text = |column: &OutputColumn| written.has_fitted_types && matches!(column.ty, Type::Varchar(_));
+    let is_same = |(one, other): (&OutputColumn, &OutputColumn)| {
+        one.name == other.name && (one.ty == other.ty || (is_text(one) && is_text(other)))
+    };
     let (before, after) = (&original.facts, &rewritten.facts);
     if before.output.len() != after.output.len() || !before.output.iter().zip(&after.output).all(is_same) {
         return Err(refusal("it would return other columns"));
@@ -57,7 +61,7 @@ fn check_scans(rewritten: &Arc<Analysis>, written: &Written, reach: &mut Reach<'
                 }
                 (_, Some(scan)) => scan.table == table.name && (has_filter || !scan.is_filtered),
                 (_, None) => {
-                    others.push(table);
+                    others.push((text, site));
                     true
                 }
             };

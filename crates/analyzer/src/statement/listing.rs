@@ -33,7 +33,7 @@ impl<'a> Listing<'a> {
         Self::new(columns, [])
     }
 
-    fn query(&self) -> String {
+    pub(super) fn query(&self) -> String {
         let names: Vec<_> = self.columns.iter().map(|(name, _)| quote_identifier(name)).collect();
         let typed = |cell: &str, ty: &Type| match ty {
             &FITTED if self.rows.is_empty() => format!("CAST({cell} AS varchar)"),
@@ -49,7 +49,7 @@ impl<'a> Listing<'a> {
 
         let filter = match self.like {
             _ if self.rows.is_empty() => " WHERE false".to_owned(),
-            Some(like) => format!(" WHERE {}", matches(&names[0], like)),
+            Some(like) => format!(" WHERE {}", like_condition(&names[0], like)),
             None => String::new(),
         };
         let order = match &names[..self.sorted_by] {
@@ -62,7 +62,7 @@ impl<'a> Listing<'a> {
 }
 
 /// The predicate for a SHOW's LIKE clause.
-pub(super) fn matches(column: &str, LikeFilter { pattern, escape }: &LikeFilter) -> String {
+pub fn like_condition(column: &str, LikeFilter { pattern, escape }: &LikeFilter) -> String {
     let escape = escape.as_ref().map(|escape| format!(" ESCAPE {}", quote_string(&escape.value)));
     format!("{column} LIKE {}{}", quote_string(&pattern.value), escape.unwrap_or_default())
 }

@@ -28,6 +28,8 @@ use plansight_base::{Result, with_stack};
 use plansight_plan::NodeId;
 use plansight_syntax::ast::{self, Statement};
 
+pub use self::listing::like_condition;
+pub use self::show::functions_query;
 use self::target::Sort;
 pub(crate) use self::target::lacks_columns;
 use crate::binder::Binder;

@@ -1,18 +1,18 @@
 //! SHOW and DESCRIBE, each rewritten into a query: over a catalog's `information_schema`, or over rows of the metadata.
 
 use plansight_base::{Code, Name, Result, Span};
-use plansight_catalog::{FunctionKind, ListedFunction, Table, Type};
+use plansight_catalog::{FunctionKind, ListedFunction, Routine, Table, Type};
 use plansight_plan::NodeId;
 use plansight_syntax::ast::{GrantObject, Ident, LikeFilter, QualifiedName, Show};
 use plansight_syntax::{parse_statement, quote_string};
 
 use super::Bound;
-use super::listing::{FITTED, Listing, TEXT, matches};
+use super::listing::{FITTED, Listing, TEXT, like_condition};
 use super::target::{is_open, visible_columns};
 use crate::Request;
 use crate::binder::{Binder, Source};
 use crate::scope::Scope;
-use crate::texts::{Form, Role};
+use crate::texts::{Form, Listed, Role};
 use crate::{Action, ObjectKind, StatementKind, Subject};
 
 const FUNCTIONS: &[(&str, Type)] = &[
@@ -65,7 +65,10 @@ impl Binder<'_> {
             Show::Functions { schema, like } => {
                 (S::ShowFunctions, self.show_functions(schema.as_ref(), like.as_ref(), span))
             }
-            Show::Session { .. } => (S::ShowSession, self.list_rows(&Listing::empty(SESSION), span)),
+            Show::Session { like } => (
+                S::ShowSession,
+                self.list_named(Listed::Session, &Listing { like: like.as_ref(), ..Listing::empty(SESSION) }, span),
+            ),
             Show::Create { kind, name } => (S::ShowCreate, self.show_create(kind, name, span)),
             Show::TableStats(name) => (S::ShowStats, self.show_stats(name, span)),
             Show::QueryStats(query) => {
@@ -86,7 +89,21 @@ impl Binder<'_> {
 
     fn show_catalogs(&mut self, like: Option<&LikeFilter>, span: Span) -> Result<Option<NodeId>> {
         let rows = self.session.metadata.catalogs().map(|name| vec![quote_string(name)]);
-        self.list_rows(&Listing { like, sorted_by: 1, ..Listing::new(&[("Catalog", FITTED)], rows) }, span)
+        self.list_named(
+            Listed::Catalogs,
+            &Listing { like, sorted_by: 1, ..Listing::new(&[("Catalog", FITTED)], rows) },
+            span,
+        )
+    }
+
+    /// For rows that name what a policy may hide.
+    fn list_named(&mut self, listed: Listed, listing: &Listing<'_>, span: Span) -> Result<Option<NodeId>> {
+        let index = self.facts.texts.len();
+        let root = self.list_rows(listing, span)?;
+        if let Some(text) = self.facts.texts.get_mut(index) {
+            text.listed = Some((listed, listing.like.cloned()));
+        }
+        Ok(root)
     }
 
     fn show_functions(
@@ -108,18 +125,9 @@ impl Binder<'_> {
             path.filter_map(|(catalog, schema)| Some((catalog.or(self.source.catalog.clone())?, schema))).collect()
         };
         let routines = schemas.iter().flat_map(|(catalog, schema)| metadata.routines_in(catalog, schema));
-        functions.extend(routines.map(|routine| ListedFunction {
-            name: routine.name.table.clone(),
-            kind: FunctionKind::Scalar,
-            arguments: routine.parameters.iter().map(Type::to_string).collect::<Vec<_>>().join(", "),
-            result: routine.result.to_string(),
-            deterministic: routine.deterministic,
-        }));
-        let rows = functions.iter().map(|function| {
-            let texts = [function.name.as_str(), &function.result, &function.arguments, function.kind.name()];
-            [&texts.map(quote_string)[..], &[function.deterministic.to_string(), quote_string("")]].concat()
-        });
-        self.list_rows(&Listing { like, sorted_by: 4, ..Listing::new(FUNCTIONS, rows) }, span)
+        functions.extend(routines.map(|routine| as_listed(routine)));
+        let listing = Listing { like, sorted_by: 4, ..Listing::new(FUNCTIONS, functions.iter().map(function_row)) };
+        self.list_named(Listed::Functions { schemas, has_builtins: schema.is_none() }, &listing, span)
     }
 
     fn show_stats(&mut self, written: &QualifiedName, span: Span) -> Result<Option<NodeId>> {
@@ -220,6 +228,28 @@ impl Binder<'_> {
     }
 }
 
+/// The query for a SHOW FUNCTIONS that lists only these. The metadata has no descriptions.
+pub fn functions_query<'a>(routines: impl Iterator<Item = &'a Routine>, like: Option<&LikeFilter>) -> String {
+    let columns = [&FUNCTIONS[..5], &[("Description", FITTED)]].concat();
+    let rows = routines.map(|routine| function_row(&as_listed(routine)));
+    Listing { like, sorted_by: 4, ..Listing::new(&columns, rows) }.query()
+}
+
+fn as_listed(routine: &Routine) -> ListedFunction {
+    ListedFunction {
+        name: routine.name.table.clone(),
+        kind: FunctionKind::Scalar,
+        arguments: routine.parameters.iter().map(Type::to_string).collect::<Vec<_>>().join(", "),
+        result: routine.result.to_string(),
+        deterministic: routine.deterministic,
+    }
+}
+
+fn function_row(function: &ListedFunction) -> Vec<String> {
+    let texts = [function.name.as_str(), &function.result, &function.arguments, function.kind.name()];
+    [&texts.map(quote_string)[..], &[function.deterministic.to_string(), quote_string("")]].concat()
+}
+
 /// A row for each column, then one for the table. What is unknown is NULL.
 fn statistics_rows(table: &Table) -> Vec<Vec<String>> {
     let null = || "NULL".to_owned();
@@ -237,7 +267,7 @@ fn statistics_rows(table: &Table) -> Vec<Vec<String>> {
 
 /// A WHERE clause, or nothing: each of `equal` has its value, and `matched` is like the pattern.
 fn filter<const N: usize>(equal: [(&str, &Name); N], matched: &str, like: Option<&LikeFilter>) -> String {
-    let like = like.map(|like| matches(matched, like));
+    let like = like.map(|like| like_condition(matched, like));
     let terms: Vec<_> =
         equal.iter().map(|(column, value)| format!("{column} = {}", quote_string(value))).chain(like).collect();
     if terms.is_empty() { String::new() } else { format!(" WHERE {}", terms.join(" AND ")) }

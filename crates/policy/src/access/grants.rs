@@ -87,6 +87,15 @@ pub(crate) struct TableGrant {
     pub(crate) protection: Option<Arc<Protection>>,
 }
 
+impl TableGrant {
+    /// Listings show even the denied columns to a user who may change the table.
+    pub(crate) fn unlisted_columns(&self) -> &[Name] {
+        let writes = [Privilege::Insert, Privilege::Delete, Privilege::Update, Privilege::Ownership];
+        let only_reads = !writes.into_iter().any(|privilege| self.privileges.allow(privilege));
+        self.protection.as_ref().filter(|_| only_reads).map_or(&[], |protection| &protection.denied)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct ColumnRule {
     /// Trino compares it with the column's name in its exact letter case.

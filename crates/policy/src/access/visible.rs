@@ -43,10 +43,7 @@ impl AccessRules {
         if table.schema == "information_schema" {
             return Some(&[]);
         }
-        let grant = &self.tables.first(identity, &parts(table)).ok()?.grant;
-        let writes = [Privilege::Insert, Privilege::Delete, Privilege::Update, Privilege::Ownership];
-        let only_reads = !writes.into_iter().any(|privilege| grant.privileges.allow(privilege));
-        Some(grant.protection.as_ref().filter(|_| only_reads).map_or(&[], |protection| &protection.denied))
+        Some(self.tables.first(identity, &parts(table)).ok()?.grant.unlisted_columns())
     }
 
     pub(crate) fn catalog_sight(&self, identity: &Identity, catalog: &str) -> Verdict {

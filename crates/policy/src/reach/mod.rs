@@ -4,6 +4,7 @@
 
 mod clause;
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -12,8 +13,10 @@ use plansight_analyzer::texts::{CallSite, Form, Role, TableSite, Text};
 use plansight_analyzer::{Analysis, Session, TableReference};
 use plansight_base::{Code, Error, Name, with_stack};
 use plansight_catalog::{Security, Table, TableName, View};
+use plansight_plan::{ExprId, Node, NodeId};
 
 pub(crate) use self::clause::{BoundClause, ClauseCache, Purpose};
+use crate::listings::{self, Show, Sight, Sights};
 use crate::{Actor, Expression, Policy, Protection, Refusal, Result};
 
 /// The function whose answer a cluster without the policy's group file would get wrong.
@@ -26,6 +29,8 @@ pub(crate) struct Passage {
     /// One for each of the text's table sites.
     pub(crate) uses: Vec<TableUse>,
     pub(crate) inner: Vec<Rc<Passage>>,
+    /// What replaces the SHOW that the text stands for, if no table has its rows.
+    pub(crate) show: Option<Show>,
     /// Whether a cluster that enforces nothing would give another answer than one that enforces the policy.
     pub(crate) is_touched: bool,
 }
@@ -45,11 +50,13 @@ pub(crate) struct TableUse {
     pub(crate) shield: Option<Rc<Shield>>,
     /// A view's text, if the policy touches it.
     pub(crate) view: Option<Rc<Passage>>,
+    /// What the user may see of a metadata table, if not all.
+    pub(crate) sight: Option<Rc<Sight>>,
 }
 
 impl TableUse {
     pub(crate) fn is_touched(&self) -> bool {
-        self.shield.is_some() || self.view.is_some()
+        self.shield.is_some() || self.view.is_some() || self.sight.is_some()
     }
 }
 
@@ -76,6 +83,9 @@ pub(crate) struct Reach<'a> {
     shields: HashMap<(TableName, Actor), Rc<Shield>>,
     /// The shields being made. To meet one of them again is a cycle.
     unfinished: HashSet<(TableName, Actor)>,
+    sights: Sights,
+    statement: Option<Arc<Analysis>>,
+    can_fail_early: OnceCell<bool>,
     /// Those of filters and masks.
     pub(crate) analyses: Vec<Arc<Analysis>>,
 }
@@ -84,6 +94,8 @@ pub(crate) struct Reach<'a> {
 struct Texts<'a> {
     analysis: &'a Arc<Analysis>,
     views: HashMap<&'a TableName, usize>,
+    /// The predicate that stands directly on a node.
+    filters: OnceCell<HashMap<NodeId, ExprId>>,
 }
 
 impl<'a> Texts<'a> {
@@ -91,18 +103,28 @@ impl<'a> Texts<'a> {
         let texts = analysis.facts.texts.iter().enumerate();
         let views = texts
             .filter_map(|(index, text)| if let Role::View(name) = &text.role { Some((name, index)) } else { None });
-        Self { analysis, views: views.collect() }
+        Self { analysis, views: views.collect(), filters: OnceCell::new() }
+    }
+
+    fn filter_on(&self, node: NodeId) -> Option<ExprId> {
+        let filter = |node| if let Node::Filter { input, predicate } = node { Some((input, predicate)) } else { None };
+        self.filters.get_or_init(|| self.analysis.plan.nodes().filter_map(filter).collect()).get(&node).copied()
     }
 }
 
 impl<'a> Reach<'a> {
     pub(crate) fn new(policy: &'a Policy, session: &'a Session, user: Actor) -> Self {
-        let (views, shields, unfinished, analyses) = Default::default();
-        Self { policy, session, user, views, shields, unfinished, analyses }
+        let (views, shields, unfinished, sights, statement, can_fail_early, analyses) = Default::default();
+        Self { policy, session, user, views, shields, unfinished, sights, statement, can_fail_early, analyses }
     }
 
     pub(crate) fn statement(&mut self, analysis: &Arc<Analysis>) -> Result<Passage> {
+        self.statement = Some(analysis.clone());
         self.passage(&Texts::of(analysis), 0, &self.user.clone(), None)
+    }
+
+    pub(crate) fn can_fail_early(&self) -> bool {
+        *self.can_fail_early.get_or_init(|| self.statement.as_deref().is_none_or(listings::can_fail_early))
     }
 
     pub(crate) fn knows_groups(&self) -> bool {
@@ -114,10 +136,11 @@ impl<'a> Reach<'a> {
         self.shield(table, &self.user.clone())
     }
 
-    /// Whether the user may be sent to this table or view by its name alone.
-    pub(crate) fn is_plain(&mut self, analysis: &Arc<Analysis>, tables: &[&Arc<Table>]) -> Result<bool> {
+    /// Whether the user may be sent to each of these tables or views by its name alone.
+    pub(crate) fn is_plain(&mut self, analysis: &Arc<Analysis>, sites: &[(&Text, &TableSite)]) -> Result<bool> {
         let (texts, user) = (Texts::of(analysis), self.user.clone());
-        tables.iter().try_fold(true, |plain, table| Ok(plain && !self.table_use(&texts, table, &user)?.is_touched()))
+        let mut is_plain = |(text, site)| self.table_use(&texts, text, site, &user).map(|it| !it.is_touched());
+        sites.iter().try_fold(true, |plain, &site| Ok(plain && is_plain(site)?))
     }
 
     /// `subject` is the site of the table that the text is a filter or a mask of.
@@ -130,11 +153,13 @@ impl<'a> Reach<'a> {
             let table_use = if subject == Some(at) {
                 self.subject(reference, actor)
             } else {
-                self.mention(texts, site, reference, actor)
+                self.mention(texts, text, site, actor)
             };
             uses.push(table_use.map_err(|refusal| refusal.at(reference.span))?);
         }
-        let mut is_touched = uses.iter().any(TableUse::is_touched);
+        let show = self.policy.rules.as_ref();
+        let show = show.and_then(|rules| listings::show(rules, &self.user.identity, text, &self.session.metadata));
+        let mut is_touched = show.is_some() || uses.iter().any(TableUse::is_touched);
         for call in &text.calls {
             match call {
                 CallSite::Routine { function, gives_table, call } => {
@@ -153,7 +178,7 @@ impl<'a> Reach<'a> {
         let inner = text.inner.iter().map(|&inner| Ok(Rc::new(self.passage(texts, inner, actor, None)?)));
         let inner = inner.collect::<Result<Vec<_>>>()?;
         is_touched |= inner.iter().any(|inner| inner.is_touched);
-        Ok(Passage { analysis: texts.analysis.clone(), index, uses, inner, is_touched })
+        Ok(Passage { analysis: texts.analysis.clone(), index, uses, inner, show, is_touched })
     }
 
     fn check_select(&self, reference: &TableReference, actor: &Actor) -> Result<()> {
@@ -175,25 +200,27 @@ impl<'a> Reach<'a> {
         Ok(TableUse::default())
     }
 
-    fn mention(
-        &mut self,
-        texts: &Texts<'_>,
-        site: &TableSite,
-        reference: &TableReference,
-        actor: &Actor,
-    ) -> Result<TableUse> {
-        self.check_select(reference, actor)?;
+    fn mention(&mut self, texts: &Texts<'_>, text: &Text, site: &TableSite, actor: &Actor) -> Result<TableUse> {
+        self.check_select(&texts.analysis.facts.references[site.reference], actor)?;
         match site.form {
             Form::Model => Ok(TableUse::default()),
             Form::Relation | Form::Query(_) | Form::Argument | Form::Statistics | Form::Target => {
-                self.table_use(texts, &reference.table, actor)
+                self.table_use(texts, text, site, actor)
             }
         }
     }
 
-    fn table_use(&mut self, texts: &Texts<'_>, table: &Arc<Table>, actor: &Actor) -> Result<TableUse> {
+    fn table_use(&mut self, texts: &Texts<'_>, text: &Text, site: &TableSite, actor: &Actor) -> Result<TableUse> {
+        let table = &texts.analysis.facts.references[site.reference].table;
         let view = table.view().map(|view| self.view(texts, &table.name, view, actor)).transpose()?;
-        Ok(TableUse { shield: self.shield(table, actor)?, view: view.filter(|view| view.is_touched) })
+        let shield = self.shield(table, actor)?;
+        // Above a mask, a WHERE says nothing of the table's own values.
+        let scan = site.node.filter(|_| shield.is_none());
+        let filter = || scan.and_then(|scan| Some((&texts.analysis.plan, scan, texts.filter_on(scan)?)));
+        let sight =
+            self.policy.rules.as_ref().and_then(|rules| self.sights.of(rules, &self.user.identity, table, filter));
+        let sight = sight.filter(|sight| !(sight.is_clear && matches!(text.role, Role::Listing(_))));
+        Ok(TableUse { shield, view: view.filter(|view| view.is_touched), sight })
     }
 
     fn view(&mut self, texts: &Texts<'_>, name: &TableName, view: &View, reader: &Actor) -> Result<Rc<Passage>> {

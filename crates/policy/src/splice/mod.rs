@@ -6,6 +6,7 @@
 
 mod aliases;
 pub(crate) mod edits;
+mod listings;
 mod names;
 mod tables;
 mod writes;
@@ -62,6 +63,8 @@ pub(crate) struct Written {
     /// The built-in functions that sealed texts call under a name that could be shadowed.
     pub(crate) implied: BTreeSet<Name>,
     pub(crate) prepared: Option<(Name, String)>,
+    /// Whether it is a SHOW whose columns are as wide as their longest values, of which some are now left out.
+    pub(crate) has_fitted_types: bool,
     bytes: usize,
 }
 
@@ -77,7 +80,13 @@ impl Splicer<'_, '_> {
         for (inner, &index) in passage.inner.iter().zip(&text.inner) {
             let (sql, statement) = (&inner.text().sql, inner.text().statement);
             match &inner.text().role {
-                Role::Listing(show) if inner.is_touched => edits.push(Edit::new(*show, self.sealed(inner)?)),
+                Role::Listing(place) if inner.is_touched => {
+                    let query = match &inner.show {
+                        Some(show) => self.show(show),
+                        None => self.sealed(inner),
+                    };
+                    edits.push(Edit::new(*place, query.map_err(|refusal| refusal.at(*place))?));
+                }
                 Role::Refreshed if inner.is_touched => {
                     return Err(unsupported(
                         "A view over a protected table cannot be refreshed: it would store unfiltered rows",

@@ -69,14 +69,18 @@ impl Splicer<'_, '_> {
         reference: &TableReference,
         table_use: &TableUse,
     ) -> Result<(String, String)> {
-        let (table, shield, alias) = (&*reference.table, table_use.shield.as_deref(), self.aliases.next());
-        if site.period.is_some() && !self.settings.time_travel {
+        let (table, shield) = (&*reference.table, table_use.shield.as_deref());
+        if site.period.is_some() && (!self.settings.time_travel || table_use.sight.is_some()) {
             return Err(unsupported(format!("Time travel is not allowed on the protected table {}", table.name)));
         }
-        let filter = shield.and_then(|shield| shield.filter.as_ref());
-        let source = match &table_use.view {
-            Some(view) => self.inlined(table, view)?,
-            None => {
+        if let (Some(sight), None) = (&table_use.sight, shield) {
+            return Ok((self.listing(table, sight, needed_columns(site, reference))?, String::new()));
+        }
+        let (filter, alias) = (shield.and_then(|shield| shield.filter.as_ref()), self.aliases.next());
+        let source = match (&table_use.sight, &table_use.view) {
+            (Some(sight), _) => self.listing(table, sight, table.columns.iter())?,
+            (None, Some(view)) => self.inlined(table, view)?,
+            (None, None) => {
                 self.written
                     .scans
                     .insert(alias.clone(), Scan { table: table.name.clone(), is_filtered: filter.is_some() });

@@ -96,7 +96,7 @@ impl Reader {
     }
 
     pub(super) fn write_char(&mut self, c: char) {
-        if c.is_ascii_alphanumeric() {
+        if c.is_ascii_alphanumeric() || c == '_' {
             self.out.regex.push(c);
         } else {
             let _ = write!(self.out.regex, r"\x{{{:x}}}", c as u32);

@@ -112,6 +112,11 @@ impl Pattern {
             .collect()
     }
 
+    /// For Trino's `regexp_like`, whose default library reads this syntax alike, but for its own idea of `\b`.
+    pub(crate) fn for_cluster(&self) -> Option<String> {
+        (!self.translation.needs_ascii).then(|| self.anchored())
+    }
+
     fn anchored(&self) -> String {
         format!(r"\A(?:{})\z", self.translation.regex)
     }

@@ -1,0 +1,96 @@
+//! What SHOW, DESCRIBE and the metadata tables may tell a user.
+//!
+//! The metadata at hand may lack schemas and tables, so the answer is a condition that the cluster evaluates. It comes
+//! from the rules of the user who sent the statement, even inside a definer view: Trino filters these rows as it runs.
+
+mod condition;
+mod shows;
+mod tables;
+mod usage;
+mod viewer;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use plansight_catalog::{Table, TableName};
+use plansight_plan::{ExprId, NodeId, Plan};
+
+pub(crate) use self::condition::Condition;
+pub(crate) use self::shows::{Show, show};
+use self::tables::Subject;
+use self::usage::Pin;
+pub(crate) use self::usage::can_fail_early;
+use self::viewer::{Part, Viewer};
+use crate::{AccessRules, Identity};
+
+/// The rows of a metadata table that one user sees.
+pub(crate) struct Sight {
+    /// `None` if it is not known what the table's rows are about.
+    pub(crate) rows: Option<Condition>,
+    /// Where columns are left out, those that name the table within which `ordinal_position` is counted again.
+    pub(crate) renumbered_by: Option<&'static [&'static str]>,
+    /// Whether it hides none of the rows that the site's own WHERE asks for.
+    pub(crate) is_clear: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Sights(HashMap<(TableName, Vec<Pin>), Option<Rc<Sight>>>);
+
+impl Sights {
+    /// `None` for an ordinary table, and for one of which the user sees everything.
+    ///
+    /// `filter` gives the table's scan with the WHERE that stands directly on it, if there is one.
+    pub(crate) fn of<'p>(
+        &mut self,
+        rules: &AccessRules,
+        identity: &Identity,
+        table: &Table,
+        filter: impl FnOnce() -> Option<(&'p Plan, NodeId, ExprId)>,
+    ) -> Option<Rc<Sight>> {
+        let (subject, keys) = tables::subject(&table.name)?;
+        let mut sight = |pins: Vec<Pin>| {
+            let make = |(table, pins): &(_, Vec<_>)| sight(Viewer { rules, identity }, table, subject, keys, pins);
+            self.0.entry((table.name.clone(), pins)).or_insert_with_key(|key| make(key).map(Rc::new)).clone()
+        };
+        sight(Vec::new())?;
+        // A column's position is counted among all that are seen, and not only among those asked for.
+        let keys = &keys[..keys.len() - usize::from(subject == Subject::Column)];
+        sight(filter().map_or(Vec::new(), |(plan, scan, predicate)| usage::pins(plan, scan, predicate, table, keys)))
+    }
+}
+
+/// The pins are part of the condition, so the rules for other names can be left out of it.
+fn sight(
+    viewer: Viewer<'_>,
+    table: &TableName,
+    subject: Subject,
+    keys: &'static [&'static str],
+    pins: &[Pin],
+) -> Option<Sight> {
+    let part = |&key: &&'static str| {
+        let pin = pins.iter().find(|(column, values)| *column == key && values.len() == 1);
+        pin.map_or(Part::Column(key), |(_, values)| Part::Known(&values[0]))
+    };
+    let own_catalog = (table.schema == "information_schema").then_some(Part::Known(&table.catalog));
+    let name: Vec<_> = own_catalog.into_iter().chain(keys.iter().map(part)).collect();
+    let seen = match subject {
+        Subject::Catalog => viewer.catalog(name[0]),
+        Subject::Schema => viewer.schema(&name),
+        Subject::Table => viewer.table(&name),
+        Subject::Column => viewer.column(&name),
+        Subject::Query => viewer.query(name[0]),
+        Subject::Public => return None,
+        Subject::Unknown => {
+            let any = Part::Column("");
+            let sees_all = viewer.column(&[own_catalog.unwrap_or(any), any, any, any]).is(true)
+                && (table.schema != "runtime" || viewer.query(any).is(true));
+            return (!sees_all).then_some(Sight { rows: None, renumbered_by: None, is_clear: false });
+        }
+    };
+    let is_clear = seen.is(true);
+    let renumbered_by =
+        (subject == Subject::Column && viewer.hides_columns(&name[..3])).then(|| &keys[..keys.len() - 1]);
+    let pinned = pins.iter().map(|(column, values)| Condition::In(column, values.clone()));
+    let rows = Condition::all(pinned.chain([seen]));
+    (!rows.is(true)).then_some(Sight { rows: Some(rows), renumbered_by, is_clear })
+}

@@ -1,0 +1,138 @@
+//! Who sees what, as in [`AccessRules::sees_table`] and its kin, for names that only the cluster knows.
+
+use plansight_base::Name;
+
+use super::Condition;
+use crate::access::grants::{CatalogAccess, Privilege};
+use crate::access::section::{Entry, Section};
+use crate::{AccessRules, Identity};
+
+/// One part of an object's name.
+#[derive(Clone, Copy)]
+pub(super) enum Part<'a> {
+    Known(&'a str),
+    Column(&'static str),
+}
+
+impl Part<'_> {
+    fn is_in(self, names: &[Name]) -> Condition {
+        match self {
+            Self::Column(column) if !names.is_empty() => Condition::In(column, names.to_vec()),
+            Self::Column(_) => Condition::Constant(false),
+            Self::Known(known) => Condition::Constant(names.iter().any(|name| name == known)),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Viewer<'a> {
+    pub(super) rules: &'a AccessRules,
+    pub(super) identity: &'a Identity,
+}
+
+impl Viewer<'_> {
+    pub(super) fn catalog(self, catalog: Part<'_>) -> Condition {
+        let may_tune = self.any(&self.rules.catalog_session_properties, &[catalog], |&allow| allow);
+        let has_grant = Condition::any([may_tune, self.grants_inside(&[catalog])]);
+        let is_of_use = Condition::all([self.access(catalog, CatalogAccess::ReadOnly), has_grant]);
+        Condition::any([self.access(catalog, CatalogAccess::Owner), is_of_use])
+    }
+
+    pub(super) fn schema(self, name: &[Part<'_>]) -> Condition {
+        Condition::all([self.access(name[0], CatalogAccess::ReadOnly), self.grants_inside(name)])
+    }
+
+    pub(super) fn table(self, name: &[Part<'_>]) -> Condition {
+        let has_privilege = self.first(&self.rules.tables, name, |grant| !grant.privileges.is_empty());
+        self.in_catalog(name, Condition::any([self.owns_schema(name), has_privilege]))
+    }
+
+    pub(super) fn column(self, name: &[Part<'_>]) -> Condition {
+        let (table, column) = (&name[..3], name[3]);
+        let rules = self.tests(&self.rules.tables, table).map(|(test, entry)| {
+            let has_privilege = Condition::Constant(entry.is_some_and(|entry| !entry.grant.privileges.is_empty()));
+            let hidden = entry.map_or(&[][..], |entry| entry.grant.unlisted_columns());
+            (test, Condition::all([has_privilege, column.is_in(hidden).not()]))
+        });
+        self.in_catalog(name, Condition::first(rules))
+    }
+
+    /// Whether a rule hides some of the columns of a table that it shows.
+    pub(super) fn hides_columns(self, table: &[Part<'_>]) -> bool {
+        !self.first(&self.rules.tables, table, |grant| !grant.unlisted_columns().is_empty()).is(false)
+    }
+
+    pub(super) fn function(self, name: &[Part<'_>]) -> Condition {
+        let may_call = self.first(&self.rules.functions, name, |privileges| privileges.allow(Privilege::Execute));
+        Condition::all([self.catalog(name[0]), Condition::any([self.owns_schema(name), may_call])])
+    }
+
+    pub(super) fn query(self, owner: Part<'_>) -> Condition {
+        let may_view = self.first(&self.rules.queries, &[owner], |privileges| privileges.allow(Privilege::View));
+        Condition::any([owner.is_in(&[self.identity.user.as_str().into()]), may_view])
+    }
+
+    /// Whoever sees a catalog sees all of its `information_schema`. A grant on a table gives that sight by itself.
+    fn in_catalog(self, name: &[Part<'_>], granted: Condition) -> Condition {
+        let is_shared = Condition::all([name[1].is_in(&["information_schema".into()]), self.catalog(name[0])]);
+        Condition::any([is_shared, Condition::all([self.access(name[0], CatalogAccess::ReadOnly), granted])])
+    }
+
+    fn access(self, catalog: Part<'_>, needed: CatalogAccess) -> Condition {
+        self.first(&self.rules.catalogs, &[catalog], |&access| access >= needed)
+    }
+
+    fn owns_schema(self, name: &[Part<'_>]) -> Condition {
+        let is_owner = self.first(&self.rules.schemas, &name[..2], |&owner| owner);
+        Condition::all([self.access(name[0], CatalogAccess::All), is_owner])
+    }
+
+    fn grants_inside(self, name: &[Part<'_>]) -> Condition {
+        Condition::any([
+            self.any(&self.rules.tables, name, |grant| !grant.privileges.is_empty()),
+            self.any(&self.rules.schemas, name, |&owner| owner),
+            self.any(&self.rules.functions, name, |privileges| !privileges.is_empty()),
+            self.any(&self.rules.procedures, name, |privileges| !privileges.is_empty()),
+        ])
+    }
+
+    fn first<T>(self, section: &Section<T>, name: &[Part<'_>], allows: impl Fn(&T) -> bool) -> Condition {
+        let outcome = |entry: Option<&Entry<T>>| Condition::Constant(entry.is_some_and(|it| allows(&it.grant)));
+        Condition::first(self.tests(section, name).map(|(test, entry)| (test, outcome(entry))))
+    }
+
+    fn any<T>(self, section: &Section<T>, name: &[Part<'_>], grants: impl Fn(&T) -> bool) -> Condition {
+        let granting = self.tests(section, name).filter(|(_, entry)| entry.is_some_and(|it| grants(&it.grant)));
+        Condition::any(granting.map(|(test, _)| test))
+    }
+
+    /// The identity's rules in order, each with the test of whether it matches `name`.
+    ///
+    /// One that may or may not be the identity's is `None`. It matches every name, and grants nothing.
+    fn tests<'s, T>(
+        self,
+        section: &'s Section<T>,
+        name: &[Part<'_>],
+    ) -> impl Iterator<Item = (Condition, Option<&'s Entry<T>>)> {
+        let known = name.iter().map_while(|part| if let Part::Known(known) = part { Some(*known) } else { None });
+        let known: Vec<_> = known.collect();
+        let matching: Vec<_> = section.matching(self.identity, &known).collect();
+        matching.into_iter().map(move |entry| match entry {
+            Ok(entry) => (Condition::all((0..name.len()).map(|at| test(entry, at, name[at]))), Some(entry)),
+            Err(_) => (Condition::Constant(true), None),
+        })
+    }
+}
+
+fn test<T>(entry: &Entry<T>, at: usize, part: Part<'_>) -> Condition {
+    let Some(pattern) = &entry.object[at] else { return Condition::Constant(true) };
+    match (part, pattern.literals()) {
+        (Part::Known(name), _) => {
+            pattern.matches(name).map_or_else(|_| Condition::Undecided(entry.rule.clone()), Condition::Constant)
+        }
+        (Part::Column(_), Some(names)) => part.is_in(names),
+        // It misses only a name with a line break, for which an administrator's every listing would be rewritten.
+        (Part::Column(_), None) if pattern.source() == ".*" => Condition::Constant(true),
+        (Part::Column(column), None) => Condition::Matches(column, pattern.clone(), entry.rule.clone()),
+    }
+}
