@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plansight_base::{Name, Span};
 use plansight_catalog::{Table, TableName, Type};
-use plansight_plan::{ColumnId, ExprId};
+use plansight_plan::{ColumnId, ExprId, NodeId};
 
 use crate::texts::Text;
 use crate::{Action, Demand, ObjectKind, StatementKind, Wrapper};
@@ -38,6 +38,8 @@ pub struct Facts {
     pub warnings: Vec<Warning>,
     /// Empty unless [asked for](crate::analyze_with_texts). The first is the statement's own.
     pub texts: Vec<Text>,
+    /// Where each join, subquery and use of a CTE or view stands. Filled with `texts`.
+    pub places: Vec<(NodeId, Span)>,
 }
 
 #[derive(Clone, Debug)]

@@ -9,6 +9,8 @@ macro_rules! named_enum {
         }
 
         impl $enum {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
             /// As records spell it.
             pub const fn name(self) -> &'static str {
                 match self {

@@ -2,7 +2,7 @@
 
 use plansight_base::Span;
 use plansight_plan::{ColumnId, NodeId};
-use plansight_syntax::ast::{Alias, Ident, QualifiedName};
+use plansight_syntax::ast::{Alias, Ident, QualifiedName, Query, QueryBody};
 
 use crate::binder::Binder;
 use crate::fields::{Field, Fields, Qualifier};
@@ -93,7 +93,29 @@ impl Binder<'_> {
             reference: self.reference_of(field.column),
         };
         let (qualifier, fields) = (extent(target), fields.iter().map(field).collect());
-        self.facts.texts[text].stars.push(StarSite { span, qualifier, parts: target.len(), has_aliases, fields });
+        self.facts.texts[text].stars.push(StarSite {
+            span,
+            qualifier,
+            parts: target.len(),
+            has_aliases,
+            is_under_exists: false,
+            fields,
+        });
+    }
+
+    /// Call it once the query of an EXISTS is bound.
+    pub(crate) fn note_exists(&mut self, query: &Query) {
+        let (Some(text), QueryBody::Select(select)) = (self.text(), &query.body) else { return };
+        let list = select.span.start..select.from.first().map_or(select.span.end, |first| first.span.start);
+        let inside = text.stars.iter_mut().rev().take_while(|star| star.span.start >= query.span.start);
+        inside.for_each(|star| star.is_under_exists |= list.contains(&star.span.start));
+    }
+
+    #[inline]
+    pub(crate) fn note_place(&mut self, node: NodeId, span: Span) {
+        if self.source.mapped.is_some() {
+            self.facts.places.push((node, self.place(span)));
+        }
     }
 
     #[inline]

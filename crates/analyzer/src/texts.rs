@@ -110,6 +110,8 @@ pub struct StarSite {
     pub qualifier: Option<Span>,
     pub parts: usize,
     pub has_aliases: bool,
+    /// Whether it is in the select list of an EXISTS, which reads no column.
+    pub is_under_exists: bool,
     pub fields: Vec<StarField>,
 }
 

@@ -28,6 +28,16 @@ fn version_1_is_read_with_the_files_beside_it() {
 }
 
 #[test]
+fn version_1_keeps_its_guards() {
+    let analyst = session(&sample(), "analyst");
+    let guard = |sql| analyst.check(sql).unwrap_err().denial.unwrap().rule;
+    assert_eq!(guard("SELECT * FROM region"), "stars");
+    assert_eq!(guard("SELECT 1 FROM region, part"), "cross-joins");
+    assert_eq!(guard("SELECT sum(tax) FROM sf3000.lineitem"), "rows");
+    assert_eq!(analyst.rewrite("SELECT name FROM part").unwrap().sql, "SELECT name FROM part LIMIT 1000");
+}
+
+#[test]
 fn a_given_file_replaces_the_named_one() {
     let groups = tempfile::NamedTempFile::new().unwrap();
     fs::write(&groups, "\u{feff}analysts:guest\r\n").unwrap();

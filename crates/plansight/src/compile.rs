@@ -102,6 +102,7 @@ impl Session {
         question: impl FnOnce(Request<'_>) -> T,
     ) -> T {
         let (session, source) = (&*self.strict_state(), self.source.as_deref());
-        question(Request { sql, parsed, session, source, keeps_prepared: false, applies_guards })
+        let estimate = &|analysis: &Analysis| self.scans(analysis);
+        question(Request { sql, parsed, session, source, keeps_prepared: false, applies_guards, estimate })
     }
 }

@@ -44,6 +44,7 @@ mod optimizer;
 mod policy;
 mod record;
 mod rewritten;
+mod scans;
 mod script;
 mod session;
 mod source;

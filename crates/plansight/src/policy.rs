@@ -82,6 +82,9 @@ impl<'a> PolicyBuilder<'a> {
             let config = Config::parse(text)?;
             require_supplied(&config.rules, self.rules.is_some(), "rules")?;
             require_supplied(&config.groups, self.groups.is_some(), "groups")?;
+            if self.groups.is_none() {
+                config.guards.require_no_groups()?;
+            }
             Ok(config)
         };
         let config = read(self.config, parse_config, &mut faults).unwrap_or_default();
@@ -90,7 +93,7 @@ impl<'a> PolicyBuilder<'a> {
         if !faults.is_empty() {
             return Err(PolicyError { faults });
         }
-        Ok(Policy(Arc::new(plansight_policy::Policy::new(rules, groups, config.settings))))
+        Ok(Policy(Arc::new(plansight_policy::Policy::new(rules, groups, config.settings).with_guards(config.guards))))
     }
 }
 

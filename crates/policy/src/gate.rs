@@ -8,11 +8,12 @@ use plansight_catalog::Security;
 use plansight_syntax::Parsed;
 
 use crate::decide::{decide, decide_waived};
+use crate::guards::Pending;
 use crate::reach::{ClauseCache, Passage, Reach};
 use crate::splice::edits::{Edit, Origins, apply};
 use crate::splice::{Aliases, Splicer, Written};
 use crate::verify::verify;
-use crate::{AccessRules, Actor, Groups, Identity, Refusal, Result, targets};
+use crate::{AccessRules, Actor, Estimate, Groups, Guards, Identity, Refusal, Result, targets};
 
 /// The first release with `system.builtin`, and with functions that can shadow those in it.
 const FIRST_WITH_ROUTINES: u32 = 431;
@@ -23,6 +24,7 @@ pub struct Policy {
     pub rules: Option<AccessRules>,
     pub groups: Option<Groups>,
     pub settings: Settings,
+    guards: Guards,
     pub(crate) clauses: ClauseCache,
 }
 
@@ -49,9 +51,12 @@ pub struct Request<'a> {
     pub keeps_prepared: bool,
     /// False to apply the access rules alone.
     pub applies_guards: bool,
+    /// Called only if a guard on scans holds the statement.
+    pub estimate: Estimate<'a>,
 }
 
 /// A statement that may run.
+#[derive(Clone)]
 pub struct Verdict {
     pub analysis: Arc<Analysis>,
     pub warnings: Vec<Warning>,
@@ -79,11 +84,16 @@ struct Judged<'a> {
     reach: Reach<'a>,
     passage: Passage,
     edits: Vec<(usize, Edit)>,
+    pending: Pending<'a>,
 }
 
 impl Policy {
     pub fn new(rules: Option<AccessRules>, groups: Option<Groups>, settings: Settings) -> Self {
-        Self { rules, groups, settings, clauses: ClauseCache::default() }
+        Self { rules, groups, settings, ..Self::default() }
+    }
+
+    pub fn with_guards(self, guards: Guards) -> Self {
+        Self { guards, ..self }
     }
 
     pub fn identity(&self, user: &str) -> Arc<Identity> {
@@ -97,11 +107,27 @@ impl Policy {
 
     /// The verdict of a Trino that enforced the rules, and then that of the guards.
     pub fn check(&self, request: Request<'_>) -> Result<Verdict> {
-        self.judge(request).map(|judged| judged.verdict).map_err(|refusal| placed(refusal, request))
+        self.judge_and_weigh(request).map_err(|refusal| placed(refusal, request))
     }
 
     pub fn rewrite(&self, request: Request<'_>) -> Result<Rewriting> {
         self.judge_and_splice(request).map_err(|refusal| placed(refusal, request))
+    }
+
+    /// A row filter can spare partitions, so what a statement scans is that of its rewrite, if it has one.
+    fn judge_and_weigh(&self, request: Request<'_>) -> Result<Verdict> {
+        let mut judged = self.judge(request)?;
+        if !judged.pending.needs_scans() {
+            return Ok(judged.verdict);
+        }
+        let (pending, verdict) = (std::mem::take(&mut judged.pending), judged.verdict.clone());
+        let rewriting = self.splice(judged, request).unwrap_or(Rewriting { verdict, change: None });
+        Ok(pending.finish(request, rewriting)?.verdict)
+    }
+
+    fn splice_and_weigh(&self, mut judged: Judged<'_>, request: Request<'_>) -> Result<Rewriting> {
+        let pending = std::mem::take(&mut judged.pending);
+        pending.finish(request, self.splice(judged, request)?)
     }
 
     fn judge_and_splice(&self, request: Request<'_>) -> Result<Rewriting> {
@@ -112,13 +138,13 @@ impl Policy {
         let Analysis { facts, root, .. } = &*judged.verdict.analysis;
         let (StatementKind::CreateTableAs, None, [write]) = (judged.verdict.analysis.kind, root, &facts.writes[..])
         else {
-            return self.splice(judged, request);
+            return self.splice_and_weigh(judged, request);
         };
         // IF NOT EXISTS found the table, so the query was not bound. It would run if the table had been dropped since.
         let mut session = request.session.clone();
         session.metadata.drop_table(&write.table);
         let request = Request { session: &session, ..request };
-        self.splice(self.judge(request)?, request)
+        self.splice_and_weigh(self.judge(request)?, request)
     }
 
     fn judge<'a>(&'a self, request: Request<'a>) -> Result<Judged<'a>> {
@@ -132,8 +158,9 @@ impl Policy {
         let mut reach = Reach::new(self, session, user.clone());
         let passage = reach.statement(&analysis)?;
         targets::check(&mut reach, &passage, &user)?;
-        let warnings = analysis.facts.warnings.clone();
-        Ok(Judged { verdict: Verdict { analysis, warnings }, user, reach, passage, edits: Vec::new() })
+        let mut warnings = analysis.facts.warnings.clone();
+        let (edits, pending) = self.guards.judge(request, &user.identity, &analysis, &mut warnings)?;
+        Ok(Judged { verdict: Verdict { analysis, warnings }, user, reach, passage, edits, pending })
     }
 
     fn sender(&self, session: &Session) -> Result<Arc<Identity>> {
@@ -165,7 +192,7 @@ impl Policy {
 
     fn splice(
         &self,
-        Judged { verdict, user, mut reach, passage, edits }: Judged<'_>,
+        Judged { verdict, user, mut reach, passage, edits, .. }: Judged<'_>,
         request: Request<'_>,
     ) -> Result<Rewriting> {
         let analysis = &verdict.analysis;

@@ -63,3 +63,9 @@ pub struct Fault {
     pub message: String,
     pub hint: Option<String>,
 }
+
+impl Fault {
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+}

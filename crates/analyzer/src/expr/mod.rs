@@ -139,7 +139,9 @@ impl Binder<'_> {
             ExprKind::Cast { safe, value, target } => self.cast(*safe, value, target, expr.span, scope),
 
             ExprKind::Subquery(query) => self.scalar_subquery(query, expr.span, scope),
-            ExprKind::Exists(query) => self.test_rows(plansight_plan::SubqueryKind::Exists, query, scope),
+            ExprKind::Exists(query) => {
+                self.test_rows(plansight_plan::SubqueryKind::Exists, query, scope).inspect(|_| self.note_exists(query))
+            }
             ExprKind::Unique(query) => self.test_rows(plansight_plan::SubqueryKind::Unique, query, scope),
             ExprKind::InSubquery { negated, value, query } => {
                 let is_in = self.compare_with_rows(plansight_plan::SubqueryKind::In, value, query, scope)?;

@@ -101,6 +101,7 @@ impl Binder<'_> {
 
     fn subquery_expr(&mut self, kind: SubqueryKind, node: NodeId, query: &Query, args: &[ExprId], ty: Type) -> ExprId {
         self.source.subqueries.insert(node, query.span);
+        self.note_place(node, query.span);
         self.plan.expr(Op::Subquery(kind, node), args, ty)
     }
 

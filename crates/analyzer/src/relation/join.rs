@@ -21,7 +21,7 @@ impl Binder<'_> {
     ) -> Result<Relation> {
         self.record_join(facts::JoinKind::Implicit, written.span);
         let right = self.right_side(&left, written, scope)?;
-        let node = self.join_node(JoinKind::Inner, left.node, right.node, None, written);
+        let node = self.join_node(JoinKind::Inner, left.node, right.node, None, (written, written.span));
         Ok(Relation { node, fields: left.fields.join(right.fields) })
     }
 
@@ -43,7 +43,7 @@ impl Binder<'_> {
             self.check_lateral_join(join, span, &left, &right)?;
         }
         if let Some(JoinCriteria::Using(names)) = &join.criteria {
-            return self.join_using(kind, [left, right], names, &join.right);
+            return self.join_using(kind, [left, right], names, (&join.right, join.keywords));
         }
         let left_count = left.fields.all().len();
         let fields = left.fields.join(right.fields);
@@ -60,14 +60,18 @@ impl Binder<'_> {
                 Some(condition)
                     if self.plan.as_literal(condition) != Some(&Value::Boolean(true)) && !fields.is_open() =>
                 {
-                    let node = self.join_node(JoinKind::Inner, left.node, right.node, None, &join.right);
+                    let node =
+                        self.join_node(JoinKind::Inner, left.node, right.node, None, (&join.right, join.keywords));
                     return self.null_left_unless(condition, Relation { node, fields }, left_count, span);
                 }
                 _ => JoinKind::Inner,
             },
             _ => kind,
         };
-        Ok(Relation { node: self.join_node(kind, left.node, right.node, condition, &join.right), fields })
+        Ok(Relation {
+            node: self.join_node(kind, left.node, right.node, condition, (&join.right, join.keywords)),
+            fields,
+        })
     }
 
     /// RIGHT JOIN LATERAL keeps all `pairs`. The first `left_count` fields are NULL in those that fail the condition.
@@ -116,15 +120,17 @@ impl Binder<'_> {
         left: NodeId,
         right: NodeId,
         condition: Option<ExprId>,
-        written: &ast::Relation,
+        (written, place): (&ast::Relation, Span),
     ) -> NodeId {
         let is_correlated =
             is_lateral(written) && self.plan.properties(right).outer.intersects(self.plan.outputs(left));
-        self.plan.add(if is_correlated {
+        let node = self.plan.add(if is_correlated {
             Node::Apply { kind, left, right, condition }
         } else {
             Node::Join { kind, left, right, condition }
-        })
+        });
+        self.note_place(node, place);
+        node
     }
 
     fn check_lateral_join(&self, join: &Join, span: Span, left: &Relation, right: &Relation) -> Result<()> {
@@ -183,7 +189,7 @@ impl Binder<'_> {
         kind: JoinKind,
         sides: [Relation; 2],
         names: &[Ident],
-        written: &ast::Relation,
+        (written, place): (&ast::Relation, Span),
     ) -> Result<Relation> {
         let repeated = first_repeated(names);
         let (mut joined, mut equalities, mut merged) = (ColumnSet::new(), Vec::new(), Vec::<Assignment>::new());
@@ -219,7 +225,7 @@ impl Binder<'_> {
             merged.push(Assignment { column: self.new_column(name.text.clone(), ty, origin), expr });
         }
         let condition = self.plan.and(&equalities);
-        let node = self.join_node(kind, sides[0].node, sides[1].node, condition, written);
+        let node = self.join_node(kind, sides[0].node, sides[1].node, condition, (written, place));
         let mut fields: Vec<_> =
             merged.iter().map(|merged| Field::new(&self.plan, merged.column, FieldKind::Named)).collect();
         fields.extend(sides.iter().flat_map(|side| side.fields.all()).filter(|field| !joined.contains(field.column)));

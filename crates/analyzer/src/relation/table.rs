@@ -27,6 +27,7 @@ impl Binder<'_> {
         if let Some(name) = written.unqualified()
             && let Some(cte) = self.use_cte(name, span)?
         {
+            self.note_place(cte.node, span);
             return Ok(cte);
         }
         let name = match &written.parts[..] {

@@ -60,6 +60,7 @@ impl Binder<'_> {
         let (name, columns) =
             (self.plan.name(&name.to_string()), self.plan.list(fields.iter().map(|field| field.column)));
         let node = self.plan.add(Node::Reference { kind: ReferenceKind::View, name, definition, columns });
+        self.note_place(node, span);
         Ok(Relation { node, fields: fields.into() })
     }
 

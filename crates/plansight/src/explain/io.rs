@@ -89,14 +89,16 @@ impl Io {
 
 /// A scan, or the filter directly above one.
 #[derive(Clone, Copy)]
-struct Scan {
+pub(crate) struct Scan {
     top: NodeId,
-    scan: NodeId,
-    predicate: Option<ExprId>,
+    pub(crate) scan: NodeId,
+    pub(crate) predicate: Option<ExprId>,
+    /// The most rows that a LIMIT takes from `top`.
+    pub(crate) limit: Option<u64>,
 }
 
 impl Input {
-    fn of(plan: &Plan, Scan { top, scan, predicate }: Scan, estimator: &mut Estimator) -> Option<Self> {
+    fn of(plan: &Plan, Scan { top, scan, predicate, .. }: Scan, estimator: &mut Estimator) -> Option<Self> {
         let Node::Scan { table, columns, .. } = plan[scan] else { return None };
         let name = |ordinal: u32| plan[table].columns[ordinal as usize].name.to_string();
         let allowed = predicate.map(|predicate| Constraints::of(plan, predicate)).unwrap_or_default();
@@ -117,25 +119,28 @@ impl Input {
 }
 
 /// From left to right, with those in subqueries. A shared CTE scans once.
-fn scans(plan: &Plan, root: NodeId) -> Vec<Scan> {
-    let (mut found, mut pending, mut seen) = (Vec::new(), vec![root], vec![false; plan.node_count()]);
-    while let Some(top) = pending.pop() {
+pub(crate) fn scans(plan: &Plan, root: NodeId) -> Vec<Scan> {
+    let (mut found, mut pending, mut seen) = (Vec::new(), vec![(root, None)], vec![false; plan.node_count()]);
+    while let Some((top, limit)) = pending.pop() {
         if std::mem::replace(&mut seen[top.index()], true) {
             continue;
         }
         let (mut below, mut exprs) = (Vec::new(), Vec::new());
         match plan[top] {
-            Node::Scan { .. } => found.push(Scan { top, scan: top, predicate: None }),
+            Node::Scan { .. } => found.push(Scan { top, scan: top, predicate: None, limit }),
             Node::Filter { input, predicate } if matches!(plan[input], Node::Scan { .. }) => {
-                found.push(Scan { top, scan: input, predicate: Some(predicate) })
+                found.push(Scan { top, scan: input, predicate: Some(predicate), limit })
             }
-            node => plan.for_each_input(node, |input| below.push(input)),
+            Node::Limit { input, count } => below.push((input, Some(count))),
+            Node::Offset { input, count } => below.push((input, limit.map(|rows| rows.saturating_add(count)))),
+            Node::Project { input, .. } => below.push((input, limit)),
+            node => plan.for_each_input(node, |input| below.push((input, None))),
         }
         plan.for_each_expr(plan[top], |expr| exprs.push(expr));
         while let Some(expr) = exprs.pop() {
             exprs.extend(plan.args(expr).iter().filter(|&&arg| plan.has(arg, Flags::SUBQUERY)));
             if let Op::Subquery(_, query) = plan.op(expr) {
-                below.push(query);
+                below.push((query, None));
             }
         }
         pending.extend(below.into_iter().rev());

@@ -1,7 +1,7 @@
 //! The answer of `explain`.
 
 mod build;
-mod io;
+pub(crate) mod io;
 mod operators;
 mod options;
 mod statistics;

@@ -3,12 +3,13 @@
 //! | Directive | Does |
 //! |---|---|
 //! | `config`, `rules`, `groups` | Sets that file of the policy for the rest of the cases, and prints `ok` or its faults |
-//! | `metadata` | Adds DDL |
+//! | `metadata` | Adds DDL or a snapshot |
 //! | `check`, `rewrite`, `explain` | Prints the answer to each statement of a script |
 //!
 //! The last three take `user=` (`ana` by default), `owner=` (`admin`; `none` unsets it), `source=` and `release=`.
 
 mod positions;
+mod wrappers;
 
 use std::collections::BTreeMap;
 
@@ -72,7 +73,11 @@ impl Files {
         if let Some(release) = argument(case, "release") {
             builder = builder.release(release.parse().unwrap());
         }
-        let mut session = self.ddl.iter().fold(builder, |builder, text| builder.ddl("metadata", text)).build().unwrap();
+        for text in &self.ddl {
+            builder =
+                if text.starts_with('{') { builder.snapshot("metadata", text) } else { builder.ddl("metadata", text) };
+        }
+        let mut session = builder.build().unwrap();
         argument(case, "source").inspect(|source| session.set_source(source));
         session.set_policy(self.policy().unwrap());
         session

@@ -5,17 +5,18 @@ pub(crate) mod value;
 use plansight_base::Position;
 
 use self::value::{File, Table};
-use crate::{Fault, Settings};
+use crate::{Fault, Guards, Settings};
 
 const VERSION: u64 = 1;
 /// The last three are the gateway's, which reads them itself.
-const KEYS: [&str; 5] = ["version", "access", "gateway", "clusters", "routes"];
+const KEYS: [&str; 6] = ["version", "access", "guards", "gateway", "clusters", "routes"];
 
 #[derive(Debug, Default)]
 pub struct Config {
     pub rules: Option<NamedFile>,
     pub groups: Option<NamedFile>,
     pub settings: Settings,
+    pub guards: Guards,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +32,9 @@ impl Config {
         let root = file.root().table()?;
         // A newer file has keys that are unknown here, and its version is the better complaint.
         check_version(root)?;
-        root.only(&KEYS)?.get("access").map_or(Ok(Self::default()), |access| Self::of_access(access.table()?))
+        let config =
+            root.only(&KEYS)?.get("access").map_or(Ok(Self::default()), |access| Self::of_access(access.table()?))?;
+        Ok(Self { guards: root.get("guards").map(Guards::read).transpose()?.unwrap_or_default(), ..config })
     }
 
     fn of_access(access: Table<'_>) -> Result<Self, Fault> {
@@ -45,19 +48,20 @@ impl Config {
             barrier: access.flag("barrier")?,
             time_travel: access.flag("time_travel")?,
         };
-        Ok(Self { rules: named("rules")?, groups: named("groups")?, settings })
+        Ok(Self { rules: named("rules")?, groups: named("groups")?, settings, guards: Guards::default() })
     }
 }
 
 fn check_version(root: Table<'_>) -> Result<(), Fault> {
-    let hinted = |hint: String| |fault| Fault { hint: Some(hint), ..fault };
-    let value = root.require("version").map_err(hinted(format!("start the file with: version = {VERSION}")))?;
+    let value = root
+        .require("version")
+        .map_err(|fault| fault.with_hint(format!("start the file with: version = {VERSION}")))?;
     match value.count() {
         Ok(VERSION) => Ok(()),
         Ok(newer) if newer > VERSION => {
             let fault =
                 value.fault(format!("The file is of version {newer}, and this plansight reads up to {VERSION}"));
-            Err(Fault { hint: Some("upgrade plansight".to_owned()), ..fault })
+            Err(fault.with_hint("upgrade plansight"))
         }
         _ => Err(value.expected(&format!("version = {VERSION}"))),
     }

@@ -34,7 +34,7 @@ fn fault(text: &str, span: Range<usize>, message: String) -> Fault {
 }
 
 /// What to write in place of a word that is not among `known`.
-pub(crate) fn suggestion<'k>(word: &str, known: impl Iterator<Item = &'k str> + Clone) -> String {
+fn suggestion<'k>(word: &str, known: impl Iterator<Item = &'k str> + Clone) -> String {
     let same = known.clone().find(|name| name.eq_ignore_ascii_case(word));
     match same.or_else(|| nearest_name(word, known.clone())) {
         Some(name) => format!("did you mean '{name}'?"),
@@ -78,6 +78,20 @@ impl<'a> Value<'a> {
         let integer = self.value.get_ref().as_integer();
         let number = integer.and_then(|integer| i64::from_str_radix(integer.as_str(), integer.radix()).ok());
         number.and_then(|number| number.try_into().ok()).ok_or_else(|| self.expected("a whole number, 0 or more"))
+    }
+
+    /// One of `choices`, in any letter case.
+    pub(crate) fn word<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Result<T, Fault> {
+        let word = self.string()?.trim();
+        let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
+        found.map(|&(_, choice)| choice).ok_or_else(|| {
+            let hint = suggestion(word, choices.iter().map(|&(name, _)| name));
+            self.fault(format!("Unknown {what} '{}'", word.escape_debug())).with_hint(hint)
+        })
+    }
+
+    pub(crate) fn list(self) -> Option<impl Iterator<Item = Value<'a>>> {
+        Some(self.value.get_ref().as_array()?.iter().map(move |value| Value { value, ..self }))
     }
 
     pub(crate) fn table(self) -> Result<Table<'a>, Fault> {

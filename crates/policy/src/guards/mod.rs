@@ -1,0 +1,204 @@
+//! Query guards: limits on the shape and the cost of what a user may run.
+//!
+//! The shape is judged on the user's own bound plan, so the joins of a row filter are not held against them. The cost
+//! is judged on the rewritten statement, because that is what the cluster scans.
+
+mod index;
+mod joins;
+mod limit;
+mod products;
+mod read;
+mod rows;
+mod scans;
+mod scope;
+mod stars;
+mod writes;
+
+use plansight_analyzer::{Analysis, StatementKind, Warning};
+use plansight_base::{Code, Error, Name, Span};
+
+use self::index::Index;
+pub use self::scans::{Estimate, Scan};
+use self::scans::{Measure, Unknown};
+use self::scope::Scope;
+use crate::splice::edits::Edit;
+use crate::{Denial, Identity, Refusal, Request, Result, Rewriting, Rule};
+
+/// The name of every warning that a guard gives.
+const WARNING: &str = "QUERY_GUARD";
+
+#[derive(Debug, Default)]
+pub struct Guards {
+    /// In the order of the file.
+    all: Vec<Guard>,
+    index: Index,
+}
+
+#[derive(Debug)]
+struct Guard {
+    rule: Rule,
+    check: Check,
+    scope: Scope,
+    only_warns: bool,
+    /// The operator's own words.
+    message: Option<String>,
+}
+
+#[derive(Debug)]
+enum Check {
+    ReadOnly,
+    MaxJoins(u64),
+    NoCrossJoin,
+    NoSelectStar,
+    RequireLimit { max: Option<u64> },
+    AddLimit(u64),
+    CapLimit(u64),
+    RequirePartitionFilter { columns: Vec<Name> },
+    MaxScan { measure: Measure, max: u64, unknown: Unknown },
+}
+
+/// What a guard holds against a statement.
+struct Finding {
+    problem: String,
+    /// How to change the statement.
+    fix: String,
+    /// `None` for the whole statement.
+    span: Option<Span>,
+    /// As in [`Denial`].
+    object: String,
+    columns: Vec<Name>,
+}
+
+impl Finding {
+    fn new(problem: impl Into<String>, fix: impl Into<String>, span: Option<Span>) -> Self {
+        Self { problem: problem.into(), fix: fix.into(), span, object: String::new(), columns: Vec::new() }
+    }
+
+    fn about(self, object: impl ToString) -> Self {
+        Self { object: object.to_string(), ..self }
+    }
+}
+
+/// One statement before the guards.
+struct Hearing<'a> {
+    request: Request<'a>,
+    user: &'a str,
+    warnings: &'a mut Vec<Warning>,
+}
+
+/// What is left to judge once the statement is rewritten.
+#[derive(Default)]
+pub(crate) struct Pending<'a> {
+    by_scans: Vec<&'a Guard>,
+    /// Set with `by_scans`.
+    user: String,
+    /// The most rows that the edits let through.
+    limit: Option<u64>,
+}
+
+impl Guards {
+    /// Judges the shape of a statement. Gives the edits that limit its rows, by the index of the text.
+    pub(crate) fn judge(
+        &self,
+        request: Request<'_>,
+        identity: &Identity,
+        analysis: &Analysis,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<(Vec<(usize, Edit)>, Pending<'_>)> {
+        let (mut pending, mut limits) = (Pending::default(), Vec::new());
+        if !request.applies_guards || self.all.is_empty() {
+            return Ok((Vec::new(), pending));
+        }
+        let mut hearing = Hearing { request, user: &identity.user, warnings };
+        let root = analysis.root.filter(|_| reads_rows(analysis.kind));
+        let is_metadata = std::cell::LazyCell::new(|| scope::is_metadata_query(analysis));
+        for guard in self.index.candidates(identity, analysis).into_iter().map(|at| &self.all[at]) {
+            let scope = &guard.scope;
+            if !scope.holds_sender(identity, request.source, analysis.kind) {
+                continue;
+            }
+            let finding = match (&guard.check, root) {
+                (Check::ReadOnly, _) => writes::find(analysis, scope),
+                (_, None) => None,
+                _ if !scope.holds_any_table(analysis) || (!scope.metadata && *is_metadata) => None,
+                (&Check::MaxJoins(max), Some(root)) => joins::find(analysis, root, max),
+                (Check::NoCrossJoin, Some(root)) => products::find(analysis, root),
+                (Check::NoSelectStar, _) => stars::find(analysis, scope),
+                (&Check::RequireLimit { max }, _) => limit::find_missing(request, analysis, max)?,
+                (&Check::AddLimit(rows) | &Check::CapLimit(rows), _) => {
+                    limits.push((rows, guard));
+                    None
+                }
+                (Check::RequirePartitionFilter { .. } | Check::MaxScan { .. }, _) => {
+                    pending.by_scans.push(guard);
+                    pending.user.clone_from(&identity.user);
+                    None
+                }
+            };
+            finding.map_or(Ok(()), |finding| hearing.object(guard, finding))?;
+        }
+        let (edits, limit) = limit::impose(&mut hearing, analysis, limits)?.unzip();
+        Ok((edits.unwrap_or_default(), Pending { limit, ..pending }))
+    }
+}
+
+impl Pending<'_> {
+    pub(crate) fn needs_scans(&self) -> bool {
+        !self.by_scans.is_empty()
+    }
+
+    pub(crate) fn finish(&self, request: Request<'_>, mut rewriting: Rewriting) -> Result<Rewriting> {
+        let Rewriting { verdict, change } = &mut rewriting;
+        if let (Some(limit), Some(change)) = (self.limit, &change) {
+            limit::verify(&change.analysis, limit)?;
+        }
+        if self.needs_scans() {
+            let mut hearing = Hearing { request, user: &self.user, warnings: &mut verdict.warnings };
+            scans::judge(&mut hearing, &self.by_scans, &verdict.analysis, change.as_ref())?;
+        }
+        Ok(rewriting)
+    }
+}
+
+impl Hearing<'_> {
+    /// Denies or warns, as the guard says.
+    fn object(&mut self, guard: &Guard, finding: Finding) -> Result<()> {
+        if guard.only_warns {
+            self.warn(guard, finding);
+            return Ok(());
+        }
+        let Finding { problem, fix, span, object, columns } = finding;
+        let message = guard.signed(format!("Rejected by guard '{}': {problem}", guard.rule.name));
+        let error = Error::new(Code::QueryRejected, self.place(span), message).with_hint(fix);
+        let denial = Denial { user: self.user.to_owned(), object, columns, rule: guard.rule.clone() };
+        Err(Box::new(Refusal { error, denial: Some(denial) }))
+    }
+
+    fn warn(&mut self, guard: &Guard, Finding { problem, fix, span, .. }: Finding) {
+        let message = guard.signed(format!("Guard '{}': {problem}; {fix}", guard.rule.name));
+        self.warnings.push(Warning { name: WARNING, span: self.place(span), message });
+    }
+
+    fn place(&self, span: Option<Span>) -> Span {
+        span.unwrap_or(self.request.parsed.statement.span)
+    }
+}
+
+impl Guard {
+    fn signed(&self, text: String) -> String {
+        self.message.iter().fold(text, |text, message| format!("{text}. {message}"))
+    }
+}
+
+/// SHOW and DESCRIBE have plans too, over metadata.
+fn reads_rows(kind: StatementKind) -> bool {
+    use StatementKind as K;
+    matches!(
+        kind,
+        K::Query | K::Insert | K::Update | K::Delete | K::Merge | K::CreateTableAs | K::RefreshMaterializedView
+    )
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

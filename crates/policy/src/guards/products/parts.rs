@@ -1,0 +1,82 @@
+//! Sets of relations that equalities have joined, and the columns that come from each.
+
+use plansight_plan::{ColumnId, ColumnSet};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Part(usize);
+
+/// What a value is computed from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Constant,
+    Part(Part),
+    /// Several parts with many rows, so that it exists only in their product.
+    Mixed,
+}
+
+/// A union-find.
+pub(super) struct Parts {
+    parents: Vec<Part>,
+    /// By root. False for one row, and for the elements of arrays.
+    is_large: Vec<bool>,
+    /// By column.
+    sources: Vec<Source>,
+}
+
+impl Parts {
+    pub(super) fn new(columns: usize) -> Self {
+        Self { parents: Vec::new(), is_large: Vec::new(), sources: vec![Source::Constant; columns] }
+    }
+
+    pub(super) fn add(&mut self, is_large: bool) -> Part {
+        let part = Part(self.parents.len());
+        self.parents.push(part);
+        self.is_large.push(is_large);
+        part
+    }
+
+    pub(super) fn root(&mut self, mut part: Part) -> Part {
+        while self.parents[part.0] != part {
+            self.parents[part.0] = self.parents[self.parents[part.0].0];
+            part = self.parents[part.0];
+        }
+        part
+    }
+
+    pub(super) fn is_large(&mut self, part: Part) -> bool {
+        let root = self.root(part);
+        self.is_large[root.0]
+    }
+
+    pub(super) fn join(&mut self, one: Part, other: Part) {
+        let (one, other) = (self.root(one), self.root(other));
+        self.is_large[one.0] |= self.is_large[other.0];
+        self.parents[other.0] = one;
+    }
+
+    pub(super) fn set(&mut self, column: ColumnId, source: Source) {
+        self.sources[column.index()] = source;
+    }
+
+    pub(super) fn set_all(&mut self, columns: &ColumnSet, source: Source) {
+        columns.iter().for_each(|column| self.set(column, source));
+    }
+
+    /// A part in it is a root.
+    pub(super) fn source(&mut self, column: ColumnId) -> Source {
+        match self.sources[column.index()] {
+            Source::Part(part) => Source::Part(self.root(part)),
+            other => other,
+        }
+    }
+
+    /// The source of a value that is computed from two others.
+    pub(super) fn combine(&mut self, one: Source, other: Source) -> Source {
+        match (one, other) {
+            (Source::Constant, only) | (only, Source::Constant) => only,
+            (Source::Part(a), Source::Part(b)) if a == b || !self.is_large(b) => one,
+            (Source::Part(a), Source::Part(_)) if !self.is_large(a) => other,
+            _ => Source::Mixed,
+        }
+    }
+}

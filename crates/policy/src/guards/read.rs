@@ -1,0 +1,150 @@
+//! Reads the `[[guards]]` of a configuration.
+
+use std::collections::HashSet;
+
+use plansight_analyzer::StatementKind;
+use plansight_base::{Position, fold_case};
+
+use super::index::Index;
+use super::scans::{Measure, Unknown};
+use super::scope::{Lists, Scope, Wildcard};
+use super::{Check, Guard, Guards};
+use crate::config::value::{Table, Value};
+use crate::{Fault, Rule};
+
+type Result<T> = std::result::Result<T, Fault>;
+type ReadCheck = fn(Table<'_>) -> Result<Check>;
+
+const LISTS: [&str; 5] = ["users", "groups", "sources", "kinds", "tables"];
+const COMMON: [&str; 6] = ["name", "type", "action", "message", "except", "metadata"];
+
+/// Each type, with the keys that are its own.
+const TYPES: [(&str, (&[&str], ReadCheck)); 11] = [
+    ("read_only", (&[], |_| Ok(Check::ReadOnly))),
+    ("no_join", (&[], |_| Ok(Check::MaxJoins(0)))),
+    ("max_joins", (&["max"], |guard| Ok(Check::MaxJoins(guard.require("max")?.count()?)))),
+    ("no_cross_join", (&[], |_| Ok(Check::NoCrossJoin))),
+    ("no_select_star", (&[], |_| Ok(Check::NoSelectStar))),
+    ("require_limit", (&["max"], |guard| Ok(Check::RequireLimit { max: guard.get("max").map(rows).transpose()? }))),
+    ("add_limit", (&["rows"], |guard| Ok(Check::AddLimit(rows(guard.require("rows")?)?)))),
+    ("cap_limit", (&["max"], |guard| Ok(Check::CapLimit(rows(guard.require("max")?)?)))),
+    ("require_partition_filter", (&["columns"], partition_filter)),
+    ("max_scan_bytes", (&["max", "unknown"], |guard| max_scan(guard, Measure::Bytes))),
+    ("max_scan_rows", (&["max", "unknown"], |guard| max_scan(guard, Measure::Rows))),
+];
+
+impl Guards {
+    pub(crate) fn read(guards: Value<'_>) -> Result<Self> {
+        let guards = guards.list().ok_or_else(|| guards.expected("a list of tables: start each with [[guards]]"))?;
+        let (mut all, mut names) = (Vec::new(), HashSet::new());
+        for table in guards {
+            let guard = guard(table.table()?)?;
+            if !names.insert(guard.rule.name.clone()) {
+                let name = table.table()?.require("name")?;
+                return Err(name.fault(format!("Another guard is called '{}'", guard.rule.name.escape_debug())));
+            }
+            all.push(guard);
+        }
+        Ok(Self { index: Index::new(&all), all })
+    }
+
+    /// For a policy without a group file, in which a guard for a group would hold nobody.
+    pub fn require_no_groups(&self) -> Result<()> {
+        let Some(Guard { rule, .. }) = self.all.iter().find(|guard| !guard.scope.only.groups.is_empty()) else {
+            return Ok(());
+        };
+        Err(Fault {
+            position: Position { line: rule.line.unwrap_or(1), column: 1 },
+            message: format!("The guard '{}' is for groups, and the policy has no group file", rule.name),
+            hint: Some("name one with groups = \"groups.txt\" under [access]".into()),
+        })
+    }
+}
+
+fn guard(table: Table<'_>) -> Result<Guard> {
+    // A misspelled `type` is then an unknown key, and not a missing one.
+    let kind = table.get("type").map(|kind| kind.word("type", &TYPES)).transpose()?;
+    let own = kind.map_or(&["max", "rows", "columns", "unknown"][..], |(keys, _)| keys);
+    table.only(&[&COMMON, &LISTS[..], own].concat())?;
+    let check = table.require("type")?.word("type", &TYPES)?.1(table)?;
+    let rule = Rule { name: table.require("name")?.string()?.into(), line: Some(table.value.position().line) };
+    let except = table.get("except").map(|except| lists(except.table()?.only(&LISTS)?)).transpose()?;
+    let scope = Scope { only: lists(table)?, except: except.unwrap_or_default(), metadata: table.flag("metadata")? };
+    let message = table.get("message").map(|message| Ok(message.string()?.trim().to_owned())).transpose()?;
+    Ok(Guard { only_warns: only_warns(table, &check)?, rule, check, scope, message })
+}
+
+fn only_warns(guard: Table<'_>, check: &Check) -> Result<bool> {
+    let enforcing = if matches!(check, Check::AddLimit(_) | Check::CapLimit(_)) { "rewrite" } else { "deny" };
+    guard.get("action").map_or(Ok(false), |action| action.word("action", &[(enforcing, false), ("warn", true)]))
+}
+
+fn rows(value: Value<'_>) -> Result<u64> {
+    value.count().ok().filter(|&rows| rows > 0).ok_or_else(|| value.expected("a whole number, 1 or more"))
+}
+
+fn partition_filter(guard: Table<'_>) -> Result<Check> {
+    Ok(Check::RequirePartitionFilter { columns: items(guard, "columns", |column| Ok(fold_case(column.string()?)))? })
+}
+
+fn max_scan(guard: Table<'_>, measure: Measure) -> Result<Check> {
+    let max = guard.require("max")?;
+    let max = match measure {
+        Measure::Rows => max.count()?,
+        Measure::Bytes => {
+            max.string().ok().and_then(bytes).ok_or_else(|| max.expected("a size, such as \"500 GB\""))?
+        }
+    };
+    let hint = Some("say what happens to a scan without statistics: unknown = \"deny\", \"warn\" or \"allow\"".into());
+    let unknown = guard.require("unknown").map_err(|fault| Fault { hint, ..fault })?;
+    let choices = [("deny", Unknown::Deny), ("warn", Unknown::Warn), ("allow", Unknown::Allow)];
+    Ok(Check::MaxScan { measure, max, unknown: unknown.word("choice", &choices)? })
+}
+
+/// As in Trino's own settings, each unit is 1024 times the one before.
+fn bytes(size: &str) -> Option<u64> {
+    let (number, unit) = size.split_at(size.find(char::is_alphabetic)?);
+    let power = ["B", "kB", "MB", "GB", "TB", "PB"].iter().position(|known| known.eq_ignore_ascii_case(unit.trim()))?;
+    let number = number.trim().parse::<f64>().ok().filter(|&number| number >= 0.0)?;
+    Some((number * 1024f64.powi(power as i32)) as u64)
+}
+
+fn lists(table: Table<'_>) -> Result<Lists> {
+    let kinds: Vec<_> = StatementKind::ALL.iter().map(|&kind| (kind.name(), kind)).collect();
+    Ok(Lists {
+        users: items(table, "users", |user| Ok(Wildcard(name(user)?.into())))?,
+        groups: items(table, "groups", |group| Ok(Wildcard(name(group)?.into())))?,
+        sources: items(table, "sources", |source| Ok(Wildcard(name(source)?.to_lowercase().into())))?,
+        kinds: items(table, "kinds", |kind| kind.word("statement kind", &kinds))?,
+        tables: items(table, "tables", table_name)?,
+    })
+}
+
+/// A list, or one item by itself. An empty list could mean all or none, so it is refused.
+fn items<T>(table: Table<'_>, key: &str, read: impl Fn(Value<'_>) -> Result<T>) -> Result<Vec<T>> {
+    let Some(value) = table.get(key) else { return Ok(Vec::new()) };
+    match value.list().map_or(vec![value], Iterator::collect) {
+        items if items.is_empty() => Err(value.fault("The list is empty").with_hint("fill it, or leave the key out")),
+        items => items.into_iter().map(read).collect(),
+    }
+}
+
+fn name(value: Value<'_>) -> Result<&str> {
+    wildcard(value, ".*")
+}
+
+/// A regular expression, as `rules.json` has them, would silently match nothing. `any` is how one says "any text".
+fn wildcard<'a>(value: Value<'a>, any: &str) -> Result<&'a str> {
+    let text = value.string()?.trim();
+    if text.contains(['|', '^', '[', '"']) || text.contains(any) {
+        let hint = "list each name by itself and without quotes, with a bare * for any text";
+        return Err(value.fault("Expected a name, not a regular expression or SQL").with_hint(hint));
+    }
+    Ok(text)
+}
+
+fn table_name(value: Value<'_>) -> Result<[Wildcard; 3]> {
+    let parts: Vec<_> = wildcard(value, "..*")?.split('.').map(|part| Wildcard(fold_case(part))).collect();
+    let parts = <[Wildcard; 3]>::try_from(parts).ok().filter(|parts| parts.iter().all(|part| !part.0.is_empty()));
+    parts.ok_or_else(|| value.expected("catalog.schema.table").with_hint("a part can be *, as in \"lake.*.*\""))
+}

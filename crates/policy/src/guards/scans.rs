@@ -1,0 +1,183 @@
+//! The guards on what a statement scans. The optimizer's findings arrive as data.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use plansight_analyzer::{Analysis, TableReference};
+use plansight_base::{Name, Span};
+use plansight_catalog::Table;
+use plansight_plan::{Node, TableId};
+use plansight_render::{byte_size, row_count};
+
+use super::{Check, Finding, Guard, Hearing};
+use crate::{Change, Result};
+
+/// Gives every scan of a statement, with each use of a CTE or view by itself.
+pub type Estimate<'a> = &'a dyn Fn(&Analysis) -> plansight_base::Result<Vec<Scan>>;
+
+/// What one scan reads. `None` is unknown.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub table: Arc<Table>,
+    /// In the plan that was passed in.
+    pub id: TableId,
+    /// The partition columns by which it skips partitions.
+    pub pruned_by: Vec<Name>,
+    pub rows: Option<f64>,
+    /// Of the columns that are read, in memory.
+    pub bytes: Option<f64>,
+    /// It skips an unknown share of the partitions, so it may read much less than the figures say.
+    pub at_most: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Measure {
+    Bytes,
+    Rows,
+}
+
+/// What becomes of a statement that may or may not pass the maximum.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Unknown {
+    Deny,
+    Warn,
+    Allow,
+}
+
+/// `written` is the user's statement, and `change` what the policy makes of it.
+pub(super) fn judge(
+    hearing: &mut Hearing<'_>,
+    guards: &[&Guard],
+    written: &Analysis,
+    change: Option<&Change>,
+) -> Result<()> {
+    let statement = Statement { written, change };
+    let scans = (hearing.request.estimate)(statement.running());
+    for guard in guards {
+        let scans: Vec<_> = match &scans {
+            Ok(scans) => scans.iter().filter(|scan| guard.scope.holds_table(&scan.table.name)).collect(),
+            // No choice for unknown statistics covers this, or size alone would get a statement past the guard.
+            Err(error) => {
+                let problem = format!("What the statement scans cannot be told: {}", error.message());
+                hearing.object(guard, Finding::new(problem, error.hint().unwrap_or("simplify it"), None))?;
+                continue;
+            }
+        };
+        match guard.check {
+            Check::RequirePartitionFilter { ref columns } => {
+                statement.unpruned(&scans, columns).map_or(Ok(()), |finding| hearing.object(guard, finding))?;
+            }
+            Check::MaxScan { measure, max, unknown } => {
+                match (statement.excess(&scans, measure, max as f64), unknown) {
+                    (None, _) | (Some(Excess::Possible(_)), Unknown::Allow) => {}
+                    (Some(Excess::Possible(finding)), Unknown::Warn) => hearing.warn(guard, finding),
+                    (Some(Excess::Possible(finding) | Excess::Expected(finding)), _) => {
+                        hearing.object(guard, finding)?
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+enum Excess {
+    Expected(Finding),
+    Possible(Finding),
+}
+
+struct Statement<'a> {
+    written: &'a Analysis,
+    change: Option<&'a Change>,
+}
+
+impl Statement<'_> {
+    fn running(&self) -> &Analysis {
+        self.change.map_or(self.written, |change| &change.analysis)
+    }
+
+    fn unpruned(&self, scans: &[&Scan], wanted: &[Name]) -> Option<Finding> {
+        // The user can put no condition on a table that only a filter or a mask reads.
+        let mut is_named = HashMap::new();
+        scans.iter().find_map(|scan| {
+            let (table, keys) = (&scan.table.name, &scan.table.partition_columns);
+            let listed: Vec<_> = keys.iter().filter(|key| wanted.contains(key)).collect();
+            let (missing, joiner): (Vec<_>, _) = match listed.is_empty() {
+                true => (keys.iter().filter(|_| scan.pruned_by.is_empty()).cloned().collect(), " or "),
+                false => (listed.into_iter().filter(|key| !scan.pruned_by.contains(key)).cloned().collect(), " and "),
+            };
+            if missing.is_empty() || !*is_named.entry(table).or_insert_with(|| self.mentions(scan).next().is_some()) {
+                return None;
+            }
+            let columns = missing.join(joiner);
+            let problem = format!("No condition on {columns} narrows the partitions read from {table}");
+            let fix = format!("compare {columns} with constants in WHERE, by =, IN or a range that leaves some out");
+            Some(Finding { columns: missing, ..Finding::new(problem, fix, self.place(scan)).about(table) })
+        })
+    }
+
+    fn excess(&self, scans: &[&Scan], measure: Measure, max: f64) -> Option<Excess> {
+        let size = |scan: &Scan| measure.of(scan).unwrap_or(f64::INFINITY);
+        let (sure, unsure): (Vec<&Scan>, Vec<&Scan>) = scans.iter().partition(|it| size(it).is_finite() && !it.at_most);
+        let total = |scans: &[&Scan]| scans.iter().map(|scan| size(scan)).sum::<f64>();
+        let is_expected = total(&sure) > max;
+        if !is_expected && total(scans) <= max {
+            return None;
+        }
+        let blamed = if is_expected { &sure } else { &unsure };
+        let largest = blamed.iter().rev().max_by(|one, other| size(one).total_cmp(&size(other)))?;
+        let (table, allowed) = (&largest.table.name, format!("the most allowed is {}", measure.spell(max)));
+        let problem = match measure.of(largest) {
+            _ if is_expected => {
+                format!("The statement would scan about {}, and {allowed}", measure.spell(total(&sure)))
+            }
+            Some(_) => format!("The statement may scan up to {}, and {allowed}", measure.spell(total(scans))),
+            None => format!("The size of {table} is not known, and {allowed}"),
+        };
+        let finding = Finding::new(problem, measure.fix(largest), self.place(largest)).about(table);
+        Some(if is_expected { Excess::Expected(finding) } else { Excess::Possible(finding) })
+    }
+
+    fn mentions(&self, scan: &Scan) -> impl Iterator<Item = &TableReference> {
+        self.written.facts.references.iter().filter(|reference| reference.table.name == scan.table.name)
+    }
+
+    /// The mention of the table that the scan stands for, or else its first.
+    fn place(&self, scan: &Scan) -> Option<Span> {
+        let Analysis { plan, facts, .. } = self.running();
+        let is_its = |node| matches!(plan[node], Node::Scan { table, .. } if table == scan.id);
+        let site = facts.texts.iter().flat_map(|text| &text.tables).find(|site| site.node.is_some_and(is_its));
+        let start = site.map(|site| facts.references[site.reference].span.start);
+        let start = start.map(|start| self.change.map_or(start, |change| change.origins.original(start)));
+        let spans = || self.mentions(scan).map(|reference| reference.span);
+        spans().find(|span| start.is_some_and(|start| (span.start..=span.end).contains(&start))).or(spans().next())
+    }
+}
+
+impl Measure {
+    fn of(self, scan: &Scan) -> Option<f64> {
+        match self {
+            Self::Bytes => scan.bytes,
+            Self::Rows => scan.rows,
+        }
+    }
+
+    fn spell(self, amount: f64) -> String {
+        match self {
+            Self::Bytes => byte_size(Some(amount)),
+            Self::Rows => format!("{} rows", row_count(Some(amount))),
+        }
+    }
+
+    fn fix(self, scan: &Scan) -> String {
+        let (table, keys) = (&scan.table.name, scan.table.partition_columns.join(" or "));
+        let or_columns = if matches!(self, Self::Bytes) { ", or fewer of its columns" } else { "" };
+        match self.of(scan) {
+            None => format!("have statistics collected for {table}, with ANALYZE"),
+            Some(_) if scan.at_most => format!("compare {keys} of {table} with literal values"),
+            Some(_) if keys.is_empty() => format!("read a smaller table than {table}{or_columns}"),
+            Some(_) => format!("read fewer partitions of {table}, by a condition on {keys}{or_columns}"),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Whose statements, and which of them, a guard judges.
+
+use plansight_analyzer::{Analysis, StatementKind};
+use plansight_base::Name;
+use plansight_catalog::TableName;
+
+use super::rows::{Ties, most_rows};
+use crate::Identity;
+
+/// What follows the `$` in the names of the tables in which Hive, Iceberg and Delta Lake describe another.
+const SIDE_TABLES: [&str; 7] = ["partitions", "properties", "snapshots", "history", "manifests", "files", "refs"];
+
+/// A name in which `*` stands for any text.
+#[derive(Debug)]
+pub(super) struct Wildcard(pub(super) Name);
+
+impl Wildcard {
+    pub(super) fn literal(&self) -> Option<&Name> {
+        (!self.0.contains('*')).then_some(&self.0)
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        let Some((first, rest)) = self.0.split_once('*') else { return self.0 == name };
+        let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+        let between = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+        let after = |name| middle.split('*').try_fold(name, |name: &str, piece| Some(name.split_once(piece)?.1));
+        between.and_then(after).is_some()
+    }
+}
+
+/// An empty list stands for a key that is left out.
+#[derive(Debug, Default)]
+pub(super) struct Lists {
+    pub(super) users: Vec<Wildcard>,
+    pub(super) groups: Vec<Wildcard>,
+    /// In lower case.
+    pub(super) sources: Vec<Wildcard>,
+    pub(super) kinds: Vec<StatementKind>,
+    /// Catalog, schema and table.
+    pub(super) tables: Vec<[Wildcard; 3]>,
+}
+
+impl Lists {
+    /// For each list but the tables, whether it names the statement. `None` if it is left out.
+    fn verdicts(&self, identity: &Identity, source: Option<&str>, kind: StatementKind) -> [Option<bool>; 4] {
+        let any = |list: &[Wildcard], name: &str| list.iter().any(|wildcard| wildcard.matches(name));
+        [
+            (!self.users.is_empty()).then(|| any(&self.users, &identity.user)),
+            (!self.groups.is_empty()).then(|| identity.groups.iter().any(|group| any(&self.groups, group))),
+            (!self.sources.is_empty()).then(|| source.is_some_and(|source| any(&self.sources, &source.to_lowercase()))),
+            (!self.kinds.is_empty()).then(|| self.kinds.contains(&kind)),
+        ]
+    }
+}
+
+/// A statement must be in every list of `only`, and in no list of `except`.
+#[derive(Debug)]
+pub(super) struct Scope {
+    pub(super) only: Lists,
+    pub(super) except: Lists,
+    /// Whether it holds queries for metadata too.
+    pub(super) metadata: bool,
+}
+
+impl Scope {
+    pub(super) fn holds_sender(&self, identity: &Identity, source: Option<&str>, kind: StatementKind) -> bool {
+        !self.only.verdicts(identity, source, kind).contains(&Some(false))
+            && !self.except.verdicts(identity, source, kind).contains(&Some(true))
+    }
+
+    /// Whether it holds any table whose name starts with these parts.
+    pub(super) fn holds_part_of(&self, name: &[&str]) -> bool {
+        let reaches = |parts: &[Wildcard; 3]| parts.iter().zip(name).all(|(part, name)| part.matches(name));
+        let covers = |parts: &[Wildcard; 3]| reaches(parts) && parts.iter().skip(name.len()).all(|part| part.0 == "*");
+        (self.only.tables.is_empty() || self.only.tables.iter().any(reaches)) && !self.except.tables.iter().any(covers)
+    }
+
+    pub(super) fn holds_table(&self, name: &TableName) -> bool {
+        self.holds_part_of(&parts_of(name)) && (self.metadata || !is_metadata(name))
+    }
+
+    /// What a table function reads is not known, so no exception covers it.
+    pub(super) fn holds_any_table(&self, analysis: &Analysis) -> bool {
+        let is_unnamed = || tables_of(analysis).next().is_none() || calls_table_function(analysis);
+        tables_of(analysis).any(|name| self.holds_table(name)) || (self.only.tables.is_empty() && is_unnamed())
+    }
+}
+
+pub(super) fn parts_of(name: &TableName) -> [&str; 3] {
+    [&name.catalog, &name.schema, &name.table]
+}
+
+/// The tables and views that a statement reads or writes, those behind views included.
+pub(super) fn tables_of(Analysis { facts, .. }: &Analysis) -> impl Iterator<Item = &TableName> {
+    facts.references.iter().map(|reference| &reference.table.name).chain(facts.writes.iter().map(|write| &write.table))
+}
+
+/// Whether a query reads only metadata, or asks for no rows so as to learn its columns.
+pub(super) fn is_metadata_query(analysis: &Analysis) -> bool {
+    let tables = analysis.facts.references.iter().map(|reference| &reference.table);
+    let mut tables = tables.filter(|table| table.view().is_none()).peekable();
+    let reads_metadata =
+        tables.peek().is_some() && tables.all(|table| is_metadata(&table.name)) && !calls_table_function(analysis);
+    analysis.kind == StatementKind::Query && (reads_metadata || most_rows(analysis, Ties::Unbounded) == Some(0))
+}
+
+fn is_metadata(name: &TableName) -> bool {
+    name.catalog == "system"
+        || name.schema == "information_schema"
+        || name.table.rsplit_once('$').is_some_and(|(_, side)| SIDE_TABLES.contains(&side))
+}
+
+fn calls_table_function(analysis: &Analysis) -> bool {
+    analysis.facts.calls.iter().any(|call| call.gives_table)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        let matches = |wildcard: &str, name| Wildcard(wildcard.into()).matches(name);
+        assert!(matches("*", "") && matches("svc-*", "svc-etl") && matches("a*b*c*d", "a-c-b-c-d"));
+        assert!(!matches("svc", "svc-etl") && !matches("ab*ba", "aba") && !matches("a*b*c*d", "a-c-b-d"));
+    }
+}

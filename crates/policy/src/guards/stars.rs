@@ -1,0 +1,31 @@
+//! The guard against `SELECT *`.
+
+use plansight_analyzer::Analysis;
+use plansight_analyzer::texts::{Form, Role};
+
+use super::Finding;
+use super::scope::Scope;
+
+/// The first `*` or `TABLE t` that stands for all columns of a table or view.
+///
+/// One in a view's text does not count: the view's columns are fixed, and its reader picks among them.
+pub(super) fn find(Analysis { facts, .. }: &Analysis, scope: &Scope) -> Option<Finding> {
+    let own =
+        facts.texts.iter().filter(|text| matches!(text.role, Role::Statement | Role::Quoted(_) | Role::Prepared(..)));
+    let found = own.flat_map(|text| {
+        let stars = text.stars.iter().filter(|star| !star.is_under_exists);
+        let stars = stars.flat_map(|star| star.fields.iter().filter_map(|field| Some((star.span, field.reference?))));
+        let whole = text.tables.iter().filter_map(|site| match site.form {
+            Form::Query(span) => Some((span, site.reference)),
+            _ => None,
+        });
+        stars.chain(whole).map(move |(span, reference)| {
+            let reference = &facts.references[reference];
+            (if text.role == Role::Statement { span } else { reference.span }, &reference.table)
+        })
+    });
+    let (span, table) = found.filter(|(_, table)| scope.holds_table(&table.name)).min_by_key(|&(span, _)| span)?;
+    let columns = table.columns.iter().filter(|column| !column.hidden).count();
+    let problem = format!("The statement selects all {columns} columns of {}", table.name);
+    Some(Finding::new(problem, "name the columns that you need", Some(span)).about(&table.name))
+}
