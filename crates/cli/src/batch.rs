@@ -5,7 +5,9 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::input::{Entry, InputArguments, Inputs, Item, Line, Origin};
-use crate::output::{self, Diagnostic, Format, Printer, Progress, Report, Status, Theme, printable};
+use crate::output::{
+    self, Diagnostic, Format, Objection, Printer, Progress, Report, Status, Theme, is_denial, printable,
+};
 use crate::parallel;
 use crate::policy::PolicyArguments;
 use crate::session::SessionArguments;
@@ -27,6 +29,11 @@ pub(crate) trait Question: Sync {
     fn describe(&self, answer: &Self::Answer, theme: Theme) -> String;
 
     fn warnings<'a>(&self, answer: &'a Self::Answer) -> &'a [Warning];
+
+    /// False if only the counts are wanted.
+    fn prints_answers(&self) -> bool {
+        true
+    }
 }
 
 #[derive(clap::Args)]
@@ -63,7 +70,7 @@ impl BatchArguments {
         policy.map_or(Ok(()), |policy| policy.apply(&mut session))?;
         let batch = Batch::new(question, &session, self.format, &inputs);
         let jobs = inputs.items().flat_map(|item| batch.jobs_of(item));
-        let mut printer = Printer::new(self.format);
+        let mut printer = Printer::new(if question.prints_answers() { self.format } else { Format::Text });
         work_through(jobs, Job::bytes, |job, report| batch.work(job, report), &inputs, &mut printer);
         Ok(printer)
     }
@@ -185,7 +192,7 @@ impl<'a, Q: Question> Batch<'a, Q> {
 
     fn answer_statement(&self, origin: &Origin, statement: &Statement, is_alone: bool, report: &mut Report) {
         let place = Place { origin, line: statement.line().into(), id: None, is_in_log: false, is_alone };
-        self.record(self.question.ask(statement), &place, statement.source(), report);
+        self.record(self.question.ask(statement), &place, statement, report);
     }
 
     fn answer_line(&self, line: &Line, report: &mut Report) {
@@ -207,15 +214,32 @@ impl<'a, Q: Question> Batch<'a, Q> {
             _ => self.question.ask(&statement),
         };
         let place = Place { origin: &line.origin, line: line.number, id, is_in_log: true, is_alone: false };
-        self.record(result, &place, statement.source(), report);
+        self.record(result, &place, &statement, report);
     }
 
-    fn record(&self, result: Result<Q::Answer, Error>, place: &Place<'_>, source: &str, report: &mut Report) {
+    fn tally(&self, result: &Result<Q::Answer, Error>, place: &Place<'_>, user: Option<&str>, report: &mut Report) {
+        let place = || format!("{}:{}", place.origin, place.line);
         report.tally.done += 1;
-        match &result {
-            Ok(answer) => report.tally.warnings += self.question.warnings(answer).len() as u64,
+        match result {
+            Ok(answer) => {
+                let warnings = self.question.warnings(answer);
+                report.tally.warnings += warnings.len() as u64;
+                report.objections.extend(Objection::of_warnings(warnings, user, place));
+            }
+            Err(error) if is_denial(error) => {
+                report.tally.denied += 1;
+                report.objections.push(Objection::of_error(error, user, place()));
+            }
             Err(_) => report.tally.invalid += 1,
         }
+    }
+
+    fn record(&self, result: Result<Q::Answer, Error>, place: &Place<'_>, statement: &Statement, report: &mut Report) {
+        self.tally(&result, place, statement.user(), report);
+        if !self.question.prints_answers() {
+            return;
+        }
+        let source = statement.source();
         if self.format == Format::Text {
             return self.describe(&result, place, source, report);
         }
@@ -230,13 +254,7 @@ impl<'a, Q: Question> Batch<'a, Q> {
         }
         let mut record = Record::new(place.id, result);
         (record.file, record.line) = (place.origin.file(), Some(place.line));
-        let json = match self.format {
-            Format::Json => {
-                serde_json::to_string_pretty(&record).map(|json| format!("  {}", json.replace('\n', "\n  ")))
-            }
-            Format::Jsonl | Format::Text | Format::Dot => serde_json::to_string(&record).map(|json| json + "\n"),
-        };
-        report.answer(json.expect("records hold only what JSON can"));
+        report.record(&record, self.format);
     }
 
     fn describe(&self, result: &Result<Q::Answer, Error>, place: &Place<'_>, source: &str, report: &mut Report) {

@@ -38,8 +38,8 @@ Examples:
 
 Exit status:
   0  All is fine
-  1  A statement is invalid
-  2  The call, a file or the metadata is wrong";
+  1  A statement is invalid or denied, or a test of a policy fails
+  2  The call, a file, the metadata or the policy is wrong";
 
 fn main() -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {

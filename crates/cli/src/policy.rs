@@ -53,7 +53,7 @@ impl PolicyArguments {
         })
     }
 
-    fn files(&self) -> PolicyFiles {
+    pub(crate) fn files(&self) -> PolicyFiles {
         PolicyFiles { config: self.config.clone(), rules: self.rules.clone(), groups: self.groups.clone() }
     }
 }

@@ -69,6 +69,10 @@ impl SessionArguments {
         builder.build().map_err(|error| report("the metadata", &with_hints(error.faults, &files), &files))
     }
 
+    pub(crate) fn has_metadata(&self) -> bool {
+        !self.metadata.is_empty()
+    }
+
     fn read_metadata(&self) -> Result<Vec<(Origin, String)>, Status> {
         let (mut files, mut failure) = (Vec::new(), None);
         for origin in self.metadata.iter().flat_map(|path| input::expand(path)) {

@@ -1,5 +1,6 @@
 //! Runs the built program as a user would.
 
+mod author;
 mod batches;
 mod docs;
 mod files;

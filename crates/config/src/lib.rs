@@ -52,7 +52,8 @@ impl PolicyFiles {
         self.config.is_none() && self.rules.is_none() && self.groups.is_none()
     }
 
-    pub fn load(&self) -> Result<Loaded, LoadError> {
+    /// The configuration, the rules and the groups, whatever their faults.
+    pub fn read(&self) -> Result<[Option<File>; 3], LoadError> {
         let config = self.config.clone().map(File::read).transpose()?;
         // The builder reports the fault of a broken configuration.
         let named = config.as_ref().and_then(|file| Config::parse(&file.text).ok()).unwrap_or_default();
@@ -60,8 +61,11 @@ impl PolicyFiles {
         let read = |given: &Option<PathBuf>, named: Option<NamedFile>| {
             given.clone().or(named.map(|named| folder.join(named.path))).map(File::read).transpose()
         };
-        let (rules, groups) = (read(&self.rules, named.rules)?, read(&self.groups, named.groups)?);
+        Ok([config, read(&self.rules, named.rules)?, read(&self.groups, named.groups)?])
+    }
 
+    pub fn load(&self) -> Result<Loaded, LoadError> {
+        let [config, rules, groups] = self.read()?;
         let mut builder = Policy::builder();
         if let Some(file) = &config {
             builder = builder.config(&file.path.to_string_lossy(), &file.text);

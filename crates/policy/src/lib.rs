@@ -17,13 +17,16 @@ mod gate;
 mod groups;
 mod guards;
 mod identity;
+pub mod lint;
 mod listings;
 mod protection;
 mod reach;
 mod refusal;
+mod samples;
 mod splice;
 mod targets;
 mod verify;
+pub mod who;
 
 pub use access::AccessRules;
 pub use config::{Config, NamedFile};

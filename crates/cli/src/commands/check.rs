@@ -1,9 +1,10 @@
 //! `plansight check`
 
 use plansight::{Checked, Error, Statement, Warning};
+use serde::Serialize;
 
 use crate::batch::{BatchArguments, Question};
-use crate::output::{Format, Report, Status, Tally, Theme, count};
+use crate::output::{Denials, Format, Report, Status, Tally, Theme, count, json};
 use crate::policy::PolicyArguments;
 
 #[derive(clap::Args)]
@@ -13,8 +14,13 @@ Every table must be known: from --metadata, from earlier in the script, or in th
 Examples:
   plansight check -e 'SELECT totalprcie FROM tpch.tiny.orders'
   plansight check --metadata schema.sql --catalog shop --schema sales queries/
-  plansight check --metadata snapshot.json --format jsonl query-log.jsonl")]
+  plansight check --metadata snapshot.json --format jsonl query-log.jsonl
+  plansight check --metadata snapshot.json --config plansight.toml --summary query-log.jsonl")]
 pub(crate) struct Arguments {
+    /// Print only the counts, and what the policy denies by user and by rule; as JSON, one object
+    #[arg(long)]
+    summary: bool,
+
     #[command(flatten)]
     batch: BatchArguments,
 
@@ -27,12 +33,38 @@ pub(crate) fn run(arguments: &Arguments) -> Status {
         Ok(printer) => printer,
         Err(status) => return status,
     };
-    if arguments.batch.format == Format::Text {
-        let mut report = Report::default();
-        report.answer(summary(printer.tally, Theme::of_stdout()) + "\n");
-        let _closed = printer.print(&report);
+    let (tally, denials, mut report) = (printer.tally, &printer.denials, Report::default());
+    match arguments.batch.format {
+        Format::Text => {
+            let theme = Theme::of_stdout();
+            if tally.done > 1 || arguments.summary {
+                denials.describe(theme).into_iter().for_each(|table| report.answer(table));
+            }
+            report.answer(last_line(tally, !arguments.policy.is_empty(), theme) + "\n");
+        }
+        format if arguments.summary => {
+            let Tally { done, invalid, denied, warnings, problems } = tally;
+            let allowed = done - invalid - denied;
+            let summary =
+                Summary { statements: done, allowed, invalid, denied, warnings, unreadable: problems, denials };
+            report.answer(json(&summary, format));
+        }
+        _ => {}
     }
+    let _closed = printer.print(&report);
     printer.finish()
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    statements: u64,
+    allowed: u64,
+    invalid: u64,
+    denied: u64,
+    warnings: u64,
+    unreadable: u64,
+    #[serde(flatten)]
+    denials: &'a Denials,
 }
 
 impl Question for Arguments {
@@ -49,10 +81,17 @@ impl Question for Arguments {
     fn warnings<'a>(&self, answer: &'a Checked) -> &'a [Warning] {
         &answer.warnings
     }
+
+    fn prints_answers(&self) -> bool {
+        !self.summary
+    }
 }
 
-fn summary(tally: Tally, theme: Theme) -> String {
+fn last_line(tally: Tally, has_policy: bool, theme: Theme) -> String {
     let mut line = format!("Checked {}: {} invalid", count(tally.done, "statement"), tally.invalid);
+    if has_policy {
+        line += &format!(", {} denied", tally.denied);
+    }
     if tally.warnings > 0 {
         line += &format!(", {}", count(tally.warnings, "warning"));
     }

@@ -4,6 +4,7 @@ mod check;
 mod explain;
 mod fmt;
 mod inspect;
+mod policy;
 mod pull;
 mod rewrite;
 
@@ -13,12 +14,15 @@ use crate::output::Status;
 pub(crate) enum Command {
     /// Show what each statement reads, writes and returns
     Inspect(inspect::Arguments),
-    /// Report each statement that Trino would refuse
+    /// Report each statement that Trino would refuse, or a policy would deny
     Check(check::Arguments),
     /// Show each statement's plan
     Explain(explain::Arguments),
     /// Print the SQL to send instead of each statement
     Rewrite(rewrite::Arguments),
+    /// Lint a policy, test it, or ask who can see a table
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// Lay out SQL, keeping its comments
     Fmt(fmt::Arguments),
     /// Write a snapshot of a live cluster's metadata
@@ -32,6 +36,7 @@ impl Command {
             Self::Check(arguments) => check::run(&arguments),
             Self::Explain(arguments) => explain::run(&arguments),
             Self::Rewrite(arguments) => rewrite::run(&arguments),
+            Self::Policy(command) => command.run(),
             Self::Fmt(arguments) => fmt::run(&arguments),
             Self::Pull(arguments) => pull::run(&arguments),
         }

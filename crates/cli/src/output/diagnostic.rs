@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use plansight::{Denial, Error, Warning};
+use plansight_policy::lint::{self, Finding};
 
 use super::text::{Theme, is_unsafe, printable};
 
@@ -45,6 +46,19 @@ impl<'a> Diagnostic<'a> {
             denial: None,
             position: line.zip(*column),
             range: range.clone(),
+        }
+    }
+
+    pub(crate) fn finding(finding: &'a Finding) -> Self {
+        let Finding { level, name, position, range, message, hint, .. } = finding;
+        Self {
+            level: if *level == lint::Level::Error { Level::ERROR } else { Level::WARNING },
+            name,
+            message,
+            hint: hint.as_deref(),
+            denial: None,
+            position: Some((position.line, position.column)),
+            range: Some(range.clone()),
         }
     }
 

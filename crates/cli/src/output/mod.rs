@@ -1,5 +1,6 @@
 //! Writes answers to standard output, in one of the formats, and messages to standard error.
 
+mod denials;
 mod diagnostic;
 mod progress;
 mod text;
@@ -7,6 +8,7 @@ mod text;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::ops::ControlFlow;
 
+pub(crate) use self::denials::{Denials, Objection, guard_of, is_denial};
 pub(crate) use self::diagnostic::Diagnostic;
 pub(crate) use self::progress::Progress;
 pub(crate) use self::text::{Sections, Theme, count, printable, printable_lines};
@@ -16,7 +18,7 @@ pub(crate) use self::text::{Sections, Theme, count, printable, printable_lines};
 pub(crate) enum Status {
     #[default]
     Fine = 0,
-    /// A statement is invalid.
+    /// A statement is invalid or denied.
     Invalid = 1,
     /// The call, a file or the metadata is wrong.
     Failed = 2,
@@ -32,6 +34,12 @@ pub(crate) enum Format {
     Jsonl,
     /// A Graphviz graph for each statement; only for explain
     Dot,
+}
+
+/// One value on one line, or laid out for `Format::Json`.
+pub(crate) fn json(value: &impl serde::Serialize, format: Format) -> String {
+    let text = if format == Format::Json { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
+    text.expect("answers hold only what JSON can") + "\n"
 }
 
 /// Writes to standard error. If that fails, there is nowhere left to say so.
@@ -55,6 +63,7 @@ pub(crate) struct Tally {
     /// Statements, or for `fmt` whole inputs.
     pub(crate) done: u64,
     pub(crate) invalid: u64,
+    pub(crate) denied: u64,
     pub(crate) warnings: u64,
     /// Files and log lines that could not be read or written.
     pub(crate) problems: u64,
@@ -64,7 +73,7 @@ impl Tally {
     pub(crate) fn status(self) -> Status {
         match self {
             Self { problems: 1.., .. } => Status::Failed,
-            Self { invalid: 1.., .. } => Status::Invalid,
+            Self { invalid: 1.., .. } | Self { denied: 1.., .. } => Status::Invalid,
             _ => Status::Fine,
         }
     }
@@ -72,6 +81,7 @@ impl Tally {
     fn add(&mut self, other: Self) {
         self.done += other.done;
         self.invalid += other.invalid;
+        self.denied += other.denied;
         self.warnings += other.warnings;
         self.problems += other.problems;
     }
@@ -82,6 +92,7 @@ impl Tally {
 pub(crate) struct Report {
     parts: Vec<Part>,
     pub(crate) tally: Tally,
+    pub(crate) objections: Vec<Objection>,
 }
 
 enum Part {
@@ -93,6 +104,12 @@ impl Report {
     /// Adds text for standard output.
     pub(crate) fn answer(&mut self, text: String) {
         self.parts.push(Part::Answer(text));
+    }
+
+    /// Adds a line of `Format::Jsonl`, or an item of the array of `Format::Json`.
+    pub(crate) fn record(&mut self, record: &impl serde::Serialize, format: Format) {
+        let text = json(record, format);
+        self.answer(if format == Format::Json { format!("  {}", text.trim_end().replace('\n', "\n  ")) } else { text });
     }
 
     /// Adds text for standard error.
@@ -114,13 +131,15 @@ pub(crate) struct Printer {
     is_empty: bool,
     is_closed: bool,
     pub(crate) tally: Tally,
+    pub(crate) denials: Denials,
 }
 
 impl Printer {
     pub(crate) fn new(format: Format) -> Self {
         let stdout = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
         let is_terminal = stdout.get_ref().is_terminal();
-        Self { stdout, format, is_terminal, is_empty: true, is_closed: false, tally: Tally::default() }
+        let (tally, denials) = Default::default();
+        Self { stdout, format, is_terminal, is_empty: true, is_closed: false, tally, denials }
     }
 
     /// Whether printing the report could put anything on a terminal.
@@ -131,6 +150,7 @@ impl Printer {
     /// Breaks once nothing more can be written.
     pub(crate) fn print(&mut self, report: &Report) -> ControlFlow<()> {
         self.tally.add(report.tally);
+        report.objections.iter().for_each(|objection| self.denials.add(objection));
         self.write(|printer| report.parts.iter().try_for_each(|part| printer.write_part(part)));
         if self.is_closed { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }

@@ -81,7 +81,6 @@ impl Privileges {
 #[derive(Debug)]
 pub(crate) struct TableGrant {
     pub(crate) privileges: Privileges,
-    #[allow(dead_code)]
     pub(crate) columns: Vec<ColumnRule>,
     /// The filter, with what `columns` masks and denies.
     pub(crate) protection: Option<Arc<Protection>>,
@@ -100,7 +99,6 @@ impl TableGrant {
 pub(crate) struct ColumnRule {
     /// Trino compares it with the column's name in its exact letter case.
     pub(crate) name: Name,
-    #[allow(dead_code)]
     pub(crate) line: u32,
     pub(crate) allow: bool,
     pub(crate) mask: Option<Expression>,

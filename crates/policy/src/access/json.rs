@@ -1,5 +1,6 @@
 //! JSON values that know where they stand in their file.
 
+use std::cell::RefCell;
 use std::fmt;
 
 use plansight_base::{Position, nearest_name};
@@ -11,12 +12,20 @@ use crate::Fault;
 pub(super) struct File<'a> {
     text: &'a str,
     line_ends: Vec<usize>,
+    /// Those past which reading went on.
+    pub(super) faults: RefCell<Vec<Fault>>,
 }
 
 impl<'a> File<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
-        Self { text, line_ends: text.match_indices('\n').map(|(offset, _)| offset).collect() }
+        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        Self { text, line_ends, faults: RefCell::default() }
+    }
+
+    /// Keeps a fault for later, so that one reading finds them all.
+    pub(super) fn note<T>(&self, result: Result<T, Fault>) -> Option<T> {
+        result.map_err(|fault| self.faults.borrow_mut().push(fault)).ok()
     }
 
     pub(super) fn root(&'a self) -> Result<Value<'a>, Fault> {
@@ -35,7 +44,7 @@ impl<'a> File<'a> {
 /// A piece of the file that is well-formed JSON.
 #[derive(Clone, Copy)]
 pub(super) struct Value<'a> {
-    file: &'a File<'a>,
+    pub(super) file: &'a File<'a>,
     text: &'a str,
 }
 
@@ -53,7 +62,10 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn fault(self, message: impl Into<String>) -> Fault {
-        Fault { position: Position::of(self.file.text, self.offset() as u32), message: message.into(), hint: None }
+        let line = self.line();
+        let start = (line as usize).checked_sub(2).map_or(0, |above| self.file.line_ends[above] + 1);
+        let position = Position { line, column: 1 }.after(&self.file.text[start..self.offset()]);
+        Fault { position, message: message.into(), hint: None }
     }
 
     /// A fault about a word that is not among `known`.
@@ -94,18 +106,22 @@ impl<'a> Value<'a> {
         Ok(self.parse::<Vec<&RawValue>>("a list")?.into_iter().map(move |raw| self.inner(raw)))
     }
 
-    /// An object with none but these keys. A key's older spelling, if it has one, follows it after a space.
+    /// An object, in which any other key is noted as a fault. A key's older spelling, if it has one, follows it after a space.
     pub(super) fn object(self, keys: &[&'static str]) -> Result<Object<'a>, Fault> {
-        let mut object = Object { value: self, members: Vec::new() };
+        let mut object = Object { value: self, members: Vec::new(), stray: None };
         for (key, value) in self.parse::<Members<'a>>("an object")?.0 {
             let (key, value) = (self.inner(key), self.inner(value));
             let word = key.string()?;
             let Some(known) = keys.iter().find(|known| known.split(' ').any(|spelling| spelling == word)) else {
-                return Err(key.unknown("key", &word, keys.iter().map(|known| main_spelling(known))));
+                let fault = key.unknown("key", &word, keys.iter().map(|known| main_spelling(known)));
+                object.stray = Some(fault.clone());
+                self.file.note::<()>(Err(fault));
+                continue;
             };
             if object.members.iter().any(|&(seen, _)| seen == main_spelling(known)) {
                 let hint = Some("Trino would silently ignore all but the last".into());
-                return Err(Fault { hint, ..key.fault(format!("The key '{word}' is given twice")) });
+                self.file.note::<()>(Err(Fault { hint, ..key.fault(format!("The key '{word}' is given twice")) }));
+                continue;
             }
             object.members.push((main_spelling(known), value));
         }
@@ -120,6 +136,8 @@ pub(super) fn main_spelling(key: &str) -> &str {
 pub(super) struct Object<'a> {
     pub(super) value: Value<'a>,
     members: Vec<(&'static str, Value<'a>)>,
+    /// An unknown key, which is likely a missing one misspelled.
+    stray: Option<Fault>,
 }
 
 impl<'a> Object<'a> {
@@ -129,7 +147,11 @@ impl<'a> Object<'a> {
     }
 
     pub(super) fn require(&self, key: &str) -> Result<Value<'a>, Fault> {
-        self.get(key).ok_or_else(|| self.value.fault(format!("The key '{key}' is missing")))
+        self.get(key).ok_or_else(|| self.lack(format!("The key '{key}' is missing")))
+    }
+
+    pub(super) fn lack(&self, message: String) -> Fault {
+        self.stray.clone().unwrap_or_else(|| self.value.fault(message))
     }
 
     pub(super) fn flag(&self, key: &str, default: bool) -> Result<bool, Fault> {

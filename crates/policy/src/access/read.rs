@@ -14,11 +14,12 @@ use crate::{Expression, Fault, Protection, Rule};
 type Result<T> = std::result::Result<T, Fault>;
 
 /// The keys of a section's rules.
-struct Layout {
-    name: &'static str,
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layout {
+    pub(crate) name: &'static str,
     /// For the user, the role and the group, as far as the section has them.
-    who: &'static [&'static str],
-    object: &'static [&'static str],
+    pub(crate) who: &'static [&'static str],
+    pub(crate) object: &'static [&'static str],
     grant: &'static [&'static str],
 }
 
@@ -58,7 +59,17 @@ enum Implied<T> {
 
 impl AccessRules {
     pub fn parse(text: &str) -> Result<Self> {
+        let (rules, faults) = Self::salvage(text);
+        faults.into_iter().next().map_or_else(|| Ok(rules.expect("only a fault ends the reading")), Err)
+    }
+
+    /// Every fault, and the rules that have none. Those are fit to be examined, never to decide.
+    pub(crate) fn salvage(text: &str) -> (Option<Self>, Vec<Fault>) {
         let file = File::new(text);
+        (file.note(Self::read(&file)), file.faults.take())
+    }
+
+    fn read<'a>(file: &'a File<'a>) -> Result<Self> {
         let layouts = [
             CATALOGS,
             SCHEMAS,
@@ -83,25 +94,25 @@ impl AccessRules {
         let any_query = Implied::WithoutSection(&[], Privileges::of(&[Execute, View, Kill]));
         let allow = |fields: &Object<'_>, _: &mut Entry<()>| fields.flag("allow", false);
         Ok(Self {
-            catalogs: reader.section(CATALOGS, Implied::Last(other_catalogs, CatalogAccess::All), catalog_access)?,
-            schemas: reader.section(SCHEMAS, everyone(), |fields, _| fields.flag("owner", false))?,
-            tables: reader.section(TABLES, Implied::WithoutSection(&[], any_table), table_grant)?,
-            functions: reader.section(FUNCTIONS, builtin(), function_grant)?,
+            catalogs: reader.section(CATALOGS, Implied::Last(other_catalogs, CatalogAccess::All), catalog_access),
+            schemas: reader.section(SCHEMAS, everyone(), |fields, _| fields.flag("owner", false)),
+            tables: reader.section(TABLES, Implied::WithoutSection(&[], any_table), table_grant),
+            functions: reader.section(FUNCTIONS, builtin(), function_grant),
             procedures: reader.section(PROCEDURES, builtin(), |fields, _| {
                 privileges(fields.require("privileges")?, &[Execute, GrantExecute])
-            })?,
-            system_session_properties: reader.section(SYSTEM_PROPERTIES, everyone(), allow)?,
-            catalog_session_properties: reader.section(CATALOG_PROPERTIES, everyone(), allow)?,
-            queries: reader.section(QUERIES, any_query, query_grant)?,
-            impersonation: reader.section(IMPERSONATION, Implied::Never, impersonation)?,
-            principals: reader.section(PRINCIPALS, Implied::Never, principal_match)?,
+            }),
+            system_session_properties: reader.section(SYSTEM_PROPERTIES, everyone(), allow),
+            catalog_session_properties: reader.section(CATALOG_PROPERTIES, everyone(), allow),
+            queries: reader.section(QUERIES, any_query, query_grant),
+            impersonation: reader.section(IMPERSONATION, Implied::Never, impersonation),
+            principals: reader.section(PRINCIPALS, Implied::Never, principal_match),
             authorization: reader.section(AUTHORIZATION, Implied::Never, |fields, _| {
                 require_either(fields, "new_user", "new_role")?;
                 fields.flag("allow", true)
-            })?,
+            }),
             system_information: reader.section(SYSTEM_INFORMATION, Implied::Never, |fields, _| {
                 privileges(fields.require("allow")?, &[Read, Write])
-            })?,
+            }),
         })
     }
 }
@@ -118,45 +129,48 @@ impl Reader<'_> {
         layout: Layout,
         implied: Implied<T>,
         read_grant: impl Fn(&Object<'_>, &mut Entry<()>) -> Result<T>,
-    ) -> Result<Section<T>> {
+    ) -> Section<T> {
         let keys = [layout.who, layout.object, layout.grant].concat();
         let written = self.root.get(layout.name);
         let mut entries = Vec::new();
-        for (at, value) in written.map(Value::list).transpose()?.into_iter().flatten().enumerate() {
+        let file = self.root.value.file;
+        for (at, value) in written.and_then(|list| file.note(list.list())).into_iter().flatten().enumerate() {
             let rule = Rule { name: format!("{}[{at}]", layout.name).into(), line: Some(value.line()) };
-            let name = rule.name.clone();
+            let (name, earlier_faults) = (rule.name.clone(), file.faults.borrow().len());
             let read = || {
                 let fields = value.object(&keys)?;
-                let [user, role, group] = self.patterns(&fields, layout.who)?;
+                let [user, role, group] = self.patterns(&fields, layout.who);
                 let mut entry =
-                    Entry { rule, user, role, group, object: self.patterns(&fields, layout.object)?, grant: () };
+                    Entry { rule, user, role, group, object: self.patterns(&fields, layout.object), grant: () };
                 let grant = read_grant(&fields, &mut entry)?;
                 let Entry { rule, user, role, group, object, grant: () } = entry;
                 Ok(Entry { rule, user, role, group, object, grant })
             };
-            entries
-                .push(read().map_err(|fault: Fault| Fault { message: format!("{name}: {}", fault.message), ..fault })?);
+            let entry = file.note(read());
+            let faults = &mut file.faults.borrow_mut()[earlier_faults..];
+            faults.iter_mut().for_each(|fault| fault.message = format!("{name}: {}", fault.message));
+            entries.extend(entry.filter(|_| faults.is_empty()));
         }
         let rule = Rule { name: layout.name.into(), line: None };
         if let (Implied::Last(names, grant), _) | (Implied::WithoutSection(names, grant), None) = (implied, written) {
             let object = std::array::from_fn(|at| names.get(at).map(|name| Arc::new(Pattern::literal(name))));
             entries.push(Entry { rule: rule.clone(), user: None, role: None, group: None, object, grant });
         }
-        Ok(Section::new(rule, written.is_some(), entries))
+        Section::new(rule, layout, written.is_some(), entries)
     }
 
-    fn patterns(&mut self, fields: &Object<'_>, keys: &[&str]) -> Result<[Option<Arc<Pattern>>; 3]> {
+    fn patterns(&mut self, fields: &Object<'_>, keys: &[&str]) -> [Option<Arc<Pattern>>; 3] {
         let mut patterns = [None, None, None];
         for (slot, key) in patterns.iter_mut().zip(keys) {
             let Some(value) = fields.get(main_spelling(key)) else { continue };
-            let source = value.string()?;
+            let Some(source) = value.file.note(value.string()) else { continue };
             *slot = self.patterns.get(&source).cloned();
             if slot.is_none() {
-                *slot = Some(pattern(value, &source)?);
+                *slot = value.file.note(pattern(value, &source));
                 self.patterns.extend(slot.clone().map(|pattern| (source, pattern)));
             }
         }
-        Ok(patterns)
+        patterns
     }
 }
 
@@ -174,13 +188,13 @@ fn template(value: Value<'_>, groups: &Pattern) -> Result<Template> {
 
 fn require_either(fields: &Object<'_>, one: &str, other: &str) -> Result<()> {
     let found = fields.get(one).or(fields.get(other));
-    found.map(drop).ok_or_else(|| fields.value.fault(format!("The rule needs '{one}' or '{other}'")))
+    found.map(drop).ok_or_else(|| fields.lack(format!("The rule needs '{one}' or '{other}'")))
 }
 
 fn privileges(list: Value<'_>, known: &[Privilege]) -> Result<Privileges> {
     let choices: Vec<_> = known.iter().map(|&privilege| (privilege.name(), privilege)).collect();
-    let given: Result<Vec<_>> = list.list()?.map(|value| value.word("privilege", &choices)).collect();
-    Ok(Privileges::of(&given?))
+    let given: Vec<_> = list.list()?.filter_map(|value| value.file.note(value.word("privilege", &choices))).collect();
+    Ok(Privileges::of(&given))
 }
 
 fn catalog_access(fields: &Object<'_>, _: &mut Entry<()>) -> Result<CatalogAccess> {
@@ -193,17 +207,20 @@ fn catalog_access(fields: &Object<'_>, _: &mut Entry<()>) -> Result<CatalogAcces
 }
 
 fn table_grant(fields: &Object<'_>, entry: &mut Entry<()>) -> Result<TableGrant> {
-    let privileges = privileges(fields.require("privileges")?, &Privilege::ON_TABLES)?;
-    let (mut columns, mut seen) = (Vec::new(), HashSet::new());
-    for value in fields.get("columns").map(Value::list).transpose()?.into_iter().flatten() {
+    let file = fields.value.file;
+    let privileges = fields.require("privileges").and_then(|list| privileges(list, &Privilege::ON_TABLES));
+    let (privileges, mut seen) = (file.note(privileges).unwrap_or_default(), HashSet::new());
+    let mut read_column = |value: Value<'_>| {
         let column = value.object(&["name", "allow", "mask", "mask_environment"])?;
         let name = column.require("name")?.string()?;
         if !seen.insert(name.clone()) {
             return Err(value.fault(format!("The column '{name}' is listed twice")));
         }
         let (allow, mask) = (column.flag("allow", true)?, expression(&column, "mask", "mask_environment")?);
-        columns.push(ColumnRule { name: name.into(), line: value.line(), allow, mask });
-    }
+        Ok(ColumnRule { name: name.into(), line: value.line(), allow, mask })
+    };
+    let listed = fields.get("columns").and_then(|list| file.note(list.list()));
+    let columns: Vec<_> = listed.into_iter().flatten().filter_map(|value| file.note(read_column(value))).collect();
     let protection = Protection {
         rule: entry.rule.clone(),
         filter: expression(fields, "filter", "filter_environment")?,
@@ -250,7 +267,9 @@ fn impersonation(fields: &Object<'_>, entry: &mut Entry<()>) -> Result<Impersona
 }
 
 fn principal_match(fields: &Object<'_>, entry: &mut Entry<()>) -> Result<PrincipalMatch> {
-    let Some(principal) = &entry.object[0] else { return Err(fields.value.fault("The key 'principal' is missing")) };
+    let Some(principal) = &entry.object[0] else {
+        return Err(fields.require("principal")?.fault("Expected a pattern"));
+    };
     require_either(fields, "user", "principal_to_user")?;
     Ok(PrincipalMatch {
         user: fields.get("user").map(|value| pattern(value, &value.string()?)).transpose()?,

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::Verdict;
 use super::index::Index;
 use super::pattern::{Pattern, Undecided};
+use super::read::Layout;
 use crate::{Identity, Rule};
 
 /// A search that needs more tries than this is worth remembering.
@@ -59,6 +60,7 @@ type Question = (Identity, Vec<String>);
 pub(crate) struct Section<T> {
     /// Stands for the section as a whole, where none of its rules matches.
     pub(crate) rule: Rule,
+    pub(crate) layout: Layout,
     /// Whether the file has the section, be it empty.
     pub(crate) is_written: bool,
     /// Those of the file, then any that Trino adds. The latter have no line.
@@ -68,8 +70,13 @@ pub(crate) struct Section<T> {
 }
 
 impl<T> Section<T> {
-    pub(super) fn new(rule: Rule, is_written: bool, entries: Vec<Entry<T>>) -> Self {
-        Self { rule, is_written, index: Index::new(&entries), entries, remembered: Mutex::default() }
+    pub(super) fn new(rule: Rule, layout: Layout, is_written: bool, entries: Vec<Entry<T>>) -> Self {
+        Self { rule, layout, is_written, index: Index::new(&entries), entries, remembered: Mutex::default() }
+    }
+
+    /// The places in `entries` of the rules that match, and of some that do not, in order.
+    pub(crate) fn candidates(&self, identity: &Identity, names: &[&str]) -> impl Iterator<Item = usize> + use<'_, T> {
+        self.index.candidates(identity, names)
     }
 
     /// The rules that match, in order. An error is a rule of which that could not be decided.

@@ -65,6 +65,11 @@ impl Pattern {
         &self.source
     }
 
+    /// In the engine's syntax.
+    pub(crate) fn regex(&self) -> &str {
+        &self.translation.regex
+    }
+
     pub(crate) fn heads(&self) -> &Heads {
         &self.translation.heads
     }

@@ -1,0 +1,191 @@
+//! Reads a file of expected verdicts.
+
+use std::ops::Range;
+
+use plansight::Error;
+use plansight_base::{Code, Position, nearest_name};
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+use toml::de::DeTable;
+
+const VERSION: i64 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Verdict {
+    /// With no warning from a guard.
+    Allow,
+    Warn,
+    Deny,
+    Invalid,
+}
+
+impl Verdict {
+    const ALL: [Self; 4] = [Self::Allow, Self::Warn, Self::Deny, Self::Invalid];
+
+    pub(super) const fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Warn => "warn",
+            Self::Deny => "deny",
+            Self::Invalid => "invalid",
+        }
+    }
+}
+
+/// With the file's defaults filled in.
+pub(super) struct Case {
+    pub(super) name: Option<String>,
+    pub(super) line: u32,
+    /// It runs once for each.
+    pub(super) users: Vec<String>,
+    pub(super) source: Option<String>,
+    pub(super) catalog: Option<String>,
+    pub(super) schema: Option<String>,
+    pub(super) sql: String,
+    pub(super) expect: Verdict,
+    pub(super) rule: Option<String>,
+    pub(super) error: Option<String>,
+    pub(super) rewrite_contains: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenFile {
+    #[serde(rename = "version")]
+    _version: i64,
+    user: Option<Strings>,
+    source: Option<String>,
+    catalog: Option<String>,
+    schema: Option<String>,
+    #[serde(default)]
+    cases: Vec<Spanned<WrittenCase>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table; start each case with [[cases]]")]
+struct WrittenCase {
+    name: Option<String>,
+    user: Option<Strings>,
+    source: Option<String>,
+    catalog: Option<String>,
+    schema: Option<String>,
+    sql: String,
+    expect: Spanned<String>,
+    rule: Option<Spanned<String>>,
+    error: Option<Spanned<String>>,
+    rewrite_contains: Option<Spanned<Strings>>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(untagged, expecting = "expected a string, or a list of strings")]
+enum Strings {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Strings {
+    fn into_list(self) -> Vec<String> {
+        match self {
+            Self::One(one) => vec![one],
+            Self::Many(many) => many,
+        }
+    }
+}
+
+struct Fault {
+    range: Range<usize>,
+    message: String,
+    hint: Option<String>,
+}
+
+fn fault(range: Range<usize>, message: &str, hint: &str) -> Fault {
+    Fault { range, message: message.to_owned(), hint: Some(hint.to_owned()) }
+}
+
+/// `user` is that of the cases for which the file names none.
+pub(super) fn parse(text: &str, user: Option<&str>) -> Result<Vec<Case>, Error> {
+    read(text, user).map_err(|Fault { range, message, hint }| {
+        let Position { line, column } = Position::of(text, range.start as u32);
+        let mut error = Error::new(Code::ConfigurationInvalid.name(), message);
+        (error.line, error.column, error.range, error.hint) = (Some(line), Some(column), Some(range), hint);
+        error
+    })
+}
+
+fn read(text: &str, user: Option<&str>) -> Result<Vec<Case>, Fault> {
+    let root = DeTable::parse(text).map_err(from_toml)?;
+    check_version(root.get_ref())?;
+    let mut file = WrittenFile::deserialize(toml::de::Deserializer::from(root)).map_err(from_toml)?;
+    if file.cases.is_empty() {
+        return Err(fault(0..0, "The file has no cases", "start each with [[cases]]"));
+    }
+    file.user = file.user.or(user.map(|user| Strings::One(user.to_owned())));
+    let line_ends: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    let line_of = |offset| 1 + line_ends.partition_point(|&end| end < offset) as u32;
+    std::mem::take(&mut file.cases).into_iter().map(|it| case(line_of(it.span().start), it, &file)).collect()
+}
+
+/// It comes first: a newer file has keys that are unknown here.
+fn check_version(root: &DeTable<'_>) -> Result<(), Fault> {
+    let Some(version) = root.get("version") else {
+        return Err(fault(0..0, "The key 'version' is missing", &format!("start the file with: version = {VERSION}")));
+    };
+    match version.get_ref().as_integer().and_then(|number| number.as_str().parse::<i64>().ok()) {
+        Some(VERSION) => Ok(()),
+        Some(newer) if newer > VERSION => {
+            let message = format!("The file is of version {newer}, and this plansight reads up to {VERSION}");
+            Err(fault(version.span(), &message, "upgrade plansight"))
+        }
+        _ => Err(fault(version.span(), "The version is not known", &format!("write: version = {VERSION}"))),
+    }
+}
+
+fn from_toml(error: toml::de::Error) -> Fault {
+    let message = error.message().trim_end();
+    // An unknown key and then the known ones stand between backticks.
+    let mut keys = message.strip_prefix("unknown field ").unwrap_or_default().split('`').skip(1).step_by(2);
+    let near = keys
+        .next()
+        .and_then(|typed| keys.clone().find(|key| key.eq_ignore_ascii_case(typed)).or(nearest_name(typed, keys)));
+    let hint = near.map(|key| format!("did you mean '{key}'?"));
+    Fault { range: error.span().unwrap_or_default(), message: message.to_owned(), hint }
+}
+
+fn case(line: u32, written: Spanned<WrittenCase>, file: &WrittenFile) -> Result<Case, Fault> {
+    use Verdict::{Allow, Deny, Invalid, Warn};
+    let range = written.span();
+    let WrittenCase { name, user, source, catalog, schema, sql, expect, rule, error, rewrite_contains } =
+        written.into_inner();
+    let known = Verdict::ALL.into_iter().find(|verdict| verdict.name().eq_ignore_ascii_case(expect.get_ref().trim()));
+    let expect =
+        known.ok_or_else(|| fault(expect.span(), "Unknown verdict", "expected one of: allow, warn, deny, invalid"))?;
+    let details = [
+        ("rule", rule.as_ref().map(Spanned::span), [Deny, Warn]),
+        ("error", error.as_ref().map(Spanned::span), [Deny, Invalid]),
+        ("rewrite_contains", rewrite_contains.as_ref().map(Spanned::span), [Allow, Warn]),
+    ];
+    for (key, range, [one, other]) in details {
+        if let Some(range) = range.filter(|_| expect != one && expect != other) {
+            let hint = format!("it goes with \"{}\" or \"{}\"", one.name(), other.name());
+            return Err(fault(range, &format!("A case that expects \"{}\" has no '{key}'", expect.name()), &hint));
+        }
+    }
+    let users = user.or_else(|| file.user.clone()).map(Strings::into_list).unwrap_or_default();
+    if users.is_empty() {
+        return Err(fault(range, "The case has no user", "set 'user' here, or for all cases at the top of the file"));
+    }
+    Ok(Case {
+        name,
+        line,
+        users,
+        source: source.or_else(|| file.source.clone()),
+        catalog: catalog.or_else(|| file.catalog.clone()),
+        schema: schema.or_else(|| file.schema.clone()),
+        sql,
+        expect,
+        rule: rule.map(Spanned::into_inner),
+        error: error.map(Spanned::into_inner),
+        rewrite_contains: rewrite_contains.map(|texts| texts.into_inner().into_list()).unwrap_or_default(),
+    })
+}

@@ -1,0 +1,186 @@
+//! `plansight policy test`
+
+use std::path::PathBuf;
+
+use plansight::{Error, Session, Warning, internal};
+use serde::Serialize;
+
+use super::CommonArguments;
+use super::cases::{self, Case, Verdict};
+use crate::input::{self, Origin};
+use crate::output::{
+    Diagnostic, Format, Printer, Report, Sections, Status, Theme, count, guard_of, is_denial, printable,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+A file of expected verdicts:
+  version = 1
+
+  [[cases]]
+  user = \"analyst\"
+  sql = \"SELECT tax_id FROM shop.sales.customers\"
+  expect = \"deny\"       # or allow, warn, invalid
+  rule = \"tables[3]\"    # optional, as are error, rewrite_contains, name, source, catalog and schema
+
+Examples:
+  plansight policy test --config plansight.toml --metadata schema.sql verdicts.toml
+  plansight policy test --rules rules.json --metadata snapshot.json --format jsonl tests/*.toml")]
+pub(crate) struct Arguments {
+    /// Files of expected verdicts
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    common: CommonArguments,
+}
+
+/// One case for one user.
+#[derive(Serialize)]
+struct Record<'a> {
+    file: &'a str,
+    line: u32,
+    name: Option<&'a str>,
+    user: &'a str,
+    passed: bool,
+    expected: Verdict,
+    /// What is not as expected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<String>,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+#[derive(Serialize)]
+struct Outcome {
+    verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Error>,
+    /// Those of guards.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<Warning>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rewrite: Option<String>,
+}
+
+pub(super) fn run(Arguments { files, common }: &Arguments) -> Result<Status, Status> {
+    let mut session = common.open()?;
+    common.policy.apply(&mut session)?;
+    let (mut printer, theme) = (Printer::new(common.format), Theme::of_stdout());
+    for path in files {
+        let mut report = Report::default();
+        run_file(&Origin::File(path.as_path().into()), &session, common.format, &mut report);
+        let _closed = printer.print(&report);
+    }
+    if common.format == Format::Text {
+        let (tally, mut report) = (printer.tally, Report::default());
+        let mut line = format!("Ran {}: {} failed", count(tally.done, "case"), tally.invalid);
+        if tally.problems > 0 {
+            line += &format!(", {}", count(tally.problems, "unreadable file"));
+        }
+        report.answer(if tally.status() == Status::Fine { theme.good(&line) } else { theme.bad(&line) } + "\n");
+        let _closed = printer.print(&report);
+    }
+    Ok(printer.finish())
+}
+
+fn run_file(origin: &Origin, session: &Session, format: Format, report: &mut Report) {
+    let (file, text) = match input::read_text(origin) {
+        Ok(text) => (&origin.to_string(), text),
+        Err(problem) => return report.problem(&problem),
+    };
+    let cases = match cases::parse(&text, internal::state(session).user.as_deref()) {
+        Ok(cases) => cases,
+        Err(error) => {
+            report.tally.problems += 1;
+            return report.message(Diagnostic::error(&error).render(file, &text, Theme::of_stderr()) + "\n");
+        }
+    };
+    for (case, user) in cases.iter().flat_map(|case| case.users.iter().map(move |user| (case, user))) {
+        let outcome = Outcome::of(case, user, session);
+        let failure = outcome.failure(case);
+        let (line, name, passed) = (case.line, case.name.as_deref(), failure.is_none());
+        let record = Record { file, line, name, user, passed, expected: case.expect, failure, outcome };
+        report.tally.done += 1;
+        report.tally.invalid += u64::from(!passed);
+        match format {
+            Format::Text if passed => {}
+            Format::Text => report.answer(record.describe(&case.sql, Theme::of_stdout())),
+            _ => report.record(&record, format),
+        }
+    }
+}
+
+impl Outcome {
+    /// What a gate does with the statement, which includes refusing one that it cannot rewrite safely.
+    fn of(case: &Case, user: &str, session: &Session) -> Self {
+        let mut session = session.clone();
+        session.set_user(user);
+        case.source.iter().for_each(|source| session.set_source(source));
+        case.catalog.iter().for_each(|catalog| session.set_catalog(catalog));
+        case.schema.iter().for_each(|schema| session.set_schema(schema));
+        match session.rewrite(&case.sql) {
+            Ok(rewritten) => {
+                let warnings: Vec<_> = rewritten.warnings.into_iter().filter(|it| guard_of(it).is_some()).collect();
+                let verdict = if warnings.is_empty() { Verdict::Allow } else { Verdict::Warn };
+                Self { verdict, error: None, warnings, rewrite: Some(rewritten.sql) }
+            }
+            Err(error) => {
+                let is_denied = is_denial(&error) || session.check(&case.sql).is_ok();
+                let verdict = if is_denied { Verdict::Deny } else { Verdict::Invalid };
+                Self { verdict, error: Some(error), warnings: Vec::new(), rewrite: None }
+            }
+        }
+    }
+
+    fn failure(&self, case: &Case) -> Option<String> {
+        if self.verdict != case.expect {
+            return Some(format!("expected {}, got {}", case.expect.name(), self.verdict.name()));
+        }
+        let denial = self.error.as_ref().and_then(|error| error.denial.as_ref());
+        if let Some(Error { name, .. }) = self.error {
+            // A broken filter or an unknown owner would pass for whatever rule the case is meant to test.
+            let is_deliberate = (denial.is_some() || name == "NOT_SUPPORTED") && !name.starts_with("INVALID_");
+            match &case.error {
+                Some(expected) if !expected.eq_ignore_ascii_case(name) => {
+                    return Some(format!("expected the error {expected}, got {name}"));
+                }
+                None if self.verdict == Verdict::Deny && !is_deliberate => {
+                    return Some("expected a denial, but the policy itself fails here".to_owned());
+                }
+                _ => {}
+            }
+        }
+        let rules: Vec<_> =
+            denial.map(|it| &*it.rule).into_iter().chain(self.warnings.iter().filter_map(guard_of)).collect();
+        if let Some(rule) = case.rule.as_deref().filter(|rule| !rules.contains(rule)) {
+            let actual = if rules.is_empty() { "none".to_owned() } else { rules.join(", ") };
+            return Some(format!("expected the rule {rule}, got {actual}"));
+        }
+        let rewrite = one_line(self.rewrite.as_deref()?);
+        let missing = case.rewrite_contains.iter().map(|text| one_line(text)).find(|text| !rewrite.contains(text));
+        missing.map(|text| format!("expected the rewrite to contain: {text}"))
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+impl Record<'_> {
+    fn describe(&self, sql: &str, theme: Theme) -> String {
+        let Self { file, line, name, user, failure, outcome, .. } = self;
+        let mut sections = Sections::default();
+        sections.add("case", name.map(|name| [name.to_owned()]));
+        sections.add("user", [[(*user).to_owned()]]);
+        sections.add("sql", [[one_line(sql)]]);
+        sections.add("error", outcome.error.iter().map(|error| [error.to_string()]));
+        sections.add("help", outcome.error.iter().filter_map(|error| error.hint.clone()).map(|hint| [hint]));
+        sections.add("warning", outcome.warnings.iter().map(|warning| [warning.message.clone()]));
+        let rewrite = outcome.rewrite.as_deref().map(one_line);
+        sections.add("rewrite", rewrite.filter(|rewrite| *rewrite != one_line(sql)).map(|rewrite| [rewrite]));
+        let place = theme.strong(&format!("{}:{line}:", printable(file)));
+        let failure = printable(failure.as_deref().unwrap_or_default());
+        format!("{place} {} {failure}\n{}", theme.bad("failed:"), sections.render(theme))
+    }
+}

@@ -1,0 +1,111 @@
+//! `plansight policy who`
+
+use plansight::internal;
+use plansight_policy::who::{Access, Audience, Limit, Readers, Sight, Subject, Through, who};
+
+use super::CommonArguments;
+use crate::output::{self, Format, Printer, Report, Sections, Status, Theme, json, printable};
+
+/// In text. JSON has them all.
+const SHOWN_NAMES: usize = 12;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+The table must be known, and so must the views over it: give them with --metadata.
+
+Examples:
+  plansight policy who --config plansight.toml --metadata schema.sql shop.sales.customers
+  plansight policy who --config plansight.toml --metadata schema.sql --catalog shop sales.customers.email
+  plansight policy who --rules rules.json --groups groups.txt --format json tpch.tiny.customer.phone")]
+pub(crate) struct Arguments {
+    /// A table, a view, or a column of one
+    #[arg(value_name = "TABLE[.COLUMN]")]
+    name: String,
+
+    #[command(flatten)]
+    common: CommonArguments,
+}
+
+pub(super) fn run(Arguments { name, common }: &Arguments) -> Result<Status, Status> {
+    let (session, policy) = (common.open()?, common.policy.load()?.policy);
+    let audience = who(internal::policy(&policy), internal::state(&session), name).map_err(|error| {
+        output::fail(&error.hint().iter().fold(error.message().to_owned(), |text, hint| format!("{text}; {hint}")))
+    })?;
+    let mut report = Report::default();
+    match common.format {
+        Format::Text => describe(&audience, Theme::of_stdout()).into_iter().for_each(|block| report.answer(block)),
+        format => report.answer(json(&audience, format)),
+    }
+    let mut printer = Printer::new(Format::Text);
+    let _closed = printer.print(&report);
+    Ok(printer.finish())
+}
+
+fn describe(Audience { table, column, direct, views, gaps }: &Audience, theme: Theme) -> Vec<String> {
+    let block = |title: String, readers: &[Readers], subject: &str| {
+        let mut sections = Sections::default();
+        for Readers { who, sight } in readers {
+            sections.add(label(sight.access), [names(who)].into_iter().chain(details(sight, subject)).map(|row| [row]));
+        }
+        if readers.is_empty() {
+            sections.add(label(Access::Denied), [["everyone".to_owned()]]);
+        }
+        format!("{}\n{}", theme.strong(&printable(&title)), sections.render(theme))
+    };
+    let title = column.iter().fold(table.clone(), |table, column| format!("{table}.{column}"));
+    let through = views.iter().map(|Through { view, columns, owner, readers }| {
+        let columns = if columns.is_empty() { "no values".to_owned() } else { columns.join(", ") };
+        let rights = owner.as_ref().map(|owner| format!(", with the rights of {owner}")).unwrap_or_default();
+        block(format!("Through {view} ({columns}){rights}"), readers, view)
+    });
+    let gaps = gaps.iter().map(|gap| format!("{} {}\n", theme.bad("Incomplete:"), printable(gap)));
+    [block(title, direct, table)].into_iter().chain(through).chain(gaps).collect()
+}
+
+const fn label(access: Access) -> &'static str {
+    match access {
+        Access::Raw => "raw",
+        Access::Filtered => "filtered",
+        Access::Masked => "masked",
+        Access::FilteredAndMasked => "filtered, masked",
+        Access::Denied => "denied",
+    }
+}
+
+/// Groups and patterns come first, since each stands for many.
+fn names(who: &[Subject]) -> String {
+    let (users, others): (Vec<_>, Vec<_>) = who.iter().partition(|subject| matches!(subject, Subject::User(_)));
+    let (last, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|subject| **subject == Subject::AnyoneElse);
+    let name = |subject: &Subject| match subject {
+        Subject::User(user) => user.clone(),
+        Subject::Group(group) => format!("group {group}"),
+        Subject::UsersLike(pattern) => format!("users like '{pattern}'"),
+        Subject::GroupsLike(pattern) => format!("groups like '{pattern}'"),
+        Subject::AnyoneElse => "anyone else".to_owned(),
+    };
+    let unshown = (users.len() + others.len()).saturating_sub(SHOWN_NAMES);
+    let shown = others.into_iter().chain(users).take(SHOWN_NAMES).map(name);
+    let more = (unshown > 0).then(|| format!("{unshown} more"));
+    shown.chain(more).chain(last.into_iter().map(name)).collect::<Vec<_>>().join(", ")
+}
+
+/// `subject` is the table or view that the readers name.
+fn details(sight: &Sight, subject: &str) -> Vec<String> {
+    let rule = sight.rule.as_ref().map(|rule| match (sight.rule_line, sight.access) {
+        (Some(line), _) => format!("by {rule}, line {line}"),
+        (None, Access::Denied) => format!("no rule of {rule} allows it"),
+        (None, _) => format!("no rule of {rule} applies"),
+    });
+    let limit = |what: &str, Limit { table, column, sql, rule, .. }: &Limit| {
+        let column = column.as_ref().map(|column| format!(" {column}")).unwrap_or_default();
+        let behind = if table == subject { String::new() } else { format!(" (on {table}, by {rule})") };
+        format!("{what}{column}: {}{behind}", sql.split_whitespace().collect::<Vec<_>>().join(" "))
+    };
+    let lines = (rule.into_iter())
+        .chain(sight.failure.iter().map(|failure| format!("queries fail: {failure}")))
+        .chain(sight.filters.iter().map(|filter| limit("filter", filter)))
+        .chain(sight.masks.iter().map(|mask| limit("mask", mask)))
+        .chain((!sight.denied_columns.is_empty()).then(|| format!("without {}", sight.denied_columns.join(", "))))
+        .chain(sight.exceeds_direct.then(|| "more than they can see directly".to_owned()));
+    lines.map(|line| format!("  {line}")).collect()
+}

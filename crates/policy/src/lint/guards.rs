@@ -1,0 +1,1 @@
+//! Guards that can never apply.

@@ -1,0 +1,127 @@
+//! The groups, catalogs and tables that exist, and the search for those that a pattern matches.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use plansight_analyzer::Session;
+use plansight_base::{Name, nearest_name};
+use plansight_catalog::{Metadata, TableName};
+
+use super::Budget;
+use crate::Groups;
+use crate::access::pattern::Pattern;
+
+/// Names tried against patterns.
+pub(super) const MOST_TRIES: u64 = 100_000_000;
+/// Names compared with misspelled ones.
+const MOST_SPELLINGS: u64 = 500_000;
+
+/// Names, each with a value, sorted by their lower case.
+pub(super) struct Sorted<'a, T>(Vec<(Name, &'a str, T)>);
+
+impl<'a, T> FromIterator<(&'a str, T)> for Sorted<'a, T> {
+    fn from_iter<I: IntoIterator<Item = (&'a str, T)>>(names: I) -> Self {
+        let keyed = |(name, value): (&'a str, T)| (Name::new(name).to_ascii_lowercase(), name, value);
+        let mut names: Vec<_> = names.into_iter().map(keyed).collect();
+        names.sort_by(|a, b| a.0.cmp(&b.0));
+        Self(names)
+    }
+}
+
+impl<'a, T> Sorted<'a, T> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &'a str> + Clone {
+        self.0.iter().map(|(_, name, _)| *name)
+    }
+
+    /// Only names that start as the pattern does are tried. One of which it cannot be decided counts as a match.
+    pub(super) fn matching(&self, pattern: Option<&Pattern>, budget: &Budget) -> Vec<(&'a str, &T)> {
+        let mut places = BTreeMap::new();
+        let everything = [Name::default()];
+        let (heads, are_whole) =
+            pattern.map_or((&everything[..], false), |it| (&it.heads().texts, it.heads().are_whole));
+        for head in heads.iter().map(Name::to_ascii_lowercase) {
+            let start = self.0.partition_point(|(key, ..)| *key < head);
+            let fits = |key: &Name| if are_whole { *key == head } else { key.starts_with(head.as_str()) };
+            budget.spend(1);
+            let near = self.0[start..].iter().zip(start..).take_while(|((key, ..), _)| fits(key) && budget.spend(1));
+            for ((_, name, value), at) in near {
+                if pattern.is_none_or(|pattern| pattern.matches(name) != Ok(false)) {
+                    budget.spend(10);
+                    places.insert(at, (*name, value));
+                }
+            }
+        }
+        places.into_values().collect()
+    }
+}
+
+/// The tables of a schema are listed when a rule first reaches it.
+pub(super) type Schemas<'a> = Sorted<'a, OnceCell<Sorted<'a, ()>>>;
+
+pub(super) struct Known<'a> {
+    pub(super) groups: Option<Sorted<'a, &'a std::collections::BTreeSet<String>>>,
+    pub(super) catalogs: Sorted<'a, Schemas<'a>>,
+    pub(super) metadata: &'a Metadata,
+    /// Whether what the metadata lacks may be taken not to exist.
+    pub(super) has_metadata: bool,
+    pub(super) budget: Budget,
+    spellings: Budget,
+}
+
+/// What a rule's catalog, schema and table match together.
+#[derive(Default)]
+pub(super) struct Matches<'a> {
+    pub(super) tables: Vec<[&'a str; 3]>,
+    /// The schemas that the first two match, with their catalogs.
+    pub(super) schemas: Vec<[&'a str; 2]>,
+    /// Whether the metadata lists all tables that it could match.
+    pub(super) is_complete: bool,
+}
+
+impl<'a> Known<'a> {
+    pub(super) fn new(groups: Option<&'a Groups>, session: &'a Session, has_metadata: bool) -> Self {
+        let metadata = &session.metadata;
+        let schemas = |catalog| metadata.schemas(catalog).map(|schema| (schema, OnceCell::new())).collect();
+        Self {
+            groups: groups.map(|groups| groups.members.iter().map(|(name, users)| (name.as_str(), users)).collect()),
+            catalogs: metadata.catalogs().map(|catalog| (catalog, schemas(catalog))).collect(),
+            metadata,
+            has_metadata,
+            budget: Budget::new(MOST_TRIES),
+            spellings: Budget::new(MOST_SPELLINGS),
+        }
+    }
+
+    /// `information_schema` is left out: table rules do not apply there.
+    pub(super) fn tables(&self, [catalog, schema, table]: [Option<&Pattern>; 3]) -> Matches<'a> {
+        let mut found = Matches { is_complete: self.has_metadata, ..Matches::default() };
+        let wanted = |pattern: Option<&Pattern>| pattern.and_then(Pattern::literals).and_then(<[_]>::first).cloned();
+        let has_gap = |catalog: &str, schema: &str| {
+            let name =
+                TableName { catalog: catalog.into(), schema: schema.into(), table: wanted(table).unwrap_or_default() };
+            self.metadata.gap(&name).is_some()
+        };
+        for (catalog, schemas) in self.catalogs.matching(catalog, &self.budget) {
+            found.is_complete &= self.metadata.is_closed(catalog);
+            found.is_complete &= !wanted(schema).is_some_and(|schema| has_gap(catalog, &schema));
+            for (schema, tables) in schemas.matching(schema, &self.budget) {
+                if schema != "information_schema" {
+                    let tables =
+                        tables.get_or_init(|| self.metadata.tables(catalog, schema).map(|it| (it, ())).collect());
+                    found.is_complete &= !has_gap(catalog, schema);
+                    found.schemas.push([catalog, schema]);
+                    let matching = tables.matching(table, &self.budget);
+                    found.tables.extend(matching.into_iter().map(|(table, ())| [catalog, schema, table]));
+                }
+            }
+        }
+        found.is_complete &= !self.budget.is_spent();
+        found
+    }
+
+    /// The candidate that differs in letter case alone, or else the nearest. A flood of findings gets none.
+    pub(super) fn suggest<'n>(&self, typed: &str, names: impl Iterator<Item = &'n str>) -> Option<&'n str> {
+        let names: Vec<_> = names.take_while(|_| self.spellings.spend(1)).collect();
+        names.iter().copied().find(|name| name.eq_ignore_ascii_case(typed)).or_else(|| nearest_name(typed, names))
+    }
+}

@@ -1,0 +1,217 @@
+//! Finds the mistakes in a policy's files: what keeps them from loading, and what loads but does not do what it says.
+//!
+//! Start at [`lint`]. A check that is not sure says nothing.
+
+mod clauses;
+mod guards;
+mod known;
+mod names;
+mod places;
+mod shadow;
+
+use std::ops::Range;
+
+use plansight_analyzer::Session;
+use plansight_base::Position;
+use serde::Serialize;
+
+use self::known::Known;
+use self::places::Places;
+use crate::access::section::{Entry, Section};
+use crate::{AccessRules, Config, Groups, Policy};
+
+/// The texts of a policy, without byte order marks.
+#[derive(Clone, Copy, Default)]
+pub struct Texts<'a> {
+    pub config: Option<&'a str>,
+    pub rules: Option<&'a str>,
+    pub groups: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum File {
+    Config,
+    Rules,
+    Groups,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// The policy does not load, fails every query on a table, or leaves open what it means to protect.
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub file: File,
+    pub level: Level,
+    pub name: &'static str,
+    pub position: Position,
+    pub range: Range<usize>,
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl Finding {
+    /// [`lint`] fills in the position.
+    fn in_rules(level: Level, name: &'static str, range: Range<usize>, message: String, hint: Option<String>) -> Self {
+        Self { file: File::Rules, level, name, position: Position::START, range, message, hint }
+    }
+}
+
+/// All findings, by file and position.
+///
+/// Without `has_metadata`, a name that the session does not know is no finding.
+pub fn lint(texts: Texts<'_>, session: &Session, has_metadata: bool) -> Vec<Finding> {
+    let (config, config_faults) = match texts.config.map(Config::parse).transpose() {
+        Ok(config) => (config.unwrap_or_default(), Vec::new()),
+        Err(fault) => (Config::default(), vec![fault]),
+    };
+    let (rules, rule_faults) = texts.rules.map(AccessRules::salvage).unwrap_or_default();
+    let (groups, group_faults) = texts.groups.map(Groups::salvage).unzip();
+    let group_faults = group_faults.unwrap_or_default();
+
+    let policy = Policy::new(rules, groups, config.settings.clone());
+    // A group may stand on a line that could not be read.
+    let known = Known::new(policy.groups.as_ref().filter(|_| group_faults.is_empty()), session, has_metadata);
+    let places = Places::new(texts.rules.unwrap_or_default());
+    let is_whole = rule_faults.is_empty() && group_faults.is_empty();
+    let mut linter =
+        Linter { policy: &policy, is_whole, session, known: &known, places: &places, findings: Vec::new() };
+    policy.rules.iter().for_each(|rules| linter.rules(rules));
+
+    let files = [
+        (File::Config, texts.config, config_faults, Vec::new()),
+        (File::Rules, texts.rules, rule_faults, linter.findings),
+        (File::Groups, texts.groups, group_faults, Vec::new()),
+    ];
+    files
+        .into_iter()
+        .flat_map(|(file, text, faults, findings)| places::arrange(file, text.unwrap_or_default(), faults, findings))
+        .collect()
+}
+
+struct Linter<'a> {
+    policy: &'a Policy,
+    /// False if a rule or a group was left out for its fault, so that someone may lack a right for no other reason.
+    is_whole: bool,
+    session: &'a Session,
+    known: &'a Known<'a>,
+    places: &'a Places<'a>,
+    findings: Vec<Finding>,
+}
+
+/// How the rules of a section relate, where that is not the usual way.
+struct Traits<T> {
+    /// Whether the earlier rule answers each question that the later one would, given that its patterns match.
+    competes: fn(&Entry<T>, &Entry<T>) -> bool,
+    protects: fn(&T) -> bool,
+}
+
+impl<T> Traits<T> {
+    const USUAL: Self = Self { competes: |_, _| true, protects: |_| false };
+
+    fn competing(competes: fn(&Entry<T>, &Entry<T>) -> bool) -> Self {
+        Self { competes, ..Self::USUAL }
+    }
+}
+
+/// A rule without some object pattern is asked other questions than one with it.
+fn has_same_objects<T>(earlier: &Entry<T>, later: &Entry<T>) -> bool {
+    earlier.object.iter().zip(&later.object).all(|(earlier, later)| earlier.is_some() == later.is_some())
+}
+
+impl Linter<'_> {
+    fn rules(&mut self, rules: &AccessRules) {
+        self.section(&rules.catalogs, Traits::USUAL);
+        self.section(&rules.schemas, Traits::USUAL);
+        self.section(&rules.functions, Traits::USUAL);
+        self.section(&rules.procedures, Traits::USUAL);
+        self.section(&rules.system_session_properties, Traits::USUAL);
+        self.section(&rules.catalog_session_properties, Traits::USUAL);
+        self.section(&rules.system_information, Traits::USUAL);
+        let for_queries =
+            |earlier: &Entry<_>, later: &_| earlier.object[0].is_none() || has_same_objects(earlier, later);
+        self.section(&rules.queries, Traits::competing(for_queries));
+        self.section(&rules.authorization, Traits::competing(has_same_objects));
+        self.section(&rules.impersonation, Traits::competing(|earlier, _| earlier.object[0].is_some()));
+        let live =
+            self.section(&rules.tables, Traits { protects: |grant| grant.protection.is_some(), ..Traits::USUAL });
+        self.tables(rules, &live);
+    }
+
+    /// Gives the places of the rules that can match.
+    fn section<T>(&mut self, section: &Section<T>, traits: Traits<T>) -> Vec<usize> {
+        let shadows = shadow::Shadows::new(section, self.policy, traits.competes);
+        let mut live = Vec::new();
+        for (at, entry) in section.entries.iter().enumerate().filter(|(_, entry)| entry.rule.line.is_some()) {
+            let level = if (traits.protects)(&entry.grant) { Level::Error } else { Level::Warning };
+            if self.names(section, entry, level) && self.is_reached(&shadows, at, level) {
+                live.push(at);
+            }
+        }
+        live
+    }
+
+    /// `key` is that of the value to mark, in any of its spellings. Without one, the rule as a whole is marked.
+    fn report<T>(&mut self, entry: &Entry<T>, key: Option<&str>, about: About) {
+        let range = self.places.of(&entry.rule, key);
+        self.report_at(entry, range, about);
+    }
+
+    fn report_at<T>(&mut self, entry: &Entry<T>, range: Range<usize>, About { level, name, message, hint }: About) {
+        let message = format!("{}: {message}", entry.rule.name);
+        self.findings.push(Finding::in_rules(level, name, range, message, hint));
+    }
+}
+
+/// A finding without its place.
+struct About {
+    level: Level,
+    name: &'static str,
+    message: String,
+    hint: Option<String>,
+}
+
+impl About {
+    fn new(level: Level, name: &'static str, message: impl Into<String>) -> Self {
+        Self { level, name, message: message.into(), hint: None }
+    }
+
+    fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    fn suggest(self, name: Option<&str>) -> Self {
+        Self { hint: name.map(|name| format!("did you mean '{name}'?")).or(self.hint), ..self }
+    }
+
+    fn incomplete(check: &str) -> Self {
+        Self::new(
+            Level::Warning,
+            "LINT_INCOMPLETE",
+            format!("From this rule on, {check} takes too long and is left out"),
+        )
+    }
+}
+
+/// A bound on work that can grow with the square of a policy's size.
+struct Budget(std::cell::Cell<u64>);
+
+impl Budget {
+    fn new(steps: u64) -> Self {
+        Self(steps.into())
+    }
+
+    /// False once it has run out.
+    fn spend(&self, steps: usize) -> bool {
+        self.0.set(self.0.get().saturating_sub(steps as u64));
+        !self.is_spent()
+    }
+
+    fn is_spent(&self) -> bool {
+        self.0.get() == 0
+    }
+}

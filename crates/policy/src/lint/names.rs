@@ -1,0 +1,151 @@
+//! Patterns that no role, group, catalog or table can match.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use plansight_base::fold_case;
+
+use super::known::{Known, Matches, Sorted};
+use super::{About, Level, Linter};
+use crate::access::grants::{Privilege, TableGrant};
+use crate::access::pattern::Pattern;
+use crate::access::section::{Entry, Section};
+use crate::samples::{WILD, samples};
+
+/// The keys whose names Trino has in lower case.
+const FOLDED: [&str; 5] = ["catalog", "schema", "table", "function", "procedure"];
+
+impl Linter<'_> {
+    /// False if the rule can match nothing. `level` is that of a rule which is certain never to match.
+    pub(super) fn names<T>(&mut self, section: &Section<T>, entry: &Entry<T>, level: Level) -> bool {
+        let (layout, known) = (section.layout, self.known);
+        let mut can_match = true;
+        if entry.role.is_some() {
+            let about = About::new(level, "ROLE_NEVER_HELD", "Nobody has a role, so this rule never matches");
+            let hint = "a Trino with file-based access control has no system roles; use a group";
+            self.report(entry, layout.who.get(1).copied(), about.hint(hint));
+            can_match = false;
+        }
+        if let Some(pattern) = &entry.group {
+            let key = layout.who.get(2).copied();
+            let missing = known.missing_groups(pattern);
+            if missing.is_empty()
+                && let Some(about) = self.outsider(entry, pattern)
+            {
+                self.report(entry, key, about);
+            }
+            missing.into_iter().for_each(|about| self.report(entry, key, about));
+        }
+        for (&key, pattern) in layout.object.iter().zip(&entry.object).filter(|(key, _)| FOLDED.contains(key)) {
+            let Some(pattern) = pattern else { continue };
+            if let Some((about, is_all)) = upper_case(pattern, key, level) {
+                self.report(entry, Some(key), about);
+                can_match &= !is_all;
+            } else if key == "catalog" && known.has_metadata {
+                let missing = known.missing(pattern, &known.catalogs, "UNKNOWN_CATALOG", "catalog of the metadata");
+                missing.into_iter().for_each(|about| self.report(entry, Some(key), about));
+            }
+        }
+        can_match
+    }
+
+    /// A rule needs both its user and its group to match.
+    fn outsider<T>(&self, entry: &Entry<T>, group: &Pattern) -> Option<About> {
+        let (user, _) = entry.user.as_ref().zip(self.known.groups.as_ref())?;
+        let is_member = |user: &str| self.policy.identity(user).groups.iter().any(|it| group.matches(it) != Ok(false));
+        if user.literals()?.iter().any(|user| is_member(user)) {
+            return None;
+        }
+        let message = format!("The group file does not put '{}' in '{}'", user.source(), group.source());
+        Some(About::new(Level::Warning, "NOT_A_MEMBER", message).hint("a rule's user and group must both match"))
+    }
+
+    /// Reports the schemas and tables that the metadata lacks.
+    pub(super) fn table_names(&mut self, entry: &Entry<TableGrant>, matches: &Matches<'_>) {
+        let [catalog, schema, table] = entry.object.each_ref().map(Option::as_deref);
+        if schema.and_then(Pattern::literals).is_some_and(|names| names == ["information_schema"]) {
+            let level = if entry.grant.protection.is_some() { Level::Error } else { Level::Warning };
+            let message = "Trino does not apply table rules to information_schema";
+            return self.report(entry, Some("schema"), About::new(level, "RULE_IGNORED", message));
+        }
+        let known = self.known;
+        let catalogs = known.catalogs.matching(catalog, &known.budget);
+        // An owner's tables may be yet to be created. Side tables such as `orders$partitions` are not listed.
+        let is_unlisted = entry.grant.privileges.allow(Privilege::Ownership)
+            || table.is_some_and(|table| table.source().contains(r"\$") || table.source().contains("[$]"));
+        if !matches.is_complete || is_unlisted || catalogs.is_empty() {
+            return;
+        }
+        let (key, missing) = match (schema, table) {
+            (Some(schema), _) if matches.schemas.is_empty() || table.is_none() => {
+                let found = matches.schemas.iter().map(|[_, schema]| *schema).chain(["information_schema"]);
+                let others = || catalogs.iter().flat_map(|(_, schemas)| schemas.names());
+                ("schema", known.absent(schema, found, others, "UNKNOWN_TABLE", "schema of the metadata"))
+            }
+            (_, Some(table)) => {
+                let found = matches.tables.iter().map(|[.., table]| *table);
+                let others =
+                    || matches.schemas.iter().flat_map(|[catalog, schema]| known.metadata.tables(catalog, schema));
+                ("table", known.absent(table, found, others, "UNKNOWN_TABLE", "table of the metadata"))
+            }
+            (_, None) => return,
+        };
+        missing.into_iter().for_each(|about| self.report(entry, Some(key), about));
+    }
+}
+
+impl Known<'_> {
+    pub(super) fn missing_groups(&self, pattern: &Pattern) -> Vec<About> {
+        let missing = |groups| self.missing(pattern, groups, "UNKNOWN_GROUP", "group of the group file");
+        self.groups.as_ref().map(missing).unwrap_or_default()
+    }
+
+    fn missing<T>(&self, pattern: &Pattern, all: &Sorted<'_, T>, name: &'static str, what: &str) -> Vec<About> {
+        let found = all.matching(Some(pattern), &self.budget).into_iter().map(|(name, _)| name);
+        self.absent(pattern, found, || all.names(), name, what)
+    }
+
+    /// A warning for each name of a list that was not found, or for any other pattern that found nothing.
+    fn absent<'n, I: Iterator<Item = &'n str>>(
+        &self,
+        pattern: &Pattern,
+        found: impl Iterator<Item = &'n str>,
+        others: impl Fn() -> I,
+        name: &'static str,
+        what: &str,
+    ) -> Vec<About> {
+        let found: HashSet<_> = found.collect();
+        let warning = |message| About::new(Level::Warning, name, message);
+        // A name that has a capital is either reported as that, or stands beside its lower case.
+        let is_absent = |it: &str| !found.contains(it) && (name == "UNKNOWN_GROUP" || fold_case(it) == it);
+        match pattern.literals() {
+            _ if self.budget.is_spent() => Vec::new(),
+            Some(names) => (names.iter().filter(|it| is_absent(it)))
+                .map(|it| warning(format!("No {what} is named '{it}'")).suggest(self.suggest(it, others())))
+                .collect(),
+            None if found.iter().any(|it| pattern.matches(it) != Ok(false)) => Vec::new(),
+            None => {
+                let about = warning(format!("No {what} matches '{}'", pattern.source()));
+                let is_shell_glob =
+                    pattern.source().contains(['*', '%']) && !pattern.source().contains(['.', '\\', '[']);
+                let hint = "patterns are regular expressions: '.*' matches anything";
+                vec![if is_shell_glob { about.hint(hint) } else { about }]
+            }
+        }
+    }
+}
+
+/// With whether that is true of all that the pattern matches.
+pub(super) fn upper_case(pattern: &Arc<Pattern>, key: &str, level: Level) -> Option<(About, bool)> {
+    if !pattern.source().contains(char::is_uppercase) {
+        return None;
+    }
+    let samples = samples(Some(pattern));
+    let is_lost =
+        |shape: &str, example: &str| fold_case(shape) != shape && pattern.matches(&fold_case(example)) == Ok(false);
+    let lost: Vec<_> = samples.iter().filter(|sample| is_lost(&sample.shape, &sample.example)).collect();
+    let name = lost.first()?.shape.replace(WILD, "…");
+    let message = format!("Trino has every {key}'s name in lower case, so '{name}' matches none");
+    let about = About::new(level, "UPPER_CASE_NAME", message).hint(format!("write '{}'", fold_case(&name)));
+    Some((about, lost.len() == samples.len()))
+}

@@ -1,0 +1,102 @@
+//! Where the parts of a rule stand in its file.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use plansight_base::{Code, Position};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{File, Finding, Level};
+use crate::{Fault, Rule};
+
+type Members<'a> = HashMap<String, &'a RawValue>;
+
+pub(super) struct Places<'a> {
+    text: &'a str,
+    sections: HashMap<String, Vec<&'a RawValue>>,
+}
+
+/// Reading the rules has reported what is malformed.
+fn parse<'a, T: Deserialize<'a> + Default>(json: &'a str) -> T {
+    serde_json::from_str(json).unwrap_or_default()
+}
+
+impl<'a> Places<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        let sections = parse::<Members<'a>>(text).into_iter().map(|(name, rules)| (name, parse(rules.get())));
+        Self { text, sections: sections.collect() }
+    }
+
+    /// The value of a key, whose spellings are set apart by spaces, or else the whole rule.
+    pub(super) fn of(&self, rule: &Rule, key: Option<&str>) -> Range<usize> {
+        self.rule(rule).map_or(0..0, |rule| self.member(rule, key.unwrap_or_default()))
+    }
+
+    /// For each of the rule's `columns`, its `name` and its `mask`.
+    pub(super) fn columns(&self, rule: &Rule) -> Vec<[Range<usize>; 2]> {
+        let list = self.rule(rule).and_then(|rule| parse::<Members<'a>>(rule.get()).remove("columns"));
+        let columns: Vec<&RawValue> = list.map(|list| parse(list.get())).unwrap_or_default();
+        columns.into_iter().map(|column| ["name", "mask"].map(|key| self.member(column, key))).collect()
+    }
+
+    /// A part of the string at `range`, unless escapes have moved it.
+    pub(super) fn inside(&self, range: Range<usize>, part: Range<usize>) -> Range<usize> {
+        let string = &self.text[range.clone()];
+        if string.contains('\\') || part.end + 2 > string.len() {
+            return range;
+        }
+        range.start + 1 + part.start..range.start + 1 + part.end
+    }
+
+    fn rule(&self, rule: &Rule) -> Option<&'a RawValue> {
+        let (section, at) = rule.name.strip_suffix(']')?.split_once('[')?;
+        self.sections.get(section)?.get(at.parse::<usize>().ok()?).copied()
+    }
+
+    fn member(&self, object: &'a RawValue, key: &str) -> Range<usize> {
+        let members: Members<'a> = parse(object.get());
+        let value = key.split(' ').find_map(|spelling| members.get(spelling)).unwrap_or(&object).get();
+        let start = value.as_ptr().addr() - self.text.as_ptr().addr();
+        start..start + value.len()
+    }
+}
+
+/// The faults and findings of one file in its order, each with both a range and a position.
+pub(super) fn arrange(file: File, text: &str, faults: Vec<Fault>, findings: Vec<Finding>) -> Vec<Finding> {
+    let mut all = from_faults(file, text, faults);
+    all.extend(findings);
+    all.sort_by_key(|finding| finding.range.start);
+    let (mut position, mut offset) = (Position::START, 0);
+    for finding in &mut all {
+        position = position.after(&text[offset..finding.range.start]);
+        (finding.position, offset) = (position, finding.range.start);
+    }
+    all
+}
+
+/// One for each place: a second fault there follows from the first.
+fn from_faults(file: File, text: &str, mut faults: Vec<Fault>) -> Vec<Finding> {
+    let order = |position: Position| (position.line, position.column);
+    faults.sort_by_key(|fault| order(fault.position));
+    faults.dedup_by_key(|fault| fault.position);
+    let (mut at, mut rest) = (Position::START, text);
+    let place = |Fault { position, message, hint }| {
+        while order(at) < order(position)
+            && let Some(next) = rest.chars().next()
+        {
+            let (passed, after) = rest.split_at(next.len_utf8());
+            (at, rest) = (at.after(passed), after);
+        }
+        let start = text.len() - rest.len();
+        let range = start..start + quoted_length(rest);
+        Finding { file, level: Level::Error, name: Code::ConfigurationInvalid.name(), position, range, message, hint }
+    };
+    faults.into_iter().map(place).collect()
+}
+
+/// Of the string with which `text` starts, if it does.
+fn quoted_length(text: &str) -> usize {
+    let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
+    if text.starts_with('"') && strings.next().is_some_and(|string| string.is_ok()) { strings.byte_offset() } else { 0 }
+}

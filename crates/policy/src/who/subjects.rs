@@ -1,0 +1,98 @@
+//! The users and groups that a policy's files name, each with an identity that stands for it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::routes::Routes;
+use crate::access::pattern::Pattern;
+use crate::access::section::Section;
+use crate::samples::{STRANGER, Sample, WILD, samples};
+use crate::{Identity, Policy};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(tag = "kind", content = "name", rename_all = "snake_case")]
+pub enum Subject {
+    /// With the groups that the group file gives them.
+    User(String),
+    /// A member who is in no other group, and whom no rule names.
+    Group(String),
+    /// A user in no group, whose name a rule's pattern matches.
+    UsersLike(String),
+    /// A member of a group that a rule's pattern matches. Only where there is no group file.
+    GroupsLike(String),
+    AnyoneElse,
+}
+
+type Subjects = BTreeMap<Subject, Arc<Identity>>;
+
+/// All of the group file, and those of the rules that are about one of the routes.
+pub(super) fn named_by(policy: &Policy, routes: &Routes, gaps: &mut Vec<String>) -> Vec<(Subject, Arc<Identity>)> {
+    let mut subjects = Subjects::from([(Subject::AnyoneElse, stranger_in(None))]);
+    if let Some(groups) = &policy.groups {
+        subjects.extend(groups.users().map(|user| (Subject::User(user.into()), policy.identity(user))));
+        subjects.extend(groups.members.keys().map(|group| (Subject::Group(group.clone()), stranger_in(Some(group)))));
+    }
+    let Some(rules) = &policy.rules else { return subjects.into_iter().collect() };
+    let mut patterns = Patterns::new();
+    collect(&rules.catalogs, routes, &mut patterns);
+    collect(&rules.tables, routes, &mut patterns);
+    let mut labels = BTreeMap::new();
+    for ((is_group, source), pattern) in patterns {
+        if is_group && policy.groups.is_some() {
+            continue;
+        }
+        let all = samples(Some(pattern));
+        let matches = |name: &str| pattern.matches(name) == Ok(true);
+        let (named, open): (Vec<_>, Vec<_>) =
+            all.iter().filter(|it| matches(&it.example)).partition(|it| it.is_exact());
+        if named.is_empty() && open.is_empty() {
+            gaps.push(format!("no name was found to stand for the pattern '{source}'"));
+        }
+        for Sample { example: name, .. } in named {
+            let (subject, identity) = match is_group {
+                true => (Subject::Group(name.clone()), stranger_in(Some(name))),
+                false => (Subject::User(name.clone()), policy.identity(name)),
+            };
+            subjects.insert(subject, identity);
+        }
+        // Each choice of a pattern can fare differently under other rules.
+        for Sample { shape, example } in
+            open.into_iter().filter(|it| is_group || it.shape != WILD || !matches(STRANGER))
+        {
+            if all.len() == 1 {
+                labels.insert((is_group, example.clone()), source.to_owned());
+            } else {
+                labels.entry((is_group, example.clone())).or_insert_with(|| shape.replace(WILD, "…"));
+            }
+        }
+    }
+    let like = labels.into_iter().map(|((is_group, example), label)| match is_group {
+        true => (Subject::GroupsLike(label), stranger_in(Some(&example))),
+        false => (Subject::UsersLike(label), Identity { user: example, groups: Vec::new() }.into()),
+    });
+    let mut all: Vec<_> = subjects.into_iter().chain(like).collect();
+    all.sort_by(|a, b| a.0.cmp(&b.0));
+    all
+}
+
+fn stranger_in(group: Option<&String>) -> Arc<Identity> {
+    Arc::new(Identity { user: STRANGER.into(), groups: group.into_iter().cloned().collect() })
+}
+
+/// By whether they are for groups, and their text.
+type Patterns<'a> = BTreeMap<(bool, &'a str), &'a Arc<Pattern>>;
+
+fn collect<'a, T>(section: &'a Section<T>, routes: &Routes, patterns: &mut Patterns<'a>) {
+    for entry in section.entries.iter().filter(|entry| entry.role.is_none()) {
+        let is_about = |names: [&str; 3]| {
+            entry.object.iter().zip(names).all(|(it, name)| it.as_ref().is_none_or(|it| it.matches(name) != Ok(false)))
+        };
+        let mut names = routes.all().map(|route| &route.table.name);
+        if names.any(|name| is_about([&name.catalog, &name.schema, &name.table])) {
+            let written = [(false, &entry.user), (true, &entry.group)].into_iter();
+            patterns.extend(written.filter_map(|(is_group, it)| it.as_ref().map(|it| ((is_group, it.source()), it))));
+        }
+    }
+}
