@@ -187,7 +187,7 @@ impl<'s> Binder<'s> {
     }
 
     pub(crate) fn warn(&mut self, name: &'static str, span: Span, message: impl Into<String>) {
-        self.facts.warnings.push(Warning { name, span: self.place(span), message: message.into() });
+        self.facts.warnings.push(Warning { name, span: self.place(span), message: message.into(), guard: None });
     }
 
     /// Every column is made here, so that each has an origin.

@@ -159,6 +159,8 @@ pub struct Warning {
     pub name: &'static str,
     pub span: Span,
     pub message: String,
+    /// The name of the guard that gives it, where a policy adds one.
+    pub guard: Option<Arc<str>>,
 }
 
 impl Facts {

@@ -56,12 +56,12 @@ impl PolicyFiles {
     pub fn read(&self) -> Result<[Option<File>; 3], LoadError> {
         let config = self.config.clone().map(File::read).transpose()?;
         // The builder reports the fault of a broken configuration.
-        let named = config.as_ref().and_then(|file| Config::parse(&file.text).ok()).unwrap_or_default();
+        let [rules, groups] = config.as_ref().map(|file| Config::named_files(&file.text)).unwrap_or_default();
         let folder = self.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let read = |given: &Option<PathBuf>, named: Option<NamedFile>| {
             given.clone().or(named.map(|named| folder.join(named.path))).map(File::read).transpose()
         };
-        Ok([config, read(&self.rules, named.rules)?, read(&self.groups, named.groups)?])
+        Ok([config, read(&self.rules, rules)?, read(&self.groups, groups)?])
     }
 
     pub fn load(&self) -> Result<Loaded, LoadError> {

@@ -60,6 +60,9 @@ pub struct Warning {
     pub column: Option<u32>,
     /// What is doubtful. The wording may change between releases.
     pub message: String,
+    /// The name of the [`Policy`](crate::Policy)'s guard that gives it, if one does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guard: Option<String>,
     /// The bytes meant in the text that was passed in. Records leave it out.
     #[serde(skip)]
     pub range: Option<Range<usize>>,

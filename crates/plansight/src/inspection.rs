@@ -200,6 +200,7 @@ pub(crate) fn warnings(warnings: &[plansight_analyzer::Warning], source: Source<
         line: Some(position.line),
         column: Some(position.column),
         message: warning.message.clone(),
+        guard: warning.guard.as_deref().map(Into::into),
         range: Some(source.range(warning.span)),
     });
     placed.collect()

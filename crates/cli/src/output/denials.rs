@@ -22,11 +22,6 @@ pub(crate) fn is_denial(error: &Error) -> bool {
     error.denial.is_some() || matches!(error.name, "PERMISSION_DENIED" | "QUERY_REJECTED")
 }
 
-/// The guard that gave a warning, if one did.
-pub(crate) fn guard_of(warning: &Warning) -> Option<&str> {
-    warning.message.strip_prefix("Guard '")?.split_once("': ").map(|(name, _)| name)
-}
-
 /// One rule's or guard's objection to one statement.
 pub(crate) struct Objection {
     is_warning: bool,
@@ -45,7 +40,7 @@ impl Objection {
     }
 
     pub(crate) fn of_warnings(warnings: &[Warning], user: Option<&str>, place: impl Fn() -> String) -> Vec<Self> {
-        let mut guards: Vec<_> = warnings.iter().filter_map(guard_of).collect();
+        let mut guards: Vec<_> = warnings.iter().filter_map(|warning| warning.guard.as_deref()).collect();
         guards.sort_unstable();
         guards.dedup();
         let of = |rule: &str| Self {

@@ -8,7 +8,7 @@ mod text;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::ops::ControlFlow;
 
-pub(crate) use self::denials::{Denials, Objection, guard_of, is_denial};
+pub(crate) use self::denials::{Denials, Objection, is_denial};
 pub(crate) use self::diagnostic::Diagnostic;
 pub(crate) use self::progress::Progress;
 pub(crate) use self::text::{Sections, Theme, count, printable, printable_lines};

@@ -1,5 +1,6 @@
 //! The tools of a policy's author.
 
+mod guards;
 mod lint;
 mod summary;
 mod verdicts;

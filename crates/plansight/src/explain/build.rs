@@ -47,6 +47,7 @@ impl Explanation {
                 name: "OPTIMIZER_STOPPED",
                 span: Default::default(),
                 message: message.into(),
+                guard: None,
             };
             facts.warnings.push(warning);
         }

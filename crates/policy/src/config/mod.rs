@@ -4,7 +4,7 @@ pub(crate) mod value;
 
 use plansight_base::Position;
 
-use self::value::{File, Table};
+use self::value::{File, Table, Value};
 use crate::{Fault, Guards, Settings};
 
 const VERSION: u64 = 1;
@@ -26,6 +26,12 @@ pub struct NamedFile {
     pub position: Position,
 }
 
+impl NamedFile {
+    fn at(path: Value<'_>) -> Result<Self, Fault> {
+        Ok(Self { path: path.string()?.to_owned(), position: path.position() })
+    }
+}
+
 impl Config {
     pub fn parse(text: &str) -> Result<Self, Fault> {
         let file = File::parse(text)?;
@@ -37,12 +43,24 @@ impl Config {
         Ok(Self { guards: root.get("guards").map(Guards::read).transpose()?.unwrap_or_default(), ..config })
     }
 
+    /// The rules and the groups that a text names, whatever else is wrong with it.
+    pub fn named_files(text: &str) -> [Option<NamedFile>; 2] {
+        let Ok(file) = File::parse(text) else { return [None, None] };
+        let access = file.root().table().ok().and_then(|root| root.get("access")?.table().ok());
+        ["rules", "groups"].map(|key| NamedFile::at(access?.get(key)?).ok())
+    }
+
+    /// The first fault of each part but the guards. An error is a fault that hides all others.
+    pub(crate) fn faults(root: Table<'_>) -> Result<(Settings, Vec<Fault>), Fault> {
+        check_version(root)?;
+        let access = root.get("access").map(|access| Self::of_access(access.table()?)).transpose();
+        let faults = [root.only(&KEYS).err(), access.as_ref().err().cloned()].into_iter().flatten().collect();
+        Ok((access.ok().flatten().unwrap_or_default().settings, faults))
+    }
+
     fn of_access(access: Table<'_>) -> Result<Self, Fault> {
         access.only(&["rules", "groups", "view_owner", "barrier", "time_travel"])?;
-        let named = |key| {
-            let path = access.get(key);
-            path.map(|path| Ok(NamedFile { path: path.string()?.to_owned(), position: path.position() })).transpose()
-        };
+        let named = |key| access.get(key).map(NamedFile::at).transpose();
         let settings = Settings {
             view_owner: access.get("view_owner").map(|owner| owner.string().map(str::to_owned)).transpose()?,
             barrier: access.flag("barrier")?,

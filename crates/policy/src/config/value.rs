@@ -49,6 +49,10 @@ pub(crate) struct Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    pub(crate) fn range(self) -> Range<usize> {
+        self.value.span()
+    }
+
     pub(crate) fn position(self) -> Position {
         let (File { text, line_ends, .. }, offset) = (self.file, self.value.span().start);
         let before = line_ends.partition_point(|&end| end < offset);

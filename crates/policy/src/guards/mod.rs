@@ -6,6 +6,7 @@
 mod index;
 mod joins;
 mod limit;
+mod lint;
 mod products;
 mod read;
 mod rows;
@@ -176,7 +177,8 @@ impl Hearing<'_> {
 
     fn warn(&mut self, guard: &Guard, Finding { problem, fix, span, .. }: Finding) {
         let message = guard.signed(format!("Guard '{}': {problem}; {fix}", guard.rule.name));
-        self.warnings.push(Warning { name: WARNING, span: self.place(span), message });
+        let guard = Some(guard.rule.name.clone());
+        self.warnings.push(Warning { name: WARNING, span: self.place(span), message, guard });
     }
 
     fn place(&self, span: Option<Span>) -> Span {

@@ -61,7 +61,7 @@ impl Guards {
     }
 }
 
-fn guard(table: Table<'_>) -> Result<Guard> {
+pub(super) fn guard(table: Table<'_>) -> Result<Guard> {
     // A misspelled `type` is then an unknown key, and not a missing one.
     let kind = table.get("type").map(|kind| kind.word("type", &TYPES)).transpose()?;
     let own = kind.map_or(&["max", "rows", "columns", "unknown"][..], |(keys, _)| keys);

@@ -19,7 +19,7 @@ impl Wildcard {
         (!self.0.contains('*')).then_some(&self.0)
     }
 
-    fn matches(&self, name: &str) -> bool {
+    pub(super) fn matches(&self, name: &str) -> bool {
         let Some((first, rest)) = self.0.split_once('*') else { return self.0 == name };
         let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
         let between = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
@@ -104,7 +104,7 @@ pub(super) fn is_metadata_query(analysis: &Analysis) -> bool {
     analysis.kind == StatementKind::Query && (reads_metadata || most_rows(analysis, Ties::Unbounded) == Some(0))
 }
 
-fn is_metadata(name: &TableName) -> bool {
+pub(super) fn is_metadata(name: &TableName) -> bool {
     name.catalog == "system"
         || name.schema == "information_schema"
         || name.table.rsplit_once('$').is_some_and(|(_, side)| SIDE_TABLES.contains(&side))

@@ -8,7 +8,7 @@ use plansight_base::{Code, Error, fold_case};
 use plansight_catalog::{Metadata, Table, TableName};
 use plansight_syntax::parse_expression;
 
-use super::known::Matches;
+use super::known::{Matches, table_name};
 use super::shadow::Shadows;
 use super::{About, Budget, Level, Linter};
 use crate::access::grants::{ColumnRule, Privilege, TableGrant};
@@ -235,8 +235,4 @@ fn meant<'m, 'a>(entry: &TableRule, matches: &'m Matches<'a>) -> impl Iterator<I
     let is_named = entry.object[0].as_ref().is_some_and(|catalog| catalog.heads().are_whole);
     let builtin = Metadata::builtin();
     matches.tables.iter().filter(move |[catalog, ..]| is_named || !builtin.has_catalog(catalog))
-}
-
-fn table_name([catalog, schema, table]: [&str; 3]) -> TableName {
-    TableName { catalog: catalog.into(), schema: schema.into(), table: table.into() }
 }

@@ -1,7 +1,7 @@
 //! The groups, catalogs and tables that exist, and the search for those that a pattern matches.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plansight_analyzer::Session;
 use plansight_base::{Name, nearest_name};
@@ -12,12 +12,12 @@ use crate::Groups;
 use crate::access::pattern::Pattern;
 
 /// Names tried against patterns.
-pub(super) const MOST_TRIES: u64 = 100_000_000;
+const MOST_TRIES: u64 = 100_000_000;
 /// Names compared with misspelled ones.
 const MOST_SPELLINGS: u64 = 500_000;
 
 /// Names, each with a value, sorted by their lower case.
-pub(super) struct Sorted<'a, T>(Vec<(Name, &'a str, T)>);
+pub(crate) struct Sorted<'a, T>(Vec<(Name, &'a str, T)>);
 
 impl<'a, T> FromIterator<(&'a str, T)> for Sorted<'a, T> {
     fn from_iter<I: IntoIterator<Item = (&'a str, T)>>(names: I) -> Self {
@@ -29,12 +29,12 @@ impl<'a, T> FromIterator<(&'a str, T)> for Sorted<'a, T> {
 }
 
 impl<'a, T> Sorted<'a, T> {
-    pub(super) fn names(&self) -> impl Iterator<Item = &'a str> + Clone {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'a str> + Clone {
         self.0.iter().map(|(_, name, _)| *name)
     }
 
     /// Only names that start as the pattern does are tried. One of which it cannot be decided counts as a match.
-    pub(super) fn matching(&self, pattern: Option<&Pattern>, budget: &Budget) -> Vec<(&'a str, &T)> {
+    pub(crate) fn matching(&self, pattern: Option<&Pattern>, budget: &Budget) -> Vec<(&'a str, &T)> {
         let mut places = BTreeMap::new();
         let everything = [Name::default()];
         let (heads, are_whole) =
@@ -56,30 +56,30 @@ impl<'a, T> Sorted<'a, T> {
 }
 
 /// The tables of a schema are listed when a rule first reaches it.
-pub(super) type Schemas<'a> = Sorted<'a, OnceCell<Sorted<'a, ()>>>;
+pub(crate) type Schemas<'a> = Sorted<'a, OnceCell<Sorted<'a, ()>>>;
 
-pub(super) struct Known<'a> {
-    pub(super) groups: Option<Sorted<'a, &'a std::collections::BTreeSet<String>>>,
-    pub(super) catalogs: Sorted<'a, Schemas<'a>>,
-    pub(super) metadata: &'a Metadata,
+pub(crate) struct Known<'a> {
+    pub(crate) groups: Option<Sorted<'a, &'a BTreeSet<String>>>,
+    pub(crate) catalogs: Sorted<'a, Schemas<'a>>,
+    pub(crate) metadata: &'a Metadata,
     /// Whether what the metadata lacks may be taken not to exist.
-    pub(super) has_metadata: bool,
-    pub(super) budget: Budget,
+    pub(crate) has_metadata: bool,
+    pub(crate) budget: Budget,
     spellings: Budget,
 }
 
 /// What a rule's catalog, schema and table match together.
 #[derive(Default)]
-pub(super) struct Matches<'a> {
-    pub(super) tables: Vec<[&'a str; 3]>,
+pub(crate) struct Matches<'a> {
+    pub(crate) tables: Vec<[&'a str; 3]>,
     /// The schemas that the first two match, with their catalogs.
-    pub(super) schemas: Vec<[&'a str; 2]>,
+    pub(crate) schemas: Vec<[&'a str; 2]>,
     /// Whether the metadata lists all tables that it could match.
-    pub(super) is_complete: bool,
+    pub(crate) is_complete: bool,
 }
 
 impl<'a> Known<'a> {
-    pub(super) fn new(groups: Option<&'a Groups>, session: &'a Session, has_metadata: bool) -> Self {
+    pub(crate) fn new(groups: Option<&'a Groups>, session: &'a Session, has_metadata: bool) -> Self {
         let metadata = &session.metadata;
         let schemas = |catalog| metadata.schemas(catalog).map(|schema| (schema, OnceCell::new())).collect();
         Self {
@@ -93,7 +93,7 @@ impl<'a> Known<'a> {
     }
 
     /// `information_schema` is left out: table rules do not apply there.
-    pub(super) fn tables(&self, [catalog, schema, table]: [Option<&Pattern>; 3]) -> Matches<'a> {
+    pub(crate) fn tables(&self, [catalog, schema, table]: [Option<&Pattern>; 3]) -> Matches<'a> {
         let mut found = Matches { is_complete: self.has_metadata, ..Matches::default() };
         let wanted = |pattern: Option<&Pattern>| pattern.and_then(Pattern::literals).and_then(<[_]>::first).cloned();
         let has_gap = |catalog: &str, schema: &str| {
@@ -120,8 +120,12 @@ impl<'a> Known<'a> {
     }
 
     /// The candidate that differs in letter case alone, or else the nearest. A flood of findings gets none.
-    pub(super) fn suggest<'n>(&self, typed: &str, names: impl Iterator<Item = &'n str>) -> Option<&'n str> {
+    pub(crate) fn suggest<'n>(&self, typed: &str, names: impl Iterator<Item = &'n str>) -> Option<&'n str> {
         let names: Vec<_> = names.take_while(|_| self.spellings.spend(1)).collect();
         names.iter().copied().find(|name| name.eq_ignore_ascii_case(typed)).or_else(|| nearest_name(typed, names))
     }
+}
+
+pub(crate) fn table_name([catalog, schema, table]: [&str; 3]) -> TableName {
+    TableName { catalog: catalog.into(), schema: schema.into(), table: table.into() }
 }

@@ -3,8 +3,7 @@
 //! Start at [`lint`]. A check that is not sure says nothing.
 
 mod clauses;
-mod guards;
-mod known;
+pub(crate) mod known;
 mod names;
 mod places;
 mod shadow;
@@ -18,7 +17,8 @@ use serde::Serialize;
 use self::known::Known;
 use self::places::Places;
 use crate::access::section::{Entry, Section};
-use crate::{AccessRules, Config, Groups, Policy};
+use crate::config::value;
+use crate::{AccessRules, Config, Fault, Groups, Guards, Policy, Settings};
 
 /// The texts of a policy, without byte order marks.
 #[derive(Clone, Copy, Default)]
@@ -54,28 +54,22 @@ pub struct Finding {
     pub hint: Option<String>,
 }
 
-impl Finding {
-    /// [`lint`] fills in the position.
-    fn in_rules(level: Level, name: &'static str, range: Range<usize>, message: String, hint: Option<String>) -> Self {
-        Self { file: File::Rules, level, name, position: Position::START, range, message, hint }
-    }
-}
-
 /// All findings, by file and position.
 ///
 /// Without `has_metadata`, a name that the session does not know is no finding.
 pub fn lint(texts: Texts<'_>, session: &Session, has_metadata: bool) -> Vec<Finding> {
-    let (config, config_faults) = match texts.config.map(Config::parse).transpose() {
-        Ok(config) => (config.unwrap_or_default(), Vec::new()),
-        Err(fault) => (Config::default(), vec![fault]),
-    };
     let (rules, rule_faults) = texts.rules.map(AccessRules::salvage).unwrap_or_default();
     let (groups, group_faults) = texts.groups.map(Groups::salvage).unzip();
     let group_faults = group_faults.unwrap_or_default();
 
-    let policy = Policy::new(rules, groups, config.settings.clone());
     // A group may stand on a line that could not be read.
-    let known = Known::new(policy.groups.as_ref().filter(|_| group_faults.is_empty()), session, has_metadata);
+    let known = Known::new(groups.as_ref().filter(|_| group_faults.is_empty()), session, has_metadata);
+    let config = texts.config.map(|text| config(text, &known, groups.as_ref())).transpose();
+    let (settings, config_faults, guard_findings) = match config {
+        Ok(examined) => examined.unwrap_or_default(),
+        Err(fault) => (Settings::default(), vec![fault], Vec::new()),
+    };
+    let policy = Policy::new(rules, groups.clone(), settings);
     let places = Places::new(texts.rules.unwrap_or_default());
     let is_whole = rule_faults.is_empty() && group_faults.is_empty();
     let mut linter =
@@ -83,7 +77,7 @@ pub fn lint(texts: Texts<'_>, session: &Session, has_metadata: bool) -> Vec<Find
     policy.rules.iter().for_each(|rules| linter.rules(rules));
 
     let files = [
-        (File::Config, texts.config, config_faults, Vec::new()),
+        (File::Config, texts.config, config_faults, guard_findings),
         (File::Rules, texts.rules, rule_faults, linter.findings),
         (File::Groups, texts.groups, group_faults, Vec::new()),
     ];
@@ -91,6 +85,19 @@ pub fn lint(texts: Texts<'_>, session: &Session, has_metadata: bool) -> Vec<Find
         .into_iter()
         .flat_map(|(file, text, faults, findings)| places::arrange(file, text.unwrap_or_default(), faults, findings))
         .collect()
+}
+
+fn config(
+    text: &str,
+    known: &Known<'_>,
+    groups: Option<&Groups>,
+) -> Result<(Settings, Vec<Fault>, Vec<Finding>), Fault> {
+    let file = value::File::parse(text)?;
+    let root = file.root().table()?;
+    let (settings, mut faults) = Config::faults(root)?;
+    let doubts = root.get("guards").map(|guards| Guards::lint(guards, known, groups, &mut faults)).unwrap_or_default();
+    let findings = doubts.into_iter().map(|(range, about)| about.at(File::Config, range));
+    Ok((settings, faults, findings.collect()))
 }
 
 struct Linter<'a> {
@@ -161,14 +168,13 @@ impl Linter<'_> {
         self.report_at(entry, range, about);
     }
 
-    fn report_at<T>(&mut self, entry: &Entry<T>, range: Range<usize>, About { level, name, message, hint }: About) {
-        let message = format!("{}: {message}", entry.rule.name);
-        self.findings.push(Finding::in_rules(level, name, range, message, hint));
+    fn report_at<T>(&mut self, entry: &Entry<T>, range: Range<usize>, about: About) {
+        self.findings.push(about.of(&entry.rule.name).at(File::Rules, range));
     }
 }
 
 /// A finding without its place.
-struct About {
+pub(crate) struct About {
     level: Level,
     name: &'static str,
     message: String,
@@ -176,29 +182,35 @@ struct About {
 }
 
 impl About {
-    fn new(level: Level, name: &'static str, message: impl Into<String>) -> Self {
+    /// [`lint`] fills in the position.
+    fn at(self, file: File, range: Range<usize>) -> Finding {
+        let Self { level, name, message, hint } = self;
+        Finding { file, level, name, position: Position::START, range, message, hint }
+    }
+
+    pub(crate) fn of(self, subject: impl std::fmt::Display) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+
+    pub(crate) fn new(level: Level, name: &'static str, message: impl Into<String>) -> Self {
         Self { level, name, message: message.into(), hint: None }
     }
 
-    fn hint(self, hint: impl Into<String>) -> Self {
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
 
-    fn suggest(self, name: Option<&str>) -> Self {
+    pub(crate) fn suggest(self, name: Option<&str>) -> Self {
         Self { hint: name.map(|name| format!("did you mean '{name}'?")).or(self.hint), ..self }
     }
 
-    fn incomplete(check: &str) -> Self {
-        Self::new(
-            Level::Warning,
-            "LINT_INCOMPLETE",
-            format!("From this rule on, {check} takes too long and is left out"),
-        )
+    pub(crate) fn incomplete(check: &str) -> Self {
+        Self::new(Level::Warning, "LINT_INCOMPLETE", format!("From here on, {check} takes too long and is left out"))
     }
 }
 
 /// A bound on work that can grow with the square of a policy's size.
-struct Budget(std::cell::Cell<u64>);
+pub(crate) struct Budget(std::cell::Cell<u64>);
 
 impl Budget {
     fn new(steps: u64) -> Self {
@@ -206,12 +218,12 @@ impl Budget {
     }
 
     /// False once it has run out.
-    fn spend(&self, steps: usize) -> bool {
+    pub(crate) fn spend(&self, steps: usize) -> bool {
         self.0.set(self.0.get().saturating_sub(steps as u64));
         !self.is_spent()
     }
 
-    fn is_spent(&self) -> bool {
+    pub(crate) fn is_spent(&self) -> bool {
         self.0.get() == 0
     }
 }

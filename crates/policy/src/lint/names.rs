@@ -95,7 +95,7 @@ impl Linter<'_> {
 }
 
 impl Known<'_> {
-    pub(super) fn missing_groups(&self, pattern: &Pattern) -> Vec<About> {
+    fn missing_groups(&self, pattern: &Pattern) -> Vec<About> {
         let missing = |groups| self.missing(pattern, groups, "UNKNOWN_GROUP", "group of the group file");
         self.groups.as_ref().map(missing).unwrap_or_default()
     }
@@ -136,7 +136,7 @@ impl Known<'_> {
 }
 
 /// With whether that is true of all that the pattern matches.
-pub(super) fn upper_case(pattern: &Arc<Pattern>, key: &str, level: Level) -> Option<(About, bool)> {
+fn upper_case(pattern: &Arc<Pattern>, key: &str, level: Level) -> Option<(About, bool)> {
     if !pattern.source().contains(char::is_uppercase) {
         return None;
     }

@@ -8,9 +8,7 @@ use serde::Serialize;
 use super::CommonArguments;
 use super::cases::{self, Case, Verdict};
 use crate::input::{self, Origin};
-use crate::output::{
-    Diagnostic, Format, Printer, Report, Sections, Status, Theme, count, guard_of, is_denial, printable,
-};
+use crate::output::{Diagnostic, Format, Printer, Report, Sections, Status, Theme, count, is_denial, printable};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -121,7 +119,7 @@ impl Outcome {
         case.schema.iter().for_each(|schema| session.set_schema(schema));
         match session.rewrite(&case.sql) {
             Ok(rewritten) => {
-                let warnings: Vec<_> = rewritten.warnings.into_iter().filter(|it| guard_of(it).is_some()).collect();
+                let warnings: Vec<_> = rewritten.warnings.into_iter().filter(|it| it.guard.is_some()).collect();
                 let verdict = if warnings.is_empty() { Verdict::Allow } else { Verdict::Warn };
                 Self { verdict, error: None, warnings, rewrite: Some(rewritten.sql) }
             }
@@ -151,8 +149,11 @@ impl Outcome {
                 _ => {}
             }
         }
-        let rules: Vec<_> =
-            denial.map(|it| &*it.rule).into_iter().chain(self.warnings.iter().filter_map(guard_of)).collect();
+        let rules: Vec<_> = denial
+            .map(|it| &*it.rule)
+            .into_iter()
+            .chain(self.warnings.iter().filter_map(|it| it.guard.as_deref()))
+            .collect();
         if let Some(rule) = case.rule.as_deref().filter(|rule| !rules.contains(rule)) {
             let actual = if rules.is_empty() { "none".to_owned() } else { rules.join(", ") };
             return Some(format!("expected the rule {rule}, got {actual}"));

@@ -55,7 +55,7 @@ impl Pattern {
     }
 
     /// A pattern that matches just `text`.
-    pub(super) fn quote(text: &str) -> String {
+    pub(crate) fn quote(text: &str) -> String {
         let escape = |c: char| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c]);
         text.chars().flat_map(escape).collect()
     }

@@ -1,1 +1,0 @@
-//! Guards that can never apply.
