@@ -81,28 +81,37 @@ pub fn analyze_with_texts(text: &str, parsed: &Parsed, session: &Session) -> Res
 pub struct Failure {
     pub error: Error,
     pub facts: Facts,
+    /// Present if only Trino's planner would find the error, which is after every right has been checked.
+    pub analysis: Option<Analysis>,
 }
 
 fn bind(mut binder: Binder<'_>, parsed: &Parsed) -> Result<Analysis, Box<Failure>> {
     let (span, limits) = (parsed.statement.span, binder.session.limits);
     let bound = bind_checked(&mut binder, parsed);
-    let Binder { plan, facts, request, effects, origins, conditions, .. } = binder;
+    let Binder { plan, facts, request, effects, origins, conditions, planner_error, .. } = binder;
     match bound {
         Ok((kind, root)) => {
-            Ok(Analysis { kind, plan, root, facts, request, effects, origins, conditions, limits, span })
+            let analysis = Analysis { kind, plan, root, facts, request, effects, origins, conditions, limits, span };
+            match planner_error {
+                None => Ok(analysis),
+                Some(error) => {
+                    Err(Box::new(Failure { error, facts: analysis.facts.clone(), analysis: Some(analysis) }))
+                }
+            }
         }
-        Err(error) => Err(Box::new(Failure { error, facts })),
+        Err(error) => Err(Box::new(Failure { error, facts, analysis: None })),
     }
 }
 
 fn bind_checked(binder: &mut Binder<'_>, parsed: &Parsed) -> Result<(StatementKind, Option<NodeId>)> {
     let span = parsed.statement.span;
     let (kind, root) = binder.statement(&parsed.statement).map_err(|error| error.or_at(span))?;
-    binder.planner_error.take().map_or(Ok(()), Err)?;
+
     binder.spend(0, span)?;
     if cfg!(debug_assertions)
         && let Some(root) = root
         && binder.facts.complete
+        && binder.planner_error.is_none()
     {
         plansight_plan::validate(&binder.plan, root, "binding").map_err(|error| error.at(span))?;
     }

@@ -103,6 +103,15 @@ impl Session {
     ) -> T {
         let (session, source) = (&*self.strict_state(), self.source.as_deref());
         let estimate = &|analysis: &Analysis| self.scans(analysis);
-        question(Request { sql, parsed, session, source, keeps_prepared: false, applies_guards, estimate })
+        question(Request {
+            sql,
+            parsed,
+            session,
+            source,
+            keeps_prepared: false,
+            victim: None,
+            applies_guards,
+            estimate,
+        })
     }
 }

@@ -1,6 +1,12 @@
 //! What plansight's own programs need beyond the public API. Any release may change or remove any of it.
 
-use crate::{Policy, Session};
+use std::sync::Arc;
+
+use plansight_policy::{Refusal, Request, Rewriting};
+
+use crate::inspection::warnings;
+use crate::source::Source;
+use crate::{Error, Policy, Session, Warning};
 
 pub fn policy(policy: &Policy) -> &plansight_policy::Policy {
     &policy.0
@@ -20,4 +26,43 @@ pub fn scans(
     analysis: &plansight_analyzer::Analysis,
 ) -> plansight_base::Result<Vec<plansight_policy::Scan>> {
     session.scans(analysis)
+}
+
+/// The guards and groups of a policy, for a cluster that enforces the access rules itself.
+pub fn without_rules(policy: &Policy) -> Policy {
+    Policy(Arc::new(policy.0.without_rules()))
+}
+
+pub fn error(refusal: Refusal) -> Error {
+    Source::whole("").refusal(refusal)
+}
+
+/// As [`Session::rewrite`], for a caller that can replace a prepared statement's text. `then` has a guarded stack.
+///
+/// `victim` is who sent the query that the statement would kill.
+pub fn admit<T>(
+    session: &Session,
+    sql: &str,
+    victim: Option<&str>,
+    then: impl FnOnce(Rewriting, Vec<Warning>) -> T,
+) -> Result<T, Error> {
+    let (compilation, policy) = (session.compilation(sql), session.policy.as_ref().expect("a gateway has a policy"));
+    compilation.run(|parsed| {
+        let rewriting = session
+            .ask(sql, parsed, true, |request| policy.0.rewrite(Request { keeps_prepared: true, victim, ..request }))?;
+        let warnings = warnings(&rewriting.verdict.warnings, compilation.source);
+        Ok(then(rewriting, warnings))
+    })
+}
+
+/// As [`Session::check`], without the guards.
+pub fn check_rights(session: &Session, sql: &str) -> Result<(), Error> {
+    let Some(policy) = &session.policy else { return Ok(()) };
+    session.compilation(sql).run(|parsed| session.ask(sql, parsed, false, |request| policy.0.check(request).map(drop)))
+}
+
+/// Whether no filter or mask applies to the statement.
+pub fn is_untouched(session: &Session, sql: &str) -> Result<bool, Error> {
+    let compilation = session.compilation(sql);
+    compilation.run(|parsed| Ok(compilation.apply_policy(parsed, false)?.change.is_none()))
 }

@@ -151,7 +151,7 @@ impl Session {
         self.state.parse_options()
     }
 
-    fn compilation<'a>(&'a self, sql: &'a str) -> Compilation<'a> {
+    pub(crate) fn compilation<'a>(&'a self, sql: &'a str) -> Compilation<'a> {
         Compilation { source: Source::whole(sql), session: self }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use plansight_analyzer::{Analysis, Effect, Session, StatementKind, Warning, analyze_with_texts};
+use plansight_analyzer::{Analysis, Session, StatementKind, Warning, analyze_with_texts};
 use plansight_base::{Code, Error, Name, Span};
-use plansight_catalog::Security;
 use plansight_syntax::Parsed;
 
 use crate::decide::{decide, decide_waived};
@@ -24,7 +23,7 @@ pub struct Policy {
     pub rules: Option<AccessRules>,
     pub groups: Option<Groups>,
     pub settings: Settings,
-    guards: Guards,
+    guards: Arc<Guards>,
     pub(crate) clauses: ClauseCache,
 }
 
@@ -49,6 +48,8 @@ pub struct Request<'a> {
     pub source: Option<&'a str>,
     /// Whether the caller can replace a prepared statement's text, and so needs no EXECUTE IMMEDIATE.
     pub keeps_prepared: bool,
+    /// Who sent the query that a call of `kill_query` names, if that is known.
+    pub victim: Option<&'a str>,
     /// False to apply the access rules alone.
     pub applies_guards: bool,
     /// Called only if a guard on scans holds the statement.
@@ -73,7 +74,7 @@ pub struct Change {
     pub sql: String,
     pub origins: Origins,
     /// The new text of the prepared statement that it executes.
-    pub prepared: Option<(Name, String)>,
+    pub prepared: Option<(Name, String, Origins)>,
     /// Of `sql`.
     pub analysis: Arc<Analysis>,
 }
@@ -93,7 +94,11 @@ impl Policy {
     }
 
     pub fn with_guards(self, guards: Guards) -> Self {
-        Self { guards, ..self }
+        Self { guards: Arc::new(guards), ..self }
+    }
+
+    pub fn without_rules(&self) -> Self {
+        Self { guards: self.guards.clone(), ..Self::new(None, self.groups.clone(), self.settings.clone()) }
     }
 
     pub fn identity(&self, user: &str) -> Arc<Identity> {
@@ -152,10 +157,23 @@ impl Policy {
         let user = Actor { identity: self.sender(session)?, lends_rights: false };
         let outcome = analyze_with_texts(sql, parsed, session);
         if let Some(rules) = &self.rules {
-            decide(rules, self.groups(), &user.identity, session, outcome.as_ref().map_err(|failure| &**failure))?;
+            decide(
+                rules,
+                self.groups(),
+                &user.identity,
+                session,
+                request.victim,
+                outcome.as_ref().map_err(|failure| &**failure),
+            )?;
         }
-        let analysis = Arc::new(outcome.map_err(|failure| self.without_leaks(failure.error))?);
         let mut reach = Reach::new(self, session, user.clone());
+        let analysis = match outcome {
+            Ok(analysis) => Arc::new(analysis),
+            Err(failure) => {
+                failure.analysis.map(|analysis| reach.statement(&analysis.into())).transpose()?;
+                return Err(self.without_leaks(failure.error).into());
+            }
+        };
         let passage = reach.statement(&analysis)?;
         targets::check(&mut reach, &passage, &user)?;
         let mut warnings = analysis.facts.warnings.clone();
@@ -217,7 +235,7 @@ impl Policy {
         let (edits, written) = (splicer.own(&passage, 0)?, splicer.written);
         let (sql, origins) = apply(request.sql, Span::new(0, request.sql.len() as u32), edits);
         let mut session = request.session.clone();
-        if let Some((name, text)) = &written.prepared {
+        if let Some((name, text, _)) = &written.prepared {
             session.prepared.insert_mut(name.clone(), text.as_str().into());
         }
         let analysis = verify(&sql, analysis, &written, &session, &mut reach)?;
@@ -225,22 +243,22 @@ impl Policy {
     }
 }
 
-/// Whether a statement that names a protected table reads its rows. One that stores its text for later is refused,
-/// unless the policy will apply again each time that text runs.
+/// Whether a statement that names a protected table reads its rows.
+///
+/// Even an invoker view is refused. Its creator could put it in the place of a plain table between the check of a
+/// statement and its run.
 fn gives_rows(analysis: &Analysis) -> Result<bool> {
     use StatementKind as K;
-    let is_invoker = |effect: &Effect| match effect {
-        Effect::PutTable(table) => table.view().is_some_and(|view| view.security == Security::Invoker),
-        _ => false,
-    };
-
     match analysis.kind {
         K::DescribeInput | K::DescribeOutput | K::RefreshView | K::CreateFunction => Ok(false),
-        K::CreateView if analysis.effects.iter().any(is_invoker) => Ok(false),
         K::CreateView | K::CreateMaterializedView => {
-            let error =
-                Error::unplaced(Code::NotSupported, "A view over a protected table cannot run with its owner's rights");
-            Err(error.with_hint("create a view with SECURITY INVOKER, or a table".to_owned()).into())
+            let error = Error::unplaced(
+                Code::NotSupported,
+                "A view cannot be created over a table that is protected from its creator",
+            );
+            Err(error
+                .with_hint("create a table, or ask someone who sees all of it to create the view".to_owned())
+                .into())
         }
         _ => Ok(true),
     }

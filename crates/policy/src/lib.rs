@@ -32,7 +32,7 @@ pub use access::AccessRules;
 pub use config::{Config, NamedFile};
 pub use gate::{Change, Policy, Request, Rewriting, Settings, Verdict};
 pub use groups::Groups;
-pub use guards::{Estimate, Guards, Scan};
+pub use guards::{Estimate, Guards, Scan, Wildcard};
 pub use identity::{Actor, Identity};
 pub use protection::{Expression, Protection};
 pub use refusal::{Denial, Fault, Refusal, Result, Rule};

@@ -16,6 +16,7 @@ use super::{Bound, Purpose};
 use crate::Request;
 use crate::binder::{Binder, Parameters, Source, too_complex};
 use crate::expr::find;
+use crate::scope::Scope;
 use crate::texts::Role;
 use crate::{Action, Described, Effect, ObjectKind, StatementKind, Wrapper};
 
@@ -147,7 +148,12 @@ impl Binder<'_> {
         if find(argument, &mut |expr| matches!(expr.kind, ExprKind::Identifier(_))).is_some() {
             bail!(ExpressionNotConstant, argument.anchor(), "Constant expression cannot contain column references");
         }
-        self.constant_value(argument)
+        if let Some(query) = find(argument, &mut |inner| inner.subquery().is_some()) {
+            let error =
+                Error::new(Code::ExpressionNotConstant, query.anchor(), "A parameter's value cannot hold a subquery");
+            self.planner_error.get_or_insert(error);
+        }
+        self.scalar(argument, &Scope::default(), "Constant expression")
     }
 
     pub(super) fn describe_input(&mut self, name: &Ident, span: Span) -> Result<Option<NodeId>> {

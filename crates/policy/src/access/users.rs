@@ -22,7 +22,7 @@ impl AccessRules {
         require(self.on_query(identity, owner, Privilege::Kill), identity, "kill a query of", owner)
     }
 
-    fn on_query(&self, identity: &Identity, owner: &str, privilege: Privilege) -> Verdict {
+    pub(crate) fn on_query(&self, identity: &Identity, owner: &str, privilege: Privilege) -> Verdict {
         if identity.user == owner {
             return Ok(());
         }

@@ -19,10 +19,10 @@ pub(crate) fn decide(
     groups: &Groups,
     identity: &Identity,
     session: &Session,
-
+    victim: Option<&str>,
     outcome: Result<&Analysis, &Failure>,
 ) -> Result<()> {
-    let judge = Judge { rules, groups, identity, session };
+    let judge = Judge { rules, groups, identity, session, victim };
     session.authorization.iter().try_for_each(|user| judge.become_user(user))?;
     rules.check_execute_query(identity)?;
     let facts = outcome.map_or_else(|failure| &failure.facts, |analysis| &analysis.facts);
@@ -51,7 +51,7 @@ pub(crate) fn decide_waived(
     session: &Session,
     analysis: &Analysis,
 ) -> Result<()> {
-    let judge = Judge { rules, groups, identity, session };
+    let judge = Judge { rules, groups, identity, session, victim: None };
     analysis.facts.demands.iter().filter(|demand| demand.is_waived).try_for_each(|demand| judge.meet(demand))
 }
 
@@ -64,6 +64,7 @@ struct Judge<'a> {
     groups: &'a Groups,
     identity: &'a Identity,
     session: &'a Session,
+    victim: Option<&'a str>,
 }
 
 impl Judge<'_> {
@@ -134,9 +135,12 @@ impl Judge<'_> {
         let (rules, identity) = (self.rules, self.identity);
         let verdict = match need {
             Need::Ownership => rules.function_privilege(identity, routine, Privilege::Ownership),
-            // Only the cluster knows whose query that would kill.
+
             Need::Procedure if *routine == TableName::new("system", "runtime", "kill_query") => {
-                rules.may_call_procedure(identity, routine).and_then(|()| rules.may_kill_every_query(identity))
+                rules.may_call_procedure(identity, routine).and_then(|()| match self.victim {
+                    Some(owner) => rules.on_query(identity, owner, Privilege::Kill),
+                    None => rules.may_kill_every_query(identity),
+                })
             }
             Need::Procedure => rules.may_call_procedure(identity, routine),
             _ => return None,

@@ -12,14 +12,14 @@ const SIDE_TABLES: [&str; 7] = ["partitions", "properties", "snapshots", "histor
 
 /// A name in which `*` stands for any text.
 #[derive(Debug)]
-pub(super) struct Wildcard(pub(super) Name);
+pub struct Wildcard(pub Name);
 
 impl Wildcard {
     pub(super) fn literal(&self) -> Option<&Name> {
         (!self.0.contains('*')).then_some(&self.0)
     }
 
-    pub(super) fn matches(&self, name: &str) -> bool {
+    pub fn matches(&self, name: &str) -> bool {
         let Some((first, rest)) = self.0.split_once('*') else { return self.0 == name };
         let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
         let between = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));

@@ -24,6 +24,11 @@ impl Edit {
 pub struct Origins(Vec<(Span, Span)>);
 
 impl Origins {
+    /// What each edit wrote, and what that replaced, in the order of the text.
+    pub fn edits(&self) -> &[(Span, Span)] {
+        &self.0
+    }
+
     /// What an edit wrote counts as the start of what it replaced.
     pub fn original(&self, edited: u32) -> u32 {
         match self.0[..self.0.partition_point(|(new, _)| new.start <= edited)].last() {

@@ -19,7 +19,7 @@ use plansight_catalog::TableName;
 use plansight_syntax::{quote_identifier, quote_string};
 
 pub(crate) use self::aliases::Aliases;
-use self::edits::{Edit, apply, into_literal};
+use self::edits::{Edit, Origins, apply, into_literal};
 use crate::reach::{BoundClause, Clause, Passage, Reach};
 use crate::{Identity, Result, Settings};
 
@@ -62,7 +62,7 @@ pub(crate) struct Written {
     pub(crate) scans: HashMap<String, Scan>,
     /// The built-in functions that sealed texts call under a name that could be shadowed.
     pub(crate) implied: BTreeSet<Name>,
-    pub(crate) prepared: Option<(Name, String)>,
+    pub(crate) prepared: Option<(Name, String, Origins)>,
     /// Whether it is a SHOW whose columns are as wide as their longest values, of which some are now left out.
     pub(crate) has_fitted_types: bool,
     bytes: usize,
@@ -103,10 +103,11 @@ impl Splicer<'_, '_> {
                 Role::Prepared(name, place) => {
                     let inside = self.own(inner, index).map_err(|refusal| refusal.at(*place))?;
                     if !inside.is_empty() {
-                        let edited = apply(sql, statement, inside).0;
                         if self.keeps_prepared && self.written.prepared.is_none() {
-                            self.written.prepared = Some((name.clone(), edited));
+                            let (edited, origins) = apply(sql, Span::new(0, sql.len() as u32), inside);
+                            self.written.prepared = Some((name.clone(), edited, origins));
                         } else {
+                            let edited = apply(sql, statement, inside).0;
                             edits.push(Edit::new(*place, format!("IMMEDIATE '{}'", edited.replace('\'', "''"))));
                         }
                     }
