@@ -24,7 +24,8 @@ pub use function::{
     Argument, FunctionKind, Functions, LambdaTyper, ListedFunction, Operator, Overloads, Resolved, resolve_operator,
 };
 pub use metadata::{
-    Column, ColumnStatistics, Metadata, Routine, Security, Table, TableKind, TableName, TableStatistics, View,
+    Column, ColumnStatistics, Lookup, Lookups, Metadata, Routine, Security, Table, TableKind, TableName,
+    TableStatistics, View,
 };
 pub use snapshot::{FunctionRow, ListedCatalog, ListedSchema, Problem, Snapshot, SnapshotError};
 pub use types::{FunctionType, MapType, Opaque, RowField, RowType, Type, TypeParameter};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ureq::http::{HeaderMap, HeaderValue, Uri, header};
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, Proxy};
 
@@ -17,6 +17,7 @@ use crate::{Error, Result};
 pub struct ConnectOptions {
     /// `https://host:port`. As in Trino's CLI, a bare `host:port` means HTTP unless the port is 443.
     pub server: String,
+    pub flavor: Flavor,
     /// May be left out with a token, which names its own user.
     pub user: Option<String>,
     pub credentials: Option<Credentials>,
@@ -32,6 +33,7 @@ impl ConnectOptions {
     pub fn new(server: &str, user: &str) -> Self {
         Self {
             server: server.to_owned(),
+            flavor: Flavor::Trino,
             user: Some(user.to_owned()),
             credentials: None,
             truststore: None,
@@ -41,13 +43,13 @@ impl ConnectOptions {
     }
 
     /// The headers of every request.
-    pub(crate) fn headers(&self, origin: &Origin) -> Result<HeaderMap> {
+    pub fn headers(&self, origin: &Origin) -> Result<HeaderMap> {
         let mut headers = HeaderMap::new();
-        headers.insert("x-trino-source", HeaderValue::from_static("plansight"));
+        headers.insert(self.flavor.header("source"), HeaderValue::from_static("plansight"));
         // Without this, Trino reports every timestamp as having three digits.
-        headers.insert("x-trino-client-capabilities", HeaderValue::from_static("PARAMETRIC_DATETIME"));
+        headers.insert(self.flavor.header("client-capabilities"), HeaderValue::from_static("PARAMETRIC_DATETIME"));
         if let Some(user) = &self.user {
-            headers.insert("x-trino-user", header_value("user name", user)?);
+            headers.insert(self.flavor.header("user"), header_value("user name", user)?);
         }
         if let Some(credentials) = &self.credentials {
             if !origin.is_secure && !origin.is_loopback() {
@@ -100,6 +102,29 @@ impl ConnectOptions {
     }
 }
 
+/// The two spellings of the client protocol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Flavor {
+    #[default]
+    Trino,
+    Presto,
+}
+
+impl Flavor {
+    pub const fn prefix(self) -> &'static str {
+        match self {
+            Self::Trino => "x-trino-",
+            Self::Presto => "x-presto-",
+        }
+    }
+
+    /// `name` is what follows the prefix in a valid header's name.
+    pub fn header(self, name: &str) -> HeaderName {
+        HeaderName::try_from([self.prefix(), name].concat()).expect("the name is valid")
+    }
+}
+
 #[derive(Clone)]
 pub enum Credentials {
     Password(String),
@@ -138,7 +163,7 @@ fn read_truststore(path: &Path) -> Result<RootCerts> {
 
 /// The scheme, host and port of a URL.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Origin {
+pub struct Origin {
     is_secure: bool,
     host: String,
     port: u16,
@@ -146,7 +171,7 @@ pub(crate) struct Origin {
 
 impl Origin {
     /// Errors do not repeat the text, which may hold a password.
-    pub(crate) fn of_server(server: &str) -> Result<Self> {
+    pub fn of_server(server: &str) -> Result<Self> {
         if server.contains('@') {
             return Err(Error::Options("the server's URL must not hold a user or password".into()));
         }
@@ -160,7 +185,7 @@ impl Origin {
         Self::of_url(&url).filter(|_| is_bare).ok_or_else(malformed)
     }
 
-    pub(crate) fn of_url(url: &str) -> Option<Self> {
+    pub fn of_url(url: &str) -> Option<Self> {
         let uri: Uri = url.parse().ok()?;
         let (is_secure, default_port) = match uri.scheme_str()? {
             "https" => (true, 443),
@@ -175,7 +200,11 @@ impl Origin {
         Some(Self { is_secure, host: host.to_ascii_lowercase(), port })
     }
 
-    fn is_loopback(&self) -> bool {
+    pub fn is_secure(&self) -> bool {
+        self.is_secure
+    }
+
+    pub fn is_loopback(&self) -> bool {
         self.host == "localhost" || self.host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }
 }

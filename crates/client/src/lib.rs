@@ -1,6 +1,6 @@
 //! Talks to a live Trino over its client protocol, and pulls a snapshot of its metadata.
 //!
-//! Start at [`Client::new`], then [`pull`] and [`SnapshotFile`].
+//! Start at [`Client::new`], then [`pull`] and [`SnapshotFile`], or [`Reader`] for one table at a time.
 //!
 //! # Invariants
 //!
@@ -15,9 +15,9 @@ mod file;
 mod protocol;
 mod pull;
 
-pub use connection::{ConnectOptions, Credentials};
+pub use connection::{ConnectOptions, Credentials, Flavor, Origin};
 pub use error::{Error, Result};
 pub use file::SnapshotFile;
 pub use plansight_catalog::Snapshot;
 pub use protocol::{Client, Output, OutputColumn};
-pub use pull::{Progress, PullOptions, Stage, pull};
+pub use pull::{Progress, PullOptions, Reader, Stage, pull};

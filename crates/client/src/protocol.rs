@@ -12,7 +12,7 @@ use ureq::http::{HeaderMap, Method, Request, Response, header};
 
 use crate::connection::{Origin, header_value};
 use crate::error::is_transient;
-use crate::{ConnectOptions, Error, Result};
+use crate::{ConnectOptions, Error, Flavor, Result};
 
 const RETRIES: u32 = 6;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -25,6 +25,7 @@ const LARGEST_BODY: u64 = 256 << 20;
 pub struct Client {
     agent: Agent,
     origin: Origin,
+    flavor: Flavor,
     headers: HeaderMap,
     secrets: Vec<String>,
     timeout: Duration,
@@ -73,6 +74,7 @@ impl Client {
             agent: options.agent(&origin)?,
             secrets: options.secrets(),
             origin,
+            flavor: options.flavor,
             timeout: options.timeout,
             retry_delay: options.retry_delay,
         })
@@ -85,8 +87,8 @@ impl Client {
 
     pub fn run_in(&self, catalog: &str, schema: &str, sql: &str) -> Result<Output> {
         let mut headers = self.headers.clone();
-        headers.insert("x-trino-catalog", header_value("catalog's name", catalog)?);
-        headers.insert("x-trino-schema", header_value("schema's name", schema)?);
+        headers.insert(self.flavor.header("catalog"), header_value("catalog's name", catalog)?);
+        headers.insert(self.flavor.header("schema"), header_value("schema's name", schema)?);
         self.run_with(sql, &headers)
     }
 
@@ -94,6 +96,10 @@ impl Client {
     pub fn rows<Row: DeserializeOwned>(&self, sql: &str) -> Result<Vec<Row>> {
         let rows = self.run(sql)?.rows.into_iter().map(serde_json::from_value);
         rows.collect::<Result<_, _>>().map_err(|error| self.not_trino(&error))
+    }
+
+    pub(crate) fn version(&self) -> Result<Option<String>> {
+        Ok(self.rows::<(String,)>("SELECT version()")?.pop().map(|(version,)| version))
     }
 
     /// The details that the web interface shows of a query.

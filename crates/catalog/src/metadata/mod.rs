@@ -4,6 +4,7 @@
 
 mod catalog;
 mod load;
+mod lookups;
 mod name;
 mod table;
 
@@ -13,6 +14,7 @@ use plansight_base::Name;
 use rpds::RedBlackTreeMapSync as Map;
 
 use self::catalog::{Catalog, Schema};
+pub use self::lookups::{Lookup, Lookups};
 pub use self::name::TableName;
 pub use self::table::{Column, ColumnStatistics, Routine, Security, Table, TableKind, TableStatistics, View};
 use crate::builtin::Builtin;
@@ -28,6 +30,7 @@ pub struct Metadata {
     catalogs: Map<Name, Catalog>,
     release: Option<u32>,
     functions: Option<Arc<Functions>>,
+    lookups: Option<Lookups>,
 }
 
 impl Metadata {
@@ -38,6 +41,17 @@ impl Metadata {
             ..Metadata::default()
         });
         BUILTIN.clone()
+    }
+
+    /// A clone that records what it, and each clone of it, is asked for by name.
+    pub fn watched(&self, lookups: &Lookups) -> Self {
+        Self { lookups: Some(lookups.clone()), ..self.clone() }
+    }
+
+    fn note(&self, lookup: impl FnOnce() -> Lookup) {
+        if let Some(lookups) = &self.lookups {
+            lookups.add(lookup());
+        }
     }
 
     /// The cluster's Trino release, if a snapshot gave one.
@@ -52,18 +66,22 @@ impl Metadata {
 
     /// Whether anything is known of the catalog, be it closed or open.
     pub fn has_catalog(&self, catalog: &str) -> bool {
+        self.note(|| Lookup::Catalog(catalog.into()));
         self.catalogs.contains_key(catalog)
     }
 
     pub fn is_closed(&self, catalog: &str) -> bool {
+        self.note(|| Lookup::Catalog(catalog.into()));
         self.catalogs.get(catalog).is_some_and(Catalog::is_closed)
     }
 
     pub fn has_schema(&self, catalog: &str, schema: &str) -> bool {
+        self.note(|| Lookup::Schema(catalog.into(), schema.into()));
         self.catalogs.get(catalog).is_some_and(|catalog| catalog.has_schema(schema))
     }
 
     pub fn table(&self, name: &TableName) -> Option<Arc<Table>> {
+        self.note(|| Lookup::Table(name.clone()));
         self.catalogs.get(&name.catalog)?.table(name)
     }
 
@@ -76,12 +94,14 @@ impl Metadata {
 
     /// The overloads of a catalog function.
     pub fn routines(&self, name: &TableName) -> &[Arc<Routine>] {
+        self.note(|| Lookup::Routines(name.catalog.clone(), name.schema.clone()));
         let schema = self.catalogs.get(&name.catalog).and_then(|catalog| catalog.schema(&name.schema));
         schema.and_then(|schema| schema.routines.get(&name.table)).map_or(&[], Vec::as_slice)
     }
 
     /// Every overload of a schema's functions, by name.
     pub fn routines_in(&self, catalog: &str, schema: &str) -> impl Iterator<Item = &Arc<Routine>> + use<'_> {
+        self.note(|| Lookup::Routines(catalog.into(), schema.into()));
         let schema = self.catalogs.get(catalog).and_then(|catalog| catalog.schema(schema));
         schema.into_iter().flat_map(|schema| schema.routines.values().flatten())
     }

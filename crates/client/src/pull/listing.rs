@@ -29,7 +29,7 @@ struct ColumnRow {
 
 impl Pull<'_> {
     pub(super) fn read_schema(&self, schema: &ListedSchema) -> Result<Vec<Table>> {
-        let tables = self.list_tables(schema);
+        let tables = self.list_tables(schema, None);
         let tables = self.or_fail(tables, |error| Problem::of_schema(&schema.catalog, &schema.name, error))?;
         if tables.is_some() && self.release.is_none_or(|release| release >= FIRST_WITH_ROUTINES) {
             self.read_routines(schema)?;
@@ -37,17 +37,21 @@ impl Pull<'_> {
         Ok(tables.unwrap_or_default())
     }
 
-    fn list_tables(&self, schema: &ListedSchema) -> Result<Vec<Table>> {
-        let types: BTreeMap<Name, Name> = self.listed(schema, "tables", "table_type")?.into_iter().collect();
+    /// All those of the schema, or `only` one.
+    pub(super) fn list_tables(&self, schema: &ListedSchema, only: Option<&str>) -> Result<Vec<Table>> {
+        let types: BTreeMap<Name, Name> = self.listed(schema, only, "tables", "table_type")?.into_iter().collect();
         if types.is_empty() {
             return Ok(Vec::new());
         }
-        let columns = self.list_columns(schema)?;
+        let columns = self.list_columns(schema, only)?;
         let has_views = types.values().any(|table_type| table_type == "VIEW");
-        let views = if has_views { self.listed(schema, "views", "view_definition") } else { Ok(Vec::new()) };
+        let views = if has_views { self.listed(schema, only, "views", "view_definition") } else { Ok(Vec::new()) };
         let views: HashMap<Name, Option<String>> = self.optional(schema, "views", views)?.into_iter().collect();
-        let materialized = self.system_texts(schema, "materialized_views", "name, definition")?;
-        let comments = self.system_texts(schema, "table_comments", "table_name, comment")?;
+        let materialized = self.system_texts(schema, only, "materialized_views", ["name", "definition"])?;
+        let comments = match only {
+            None => self.system_texts(schema, None, "table_comments", ["table_name", "comment"])?,
+            Some(_) => HashMap::new(),
+        };
 
         let tables = types.par_iter().map(|(table, table_type)| {
             let name = TableName::new(&schema.catalog, &schema.name, table);
@@ -64,9 +68,9 @@ impl Pull<'_> {
         tables.filter_map(Result::transpose).collect()
     }
 
-    fn list_columns(&self, schema: &ListedSchema) -> Result<HashMap<Name, Vec<ColumnRow>>> {
+    fn list_columns(&self, schema: &ListedSchema, only: Option<&str>) -> Result<HashMap<Name, Vec<ColumnRow>>> {
         let fields = "ordinal_position, column_name, data_type, is_nullable, comment, extra_info";
-        let mut rows: Vec<ColumnRow> = match unless_fatal(self.listed(schema, "columns", fields))? {
+        let mut rows: Vec<ColumnRow> = match unless_fatal(self.listed(schema, only, "columns", fields))? {
             // One broken table can fail the whole listing. Each is then asked by itself.
             Err(Error::Query { .. }) => Vec::new(),
             rows => rows?,
@@ -94,6 +98,15 @@ impl Pull<'_> {
         Ok(if table.columns.is_empty() { self.lose(&table.name, "no column is listed") } else { Some(table) })
     }
 
+    /// A table such as `"orders$partitions"`, which no listing has.
+    pub(super) fn side_table(&self, name: &TableName) -> Result<Option<Table>> {
+        match name.table.contains('$').then(|| self.show_columns(name)) {
+            None => Ok(None),
+            Some(Err(Error::Query { name, .. })) if name.ends_with("_NOT_FOUND") => Ok(None),
+            Some(columns) => self.with_columns(Table::new(name.clone(), Vec::new()), Some(&columns?)),
+        }
+    }
+
     fn show_columns(&self, table: &TableName) -> Result<Vec<ColumnRow>> {
         let row = |(name, ty, extra, comment): (Name, Name, Option<Name>, Option<String>)| {
             let comment = comment.filter(|comment| !comment.is_empty());
@@ -102,7 +115,7 @@ impl Pull<'_> {
         Ok(self.client.rows(&format!("SHOW COLUMNS FROM {}", sql::table(table)))?.into_iter().map(row).collect())
     }
 
-    fn read_routines(&self, schema: &ListedSchema) -> Result<()> {
+    pub(super) fn read_routines(&self, schema: &ListedSchema) -> Result<()> {
         let (catalog, name) = (sql::identifier(&schema.catalog), sql::identifier(&schema.name));
         let listed =
             self.optional(schema, "routines", self.functions(&format!("SHOW FUNCTIONS FROM {catalog}.{name}")))?;
@@ -112,10 +125,17 @@ impl Pull<'_> {
     }
 
     /// The schema's rows in an `information_schema` table: the table's name, then `fields`.
-    fn listed<Row: DeserializeOwned>(&self, schema: &ListedSchema, listing: &str, fields: &str) -> Result<Vec<Row>> {
+    fn listed<Row: DeserializeOwned>(
+        &self,
+        schema: &ListedSchema,
+        only: Option<&str>,
+        listing: &str,
+        fields: &str,
+    ) -> Result<Vec<Row>> {
         let (catalog, schema) = (sql::identifier(&schema.catalog), sql::string(&schema.name));
+        let only = narrowed("table_name", only);
         self.client.rows(&format!(
-            "SELECT table_name, {fields} FROM {catalog}.information_schema.{listing} WHERE table_schema = {schema}"
+            "SELECT table_name, {fields} FROM {catalog}.information_schema.{listing} WHERE table_schema = {schema}{only}"
         ))
     }
 
@@ -123,12 +143,15 @@ impl Pull<'_> {
     fn system_texts(
         &self,
         schema: &ListedSchema,
+        only: Option<&str>,
         listing: &str,
-        fields: &str,
+        [table, text]: [&str; 2],
     ) -> Result<HashMap<Name, Option<String>>> {
+        let only = narrowed(table, only);
         let (catalog, name) = (sql::string(&schema.catalog), sql::string(&schema.name));
         let rows = self.client.rows(&format!(
-            "SELECT {fields} FROM system.metadata.{listing} WHERE catalog_name = {catalog} AND schema_name = {name}"
+            "SELECT {table}, {text} FROM system.metadata.{listing} \
+             WHERE catalog_name = {catalog} AND schema_name = {name}{only}"
         ));
         Ok(self.optional(schema, &listing.replace('_', " "), rows)?.into_iter().collect())
     }
@@ -142,6 +165,10 @@ impl Pull<'_> {
         self.record(|snapshot| snapshot.failures.push(Problem::of_table(table, reason)));
         None
     }
+}
+
+fn narrowed(column: &str, only: Option<&str>) -> String {
+    only.map(|table| format!(" AND {column} = {}", sql::string(table))).unwrap_or_default()
 }
 
 fn view(text: &str) -> View {

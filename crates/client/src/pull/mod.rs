@@ -2,6 +2,7 @@
 
 mod hidden;
 mod listing;
+mod single;
 mod sql;
 mod table;
 mod view;
@@ -13,6 +14,7 @@ use plansight_base::{Name, fold_case, nearest_name};
 use plansight_catalog::{FunctionRow, ListedCatalog, ListedSchema, Problem, Snapshot, Table, TableKind};
 use rayon::prelude::*;
 
+pub use self::single::Reader;
 use crate::{Client, Error, Result};
 
 #[derive(Clone, Debug)]
@@ -55,7 +57,7 @@ pub struct Progress {
 pub fn pull(client: &Client, options: &PullOptions, progress: &(dyn Fn(Progress) + Sync)) -> Result<Snapshot> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.max(1)).build();
     let pool = pool.map_err(|error| Error::Options(format!("cannot start {} jobs: {error}", options.jobs)))?;
-    let server_version = client.rows::<(String,)>("SELECT version()")?.pop().map(|(version,)| version);
+    let server_version = client.version()?;
     let snapshot = Snapshot { server_version, ..Snapshot::default() };
     let pull = Pull { client, options, progress, release: snapshot.release(), snapshot: Mutex::new(snapshot) };
     pool.install(|| pull.run())?;

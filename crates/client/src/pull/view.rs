@@ -45,9 +45,10 @@ enum Text {
 }
 
 impl Pull<'_> {
-    pub(super) fn read_view(&self, table: &mut Table) -> Result<()> {
+    /// Says whether the view's security mode is known.
+    pub(super) fn read_view(&self, table: &mut Table) -> Result<bool> {
         let is_materialized = matches!(table.kind, TableKind::MaterializedView(_));
-        let (TableKind::View(view) | TableKind::MaterializedView(view)) = &mut table.kind else { return Ok(()) };
+        let (TableKind::View(view) | TableKind::MaterializedView(view)) = &mut table.kind else { return Ok(true) };
         let name = &table.name;
         let warn = |message: &str| self.warn(Problem::of_table(name, message));
 
@@ -72,14 +73,15 @@ impl Pull<'_> {
         let reader = if security == Some(Security::Invoker) { None } else { self.reader(&behind, output)? };
         // Only a definer view reads its tables as someone other than the caller.
         let is_other = reader.is_some_and(|reader| direct.iter().all(|own| own.authorization != reader));
-        match security.or(is_other.then_some(Security::Definer)) {
+        let security = security.or(is_other.then_some(Security::Definer));
+        match security {
             Some(Security::Invoker) => view.security = Security::Invoker,
             Some(Security::Definer) if reader.is_some() => view.owner = reader.map(str::to_owned),
             Some(Security::Definer) if behind.is_empty() && !direct.is_empty() && !is_materialized => {}
             Some(Security::Definer) => warn("the view's owner is unknown"),
             None => warn("the view's security mode and owner are unknown; it is taken as SECURITY DEFINER"),
         }
-        Ok(())
+        Ok(security.is_some())
     }
 
     fn security(&self, view: &TableName) -> Result<Option<Security>> {
