@@ -196,7 +196,7 @@ impl<'a, Q: Question> Batch<'a, Q> {
     }
 
     fn answer_line(&self, line: &Line, report: &mut Report) {
-        let Entry { id, sql, user, catalog, schema, source, dialect } = match line.entry() {
+        let Entry { id, sql, user, catalog, schema, source, dialect, prepared } = match line.entry() {
             Ok(Some(entry)) => entry,
             Ok(None) => return,
             Err(problem) => return report.problem(&problem),
@@ -206,6 +206,9 @@ impl<'a, Q: Question> Batch<'a, Q> {
         catalog.inspect(|catalog| session.set_catalog(catalog));
         schema.inspect(|schema| session.set_schema(schema));
         source.inspect(|source| session.set_source(source));
+        for (name, text) in prepared.into_iter().flatten() {
+            plansight::internal::state_mut(&mut session).prepared.insert_mut(name.into(), text.into());
+        }
         let statement = session.statement(sql);
         let result = match dialect {
             Some(dialect) if !dialect.eq_ignore_ascii_case("trino") => {

@@ -42,18 +42,22 @@ impl PolicyArguments {
         Ok(())
     }
 
-    /// Reports what keeps the policy from being used.
     pub(crate) fn load(&self) -> Result<Loaded, Status> {
-        self.files().load().map_err(|error| match error {
-            LoadError::Unreadable { .. } => output::fail(&error.to_string()),
-            LoadError::Broken { faults, files } => {
-                let text = |File { path, text }| (Origin::File(path.as_path().into()), text);
-                report("the policy", &faults, &files.into_iter().map(text).collect::<Vec<_>>())
-            }
-        })
+        load(&self.files())
     }
 
     pub(crate) fn files(&self) -> PolicyFiles {
         PolicyFiles { config: self.config.clone(), rules: self.rules.clone(), groups: self.groups.clone() }
     }
+}
+
+/// Reports what keeps the policy from being used.
+pub(crate) fn load(files: &PolicyFiles) -> Result<Loaded, Status> {
+    files.load().map_err(|error| match error {
+        LoadError::Unreadable { .. } => output::fail(&error.to_string()),
+        LoadError::Broken { faults, files } => {
+            let text = |File { path, text }| (Origin::File(path.as_path().into()), text);
+            report("the policy", &faults, &files.into_iter().map(text).collect::<Vec<_>>())
+        }
+    })
 }

@@ -87,7 +87,7 @@ impl PolicyFiles {
 }
 
 impl File {
-    fn read(path: PathBuf) -> Result<Self, LoadError> {
+    pub fn read(path: PathBuf) -> Result<Self, LoadError> {
         match read_text(&path) {
             Ok(text) => Ok(Self { path, text: text.trim_start_matches('\u{feff}').to_owned() }),
             Err(cause) => Err(LoadError::Unreadable { path, cause }),

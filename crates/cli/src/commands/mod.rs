@@ -7,6 +7,7 @@ mod inspect;
 mod policy;
 mod pull;
 mod rewrite;
+mod serve;
 
 use crate::output::Status;
 
@@ -27,6 +28,8 @@ pub(crate) enum Command {
     Fmt(fmt::Arguments),
     /// Write a snapshot of a live cluster's metadata
     Pull(pull::Arguments),
+    /// Run the gateway, which enforces a policy in front of clusters
+    Serve(serve::Arguments),
 }
 
 impl Command {
@@ -39,6 +42,7 @@ impl Command {
             Self::Policy(command) => command.run(),
             Self::Fmt(arguments) => fmt::run(&arguments),
             Self::Pull(arguments) => pull::run(&arguments),
+            Self::Serve(arguments) => serve::run(arguments),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Query logs: one JSON object a line, each with an independent statement.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read};
 
 use serde::Deserialize;
@@ -29,6 +30,15 @@ pub(crate) struct Entry<'a> {
     pub(crate) schema: Option<String>,
     pub(crate) source: Option<String>,
     pub(crate) dialect: Option<String>,
+    /// The text of each prepared statement that it executes, by name.
+    pub(crate) prepared: Option<BTreeMap<String, String>>,
+}
+
+/// A line of the gateway's audit log that holds no statement.
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+enum OtherEvent {
+    Outcome,
 }
 
 impl Line {
@@ -36,7 +46,7 @@ impl Line {
         self.content.len()
     }
 
-    /// `None` for a blank line. An error names the line.
+    /// `None` for a line that is blank, or is about how a statement ended. An error names the line.
     pub(crate) fn entry(&self) -> Result<Option<Entry<'_>>, String> {
         let Self { origin, number, content } = self;
         let text = str::from_utf8(content).map_err(|_| not_utf8(origin, *number))?;
@@ -49,7 +59,10 @@ impl Line {
         if !text.trim_start().starts_with('{') {
             return Err(malformed("expected a JSON object"));
         }
-        serde_json::from_str(text).map_err(|error| malformed(&error.to_string().replace(" line 1 column ", " column ")))
+        serde_json::from_str(text).or_else(|error| match serde_json::from_str(text) {
+            Ok(OtherEvent::Outcome) => Ok(None),
+            Err(_) => Err(malformed(&error.to_string().replace(" line 1 column ", " column "))),
+        })
     }
 }
 

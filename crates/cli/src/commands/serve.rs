@@ -1,0 +1,93 @@
+//! `plansight serve`
+
+use std::path::PathBuf;
+
+use plansight_config::PolicyFiles;
+use plansight_gateway::{Options, Server};
+
+use crate::output::{self, Status};
+use crate::{input, policy};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Clusters must not be reachable around the gateway, or the policy protects nothing.
+
+Examples:
+  plansight serve --server http://127.0.0.1:8080 --rules rules.json --groups groups.txt
+  plansight serve --config plansight.toml
+  plansight serve --config plansight.toml --observe --audit-log audit.jsonl")]
+pub(crate) struct Arguments {
+    /// A plansight.toml: the policy, the clusters, the routes and the gateway's settings
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// The host and port to listen on [default: the configuration's, or 127.0.0.1:8081]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+
+    /// The one cluster to send statements to, in place of the configuration's
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+
+    /// Access rules, as in Trino's rules.json [default: the configuration's]
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+
+    /// Who is in which group, as in Trino's group file [default: the configuration's]
+    #[arg(long, value_name = "FILE")]
+    groups: Option<PathBuf>,
+
+    /// The owner of definer views, where the cluster does not tell
+    #[arg(long, value_name = "USER")]
+    view_owner: Option<String>,
+
+    /// Fixed metadata, in place of asking the cluster: a .sql file of DDL, a folder of them, or a snapshot; repeatable
+    #[arg(long, value_name = "PATH")]
+    metadata: Vec<PathBuf>,
+
+    /// Append a record of each statement to this file, or to standard output for -
+    #[arg(long, value_name = "FILE")]
+    audit_log: Option<PathBuf>,
+
+    /// Log each verdict, but send every statement on as it is
+    #[arg(long)]
+    observe: bool,
+
+    /// Beyond loopback, take each caller's word for who they are
+    #[arg(long)]
+    trust_user_header: bool,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Status {
+    serve(arguments).err().unwrap_or(Status::Fine)
+}
+
+fn serve(arguments: Arguments) -> Result<(), Status> {
+    let Arguments {
+        config,
+        listen,
+        server,
+        rules,
+        groups,
+        view_owner,
+        metadata,
+        audit_log,
+        observe,
+        trust_user_header,
+    } = arguments;
+    if config.is_none() && server.is_none() && metadata.is_empty() {
+        return Err(output::fail(
+            "serve needs --server URL or --config FILE; with --metadata alone it offers only its API",
+        ));
+    }
+    let files = metadata.iter().flat_map(|path| input::expand(path)).map(|origin| match origin {
+        Ok(input::Origin::File(path)) => Ok(path.to_path_buf()),
+        Ok(other) => Err(output::fail(&format!("the metadata must be in files, not in {other}"))),
+        Err(problem) => Err(output::fail(&problem)),
+    });
+    let (metadata, policy) = (files.collect::<Result<_, _>>()?, PolicyFiles { config, rules, groups });
+    let loaded = policy::load(&policy)?;
+    let options = Options { listen, server, policy, metadata, view_owner, audit_log, observe, trust_user_header };
+    let server = Server::bind(&options, loaded.config.as_ref()).map_err(|problem| output::fail(&problem))?;
+    server.run().map_err(|error| output::fail(&error.to_string()))
+}

@@ -1,0 +1,186 @@
+//! The policy's verdict on a statement, turned into what goes to the cluster.
+
+use std::sync::Arc;
+
+use plansight::{Error, Session, Warning, internal};
+use plansight_analyzer::texts::Role;
+use plansight_analyzer::{Analysis, Effect, StatementKind};
+use plansight_base::{Code, Name};
+use plansight_catalog::TableName;
+use plansight_policy::{Change, Rewriting};
+use plansight_syntax::quote_identifier;
+use serde::Serialize;
+
+use crate::cluster::Cluster;
+use crate::job::{Job, Stop};
+use crate::protocol::positions::Positions;
+
+/// A statement that may run.
+#[derive(Default)]
+pub(crate) struct Admission {
+    /// What to send, if that is not the user's own text.
+    pub(crate) sql: Option<String>,
+    /// The prepared statements that were checked, as they are to be sent. No other may go with it.
+    pub(crate) prepared: Vec<(String, String)>,
+    pub(crate) is_rewritten: bool,
+    pub(crate) positions: Positions,
+    /// Those of guards. The cluster gives its own.
+    pub(crate) warnings: Vec<Warning>,
+    /// The catalogs, schemas and tables whose metadata it changes.
+    pub(crate) changes: Vec<Vec<Name>>,
+    pub(crate) kind: &'static str,
+    pub(crate) reads: Vec<Touched>,
+    pub(crate) writes: Vec<Touched>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Touched {
+    table: String,
+    columns: Vec<Name>,
+}
+
+/// `victim` is who sent the query that the statement would kill.
+pub(crate) async fn admit(
+    job: &Job,
+    session: &Session,
+    cluster: &Cluster,
+    victim: Option<Arc<str>>,
+) -> Result<Admission, Stop> {
+    let mut session = session.clone();
+    if cluster.enforces_rules {
+        session.set_policy(job.policies.guards.clone());
+    } else {
+        check_properties(job)?;
+        session.set_policy(job.policies.whole.clone());
+    }
+    let sql = job.sql.clone();
+    let question = move |session: Session| {
+        let admit = |rewriting, warnings| Admission::new(&sql, &session, rewriting, warnings);
+        internal::admit(&session, &sql, victim.as_deref(), admit).flatten().map_err(without_suggestion)
+    };
+    cluster.metadata.ask(job, &session, question).await
+}
+
+/// A property in the header needs the same right as SET SESSION.
+fn check_properties(job: &Job) -> Result<(), Error> {
+    let Some(rules) = job.policies.rules().filter(|_| !job.client.properties.is_empty()) else { return Ok(()) };
+    let identity = job.policies.inner().identity(&job.caller.user);
+    let check = |(name, _): &(String, String)| match name.split_once('.') {
+        Some((catalog, property)) => rules.check_set_session_property(&identity, Some(catalog), property),
+        None => rules.check_set_session_property(&identity, None, name),
+    };
+    job.client.properties.iter().try_for_each(check).map_err(|refusal| internal::error(*refusal))
+}
+
+/// The names to choose from are those that others happen to have used, and a cluster's own rules may hide them.
+pub(crate) fn without_suggestion(mut error: Error) -> Error {
+    let is_about_metadata = error.name.ends_with("_NOT_FOUND") || error.name == Code::InvalidView.name();
+    if is_about_metadata && error.name != Code::FunctionNotFound.name() {
+        error.hint = None;
+    }
+    error
+}
+
+impl Admission {
+    fn new(
+        sql: &str,
+        session: &Session,
+        Rewriting { verdict, change }: Rewriting,
+        mut warnings: Vec<Warning>,
+    ) -> Result<Self, Error> {
+        let (analysis, state) = (&*verdict.analysis, internal::state(session));
+        check_renamed_view(analysis, session)?;
+        warnings.retain(|warning| analysis.facts.warnings.iter().all(|own| own.name != warning.name));
+
+        let used = analysis
+            .facts
+            .texts
+            .iter()
+            .filter_map(|text| if let Role::Prepared(name, _) = &text.role { Some(name) } else { None });
+        let freed = analysis
+            .effects
+            .iter()
+            .filter_map(|effect| if let Effect::Deallocate(name) = effect { Some(name) } else { None });
+        let rewritten = change.as_ref().and_then(|change| change.prepared.as_ref());
+        let prepared = used.chain(freed).filter_map(|name| {
+            let text = rewritten.filter(|(changed, ..)| changed == name).map(|(_, text, _)| text.as_str());
+            Some((name.to_string(), text.or(state.prepared.get(name).map(|text| &**text))?.to_owned()))
+        });
+        let touched = |table: &TableName, columns| Touched { table: table.to_string(), columns };
+        let written = analysis.facts.writes.iter();
+        Ok(Self {
+            prepared: prepared.collect(),
+            is_rewritten: change.is_some(),
+            positions: change.as_ref().map(|change| positions(sql, session, analysis, change)).unwrap_or_default(),
+            sql: change.map(|change| change.sql),
+            warnings,
+            changes: analysis.effects.iter().flat_map(changed).collect(),
+            kind: analysis.kind.name(),
+            reads: analysis.facts.reads().into_iter().map(|read| touched(&read.table, read.columns)).collect(),
+            writes: written
+                .map(|write| touched(&write.table, write.columns.iter().map(|it| it.name.clone()).collect()))
+                .collect(),
+        })
+    }
+}
+
+/// Trino places the error of an EXECUTE in the prepared text.
+fn positions(sql: &str, session: &Session, analysis: &Analysis, change: &Change) -> Positions {
+    if let Some((name, sent, origins)) = &change.prepared {
+        return Positions::new(
+            internal::state(session).prepared.get(name).map_or("", |text| text),
+            sent,
+            origins,
+            None,
+        );
+    }
+    let quoted = analysis
+        .facts
+        .texts
+        .iter()
+        .find_map(|text| if let Role::Quoted(literal) = text.role { Some(literal.start + 1) } else { None });
+    Positions::new(sql, &change.sql, &change.origins, quoted)
+}
+
+/// Like a new view, a renamed one could take the place of a plain table between a statement's check and its run.
+fn check_renamed_view(analysis: &Analysis, session: &Session) -> Result<(), Error> {
+    if !matches!(analysis.kind, StatementKind::RenameView | StatementKind::RenameMaterializedView) {
+        return Ok(());
+    }
+    for effect in &analysis.effects {
+        let Effect::DropTable(name) = effect else { continue };
+        let query = format!(
+            "SELECT 1 FROM {}",
+            [&name.catalog, &name.schema, &name.table].map(|part| quote_identifier(part)).join(".")
+        );
+        // A view that no longer binds shows nothing, and dbt renames those.
+        let is_broken = |error: Error| [Code::InvalidView, Code::ViewIsStale].map(Code::name).contains(&error.name);
+        if !internal::is_untouched(session, &query).unwrap_or_else(is_broken) {
+            let message = format!("The view {name} cannot be renamed by someone who does not see all that it reads");
+            return Err(Error::new(Code::NotSupported.name(), message));
+        }
+    }
+    Ok(())
+}
+
+fn changed(effect: &Effect) -> Vec<Vec<Name>> {
+    let table = |name: &TableName| vec![name.catalog.clone(), name.schema.clone(), name.table.clone()];
+    let schema = |catalog: &Name, schema: &Name| vec![catalog.clone(), schema.clone()];
+    match effect {
+        Effect::PutCatalog(catalog) | Effect::DropCatalog(catalog) => vec![vec![catalog.clone()]],
+        Effect::PutSchema { catalog, schema: name } | Effect::DropSchema { catalog, schema: name } => {
+            vec![schema(catalog, name)]
+        }
+        Effect::RenameSchema { catalog, from, to } => vec![schema(catalog, from), schema(catalog, to)],
+        Effect::PutTable(put) => vec![table(&put.name)],
+        Effect::DropTable(name) => vec![table(name)],
+        Effect::PutRoutine(routine) => vec![schema(&routine.name.catalog, &routine.name.schema)],
+        Effect::DropRoutine { name, .. } => vec![schema(&name.catalog, &name.schema)],
+        Effect::Use { .. }
+        | Effect::SetPath(_)
+        | Effect::SetAuthorization(_)
+        | Effect::SetInTransaction(_)
+        | Effect::Prepare { .. }
+        | Effect::Deallocate(_) => Vec::new(),
+    }
+}

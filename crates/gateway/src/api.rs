@@ -1,0 +1,138 @@
+//! `POST /api/v1/...`: the compiler's answers, with nothing sent to a cluster.
+
+use std::sync::Arc;
+
+use plansight::{Error, ExplainOptions, Record, Session, Stage, internal};
+use plansight_base::Code;
+use plansight_client::Flavor;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::admission::without_suggestion;
+use crate::gateway::Gateway;
+use crate::http::{self, Rejection, Request, Response};
+use crate::job::{Job, Stop};
+use crate::protocol::session::ClientSession;
+use crate::routing::{Destination, clusters_of, destination, open_routes};
+
+pub(crate) const OPENAPI: &str = include_str!("openapi.json");
+
+#[derive(Clone, Copy)]
+pub(crate) enum Question {
+    Inspect,
+    Check,
+    Explain,
+    Rewrite,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Body {
+    id: Option<Box<RawValue>>,
+    sql: String,
+    user: Option<String>,
+    catalog: Option<String>,
+    schema: Option<String>,
+    source: Option<String>,
+    cluster: Option<String>,
+    stage: Option<StageName>,
+    #[serde(default)]
+    costs: bool,
+    #[serde(default)]
+    io: bool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum StageName {
+    Ast,
+    Logical,
+    Optimized,
+    Distributed,
+}
+
+pub(crate) async fn answer(gateway: Arc<Gateway>, request: Request, question: Question) -> Result<Response, Rejection> {
+    let (head, body) = request.into_parts();
+    gateway.authentication.principal(&head.headers, crate::identity::Expiry::Checked).await?;
+    let text = http::read_text(body, &gateway.limits).await?;
+    let body: Body = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| Rejection::bad_request(format!(r#"The body is not like {{"sql": "..."}}: {error}"#)))?;
+    let Body { id, sql, user, catalog, schema, source, cluster, stage, costs, io } = body;
+    let caller = gateway.authentication.caller(&head.headers, Flavor::Trino, user).await?;
+    let job = Job::new(gateway, caller, ClientSession { catalog, schema, source, ..ClientSession::default() }, sql);
+
+    let mut options = ExplainOptions::from(match stage {
+        Some(StageName::Ast) => Stage::Ast,
+        Some(StageName::Logical) => Stage::Logical,
+        Some(StageName::Optimized) | None => Stage::Optimized,
+        Some(StageName::Distributed) => Stage::Distributed,
+    });
+    (options.costs, options.io) = (costs, io);
+    let asking = Asking { job, id, cluster };
+    Ok(match question {
+        Question::Check => asking.record(Session::check).await,
+        Question::Rewrite => asking.record(Session::rewrite).await,
+        Question::Explain => asking.record(move |session, sql| session.explain(sql, options.clone())).await,
+        // By itself it takes no notice of the policy.
+        Question::Inspect => {
+            asking.record(|session, sql| internal::check_rights(session, sql).and_then(|()| session.inspect(sql))).await
+        }
+    })
+}
+
+struct Asking {
+    job: Job,
+    id: Option<Box<RawValue>>,
+    cluster: Option<String>,
+}
+
+impl Asking {
+    async fn record<T: Serialize + Send + 'static>(
+        &self,
+        ask: impl Fn(&Session, &str) -> Result<T, Error> + Clone + Send + Sync + 'static,
+    ) -> Response {
+        let sql = self.job.sql.clone();
+        let answer = self.ask(move |session| ask(&session, &sql).map_err(without_suggestion)).await;
+        http::json(&Record::new(self.id.as_deref(), answer))
+    }
+
+    async fn ask<T: Send + 'static>(
+        &self,
+        question: impl Fn(Session) -> Result<T, Error> + Clone + Send + Sync + 'static,
+    ) -> Result<T, Error> {
+        let job = &self.job;
+        job.caller.check(&job.policies)?;
+        let mut session = job.session().await?;
+        session.set_policy(job.policies.whole.clone());
+        internal::state_mut(&mut session).strict = true;
+        let destination = match &self.cluster {
+            Some(name) => named(job, name)?,
+            None if job.gateway.clusters.is_empty() => {
+                return job.gateway.offline.ask(job, &session, question).await.map_err(|stop| match stop {
+                    Stop::Refused(error) => *error,
+                    Stop::Unreachable(cause) => Error::new(Code::NoNodesAvailable.name(), cause),
+                });
+            }
+            None => destination(job, &session).await?,
+        };
+        for cluster in destination.clusters.iter().filter(|cluster| cluster.is_up()) {
+            match cluster.metadata.ask(job, &session, question.clone()).await {
+                Ok(answer) => return Ok(answer),
+                Err(Stop::Refused(error)) => return Err(*error),
+                Err(Stop::Unreachable(cause)) => cluster.mark_down(&cause),
+            }
+        }
+        Err(destination.all_down())
+    }
+}
+
+fn named(job: &Job, name: &str) -> Result<Destination, Error> {
+    let cluster = clusters_of(&open_routes(job)).find(|cluster| cluster.name == name).cloned();
+    let cluster = cluster.ok_or_else(|| {
+        Error::new(
+            Code::QueryRejected.name(),
+            format!("No route takes user {} to a cluster of that name", job.caller.user),
+        )
+    })?;
+    Ok(Destination { clusters: vec![cluster], transaction: None, victim: None })
+}

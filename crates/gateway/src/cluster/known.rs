@@ -1,0 +1,205 @@
+//! What has been read of one cluster's metadata, and when.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use plansight_base::Name;
+use plansight_catalog::{ListedCatalog, Lookup, Metadata, Routine, Table, TableName};
+use rpds::HashTrieMapSync;
+
+/// What is read in one go.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    /// With the server's version.
+    Functions,
+    Catalogs,
+    /// Whether it exists.
+    Schema(Name, Name),
+    Routines(Name, Name),
+    Table(TableName),
+}
+
+/// Something that a statement needs, and whether the metadata had it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Need {
+    pub(super) key: Key,
+    pub(super) is_found: bool,
+}
+
+pub(super) enum Reading {
+    Functions(Metadata),
+    Catalogs(Vec<ListedCatalog>),
+    Schema(bool),
+    Routines(Vec<Routine>),
+    Table(Option<Table>),
+}
+
+#[derive(Clone, Copy)]
+struct Stamp {
+    /// When the reading began.
+    as_of: Instant,
+    /// False if a statement changed some metadata meanwhile, so that only those who waited for it may use it.
+    is_lasting: bool,
+}
+
+/// A clone takes constant time.
+#[derive(Clone)]
+pub(super) struct Known {
+    pub(super) metadata: Metadata,
+    pub(super) connectors: Arc<HashMap<Name, String>>,
+    stamps: HashTrieMapSync<Key, Stamp>,
+    changed_at: Option<Instant>,
+}
+
+/// The tables of `system` and of each `information_schema` are built in.
+fn is_read(catalog: &str, schema: &str) -> bool {
+    catalog != "system" && schema != "information_schema"
+}
+
+impl Known {
+    pub(super) fn new() -> Self {
+        let mut metadata = Metadata::builtin();
+        // The cluster may have others under these names, or none.
+        ["tpch", "tpcds"].into_iter().for_each(|catalog| _ = metadata.drop_catalog(catalog));
+        Self { metadata, connectors: Arc::default(), stamps: HashTrieMapSync::new_sync(), changed_at: None }
+    }
+
+    pub(super) fn need(&self, lookup: Lookup) -> Option<Need> {
+        let (catalog, schema) = match &lookup {
+            Lookup::Catalog(catalog) => (catalog, ""),
+            Lookup::Schema(catalog, schema) | Lookup::Routines(catalog, schema) => (catalog, schema.as_str()),
+            Lookup::Table(name) => (&name.catalog, name.schema.as_str()),
+        };
+        if !self.metadata.has_catalog(catalog) {
+            return Some(Need { key: Key::Catalogs, is_found: false });
+        }
+        if !is_read(catalog, schema) {
+            return None;
+        }
+        let (is_found, key) = match lookup {
+            Lookup::Catalog(_) => return None,
+            Lookup::Schema(catalog, schema) => {
+                (self.metadata.has_schema(&catalog, &schema), Key::Schema(catalog, schema))
+            }
+            Lookup::Routines(catalog, schema) => (true, Key::Routines(catalog, schema)),
+            Lookup::Table(name) => (self.metadata.table(&name).is_some(), Key::Table(name)),
+        };
+        Some(Need { key, is_found })
+    }
+
+    /// Whether it was read at `since` or later, or was found less than `lifetime` ago.
+    ///
+    /// That something is missing is never taken from an earlier reading: another replica may just have made it.
+    pub(super) fn is_fresh(&self, need: &Need, since: Instant, lifetime: Duration) -> bool {
+        let is_fresh = |stamp: &Stamp| {
+            stamp.as_of >= since || (need.is_found && stamp.is_lasting && stamp.as_of.elapsed() < lifetime)
+        };
+        self.stamps.get(&need.key).is_some_and(is_fresh)
+    }
+
+    /// What `need` would be now.
+    pub(super) fn again(&self, need: &Need) -> Need {
+        let lookup = match need.key.clone() {
+            Key::Schema(catalog, schema) => Lookup::Schema(catalog, schema),
+            Key::Table(name) => Lookup::Table(name),
+            Key::Functions | Key::Catalogs | Key::Routines(..) => return need.clone(),
+        };
+        self.need(lookup).unwrap_or_else(|| need.clone())
+    }
+
+    pub(super) fn store(&mut self, key: Key, reading: Reading, as_of: Instant) {
+        // A reading that began earlier may end later.
+        if self.stamps.get(&key).is_some_and(|stamp| stamp.as_of > as_of) {
+            return;
+        }
+        match (&key, reading) {
+            (_, Reading::Functions(functions)) => self.metadata.merge(functions),
+            (_, Reading::Catalogs(catalogs)) => self.set_catalogs(catalogs),
+            (Key::Schema(catalog, _) | Key::Routines(catalog, _) | Key::Table(TableName { catalog, .. }), _)
+                if !self.metadata.has_catalog(catalog) =>
+            {
+                return;
+            }
+            (Key::Schema(catalog, schema), Reading::Schema(true)) => self.metadata.put_schema(catalog, schema),
+            (Key::Schema(catalog, schema), _) => self.drop_schema(catalog, schema),
+            (Key::Routines(catalog, schema), Reading::Routines(routines)) => {
+                let old: Vec<_> = self.metadata.routines_in(catalog, schema).cloned().collect();
+                old.iter().for_each(|routine| _ = self.metadata.drop_routine(&routine.name, &routine.parameters));
+                routines.into_iter().for_each(|routine| self.metadata.put_routine(routine));
+            }
+            (_, Reading::Table(Some(table))) => self.metadata.put_table(table),
+            (Key::Table(name), _) => _ = self.metadata.drop_table(name),
+            (Key::Functions | Key::Catalogs | Key::Routines(..), _) => {}
+        }
+        let is_lasting = key == Key::Functions || self.changed_at.is_none_or(|changed_at| changed_at < as_of);
+        self.stamps.insert_mut(key, Stamp { as_of, is_lasting });
+    }
+
+    /// `name` is that of a catalog, a schema or a table.
+    pub(super) fn forget(&mut self, name: &[Name]) {
+        self.changed_at = Some(Instant::now());
+        match name {
+            [catalog, schema, ..] if !is_read(catalog, schema) => {}
+            [catalog, schema, table] => self.forget_table(TableName::new(catalog, schema, table)),
+            [catalog, schema] => {
+                self.drop_schema(catalog, schema);
+                self.stamps.remove_mut(&Key::Schema(catalog.clone(), schema.clone()));
+                self.stamps.remove_mut(&Key::Routines(catalog.clone(), schema.clone()));
+            }
+            _ => {
+                name.iter().filter(|catalog| is_read(catalog, "")).for_each(|catalog| self.drop_catalog(catalog));
+                self.stamps.remove_mut(&Key::Catalogs);
+            }
+        }
+    }
+
+    /// Lets go of what nobody has used for so long.
+    pub(super) fn expire(&mut self, age: Duration) {
+        for (key, _) in self.stamps.clone().iter().filter(|(_, stamp)| stamp.as_of.elapsed() > age) {
+            match key {
+                Key::Table(name) => self.forget_table(name.clone()),
+                key => _ = self.stamps.remove_mut(key),
+            }
+        }
+    }
+
+    fn forget_table(&mut self, name: TableName) {
+        self.metadata.drop_table(&name);
+        self.stamps.remove_mut(&Key::Table(name));
+    }
+
+    fn set_catalogs(&mut self, catalogs: Vec<ListedCatalog>) {
+        let connectors: HashMap<_, _> =
+            catalogs.into_iter().map(|it| (it.name, it.connector.unwrap_or_default())).collect();
+        let old = std::mem::replace(&mut self.connectors, Arc::new(connectors));
+        let new = self.connectors.clone();
+        old.keys()
+            .filter(|name| !new.contains_key(*name) && is_read(name, ""))
+            .for_each(|name| self.drop_catalog(name));
+        new.keys().for_each(|name| self.metadata.put_catalog(name));
+    }
+
+    fn drop_catalog(&mut self, catalog: &str) {
+        self.metadata.drop_catalog(catalog);
+        self.unstamp(|other, _| other == catalog);
+    }
+
+    fn drop_schema(&mut self, catalog: &str, schema: &str) {
+        if self.metadata.drop_schema(catalog, schema) {
+            self.unstamp(|one, other| one == catalog && other == schema);
+        }
+    }
+
+    fn unstamp(&mut self, is_inside: impl Fn(&str, &str) -> bool) {
+        for key in self.stamps.clone().keys() {
+            if let Key::Schema(catalog, schema)
+            | Key::Routines(catalog, schema)
+            | Key::Table(TableName { catalog, schema, .. }) = key
+                && is_inside(catalog, schema)
+            {
+                self.stamps.remove_mut(key);
+            }
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Compiles against a cluster's metadata, and loads what is missing.
+//!
+//! The compiler does no I/O. It notes what it looks up, and runs again once all of that is fresh.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, RwLock};
+use std::time::{Duration, Instant};
+
+use futures_util::future::try_join_all;
+use plansight::{Error, Session, internal};
+use plansight_base::{Code, Name};
+use plansight_catalog::{Lookup, Lookups, Metadata};
+use plansight_client::Reader;
+use plansight_config::File;
+use tokio::sync::Semaphore;
+
+use super::known::{Key, Known, Need, Reading};
+use crate::config::{ClusterKeys, Config};
+use crate::job::{Job, Stop};
+use crate::survey::Survey;
+use crate::{notice, unpoisoned};
+
+const CONCURRENT_READINGS: usize = 8;
+/// How many of a statement's tables are read before it is known that the first of them exists.
+const MOST_READ_AHEAD: usize = 64;
+
+pub(crate) enum MetadataSource {
+    Fixed(Metadata),
+    Live(Arc<MetadataCache>),
+}
+
+pub(crate) struct MetadataCache {
+    cluster: String,
+    reader: Arc<Reader>,
+    lifetime: Duration,
+    known: RwLock<Known>,
+    /// Whoever holds one of these is reading that key.
+    flights: Mutex<HashMap<Key, Arc<tokio::sync::Mutex<()>>>>,
+    readings: Arc<Semaphore>,
+}
+
+impl MetadataSource {
+    /// Files of DDL and snapshots, over the built-in catalogs.
+    pub(crate) fn of_files(paths: &[PathBuf], config: &Config) -> Result<Self, String> {
+        let files: Result<Vec<_>, _> = paths.iter().map(|path| File::read(config.path(path))).collect();
+        let files = files.map_err(|error| error.to_string())?;
+        let builder = files.iter().fold(Session::builder(), |builder, File { path, text }| {
+            let is_ddl = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
+            if is_ddl {
+                builder.ddl(&path.to_string_lossy(), text)
+            } else {
+                builder.snapshot(&path.to_string_lossy(), text)
+            }
+        });
+        let session = builder.build().map_err(|error| error.to_string())?;
+        Ok(Self::Fixed(internal::state(&session).metadata.clone()))
+    }
+
+    /// `question` may be asked several times. Only its last answer, which had all that it needed, comes back.
+    pub(crate) async fn ask<T, Q>(&self, job: &Job, session: &Session, question: Q) -> Result<T, Stop>
+    where
+        T: Send + 'static,
+        Q: Fn(Session) -> Result<T, Error> + Clone + Send + 'static,
+    {
+        match self {
+            Self::Fixed(metadata) => {
+                let session = with_metadata(session, metadata.clone());
+                Ok(job.compile(move || question(session)).await??)
+            }
+            Self::Live(cache) => cache.ask(job, session, question).await,
+        }
+    }
+
+    /// Each name is that of a catalog, a schema or a table.
+    pub(crate) fn forget(&self, names: &[Vec<Name>]) {
+        if let Self::Live(cache) = self {
+            names.iter().for_each(|name| unpoisoned(cache.known.write()).forget(name));
+        }
+    }
+
+    /// Keeps at hand what every statement needs, and lets go of what has expired.
+    pub(crate) fn tend(&self) {
+        let Self::Live(cache) = self else { return };
+        unpoisoned(cache.flights.lock()).retain(|_, flight| Arc::strong_count(flight) > 1);
+        unpoisoned(cache.known.write()).expire(cache.lifetime.max(Duration::from_secs(60)) * 2);
+        cache.refresh_ahead(&cache.known(), &basics());
+    }
+}
+
+fn with_metadata(session: &Session, metadata: Metadata) -> Session {
+    let mut session = session.clone();
+    internal::state_mut(&mut session).metadata = metadata;
+    session
+}
+
+fn basics() -> Vec<Need> {
+    [Key::Functions, Key::Catalogs].map(|key| Need { key, is_found: true }).into()
+}
+
+/// Whether newer metadata could make the error go away.
+fn may_be_outdated(error: &Error) -> bool {
+    ![Code::PermissionDenied, Code::QueryRejected, Code::SyntaxError].map(Code::name).contains(&error.name)
+}
+
+impl MetadataCache {
+    pub(super) fn new(reader: Arc<Reader>, keys: &ClusterKeys) -> Self {
+        Self {
+            cluster: keys.name.clone(),
+            reader,
+            lifetime: keys.metadata_seconds.duration(),
+            known: RwLock::new(Known::new()),
+            flights: Mutex::default(),
+            readings: Arc::new(Semaphore::new(CONCURRENT_READINGS)),
+        }
+    }
+
+    fn known(&self) -> Known {
+        unpoisoned(self.known.read()).clone()
+    }
+
+    async fn ask<T, Q>(self: &Arc<Self>, job: &Job, session: &Session, question: Q) -> Result<T, Stop>
+    where
+        T: Send + 'static,
+        Q: Fn(Session) -> Result<T, Error> + Clone + Send + 'static,
+    {
+        let (mut has_read_ahead, mut has_emptied) = (false, false);
+        loop {
+            let known = self.known();
+            let stale = |needs: &[Need], lifetime| {
+                needs
+                    .iter()
+                    .filter(|need| !known.is_fresh(need, job.started, lifetime))
+                    .cloned()
+                    .collect::<HashSet<_>>()
+            };
+            if self.load(job, stale(&basics(), self.lifetime), self.lifetime).await? {
+                continue;
+            }
+            let (lookups, question) = (Lookups::default(), question.clone());
+            let watched = with_metadata(session, known.metadata.watched(&lookups));
+            let answer = job.compile(move || question(watched)).await?;
+            let needs: Vec<_> = lookups.take().into_iter().filter_map(|lookup| known.need(lookup)).collect();
+
+            let mut missing = stale(&needs, self.lifetime);
+            // The compiler stops at the first table that it lacks.
+            if answer.is_err() && !missing.is_empty() && !std::mem::replace(&mut has_read_ahead, true) {
+                let tables = Survey::of(job, session).await?.tables.into_iter().take(MOST_READ_AHEAD);
+                missing.extend(stale(
+                    &Vec::from_iter(tables.filter_map(|name| known.need(Lookup::Table(name)))),
+                    self.lifetime,
+                ));
+            }
+            if self.load(job, missing, self.lifetime).await? {
+                continue;
+            }
+            match answer {
+                // Nobody looks up the tables that are said to be in the way.
+                Err(error)
+                    if error.name == Code::SchemaNotEmpty.name() && !std::mem::replace(&mut has_emptied, true) =>
+                {
+                    for need in needs {
+                        if let Key::Schema(catalog, schema) = need.key {
+                            unpoisoned(self.known.write()).forget(&[catalog, schema]);
+                        }
+                    }
+                }
+                // No error rests on metadata from before the statement came.
+                Err(error) if may_be_outdated(&error) => {
+                    if !self.load(job, stale(&needs, Duration::ZERO), Duration::ZERO).await? {
+                        return Err(error.into());
+                    }
+                }
+                answer => {
+                    self.refresh_ahead(&known, &needs);
+                    return Ok(answer?);
+                }
+            }
+        }
+    }
+
+    /// Says whether there was anything to load.
+    async fn load(self: &Arc<Self>, job: &Job, needs: HashSet<Need>, lifetime: Duration) -> Result<bool, Stop> {
+        if needs.is_empty() {
+            return Ok(false);
+        }
+        let all = try_join_all(needs.into_iter().map(|need| self.clone().load_one(need, job.started, lifetime)));
+        let refusal = |reason: &str| {
+            let message =
+                format!("The statement cannot be checked: the metadata of cluster '{}' {reason}", self.cluster);
+            Error::new(Code::CatalogNotAvailable.name(), message).into()
+        };
+        match tokio::time::timeout_at(job.deadline, all).await {
+            Ok(Ok(_)) => Ok(true),
+            Ok(Err(plansight_client::Error::Unreachable { cause, .. })) => Err(Stop::Unreachable(cause)),
+            // The cause may name what this user must not know of.
+            Ok(Err(_)) => Err(refusal("cannot be read; the gateway's log says why")),
+            Err(_) => Err(refusal("is slow to come; try again")),
+        }
+    }
+
+    async fn load_one(self: Arc<Self>, need: Need, since: Instant, lifetime: Duration) -> plansight_client::Result<()> {
+        let flight = self.flight(&need.key).lock_owned().await;
+        let known = self.known();
+        if known.is_fresh(&known.again(&need), since, lifetime) {
+            return Ok(());
+        }
+        let permit = self.readings.clone().acquire_owned().await;
+        // It goes on if its caller gives up, so that the next try finds it done.
+        let reading = tokio::task::spawn_blocking(move || {
+            let (_held, as_of) = ((flight, permit), Instant::now());
+            let reading = self.read(&need.key, &known).inspect_err(|error| {
+                notice(&format!("error: cannot read {} of cluster '{}': {error}", described(&need.key), self.cluster));
+            })?;
+            unpoisoned(self.known.write()).store(need.key, reading, as_of);
+            Ok(())
+        });
+        reading.await.unwrap_or_else(|_| Err(plansight_client::Error::Protocol("the reading failed".to_owned())))
+    }
+
+    /// Reads again in the background what is in use and past half its life, so that nobody waits for it later.
+    fn refresh_ahead(self: &Arc<Self>, known: &Known, needs: &[Need]) {
+        let (now, half) = (Instant::now(), self.lifetime / 2);
+        for need in needs.iter().filter(|need| need.is_found && !known.is_fresh(need, now, half)) {
+            if self.flight(&need.key).try_lock().is_ok() {
+                tokio::spawn(self.clone().load_one(need.clone(), now, half));
+            }
+        }
+    }
+
+    fn flight(&self, key: &Key) -> Arc<tokio::sync::Mutex<()>> {
+        unpoisoned(self.flights.lock()).entry(key.clone()).or_default().clone()
+    }
+
+    fn read(&self, key: &Key, known: &Known) -> plansight_client::Result<Reading> {
+        Ok(match key {
+            Key::Functions => Reading::Functions(self.reader.functions()?.into()),
+            Key::Catalogs => Reading::Catalogs(self.reader.catalogs()?),
+            Key::Schema(catalog, schema) => Reading::Schema(self.reader.has_schema(catalog, schema)?),
+            Key::Routines(catalog, schema) => Reading::Routines(self.reader.routines(catalog, schema)?),
+            Key::Table(name) => {
+                Reading::Table(self.reader.table(known.connectors.get(&name.catalog).map_or("", String::as_str), name)?)
+            }
+        })
+    }
+}
+
+fn described(key: &Key) -> String {
+    match key {
+        Key::Functions => "the functions".to_owned(),
+        Key::Catalogs => "the catalogs".to_owned(),
+        Key::Schema(catalog, schema) => format!("the schema {catalog}.{schema}"),
+        Key::Routines(catalog, schema) => format!("the functions in {catalog}.{schema}"),
+        Key::Table(name) => format!("the table {name}"),
+    }
+}

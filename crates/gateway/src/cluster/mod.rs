@@ -1,0 +1,187 @@
+//! One cluster: how it is reached, and whether it is up.
+
+mod known;
+pub(crate) mod metadata;
+
+use std::error::Error as _;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
+use hyper::header::{self, HeaderValue};
+use hyper::{HeaderMap, Method, StatusCode};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use plansight_client::{ConnectOptions, Credentials, Flavor, Origin, Reader};
+use serde::Deserialize;
+use tokio::time::timeout;
+
+use self::metadata::{MetadataCache, MetadataSource};
+use crate::config::{ClusterKeys, Config};
+use crate::{notice, tls};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A busy coordinator may miss one check.
+const FAILURES_UNTIL_DOWN: u8 = 3;
+
+pub(crate) struct Cluster {
+    pub(crate) name: String,
+    pub(crate) flavor: Flavor,
+    pub(crate) enforces_rules: bool,
+    pub(crate) rules_token: Option<String>,
+    pub(crate) ui_url: Option<String>,
+    pub(crate) metadata: MetadataSource,
+    pub(crate) reader: Arc<Reader>,
+    pub(crate) health_interval: Duration,
+    /// Whether to ask for compressed pages.
+    pub(crate) compresses: bool,
+    origin: Origin,
+    authorization: Option<HeaderValue>,
+    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    patience: Duration,
+    failures: AtomicU8,
+}
+
+/// A request that got no answer. `cause` holds no part of the request.
+pub(crate) struct Unanswered {
+    /// False if the cluster cannot have seen it.
+    pub(crate) may_have_arrived: bool,
+    /// Whether nothing listens there, so that the coordinator's queries are gone with it.
+    pub(crate) is_refused: bool,
+    pub(crate) cause: String,
+}
+
+impl Cluster {
+    pub(crate) fn new(keys: &ClusterKeys, config: &Config) -> Result<Self, String> {
+        Self::open(keys, config).map_err(|problem| format!("cluster '{}': {problem}", keys.name))
+    }
+
+    fn open(keys: &ClusterKeys, config: &Config) -> Result<Self, String> {
+        let (password, token) = (config.secret(&keys.password)?, config.secret(&keys.token)?);
+        let options = ConnectOptions {
+            flavor: keys.protocol,
+            credentials: password.map(Credentials::Password).or(token.map(Credentials::Token)),
+            truststore: keys.truststore.as_ref().map(|path| config.path(path)),
+            timeout: config.gateway.limits.cluster_seconds.duration(),
+            retry_delay: Duration::from_millis(5),
+            ..ConnectOptions::new(&keys.url, &keys.user)
+        };
+        let origin = Origin::of_server(&keys.url).map_err(|error| error.to_string())?;
+        let client = plansight_client::Client::new(&options).map_err(|error| error.to_string())?;
+        let reader = Arc::new(Reader::new(client, keys.statistics));
+
+        let mut connector = HttpConnector::new();
+        connector.enforce_http(false);
+        connector.set_nodelay(true);
+        connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let secure = HttpsConnectorBuilder::new().with_tls_config(tls::client(options.truststore.as_deref())?);
+        // Trino closes a connection after 200 idle seconds, and load balancers often after 60.
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(Duration::from_secs(30))
+            .http1_max_buf_size(4 << 20)
+            .build(secure.https_or_http().enable_http1().wrap_connector(connector));
+        Ok(Self {
+            name: keys.name.clone(),
+            flavor: keys.protocol,
+            enforces_rules: keys.enforces_rules,
+            rules_token: config.secret(&keys.rules_token)?,
+            ui_url: keys.ui_url.as_ref().map(|url| url.trim_end_matches('/').to_owned()),
+            metadata: match &keys.metadata[..] {
+                [] => MetadataSource::Live(Arc::new(MetadataCache::new(reader.clone(), keys))),
+                files => MetadataSource::of_files(files, config)?,
+            },
+            reader,
+            health_interval: keys.health_seconds.duration(),
+            compresses: keys.compress.unwrap_or(!origin.is_loopback()),
+            authorization: options.headers(&origin).map_err(|error| error.to_string())?.remove(header::AUTHORIZATION),
+            origin,
+            client,
+            patience: options.timeout,
+            failures: AtomicU8::new(0),
+        })
+    }
+
+    /// `path` starts with a slash, and may have a query.
+    pub(crate) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        mut headers: HeaderMap,
+        body: Bytes,
+    ) -> Result<hyper::Response<Incoming>, Unanswered> {
+        let unsent = |cause: &str| Unanswered { may_have_arrived: false, is_refused: false, cause: cause.to_owned() };
+        let request = hyper::Request::builder().method(method).uri(format!("{}{path}", self.origin));
+        let mut request = request.body(Full::new(body)).map_err(|_| unsent("its link is malformed"))?;
+        headers.extend(self.authorization.clone().map(|value| (header::AUTHORIZATION, value)));
+        *request.headers_mut() = headers;
+        match timeout(self.patience, self.client.request(request)).await {
+            Ok(Ok(response)) => Ok(response),
+            Ok(Err(error)) => {
+                let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
+                let kind = cause.and_then(|cause| cause.downcast_ref()).map(std::io::Error::kind);
+                let is_refused = kind == Some(std::io::ErrorKind::ConnectionRefused);
+                let cause = cause.map_or_else(|| error.to_string(), ToString::to_string);
+                if error.is_connect() {
+                    self.mark_down(&cause);
+                }
+                Err(Unanswered { may_have_arrived: !error.is_connect(), is_refused, cause })
+            }
+            Err(_) => Err(Unanswered {
+                may_have_arrived: true,
+                is_refused: false,
+                cause: format!("no answer within {:?}", self.patience),
+            }),
+        }
+    }
+
+    /// A cluster counts as up until it has been found down.
+    pub(crate) fn is_up(&self) -> bool {
+        self.failures.load(Ordering::Relaxed) < FAILURES_UNTIL_DOWN
+    }
+
+    pub(crate) fn mark_down(&self, cause: &str) {
+        if self.failures.swap(FAILURES_UNTIL_DOWN, Ordering::Relaxed) < FAILURES_UNTIL_DOWN {
+            notice(&format!("cluster '{}' is down: {cause}", self.name));
+        }
+    }
+
+    /// Says whether this check passed.
+    pub(crate) async fn check_health(&self) -> bool {
+        match timeout(CONNECT_TIMEOUT, self.probe())
+            .await
+            .unwrap_or_else(|_| Err("its health check timed out".to_owned()))
+        {
+            Ok(()) if self.failures.swap(0, Ordering::Relaxed) >= FAILURES_UNTIL_DOWN => {
+                notice(&format!("cluster '{}' is up", self.name))
+            }
+            Ok(()) => {}
+            Err(cause) if self.failures.load(Ordering::Relaxed) + 1 >= FAILURES_UNTIL_DOWN => self.mark_down(&cause),
+            Err(_) => _ = self.failures.fetch_add(1, Ordering::Relaxed),
+        }
+        self.failures.load(Ordering::Relaxed) == 0
+    }
+
+    async fn probe(&self) -> Result<(), String> {
+        #[derive(Deserialize)]
+        struct Info {
+            starting: bool,
+        }
+        let response =
+            self.send(Method::GET, "/v1/info", HeaderMap::new(), Bytes::new()).await.map_err(|error| error.cause)?;
+        if response.status() != StatusCode::OK {
+            return Err(format!("its health check gives HTTP {}", response.status()));
+        }
+        let body = Limited::new(response.into_body(), 1 << 16).collect().await.map_err(|error| error.to_string())?;
+        match serde_json::from_slice(&body.to_bytes()) {
+            Ok(Info { starting: false }) => Ok(()),
+            Ok(Info { starting: true }) => Err("it is starting".to_owned()),
+            Err(_) => Err("it does not answer as Trino does".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The tables `[gateway]`, `[[clusters]]` and `[[routes]]`. docs/gateway.md describes each key.
+
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use plansight_client::Flavor;
+
+use serde::Deserialize;
+
+use super::Secret;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct GatewayKeys {
+    pub(crate) listen: Option<String>,
+    pub(crate) public_url: Option<String>,
+    pub(crate) secret: Option<Secret>,
+    pub(crate) previous_secret: Option<Secret>,
+    pub(crate) observe: bool,
+    pub(crate) trust_user_header: bool,
+    pub(crate) password_file: Option<PathBuf>,
+    pub(crate) metadata: Vec<PathBuf>,
+    pub(crate) tls: Option<TlsKeys>,
+    pub(crate) jwt: Option<JwtKeys>,
+    pub(crate) audit: Option<AuditKeys>,
+    pub(crate) limits: Limits,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TlsKeys {
+    pub(crate) certificate: PathBuf,
+    pub(crate) key: PathBuf,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct JwtKeys {
+    pub(crate) key_file: Option<PathBuf>,
+    pub(crate) keys_url: Option<String>,
+    pub(crate) secret: Option<Secret>,
+    pub(crate) issuer: Option<String>,
+    pub(crate) audience: Option<String>,
+    pub(crate) principal_field: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AuditKeys {
+    pub(crate) file: PathBuf,
+    #[serde(default)]
+    pub(crate) sync: bool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Limits {
+    pub(crate) body_bytes: NonZeroU32,
+    pub(crate) header_bytes: NonZeroU32,
+    pub(crate) connections: NonZeroU16,
+    pub(crate) compilations: Option<NonZeroU16>,
+    pub(crate) client_seconds: Seconds,
+    pub(crate) check_seconds: Seconds,
+    pub(crate) cluster_seconds: Seconds,
+    pub(crate) shutdown_seconds: Seconds,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            // Trino takes a million characters, and 2 MB of headers.
+            body_bytes: const { NonZeroU32::new(4 << 20).unwrap() },
+            header_bytes: const { NonZeroU32::new(2 << 20).unwrap() },
+            connections: const { NonZeroU16::new(4096).unwrap() },
+            compilations: None,
+            client_seconds: Seconds::of(120),
+            // Trino's clients give up on a request after 30 seconds.
+            check_seconds: Seconds::of(25),
+            cluster_seconds: Seconds::of(120),
+            shutdown_seconds: Seconds::of(30),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Seconds(NonZeroU32);
+
+impl Seconds {
+    const fn of(seconds: u32) -> Self {
+        Self(NonZeroU32::new(seconds).unwrap())
+    }
+
+    pub(crate) fn duration(self) -> Duration {
+        Duration::from_secs(self.0.get().into())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ClusterKeys {
+    pub(crate) name: String,
+    pub(crate) url: String,
+    pub(crate) protocol: Flavor,
+    pub(crate) enforces_rules: bool,
+    pub(crate) rules_token: Option<Secret>,
+    pub(crate) user: String,
+    pub(crate) password: Option<Secret>,
+    pub(crate) token: Option<Secret>,
+    pub(crate) truststore: Option<PathBuf>,
+    pub(crate) compress: Option<bool>,
+    pub(crate) ui_url: Option<String>,
+    pub(crate) metadata: Vec<PathBuf>,
+    pub(crate) metadata_seconds: Seconds,
+    pub(crate) statistics: bool,
+    pub(crate) health_seconds: Seconds,
+}
+
+impl ClusterKeys {
+    pub(super) fn at(url: &str) -> Self {
+        Self { name: "default".to_owned(), url: url.to_owned(), ..Self::default() }
+    }
+}
+
+impl Default for ClusterKeys {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            url: String::new(),
+            protocol: Flavor::Trino,
+            enforces_rules: false,
+            rules_token: None,
+            user: "plansight".to_owned(),
+            password: None,
+            token: None,
+            truststore: None,
+            compress: None,
+            ui_url: None,
+            metadata: Vec::new(),
+            metadata_seconds: Seconds::of(300),
+            statistics: true,
+            health_seconds: Seconds::of(2),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct RouteKeys {
+    pub(crate) users: Option<Vec<String>>,
+    pub(crate) groups: Option<Vec<String>>,
+    pub(crate) sources: Option<Vec<String>>,
+    pub(crate) catalogs: Option<Vec<String>>,
+    pub(crate) min_bytes: Option<u64>,
+    pub(crate) min_rows: Option<u64>,
+    pub(crate) matches_unknown_cost: bool,
+    pub(crate) clusters: Vec<String>,
+}

@@ -1,0 +1,131 @@
+//! The gateway's settings: those of `plansight.toml`, with the command line's laid over them.
+
+mod keys;
+mod secret;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use plansight_base::Position;
+use plansight_config::{File, PolicyFiles};
+use serde::Deserialize;
+use toml::Spanned;
+
+pub(crate) use self::keys::*;
+pub(crate) use self::secret::Secret;
+
+/// What the command line can say.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub listen: Option<String>,
+    /// The one cluster, in place of those of the configuration.
+    pub server: Option<String>,
+    pub policy: PolicyFiles,
+    pub metadata: Vec<PathBuf>,
+    pub view_owner: Option<String>,
+    pub audit_log: Option<PathBuf>,
+    pub observe: bool,
+    pub trust_user_header: bool,
+}
+
+pub(crate) struct Config {
+    pub(crate) gateway: GatewayKeys,
+    pub(crate) clusters: Vec<ClusterKeys>,
+    pub(crate) routes: Vec<RouteKeys>,
+    /// What paths are relative to.
+    folder: PathBuf,
+}
+
+/// The policy's reader has checked the version, and the other keys at this level.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Document {
+    gateway: GatewayKeys,
+    clusters: Vec<Spanned<ClusterKeys>>,
+    routes: Vec<Spanned<RouteKeys>>,
+}
+
+impl Config {
+    pub(crate) fn new(options: &Options, file: Option<&File>) -> Result<Self, String> {
+        let Document { mut gateway, clusters, routes } = file.map(Document::read).transpose()?.unwrap_or_default();
+        let mut clusters: Vec<_> = clusters.into_iter().map(Spanned::into_inner).collect();
+        let mut routes: Vec<_> = routes.into_iter().map(Spanned::into_inner).collect();
+        let absolute =
+            |path: &PathBuf| std::path::absolute(path).map_err(|error| format!("{}: {error}", path.display()));
+
+        if !options.metadata.is_empty() {
+            gateway.metadata = options.metadata.iter().map(absolute).collect::<Result<_, _>>()?;
+        }
+        if let Some(url) = &options.server {
+            (clusters, routes) = (vec![ClusterKeys::at(url)], Vec::new());
+        }
+        for cluster in clusters.iter_mut().filter(|cluster| cluster.metadata.is_empty()) {
+            cluster.metadata.clone_from(&gateway.metadata);
+        }
+        if let ([only], []) = (&clusters[..], &routes[..]) {
+            routes.push(RouteKeys { clusters: vec![only.name.clone()], ..RouteKeys::default() });
+        }
+        if let Some(path) = &options.audit_log {
+            let file = if path == Path::new("-") { path.clone() } else { absolute(path)? };
+            gateway.audit = Some(AuditKeys { file, sync: gateway.audit.is_some_and(|audit| audit.sync) });
+        }
+        gateway.listen = options.listen.clone().or(gateway.listen);
+        gateway.observe |= options.observe;
+        gateway.trust_user_header |= options.trust_user_header;
+        let folder = file.and_then(|file| file.path.parent()).unwrap_or(Path::new("")).to_owned();
+        Ok(Self { gateway, clusters, routes, folder })
+    }
+
+    pub(crate) fn path(&self, written: &Path) -> PathBuf {
+        self.folder.join(written)
+    }
+
+    pub(crate) fn secret(&self, secret: &Option<Secret>) -> Result<Option<String>, String> {
+        secret.as_ref().map(|secret| secret.read(&self.folder)).transpose()
+    }
+}
+
+impl Document {
+    fn read(file: &File) -> Result<Self, String> {
+        let fault = |offset: usize, message: &str| {
+            let Position { line, column } = Position::of(&file.text, offset as u32);
+            format!("{}:{line}:{column}: {message}", file.path.display())
+        };
+        let document: Self = toml::from_str(&file.text)
+            .map_err(|error| fault(error.span().unwrap_or_default().start, error.message()))?;
+        document.check().map_err(|(offset, message)| fault(offset, &message))?;
+        Ok(document)
+    }
+
+    /// An error has the offset of the table at fault.
+    fn check(&self) -> Result<(), (usize, String)> {
+        let mut names = HashSet::new();
+        for cluster in &self.clusters {
+            let ClusterKeys { name, password, token, .. } = cluster.get_ref();
+            let is_word = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+            let problem = match name {
+                _ if name.is_empty() || !name.bytes().all(is_word) => {
+                    "a cluster's name has only letters, digits, - and _"
+                }
+                _ if !names.insert(name) => "another cluster has this name",
+                _ if password.is_some() && token.is_some() => "a cluster takes a password or a token, not both",
+                _ if names.len() > 1 && self.routes.is_empty() => {
+                    "several clusters need [[routes]] to say who goes where"
+                }
+                _ => continue,
+            };
+            return Err((cluster.span().start, problem.to_owned()));
+        }
+        for route in &self.routes {
+            let problem = match route.get_ref().clusters.iter().find(|name| !names.contains(name)) {
+                Some(name) => format!("no cluster is named '{}'", name.escape_debug()),
+                None if route.get_ref().clusters.is_empty() => {
+                    "a route needs at least one name in `clusters`".to_owned()
+                }
+                None => continue,
+            };
+            return Err((route.span().start, problem));
+        }
+        Ok(())
+    }
+}

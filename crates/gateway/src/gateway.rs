@@ -1,0 +1,169 @@
+//! All that the requests of one process share.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hyper::http::uri::Authority;
+use hyper::{HeaderMap, header};
+use plansight_client::Origin;
+use ring::rand::SystemRandom;
+use tokio::sync::Semaphore;
+use tokio_rustls::TlsAcceptor;
+
+use crate::audit::{AuditLog, Event, Outcome};
+use crate::cluster::Cluster;
+use crate::cluster::metadata::MetadataSource;
+use crate::config::{Config, Limits, Options};
+use crate::http::Rejection;
+use crate::identity::Authentication;
+use crate::metrics::Metrics;
+use crate::policies::Policies;
+use crate::protocol::ticket::{Signer, Ticket};
+use crate::routing::Route;
+use crate::watched::{Reload, Watched};
+use crate::{notice, tls};
+
+const SECRET_VARIABLE: &str = "PLANSIGHT_SECRET";
+
+pub(crate) struct Gateway {
+    pub(crate) policies: Watched<Policies>,
+    pub(crate) authentication: Authentication,
+    pub(crate) tls: Option<Watched<TlsAcceptor>>,
+    pub(crate) clusters: Vec<Arc<Cluster>>,
+    pub(crate) routes: Vec<Route>,
+    /// What the API answers from when there is no cluster.
+    pub(crate) offline: MetadataSource,
+    pub(crate) signer: Signer,
+    pub(crate) audit: Option<Arc<AuditLog>>,
+    pub(crate) metrics: Metrics,
+    pub(crate) limits: Limits,
+    pub(crate) compilations: Arc<Semaphore>,
+    pub(crate) observes: bool,
+    pub(crate) view_owner: Option<String>,
+    public_url: Option<String>,
+    /// Keeps the ids of replicas apart.
+    instance: String,
+    submitted: AtomicU64,
+}
+
+impl Gateway {
+    pub(crate) fn new(options: &Options, config: Config, address: SocketAddr) -> Result<Self, String> {
+        let keys = &config.gateway;
+        let authentication = Authentication::new(&config)?;
+        let public_url = keys.public_url.as_ref().map(|url| url.trim_end_matches('/').to_owned());
+        let public = public_url
+            .as_deref()
+            .map(|url| Origin::of_url(url).ok_or("public_url must be an http or https URL"))
+            .transpose()?;
+        let is_local = address.ip().is_loopback() && public.as_ref().is_none_or(Origin::is_loopback);
+        let is_secure = keys.tls.is_some() || public.is_some_and(|origin| origin.is_secure());
+        check_exposure(authentication.is_required(), keys.trust_user_header, is_local, is_secure)?;
+
+        let secret = config.secret(&keys.secret)?.or_else(|| std::env::var(SECRET_VARIABLE).ok());
+        if secret.is_none() && !config.clusters.is_empty() {
+            notice(&format!(
+                "warning: without {SECRET_VARIABLE}, a restart or another replica cannot go on with running queries"
+            ));
+        }
+        let clusters = config.clusters.iter().map(|keys| Cluster::new(keys, &config).map(Arc::new));
+        let clusters = clusters.collect::<Result<Vec<_>, _>>()?;
+        let audit = keys
+            .audit
+            .as_ref()
+            .map(|audit| AuditLog::open((audit.file != Path::new("-")).then(|| config.path(&audit.file)), audit.sync));
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let instance: [u8; 4] = ring::rand::generate(&SystemRandom::new()).map_err(|_| "no random numbers")?.expose();
+        Ok(Self {
+            policies: Policies::watch(options.policy.clone())?,
+            authentication,
+            tls: keys
+                .tls
+                .as_ref()
+                .map(|tls| tls::acceptor(config.path(&tls.certificate), config.path(&tls.key)))
+                .transpose()?,
+            offline: MetadataSource::of_files(if clusters.is_empty() { &keys.metadata } else { &[] }, &config)?,
+            signer: Signer::new(secret, config.secret(&keys.previous_secret)?)?,
+            audit: audit.transpose()?.map(Arc::new),
+            metrics: Metrics::new(),
+            limits: keys.limits,
+            // More than the cores, so that a few huge statements hold up no small one.
+            compilations: Arc::new(Semaphore::new(
+                keys.limits.compilations.map_or(4 * cores, |most| most.get().into()),
+            )),
+            observes: keys.observe,
+            view_owner: options.view_owner.clone(),
+            public_url,
+            instance: hex::encode(instance),
+            submitted: AtomicU64::new(0),
+            routes: config.routes.into_iter().map(|keys| Route::new(keys, &clusters)).collect(),
+            clusters,
+        })
+    }
+
+    pub(crate) fn cluster(&self, name: &str) -> Option<&Arc<Cluster>> {
+        self.clusters.iter().find(|cluster| cluster.name == name)
+    }
+
+    /// Shaped like a query id, which is what a client takes it for when its statement is refused.
+    pub(crate) fn next_id(&self) -> String {
+        let count = self.submitted.fetch_add(1, Ordering::Relaxed);
+        format!("{}_{count:05}_{}", jiff::Timestamp::now().strftime("%Y%m%d_%H%M%S"), self.instance)
+    }
+
+    /// What the links in an answer to this request start with.
+    pub(crate) fn base_url(&self, headers: &HeaderMap) -> Result<String, Rejection> {
+        if let Some(url) = &self.public_url {
+            return Ok(url.clone());
+        }
+        let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let host = host.ok_or_else(|| Rejection::bad_request("The header Host is missing or malformed"))?;
+        Ok(format!("{}://{host}", if self.tls.is_some() { "https" } else { "http" }))
+    }
+
+    pub(crate) async fn log(&self, id: &str, event: &Event<'_>) -> io::Result<()> {
+        let Some(audit) = &self.audit else { return Ok(()) };
+        audit.write(id, event).await.inspect_err(|_| _ = self.metrics.audit_failures.inc())
+    }
+
+    /// Notes the end of a statement that went to a cluster.
+    pub(crate) async fn conclude(
+        &self,
+        ticket: &Ticket,
+        query_id: Option<&str>,
+        outcome: Outcome,
+        error: Option<&str>,
+    ) {
+        self.cluster(&ticket.cluster).inspect(|cluster| cluster.metadata.forget(&ticket.changes));
+        self.metrics.outcome(outcome, &ticket.cluster);
+        // It has run, so its answer is no longer withheld.
+        let _ = self.log(&ticket.id, &Event::Outcome { cluster: &ticket.cluster, query_id, outcome, error }).await;
+    }
+
+    /// Blocks.
+    pub(crate) fn reload(&self, is_forced: bool) {
+        let own = [&self.policies as &dyn Reload].into_iter().chain(self.tls.iter().map(|tls| tls as &dyn Reload));
+        own.chain(self.authentication.watched())
+            .for_each(|file| self.metrics.file(file.what(), file.reload(is_forced)));
+    }
+}
+
+fn check_exposure(
+    authenticates: bool,
+    trusts_header: bool,
+    is_local: bool,
+    is_secure: bool,
+) -> Result<(), &'static str> {
+    match (authenticates, trusts_header) {
+        (true, true) => Err("the user's header cannot be trusted alone when passwords or tokens are configured"),
+        (true, false) if !is_local && !is_secure => Err(
+            "passwords and tokens would travel in the clear: add [gateway.tls], or the https public_url of a proxy in front",
+        ),
+        (false, false) if !is_local => Err(
+            "beyond loopback, anyone could name any user: configure password_file or [gateway.jwt], or pass --trust-user-header",
+        ),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,148 @@
+//! Who is calling, and as whom they may act.
+
+mod jwt;
+mod passwords;
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hyper::HeaderMap;
+use plansight::{Error, internal};
+use plansight_base::Code;
+use plansight_client::Flavor;
+use tokio::sync::Semaphore;
+
+use self::jwt::Tokens;
+use self::passwords::Passwords;
+use crate::config::Config;
+use crate::http::{Rejection, credentials, header_value};
+use crate::policies::Policies;
+use crate::protocol::session::single;
+use crate::watched::{Reload, Watched};
+
+const BASIC: &str = r#"Basic realm="Trino""#;
+const BEARER: &str = r#"Bearer realm="Trino", token_type="JWT""#;
+
+/// With neither passwords nor tokens, a caller is whoever their headers say.
+pub(crate) struct Authentication {
+    passwords: Option<Watched<Passwords>>,
+    tokens: Option<Watched<Tokens>>,
+    /// Hashing is slow on purpose, and wrong passwords must not take every core.
+    hashing: Arc<Semaphore>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Caller {
+    /// Who has logged in.
+    pub(crate) principal: String,
+    /// The session's user before any SET SESSION AUTHORIZATION.
+    pub(crate) original: String,
+    pub(crate) user: String,
+    is_authenticated: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Expiry {
+    Checked,
+    /// A query may outlast the token that started it.
+    Ignored,
+}
+
+impl Authentication {
+    pub(crate) fn new(config: &Config) -> Result<Self, String> {
+        let keys = &config.gateway;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Ok(Self {
+            passwords: keys.password_file.as_ref().map(|path| Passwords::watch(config.path(path))).transpose()?,
+            tokens: keys.jwt.as_ref().map(|keys| Tokens::watch(keys, config)).transpose()?,
+            hashing: Arc::new(Semaphore::new(cores.div_ceil(2))),
+        })
+    }
+
+    pub(crate) fn is_required(&self) -> bool {
+        self.passwords.is_some() || self.tokens.is_some()
+    }
+
+    pub(crate) fn watched(&self) -> impl Iterator<Item = &dyn Reload> {
+        let passwords = self.passwords.iter().map(|it| it as &dyn Reload);
+        passwords.chain(self.tokens.iter().map(|it| it as &dyn Reload))
+    }
+
+    /// `user` takes the place of the header of that name.
+    pub(crate) async fn caller(
+        &self,
+        headers: &HeaderMap,
+        flavor: Flavor,
+        user: Option<String>,
+    ) -> Result<Caller, Rejection> {
+        let authenticated = self.principal(headers, Expiry::Checked).await?;
+        let named = single(headers, flavor, "user");
+        let (user, named) = match user {
+            Some(user) => (Some(user), named.filter(|_| authenticated.is_none())),
+            None => (named, None),
+        };
+        let original = single(headers, flavor, "original-user").or(named).or(user.clone()).or(authenticated.clone());
+        let original =
+            original.ok_or_else(|| Rejection::unauthorized("The header X-Trino-User is missing", vec![BASIC]))?;
+        let user = user.unwrap_or_else(|| original.clone());
+        // The cluster must read the very name that the policy is asked about.
+        if user.is_empty() || user.trim() != user || header_value(&user).is_none() {
+            return Err(Rejection::bad_request("The user's name cannot be sent in a header"));
+        }
+        let is_authenticated = authenticated.is_some();
+        Ok(Caller { principal: authenticated.unwrap_or_else(|| original.clone()), original, user, is_authenticated })
+    }
+
+    /// `None` if no authentication is required.
+    pub(crate) async fn principal(&self, headers: &HeaderMap, expiry: Expiry) -> Result<Option<String>, Rejection> {
+        let principal = match (&self.passwords, &self.tokens) {
+            (None, None) => return Ok(None),
+            (Some(passwords), _) if let Some(encoded) = credentials(headers, "Basic") => {
+                self.log_in(passwords.get(), encoded).await.ok_or("Access Denied: Invalid credentials".to_owned())
+            }
+            (_, Some(tokens)) if let Some(token) = credentials(headers, "Bearer") => {
+                tokens.get().principal(token, expiry)
+            }
+            _ => Err("Unauthorized".to_owned()),
+        };
+        let challenges = [self.passwords.as_ref().map(|_| BASIC), self.tokens.as_ref().map(|_| BEARER)];
+        principal
+            .map(Some)
+            .map_err(|message| Rejection::unauthorized(message, challenges.into_iter().flatten().collect()))
+    }
+
+    async fn log_in(&self, passwords: Arc<Passwords>, encoded: &str) -> Option<String> {
+        // Trino's clients send ISO 8859-1.
+        let pair: String = BASE64_STANDARD.decode(encoded).ok()?.into_iter().map(char::from).collect();
+        let (user, password) = pair.split_once(':').map(|(user, password)| (user.to_owned(), password.to_owned()))?;
+        if passwords.remembers(&user, &password) {
+            return Some(user);
+        }
+        let permit = self.hashing.clone().acquire_owned().await.ok()?;
+        let verify = move || {
+            let _permit = permit;
+            (passwords.remembers(&user, &password) || passwords.verify(&user, &password)).then_some(user)
+        };
+        tokio::task::spawn_blocking(verify).await.ok()?
+    }
+}
+
+impl Caller {
+    /// Checks each step from the principal to the user, as Trino does.
+    pub(crate) fn check(&self, policies: &Policies) -> Result<(), Error> {
+        let steps = [(&self.principal, &self.original), (&self.original, &self.user)];
+        let Some(rules) = policies.rules() else {
+            let Some((from, to)) = steps.into_iter().find(|(from, to)| from != to && self.is_authenticated) else {
+                return Ok(());
+            };
+            let message =
+                format!("Access Denied: User {from} cannot impersonate user {to}, since no access rules allow it");
+            return Err(Error::new(Code::PermissionDenied.name(), message));
+        };
+        let check = |(from, to): (&String, &String)| {
+            rules.check_principal(Some(&self.principal), to)?;
+            rules.check_impersonate(&policies.inner().identity(from), to)
+        };
+        steps.into_iter().try_for_each(check).map_err(|refusal| internal::error(*refusal))
+    }
+}

@@ -1,0 +1,49 @@
+//! Speaks Trino's client protocol, and sends each statement that the policy allows to a cluster. Internal to plansight.
+//!
+//! Start at [`Server::bind`]. `endpoints` lists the routes, and `proxy::submit` is the path of a statement.
+//!
+//! # Invariants
+//!
+//! - A statement reaches a cluster only after it has been judged and written to the audit log.
+//! - A cluster gets headers that were written anew from what was checked, never the client's own.
+//! - Requests go to configured clusters only. A follow-up goes only to a path that the cluster itself gave out.
+//! - All that a running query needs is in its signed links, so replicas share nothing but a secret.
+//! - Rows are never parsed or held: memory does not grow with a result.
+//! - No secret and no follow-up link reaches a log.
+
+mod admission;
+mod api;
+mod audit;
+mod cluster;
+mod config;
+mod endpoints;
+mod gateway;
+mod http;
+mod identity;
+mod job;
+mod metrics;
+mod policies;
+mod protocol;
+mod proxy;
+mod routing;
+mod server;
+mod survey;
+mod tls;
+mod watched;
+
+pub use config::Options;
+pub use server::Server;
+
+/// Tells the operator something, in one line whatever `message` holds.
+fn notice(message: &str) {
+    use std::io::Write;
+    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    let line = format!("{:.3} {}\n", jiff::Timestamp::now(), message.chars().map(escape).collect::<String>());
+    // A closed standard error must not stop the gateway.
+    let _ = std::io::stderr().write_all(line.as_bytes());
+}
+
+/// No lock here guards anything that a panic could leave half changed.
+fn unpoisoned<T>(guard: std::sync::LockResult<T>) -> T {
+    guard.unwrap_or_else(std::sync::PoisonError::into_inner)
+}

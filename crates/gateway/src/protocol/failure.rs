@@ -1,0 +1,50 @@
+//! A refusal, as the last page of a query that failed.
+
+use plansight::Error;
+use plansight_base::Code;
+use serde_json::{Value, json};
+
+/// The figures that clients expect on every page.
+const COUNTERS: [&str; 15] = [
+    "nodes",
+    "totalSplits",
+    "queuedSplits",
+    "runningSplits",
+    "completedSplits",
+    "cpuTimeMillis",
+    "wallTimeMillis",
+    "queuedTimeMillis",
+    "elapsedTimeMillis",
+    "processedRows",
+    "processedBytes",
+    "physicalInputBytes",
+    "physicalWrittenBytes",
+    "peakMemoryBytes",
+    "spilledBytes",
+];
+
+pub(crate) fn page(id: &str, base: &str, error: &Error) -> Value {
+    let number = Code::from_name(error.name).map_or(0, Code::number);
+    // Trino numbers each type of error from a multiple of 65,536.
+    let kind = ["USER_ERROR", "INTERNAL_ERROR", "INSUFFICIENT_RESOURCES"].get(number as usize >> 16);
+    // Trino gives a denial no position, and clients look for "Access Denied" at the start.
+    let position = error.line.zip(error.column).filter(|_| error.name != Code::PermissionDenied.name());
+    let place = position.map(|(line, column)| format!("line {line}:{column}: ")).unwrap_or_default();
+    let hint = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+    let message = format!("{place}{}{hint}", error.message);
+
+    let mut cause = json!({"type": "io.trino.spi.TrinoException", "message": message, "suppressed": [], "stack": []});
+    let mut failure = json!({"message": message, "errorCode": number, "errorName": error.name, "errorType": kind});
+    if let Some((line, column)) = position {
+        cause["errorLocation"] = json!({"lineNumber": line, "columnNumber": column});
+        failure["errorLocation"] = cause["errorLocation"].clone();
+    }
+    failure["failureInfo"] = cause;
+    let mut stats = json!({"state": "FAILED", "queued": false, "scheduled": false});
+    COUNTERS.into_iter().for_each(|name| stats[name] = 0.into());
+    json!({"id": id, "infoUri": info_uri(base, id), "stats": stats, "error": failure, "warnings": []})
+}
+
+pub(crate) fn info_uri(base: &str, id: &str) -> String {
+    format!("{base}/ui/query.html?{id}")
+}

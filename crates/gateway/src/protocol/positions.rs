@@ -1,0 +1,85 @@
+//! Leads from a line and column of the text that was sent back to the user's own.
+
+use plansight_base::{Position, Span};
+use plansight_policy::Origins;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// They travel in every link of the query. An error behind more edits than these loses its position.
+const MOST_EDITS: usize = 24;
+
+/// A line and a column.
+type Point = (u32, u32);
+
+/// The default leaves every position as it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Positions {
+    /// The start and end of what each edit wrote, then of what that replaced.
+    #[serde(rename = "e")]
+    edits: Vec<[Point; 4]>,
+    #[serde(rename = "u", default, skip_serializing_if = "Option::is_none")]
+    unknown_from: Option<Point>,
+}
+
+impl Positions {
+    /// `quoted` is where the statement of an EXECUTE IMMEDIATE starts. Trino counts a doubled quote in it once.
+    pub(crate) fn new(original: &str, sent: &str, origins: &Origins, quoted: Option<u32>) -> Self {
+        let point = |text: &str, offset: u32| {
+            let start = quoted.map_or(offset, |start| start.min(offset));
+            let inside = text.get(start as usize..offset as usize).unwrap_or_default();
+            let Position { line, column } = Position::of(text, start).after(&inside.replace("''", "'"));
+            (line, column)
+        };
+        let edit = |(new, old): &(Span, Span)| {
+            [point(sent, new.start), point(sent, new.end), point(original, old.start), point(original, old.end)]
+        };
+        let edits = origins.edits().iter().take(MOST_EDITS).map(edit).collect();
+        Self { edits, unknown_from: origins.edits().get(MOST_EDITS).map(|(new, _)| point(sent, new.start)) }
+    }
+
+    pub(crate) fn is_identity(&self) -> bool {
+        self.edits.is_empty()
+    }
+
+    /// What an edit wrote counts as the start of what it replaced.
+    fn original(&self, point @ (line, column): Point) -> Option<Point> {
+        if self.unknown_from.is_some_and(|start| point >= start) {
+            return None;
+        }
+        Some(match self.edits.iter().rfind(|[start, ..]| *start <= point) {
+            None => point,
+            Some(&[_, end, old_start, _]) if point < end => old_start,
+            Some(&[_, end, _, old_end]) if line == end.0 => (old_end.0, old_end.1.saturating_add(column - end.1)),
+            Some(&[_, end, _, old_end]) => (old_end.0.saturating_add(line - end.0), column),
+        })
+    }
+
+    /// Corrects a page's `error`, and each cause in it.
+    pub(crate) fn correct(&self, error: &mut Value) {
+        let Some(error) = error.as_object_mut() else { return };
+        let number = |name| u32::try_from(error.get("errorLocation")?.get(name)?.as_u64()?).ok();
+        if let Some(point) = number("lineNumber").zip(number("columnNumber")) {
+            match self.original(point) {
+                Some((line, column)) => {
+                    error.insert("errorLocation".into(), json!({"lineNumber": line, "columnNumber": column}))
+                }
+                None => error.remove("errorLocation"),
+            };
+        }
+        if let Some(Value::String(message)) = error.get_mut("message")
+            && let Some((point, rest)) = leading_position(message)
+        {
+            *message =
+                self.original(point).map_or(rest.to_owned(), |(line, column)| format!("line {line}:{column}: {rest}"));
+        }
+        for name in ["failureInfo", "cause"] {
+            error.get_mut(name).into_iter().for_each(|cause| self.correct(cause));
+        }
+    }
+}
+
+fn leading_position(message: &str) -> Option<(Point, &str)> {
+    let (place, rest) = message.strip_prefix("line ")?.split_once(": ")?;
+    let (line, column) = place.split_once(':')?;
+    Some(((line.parse().ok()?, column.parse().ok()?), rest))
+}

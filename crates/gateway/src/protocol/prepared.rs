@@ -1,0 +1,55 @@
+//! The texts of prepared statements, which the client keeps and sends in a header.
+
+use std::io::Read;
+
+use base64::prelude::{BASE64_URL_SAFE, Engine};
+use percent_encoding::percent_decode_str;
+use plansight::Error;
+use plansight_base::Code;
+use plansight_syntax::{TokenKind, tokenize};
+use ruzstd::decoding::StreamingDecoder;
+
+const COMPRESSED: &str = "$zstd:";
+/// Of all the texts of one request, once decompressed.
+const MOST_BYTES: u64 = 16 << 20;
+
+/// Each name with its text. Empty if `sql` cannot use one, which spares most statements the work.
+pub(crate) fn decode(sql: &str, encoded: &[(String, String)]) -> Result<Vec<(String, String)>, Error> {
+    use TokenKind::{DEALLOCATE, DESCRIBE, EXECUTE, EXPLAIN};
+    let first = tokenize(sql).map(|token| token.kind).find(|kind| !kind.is_comment());
+    if !matches!(first, Some(EXECUTE | EXPLAIN | DESCRIBE | DEALLOCATE)) {
+        return Ok(Vec::new());
+    }
+    let mut room = MOST_BYTES;
+    let decoded = encoded.iter().map(|(name, text)| {
+        let text = form_decode(text)?;
+        let text =
+            text.strip_prefix(COMPRESSED).map_or_else(|| Some(text.clone()), |packed| unpack(packed, &mut room))?;
+        Some((form_decode(name)?, text))
+    });
+    decoded.collect::<Option<_>>().ok_or_else(|| {
+        let message =
+            format!("The prepared statements in the header are malformed, or longer than {} MiB", MOST_BYTES >> 20);
+        Error::new(Code::GenericUserError.name(), message)
+    })
+}
+
+pub(crate) fn encode((name, text): &(String, String)) -> (String, String) {
+    let encode = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect();
+    (encode(name), encode(text))
+}
+
+fn form_decode(text: &str) -> Option<String> {
+    Some(percent_decode_str(&text.replace('+', " ")).decode_utf8().ok()?.into_owned())
+}
+
+fn unpack(packed: &str, room: &mut u64) -> Option<String> {
+    let (bytes, mut text) = (BASE64_URL_SAFE.decode(packed).ok()?, String::new());
+    StreamingDecoder::new_with_max_window_size(&bytes[..], MOST_BYTES)
+        .ok()?
+        .take(*room + 1)
+        .read_to_string(&mut text)
+        .ok()?;
+    *room = room.checked_sub(text.len() as u64)?;
+    Some(text)
+}

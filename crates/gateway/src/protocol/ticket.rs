@@ -1,0 +1,112 @@
+//! Signed links and transaction ids, which carry all that any replica needs to go on with a query.
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use hyper::Uri;
+use plansight_base::Name;
+use ring::hmac;
+use ring::rand::SystemRandom;
+use serde::{Deserialize, Serialize};
+
+use super::positions::Positions;
+
+pub(crate) const STATEMENTS: &str = "/v1/statement/";
+pub(crate) const SEGMENTS: &str = "/v1/spooled/";
+const SHORTEST_SECRET: usize = 32;
+
+/// A replica of a later release must still read it, so new fields need defaults. The names are short for the URL's sake.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Ticket {
+    #[serde(rename = "c")]
+    pub(crate) cluster: String,
+    /// That of the statement's audit record.
+    #[serde(rename = "i")]
+    pub(crate) id: String,
+    #[serde(rename = "p")]
+    pub(crate) principal: String,
+    /// Whether the client reads `X-Presto-*` headers.
+    #[serde(rename = "f", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_presto: bool,
+    /// The catalogs, schemas and tables whose metadata the statement changes.
+    #[serde(rename = "x", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) changes: Vec<Vec<Name>>,
+    #[serde(rename = "m", skip_serializing_if = "Positions::is_identity")]
+    pub(crate) positions: Positions,
+    /// Those of guards, each with its name. Some clients keep only the last page's.
+    #[serde(rename = "w", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<(String, String)>,
+}
+
+/// A follow-up that the gateway has signed.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Link {
+    pub(crate) ticket: Ticket,
+    pub(crate) path: String,
+    pub(crate) query: String,
+}
+
+pub(crate) struct Signer {
+    key: hmac::Key,
+    /// Still accepted, so that a secret can be replaced while queries run.
+    previous: Option<hmac::Key>,
+}
+
+impl Signer {
+    /// Without a secret, what is signed is lost with the process.
+    pub(crate) fn new(secret: Option<String>, previous: Option<String>) -> Result<Self, String> {
+        let of = |secret: String| match secret.len() {
+            ..SHORTEST_SECRET => Err(format!("the gateway's secret must have {SHORTEST_SECRET} bytes or more")),
+            _ => Ok(hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes())),
+        };
+        let random =
+            || hmac::Key::generate(hmac::HMAC_SHA256, &SystemRandom::new()).map_err(|_| "no random numbers".to_owned());
+        Ok(Self { key: secret.map_or_else(random, of)?, previous: previous.map(of).transpose()? })
+    }
+
+    /// The path at the gateway for a cluster's URL. `None` unless that is of a kind which the gateway passes on.
+    pub(crate) fn link(&self, ticket: &Ticket, url: &str) -> Option<String> {
+        let uri: Uri = url.parse().ok()?;
+        let is_proxied = [STATEMENTS, SEGMENTS].iter().any(|prefix| uri.path().starts_with(prefix));
+        if !is_proxied || uri.path().split('/').any(|part| part == "..") {
+            return None;
+        }
+        let ticket = BASE64.encode(serde_json::to_vec(ticket).ok()?);
+        Some(self.sign("link", &format!("{}/{ticket}.{}", uri.path(), BASE64.encode(uri.query().unwrap_or("")))))
+    }
+
+    pub(crate) fn open_link(&self, path: &str) -> Option<Link> {
+        let (path, last) = self.open("link", path)?.rsplit_once('/')?;
+        let (ticket, query) = last.split_once('.')?;
+        let ticket = serde_json::from_slice(&BASE64.decode(ticket).ok()?).ok()?;
+        Some(Link { ticket, path: path.to_owned(), query: String::from_utf8(BASE64.decode(query).ok()?).ok()? })
+    }
+
+    /// A transaction's id for the client: the cluster's own, tied to that cluster and to who started it.
+    pub(crate) fn transaction(&self, principal: &str, cluster: &str, id: &str) -> String {
+        self.sign(&transaction_of(principal), &format!("{cluster}.{id}"))
+    }
+
+    /// The cluster's name, and the id that it gave.
+    pub(crate) fn open_transaction<'a>(&self, principal: &str, signed: &'a str) -> Option<(&'a str, &'a str)> {
+        self.open(&transaction_of(principal), signed)?.split_once('.')
+    }
+
+    fn sign(&self, purpose: &str, text: &str) -> String {
+        format!("{text}.{}", BASE64.encode(hmac::sign(&self.key, &message(purpose, text))))
+    }
+
+    fn open<'a>(&self, purpose: &str, signed: &'a str) -> Option<&'a str> {
+        let (text, signature) = signed.rsplit_once('.')?;
+        let (message, signature) = (message(purpose, text), BASE64.decode(signature).ok()?);
+        let mut keys = [&self.key].into_iter().chain(&self.previous);
+        keys.any(|key| hmac::verify(key, &message, &signature).is_ok()).then_some(text)
+    }
+}
+
+fn transaction_of(principal: &str) -> String {
+    format!("transaction of {principal}")
+}
+
+fn message(purpose: &str, text: &str) -> Vec<u8> {
+    format!("{}:{purpose}{text}", purpose.len()).into_bytes()
+}

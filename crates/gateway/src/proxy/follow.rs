@@ -1,0 +1,102 @@
+//! The requests that follow a submission: pages, heartbeats, cancellations and spooled segments.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use hyper::{HeaderMap, Method, StatusCode};
+use plansight::Error;
+use plansight_base::Code;
+
+use super::relay::{Receiver, ask_for_gzip, relay, untouched};
+use crate::audit::Outcome;
+use crate::gateway::Gateway;
+use crate::http::{self, Rejection, Request, Response};
+use crate::identity::Expiry;
+use crate::protocol::failure;
+use crate::protocol::session::{flavor, single};
+use crate::protocol::ticket::{Link, SEGMENTS, Ticket};
+
+/// What a client may add to a link.
+const PARAMETERS: [&str; 2] = ["maxWait=", "targetResultSize="];
+
+pub(crate) async fn follow(gateway: Arc<Gateway>, request: Request) -> Result<Response, Rejection> {
+    let (request, _) = request.into_parts();
+    let unknown = || Rejection::new(StatusCode::NOT_FOUND, "Query not found: this gateway did not give out that link");
+    let Link { ticket, path, query } = gateway.signer.open_link(request.uri.path()).ok_or_else(unknown)?;
+    let cluster = gateway.cluster(&ticket.cluster).ok_or_else(unknown)?;
+    let receiver = Receiver::new(&gateway, &request.headers)?;
+
+    let (is_segment, mut headers) = (path.starts_with(SEGMENTS), HeaderMap::new());
+    if is_segment {
+        // Clients fetch segments without credentials, and with the headers that the cluster listed for them.
+        let is_listed =
+            |name: &str| ["x-amz-", "x-goog-", "x-ms-", "x-trino-sse-"].iter().any(|prefix| name.starts_with(prefix));
+        headers.extend(
+            request
+                .headers
+                .iter()
+                .filter(|(name, _)| is_listed(name.as_str()))
+                .map(|(name, value)| (name.clone(), value.clone())),
+        );
+    } else {
+        check_owner(&gateway, &request.headers, &ticket).await?;
+        ask_for_gzip(cluster, &mut headers);
+    }
+    let added = request
+        .uri
+        .query()
+        .unwrap_or("")
+        .split('&')
+        .filter(|pair| PARAMETERS.iter().any(|name| pair.starts_with(name)));
+    let query: Vec<_> = [query.as_str()].into_iter().filter(|query| !query.is_empty()).chain(added).collect();
+    let target = if query.is_empty() { path.clone() } else { format!("{path}?{}", query.join("&")) };
+
+    let (is_page, query_id) = (request.method == Method::GET && !is_segment, query_id(&path));
+    let gone = |cause: &str| format!("Cluster '{}' does not answer: {cause}", cluster.name);
+    // Clients try again after a 502, which is safe here and outlasts a moment's trouble.
+    let retry = |cause: &str| Rejection::new(StatusCode::BAD_GATEWAY, gone(cause));
+    let response = match cluster.send(request.method.clone(), &target, headers, Bytes::new()).await {
+        Ok(response) => response,
+        Err(error) if is_page && error.is_refused => {
+            let error = Error::new(Code::RemoteHostGone.name(), gone(&error.cause));
+            gateway.conclude(&ticket, query_id, Outcome::Lost, Some(error.name)).await;
+            return Ok(http::json(&failure::page(query_id.unwrap_or(&ticket.id), &receiver.base, &error)));
+        }
+        Err(error) => return Err(retry(&error.cause)),
+    };
+    match response.status() {
+        StatusCode::OK if is_page => relay(gateway.clone(), cluster, ticket, &receiver, response)
+            .await
+            .map_err(|error| retry(&error.to_string())),
+        status if status.is_redirection() && !is_segment => Err(retry(&format!("HTTP {status}"))),
+        status => {
+            let is_canceled = request.method == Method::DELETE
+                && status.is_success()
+                && !is_segment
+                && !path.contains("/partialCancel/");
+            if is_canceled || (is_page && status == StatusCode::NOT_FOUND) {
+                gateway
+                    .conclude(&ticket, query_id, if is_canceled { Outcome::Canceled } else { Outcome::Lost }, None)
+                    .await;
+            }
+            Ok(untouched(response))
+        }
+    }
+}
+
+/// A link that has leaked is of no use to anyone else.
+async fn check_owner(gateway: &Gateway, headers: &HeaderMap, ticket: &Ticket) -> Result<(), Rejection> {
+    let flavor = flavor(headers)?;
+    let named = || single(headers, flavor, "original-user").or_else(|| single(headers, flavor, "user"));
+    match gateway.authentication.principal(headers, Expiry::Ignored).await?.or_else(named) {
+        Some(principal) if principal != ticket.principal => {
+            Err(Rejection::new(StatusCode::FORBIDDEN, "Access Denied: The query is another user's"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// From `/v1/statement/executing/ID/...`.
+fn query_id(path: &str) -> Option<&str> {
+    path.split('/').nth(4).filter(|id| id.starts_with(|first: char| first.is_ascii_digit()) && id.contains('_'))
+}

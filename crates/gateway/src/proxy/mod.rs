@@ -1,0 +1,6 @@
+//! The requests that go on to a cluster.
+
+mod editor;
+pub(crate) mod follow;
+mod relay;
+pub(crate) mod submit;

@@ -1,0 +1,155 @@
+//! Passes a cluster's answer on to the client, piece by piece.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use flate2::Compression;
+use flate2::write::{GzDecoder, GzEncoder};
+use futures_util::stream::{self, StreamExt, TryStreamExt};
+use http_body_util::{BodyExt, StreamBody};
+use hyper::HeaderMap;
+use hyper::body::{Body, Frame, Incoming};
+use hyper::header::{self, HeaderValue};
+use plansight_client::Flavor;
+
+use super::editor::PageEditor;
+use crate::cluster::Cluster;
+use crate::gateway::Gateway;
+use crate::http::{self, Rejection, Response, header_text, header_value};
+use crate::protocol::page::Scanner;
+use crate::protocol::ticket::Ticket;
+
+/// A page goes out in pieces of about this size, and a shorter one with its length.
+const PIECE: usize = 64 << 10;
+const SHORTEST_COMPRESSED: u64 = 4 << 10;
+
+/// What a request says about the form of its answer.
+pub(super) struct Receiver {
+    pub(super) base: String,
+    accepts_gzip: bool,
+}
+
+impl Receiver {
+    pub(super) fn new(gateway: &Gateway, headers: &HeaderMap) -> Result<Self, Rejection> {
+        Ok(Self { base: gateway.base_url(headers)?, accepts_gzip: http::accepts_gzip(headers) })
+    }
+}
+
+pub(super) fn ask_for_gzip(cluster: &Cluster, headers: &mut HeaderMap) {
+    if cluster.compresses {
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+    }
+}
+
+/// For what is not a page. A challenge for the gateway's own credentials is left out.
+pub(super) fn untouched(response: hyper::Response<Incoming>) -> Response {
+    let (head, body) = response.into_parts();
+    let mut response = Response::new(body.map_err(io::Error::other).boxed_unsync());
+    *response.status_mut() = head.status;
+    for name in [header::CONTENT_TYPE, header::CONTENT_ENCODING, header::RETRY_AFTER, header::LOCATION] {
+        response.headers_mut().extend(head.headers.get(&name).map(|value| (name, value.clone())));
+    }
+    response
+}
+
+pub(super) async fn relay(
+    gateway: Arc<Gateway>,
+    cluster: &Cluster,
+    ticket: Ticket,
+    receiver: &Receiver,
+    response: hyper::Response<Incoming>,
+) -> io::Result<Response> {
+    let (head, body) = response.into_parts();
+    let mut headers = session_headers(&gateway, cluster, &ticket, &head.headers);
+    let is_compressed = match head.headers.get(header::CONTENT_ENCODING) {
+        Some(encoding) if encoding != "gzip" => return Err(io::Error::other("the page has an unknown encoding")),
+        encoding => encoding.is_some(),
+    };
+    let compresses = receiver.accepts_gzip
+        && (is_compressed || body.size_hint().exact().is_none_or(|length| length >= SHORTEST_COMPRESSED));
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(http::JSON));
+    headers.insert(header::VARY, HeaderValue::from_static("Accept-Encoding"));
+    headers.extend(compresses.then(|| (header::CONTENT_ENCODING, HeaderValue::from_static("gzip"))));
+
+    let mut page = Page {
+        body,
+        decoder: is_compressed.then(|| GzDecoder::new(Vec::new())),
+        scanner: Scanner::default(),
+        editor: PageEditor::new(gateway, ticket, receiver.base.clone(), cluster.ui_url.clone()),
+        encoder: compresses.then(|| GzEncoder::new(Vec::new(), Compression::fast())),
+    };
+    let first = page.next_piece().await?;
+    let body = if page.scanner.is_done() {
+        http::whole(first)
+    } else {
+        let rest = stream::try_unfold(page, async |mut page| {
+            io::Result::Ok(if page.scanner.is_done() { None } else { Some((page.next_piece().await?, page)) })
+        });
+        StreamBody::new(stream::iter([Ok(first)]).chain(rest).map_ok(Frame::data)).boxed_unsync()
+    };
+    let mut response = Response::new(body);
+    *response.headers_mut() = headers;
+    Ok(response)
+}
+
+/// The cluster's changes to the session, under the names that the client reads.
+fn session_headers(gateway: &Gateway, cluster: &Cluster, ticket: &Ticket, given: &HeaderMap) -> HeaderMap {
+    let (flavor, mut headers) = (if ticket.is_presto { Flavor::Presto } else { Flavor::Trino }, HeaderMap::new());
+    for (name, value) in given {
+        let Some(name) = name.as_str().strip_prefix(cluster.flavor.prefix()) else { continue };
+        let signed =
+            || header_value(&gateway.signer.transaction(&ticket.principal, &cluster.name, &header_text(value)));
+        if let Some(value) = if name == "started-transaction-id" { signed() } else { Some(value.clone()) } {
+            headers.append(flavor.header(name), value);
+        }
+    }
+    headers
+}
+
+struct Page {
+    body: Incoming,
+    decoder: Option<GzDecoder<Vec<u8>>>,
+    scanner: Scanner,
+    editor: PageEditor,
+    encoder: Option<GzEncoder<Vec<u8>>>,
+}
+
+impl Page {
+    /// The last piece comes only after the outcome is noted, so that the client's next statement sees this one's effect.
+    async fn next_piece(&mut self) -> io::Result<Bytes> {
+        let (mut edited, patience) = (Vec::new(), self.editor.gateway.limits.cluster_seconds.duration());
+        while edited.len() < PIECE || self.scanner.is_done() {
+            let Some(frame) = tokio::time::timeout(patience, self.body.frame()).await? else {
+                self.end(&mut edited).await?;
+                break;
+            };
+            let data = frame.map_err(io::Error::other)?.into_data().unwrap_or_default();
+            match &mut self.decoder {
+                Some(decoder) => {
+                    decoder.write_all(&data)?;
+                    self.scanner.feed(&std::mem::take(decoder.get_mut()), &mut self.editor, &mut edited)?;
+                }
+                None => self.scanner.feed(&data, &mut self.editor, &mut edited)?,
+            }
+        }
+        self.editor.gateway.metrics.result_bytes.inc_by(edited.len() as u64);
+        let Some(encoder) = &mut self.encoder else { return Ok(edited.into()) };
+        encoder.write_all(&edited)?;
+        if self.scanner.is_done() {
+            encoder.try_finish()?;
+        }
+        Ok(std::mem::take(encoder.get_mut()).into())
+    }
+
+    async fn end(&mut self, edited: &mut Vec<u8>) -> io::Result<()> {
+        if let Some(decoder) = self.decoder.take() {
+            self.scanner.feed(&decoder.finish()?, &mut self.editor, edited)?;
+        }
+        if !self.scanner.is_done() {
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the page is cut short"));
+        }
+        self.editor.conclude().await;
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! Which clusters may take a statement.
+
+use std::sync::Arc;
+
+use plansight::{Error, ExplainOptions, Session, Stage};
+use plansight_base::{Code, Name, fold_case};
+use plansight_policy::Wildcard;
+use plansight_syntax::{TokenKind, tokenize};
+
+use crate::cluster::Cluster;
+use crate::config::RouteKeys;
+use crate::job::{Job, Stop};
+use crate::protocol::session::Transaction;
+use crate::survey::Survey;
+
+pub(crate) struct Route {
+    users: Names,
+    groups: Names,
+    sources: Names,
+    catalogs: Names,
+    keys: RouteKeys,
+    /// In the order of failover.
+    clusters: Vec<Arc<Cluster>>,
+}
+
+/// Where a statement goes.
+pub(crate) struct Destination {
+    /// It goes to the first that is up, and never to any other.
+    pub(crate) clusters: Vec<Arc<Cluster>>,
+    /// The cluster's own id of the open transaction.
+    pub(crate) transaction: Option<String>,
+    /// Who sent the query that the statement would kill.
+    pub(crate) victim: Option<Arc<str>>,
+}
+
+/// What a statement would scan. A figure is missing if it is unknown for any table.
+#[derive(Clone, Copy, Default)]
+struct Scan {
+    bytes: Option<f64>,
+    rows: Option<f64>,
+}
+
+impl Route {
+    pub(crate) fn new(keys: RouteKeys, all: &[Arc<Cluster>]) -> Self {
+        let clusters =
+            keys.clusters.iter().filter_map(|name| all.iter().find(|cluster| cluster.name == *name)).cloned().collect();
+        let (users, groups) =
+            (Names::new(&keys.users, |name| name.into()), Names::new(&keys.groups, |name| name.into()));
+        Self {
+            users,
+            groups,
+            sources: Names::new(&keys.sources, fold_case),
+            catalogs: Names::new(&keys.catalogs, fold_case),
+            keys,
+            clusters,
+        }
+    }
+
+    fn has_cost(&self) -> bool {
+        self.keys.min_bytes.is_some() || self.keys.min_rows.is_some()
+    }
+
+    fn takes(&self, scan: Scan) -> bool {
+        let reaches = |least: Option<u64>, figure: Option<f64>| {
+            least.is_some_and(|least| figure.map_or(self.keys.matches_unknown_cost, |figure| figure >= least as f64))
+        };
+        !self.has_cost() || reaches(self.keys.min_bytes, scan.bytes) || reaches(self.keys.min_rows, scan.rows)
+    }
+}
+
+/// Patterns as in a guard's scope. `None`, for a key that is left out, matches even no name at all.
+struct Names(Option<Vec<Wildcard>>);
+
+impl Names {
+    fn new(written: &Option<Vec<String>>, fold: fn(&str) -> Name) -> Self {
+        Self(written.as_ref().map(|all| all.iter().map(|name| Wildcard(fold(name))).collect()))
+    }
+
+    fn has_any(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+        self.0.as_ref().is_none_or(|all| names.into_iter().any(|name| all.iter().any(|one| one.matches(name.as_ref()))))
+    }
+}
+
+fn rejected(message: impl Into<String>) -> Error {
+    Error::new(Code::QueryRejected.name(), message)
+}
+
+/// The routes that are open to the user and their client, whatever the statement.
+pub(crate) fn open_routes(job: &Job) -> Vec<&Route> {
+    let (identity, source) =
+        (job.policies.inner().identity(&job.caller.user), job.client.source.as_deref().map(fold_case));
+    let is_open = |route: &&Route| {
+        route.users.has_any([&identity.user])
+            && route.groups.has_any(&identity.groups)
+            && route.sources.has_any(&source)
+    };
+    job.gateway.routes.iter().filter(is_open).collect()
+}
+
+pub(crate) fn clusters_of<'a>(routes: &[&'a Route]) -> impl Iterator<Item = &'a Arc<Cluster>> {
+    routes.iter().flat_map(|route| &route.clusters)
+}
+
+pub(crate) async fn destination(job: &Job, session: &Session) -> Result<Destination, Error> {
+    let open = open_routes(job);
+    let is_call =
+        tokenize(&job.sql).find(|token| !token.kind.is_comment()).is_some_and(|token| token.kind == TokenKind::CALL);
+    let needs_survey = is_call || open.iter().any(|route| route.catalogs.0.is_some());
+    let survey = if needs_survey { Survey::of(job, session).await? } else { Survey::default() };
+
+    // Those that depend on the cost, up to the first that does not.
+    let mut routes = Vec::new();
+    for &route in &open {
+        if route.catalogs.has_any(&survey.catalogs) {
+            routes.push(route);
+            if !route.has_cost() {
+                break;
+            }
+        }
+    }
+    if let Transaction::Open(signed) = &job.client.transaction {
+        return in_transaction(job, signed, if survey.catalogs.is_empty() { &open } else { &routes });
+    }
+    if let Some(id) = &survey.killed
+        && let Some((cluster, owner)) = find_query(job, id, &open).await
+    {
+        return Ok(Destination { clusters: vec![cluster], transaction: None, victim: Some(owner.into()) });
+    }
+    let scan = if routes.iter().any(|route| route.has_cost()) {
+        estimate(job, session, &routes).await
+    } else {
+        Scan::default()
+    };
+    let route = routes.iter().find(|route| route.takes(scan));
+    let route = route
+        .ok_or_else(|| rejected(format!("No route of the gateway takes this statement of user {}", job.caller.user)))?;
+    Ok(Destination { clusters: route.clusters.clone(), transaction: None, victim: None })
+}
+
+fn in_transaction(job: &Job, signed: &str, routes: &[&Route]) -> Result<Destination, Error> {
+    let (name, id) = job.gateway.signer.open_transaction(&job.caller.principal, signed).ok_or_else(|| {
+        Error::new(Code::UnknownTransaction.name(), "Unknown transaction ID: this gateway did not give it to this user")
+    })?;
+    let cluster = clusters_of(routes).find(|cluster| cluster.name == name);
+    let cluster = cluster.ok_or_else(|| {
+        rejected(format!("The open transaction is on cluster '{name}', and no route takes this statement there"))
+    })?;
+    Ok(Destination { clusters: vec![cluster.clone()], transaction: Some(id.to_owned()), victim: None })
+}
+
+/// The cluster that has a query, and who sent it.
+async fn find_query(job: &Job, id: &str, routes: &[&Route]) -> Option<(Arc<Cluster>, String)> {
+    let is_open =
+        |cluster: &&Arc<Cluster>| cluster.is_up() && clusters_of(routes).any(|other| Arc::ptr_eq(cluster, other));
+    for cluster in job.gateway.clusters.iter().filter(is_open) {
+        let (reader, id) = (cluster.reader.clone(), id.to_owned());
+        let owner = tokio::time::timeout_at(job.deadline, tokio::task::spawn_blocking(move || reader.query_owner(&id)));
+        if let Ok(Ok(Some(owner))) = owner.await.ok()? {
+            return Some((cluster.clone(), owner));
+        }
+    }
+    None
+}
+
+/// Asks where the statement would go if it were cheap, so that cheap ones do not depend on the other clusters.
+async fn estimate(job: &Job, session: &Session, routes: &[&Route]) -> Scan {
+    let (mut session, sql) = (session.clone(), job.sql.clone());
+    session.set_policy(job.policies.whole.clone());
+    let question = move |session: Session| {
+        let mut options = ExplainOptions::from(Stage::Optimized);
+        options.io = true;
+        let inputs = session.explain(&sql, options)?.io.map(|io| io.inputs).unwrap_or_default();
+        Ok(Scan {
+            bytes: inputs.iter().map(|input| input.bytes).sum(),
+            rows: inputs.iter().map(|input| input.rows).sum(),
+        })
+    };
+    for cluster in routes.iter().rev().flat_map(|route| &route.clusters).filter(|cluster| cluster.is_up()) {
+        match cluster.metadata.ask(job, &session, question.clone()).await {
+            Ok(scan) => return scan,
+            Err(Stop::Unreachable(cause)) => cluster.mark_down(&cause),
+            Err(Stop::Refused(_)) => break,
+        }
+    }
+    Scan::default()
+}
+
+impl Destination {
+    pub(crate) fn all_down(&self) -> Error {
+        let names: Vec<_> = self.clusters.iter().map(|cluster| cluster.name.as_str()).collect();
+        Error::new(
+            Code::NoNodesAvailable.name(),
+            format!("No cluster that may run this statement is up: {}", names.join(", ")),
+        )
+    }
+}

@@ -1,0 +1,197 @@
+//! The listening socket, its connections, and the work that goes on beside them.
+
+use std::convert::Infallible;
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
+use plansight_config::File;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpSocket, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+
+use crate::cluster::Cluster;
+use crate::config::{Config, Options};
+use crate::gateway::Gateway;
+use crate::{endpoints, notice};
+
+const DEFAULT_ADDRESS: &str = "127.0.0.1:8081";
+const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
+const TENDING_INTERVAL: Duration = Duration::from_secs(30);
+/// Java's client sends a header for each session property and prepared statement.
+const MOST_HEADERS: usize = 1024;
+
+/// A gateway whose settings have been checked, and whose address is taken.
+pub struct Server {
+    gateway: Arc<Gateway>,
+    listener: TcpListener,
+    runtime: tokio::runtime::Runtime,
+}
+
+impl Server {
+    /// `config` is the text of the file that `options` name, if they name one.
+    pub fn bind(options: &Options, config: Option<&File>) -> Result<Self, String> {
+        let config = Config::new(options, config)?;
+        // Each client takes two sockets, and the usual soft limit is 1,024 files.
+        let _ = rlimit::increase_nofile_limit(u64::from(config.gateway.limits.connections.get()) * 2 + 1024);
+        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build();
+        let runtime = runtime.map_err(|error| format!("cannot start threads: {error}"))?;
+
+        let written = config.gateway.listen.clone().unwrap_or(DEFAULT_ADDRESS.to_owned());
+        let unusable = |error| format!("cannot listen on {written}: {error}");
+        let address = runtime.block_on(resolve(&written)).map_err(unusable)?;
+        let gateway = Arc::new(Gateway::new(options, config, address)?);
+        let listener = runtime.block_on(async { listen(address) }).map_err(unusable)?;
+        Ok(Self { gateway, listener, runtime })
+    }
+
+    /// Serves until the process is told to stop, and then until the open requests are answered.
+    pub fn run(self) -> std::io::Result<()> {
+        let Self { gateway, listener, runtime } = self;
+        let served = runtime.block_on(serve(gateway, listener));
+        // A reading of metadata may still be waiting for its cluster.
+        runtime.shutdown_background();
+        served
+    }
+}
+
+async fn resolve(address: &str) -> std::io::Result<SocketAddr> {
+    tokio::net::lookup_host(address).await?.min().ok_or_else(|| std::io::Error::other("the name has no address"))
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(4096)?.into_std()
+}
+
+async fn serve(gateway: Arc<Gateway>, listener: TcpListener) -> std::io::Result<()> {
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    let mut stop = std::pin::pin!(signals::watch(gateway.clone())?);
+    gateway.clusters.iter().for_each(|cluster| _ = tokio::spawn(look_after(cluster.clone())));
+    tokio::spawn(reload(gateway.clone()));
+    let mode = if gateway.observes { ", only observing" } else { "" };
+    notice(&format!(
+        "listening on {}://{}{mode}",
+        if gateway.tls.is_some() { "https" } else { "http" },
+        listener.local_addr()?
+    ));
+
+    let (connections, room) =
+        (GracefulShutdown::new(), Arc::new(Semaphore::new(gateway.limits.connections.get().into())));
+    loop {
+        let (place, accepted) = tokio::select! {
+            () = &mut stop => break,
+            next = async { (room.clone().acquire_owned().await, listener.accept().await) } => next,
+        };
+        match accepted {
+            Ok((stream, _)) => {
+                let (gateway, watcher) = (gateway.clone(), connections.watcher());
+                tokio::spawn(async move {
+                    gateway.metrics.connections.inc();
+                    connect(&gateway, stream, watcher).await;
+                    gateway.metrics.connections.dec();
+                    drop(place);
+                });
+            }
+            Err(error) => {
+                notice(&format!("error: cannot accept a connection: {error}"));
+                sleep(Duration::from_millis(500)).await;
+            }
+        }
+    }
+    drop(listener);
+    notice("stopping");
+    if timeout(gateway.limits.shutdown_seconds.duration(), connections.shutdown()).await.is_err() {
+        notice("warning: some requests were still open");
+    }
+    Ok(())
+}
+
+async fn connect(gateway: &Arc<Gateway>, stream: TcpStream, watcher: Watcher) {
+    let _ = stream.set_nodelay(true);
+    let Some(tls) = &gateway.tls else { return converse(gateway, stream, watcher).await };
+    if let Ok(Ok(stream)) = timeout(Duration::from_secs(10), tls.get().accept(stream)).await {
+        converse(gateway, stream, watcher).await;
+    }
+}
+
+async fn converse(
+    gateway: &Arc<Gateway>,
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    watcher: Watcher,
+) {
+    let shared = gateway.clone();
+    let service = service_fn(move |request| {
+        let response = endpoints::serve(shared.clone(), request);
+        async { Ok::<_, Infallible>(response.await) }
+    });
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .title_case_headers(true)
+        .header_read_timeout(gateway.limits.client_seconds.duration())
+        .max_headers(MOST_HEADERS)
+        .max_buf_size((gateway.limits.header_bytes.get() as usize).max(8192))
+        .serve_connection(TokioIo::new(stream), service);
+    // A client that hangs up or speaks nonsense is no news.
+    let _ = watcher.watch(connection).await;
+}
+
+async fn look_after(cluster: Arc<Cluster>) {
+    let mut next_tending = tokio::time::Instant::now();
+    loop {
+        if cluster.check_health().await && next_tending <= tokio::time::Instant::now() {
+            cluster.metadata.tend();
+            next_tending = tokio::time::Instant::now() + TENDING_INTERVAL;
+        }
+        sleep(cluster.health_interval).await;
+    }
+}
+
+async fn reload(gateway: Arc<Gateway>) {
+    loop {
+        let gateway = gateway.clone();
+        let _ = tokio::task::spawn_blocking(move || gateway.reload(false)).await;
+        sleep(RELOAD_INTERVAL).await;
+    }
+}
+
+mod signals {
+    use std::sync::Arc;
+
+    use crate::gateway::Gateway;
+
+    /// Ends when the process is told to stop. Until then, a SIGHUP reloads the files and reopens the audit log.
+    #[cfg(unix)]
+    pub(super) fn watch(gateway: Arc<Gateway>) -> std::io::Result<impl Future<Output = ()>> {
+        use tokio::signal::unix::{SignalKind, signal};
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut hangup = signal(SignalKind::hangup())?;
+        Ok(async move {
+            loop {
+                tokio::select! {
+                    _ = interrupt.recv() => return,
+                    _ = terminate.recv() => return,
+                    _ = hangup.recv() => {
+                        let gateway = gateway.clone();
+                        tokio::task::spawn_blocking(move || {
+                            gateway.audit.iter().for_each(|audit| audit.reopen());
+                            gateway.reload(true);
+                        });
+                    }
+                }
+            }
+        })
+    }
+
+    #[cfg(not(unix))]
+    pub(super) fn watch(_: Arc<Gateway>) -> std::io::Result<impl Future<Output = ()>> {
+        Ok(async { _ = tokio::signal::ctrl_c().await })
+    }
+}

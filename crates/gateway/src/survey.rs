@@ -1,0 +1,71 @@
+//! What a statement names, as far as that can be told without metadata.
+
+use std::collections::BTreeSet;
+
+use plansight::{Error, Session, internal};
+use plansight_analyzer::{Facts, Subject, analyze_with_texts};
+use plansight_base::{Name, with_stack};
+use plansight_catalog::{Metadata, TableName};
+use plansight_syntax::ast::{ExprKind, StatementKind};
+use plansight_syntax::{Parsed, parse_statement};
+
+use crate::job::Job;
+
+/// Of an invalid statement, it has what comes before the error.
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub(crate) tables: BTreeSet<TableName>,
+    /// The session's, if the statement names none.
+    pub(crate) catalogs: BTreeSet<Name>,
+    /// The id in a call of `kill_query`.
+    pub(crate) killed: Option<Name>,
+}
+
+impl Survey {
+    pub(crate) async fn of(job: &Job, session: &Session) -> Result<Self, Error> {
+        let (sql, mut state) = (job.sql.clone(), internal::state(session).clone());
+        (state.metadata, state.strict) = (Metadata::default(), false);
+        let survey = move || {
+            let Ok(parsed) = parse_statement(&sql, &state.parse_options()) else {
+                return Self::default().or_in(state.catalog);
+            };
+            let facts = analyze_with_texts(&sql, &parsed, &state)
+                .map_or_else(|failure| failure.facts, |analysis| analysis.facts);
+            Self { killed: killed(&parsed), ..Self::of_facts(&facts) }.or_in(state.catalog)
+        };
+        job.compile(|| with_stack(survey)).await
+    }
+
+    fn of_facts(facts: &Facts) -> Self {
+        let read = facts.references.iter().map(|reference| &reference.table.name);
+        let tables: BTreeSet<_> = read.chain(facts.writes.iter().map(|write| &write.table)).cloned().collect();
+        let others = facts.demands.iter().filter_map(|demand| match &demand.subject {
+            Subject::Catalog(catalog) | Subject::Schema(catalog, _) | Subject::RenamedSchema(catalog, _) => {
+                Some(catalog)
+            }
+            Subject::Table(name) | Subject::RenamedTable(name) | Subject::Routine(name) => Some(&name.catalog),
+            Subject::Property(catalog, _) => catalog.as_ref(),
+            Subject::System | Subject::User(_) | Subject::Role(_) => None,
+        });
+        // Every cluster has `system`, so it says nothing of where to go.
+        let catalogs =
+            tables.iter().map(|table| &table.catalog).chain(others).filter(|name| *name != "system").cloned().collect();
+        Self { tables, catalogs, killed: None }
+    }
+
+    fn or_in(mut self, catalog: Option<Name>) -> Self {
+        if self.catalogs.is_empty() {
+            self.catalogs.extend(catalog);
+        }
+        self
+    }
+}
+
+fn killed(parsed: &Parsed) -> Option<Name> {
+    let StatementKind::Call { procedure, args } = &parsed.statement.kind else { return None };
+    if !procedure.parts.iter().map(|part| part.folded()).eq(["system", "runtime", "kill_query"]) {
+        return None;
+    }
+    let id = args.iter().find(|argument| argument.name.as_ref().is_none_or(|name| name.folded() == "query_id"))?;
+    if let ExprKind::String(id) = &id.value.kind { Some(id.clone()) } else { None }
+}

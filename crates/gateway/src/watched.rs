@@ -1,0 +1,98 @@
+//! A value that is made from files, and made again when they change. A failure keeps the last good one.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, RwLock};
+use std::time::{Duration, Instant, SystemTime};
+
+use crate::{notice, unpoisoned};
+
+/// How long a value that comes from no file is kept.
+const REMOTE_LIFETIME: Duration = Duration::from_secs(300);
+const REMOTE_RETRY: Duration = Duration::from_secs(10);
+
+/// The value, and the files that it was made from.
+pub(crate) type Loading<T> = Result<(T, Vec<PathBuf>), String>;
+
+pub(crate) struct Watched<T> {
+    what: &'static str,
+    current: RwLock<Arc<T>>,
+    load: Box<dyn Fn() -> Loading<T> + Send + Sync>,
+    watch: Mutex<Watch>,
+}
+
+type Stamps = Vec<Option<(SystemTime, u64)>>;
+
+struct Watch {
+    paths: Vec<PathBuf>,
+    loaded: Stamps,
+    last_seen: Stamps,
+    tried_at: Instant,
+    failure: Option<String>,
+}
+
+pub(crate) trait Reload: Send + Sync {
+    fn what(&self) -> &'static str;
+
+    /// Blocks. Says whether the value is that of the files as they were last read.
+    fn reload(&self, is_forced: bool) -> bool;
+}
+
+impl<T> Watched<T> {
+    pub(crate) fn new(
+        what: &'static str,
+        load: impl Fn() -> Loading<T> + Send + Sync + 'static,
+    ) -> Result<Self, String> {
+        let (value, paths) = load()?;
+        let loaded = stamps(&paths);
+        let watch = Watch { paths, last_seen: loaded.clone(), loaded, tried_at: Instant::now(), failure: None };
+        Ok(Self { what, current: RwLock::new(Arc::new(value)), load: Box::new(load), watch: Mutex::new(watch) })
+    }
+
+    pub(crate) fn get(&self) -> Arc<T> {
+        unpoisoned(self.current.read()).clone()
+    }
+}
+
+impl<T: Send + Sync> Reload for Watched<T> {
+    fn what(&self) -> &'static str {
+        self.what
+    }
+
+    fn reload(&self, is_forced: bool) -> bool {
+        let mut watch = unpoisoned(self.watch.lock());
+        let now = stamps(&watch.paths);
+        // A file that has changed since the last look may be half written.
+        let is_settled = std::mem::replace(&mut watch.last_seen, now.clone()) == now;
+        let is_changed = now != watch.loaded;
+        let is_due = match watch.failure {
+            // What was missing may be a file that is not watched yet.
+            Some(_) => watch.tried_at.elapsed() >= REMOTE_RETRY,
+            None => watch.paths.is_empty() && watch.tried_at.elapsed() >= REMOTE_LIFETIME,
+        };
+        if !(is_forced || is_settled && (is_changed || is_due)) {
+            return watch.failure.is_none();
+        }
+        (watch.loaded, watch.tried_at) = (now, Instant::now());
+        match (self.load)() {
+            Ok((value, paths)) => {
+                *unpoisoned(self.current.write()) = Arc::new(value);
+                if watch.failure.take().is_some() || is_changed || is_forced {
+                    notice(&format!("reloaded the {}", self.what));
+                }
+                watch.paths = paths;
+            }
+            Err(failure) => {
+                if is_changed || is_forced || watch.failure.as_ref() != Some(&failure) {
+                    notice(&format!("error: keeping the last good {}: {failure}", self.what));
+                }
+                watch.failure = Some(failure);
+            }
+        }
+        watch.failure.is_none()
+    }
+}
+
+fn stamps(paths: &[PathBuf]) -> Stamps {
+    let stamp = |path: &PathBuf| path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok();
+    paths.iter().map(stamp).collect()
+}
