@@ -2,12 +2,14 @@
 
 use plansight_plan::{ExprId, NodeId, Plan};
 
+use crate::estimate::Estimator;
 use crate::keys::Keys;
 use crate::{Optimized, Settings};
 
 pub struct Context<'a> {
     pub settings: &'a Settings,
     pub keys: Keys,
+    pub estimator: Estimator,
     /// Rewrites left. It is a count and not a clock, so the same statement always gets the same plan.
     fuel: usize,
     trace: Vec<Step>,
@@ -43,7 +45,13 @@ impl<'a> Context<'a> {
         const LEAST: usize = 10_000;
         const FOR_EACH_PART: usize = 20;
         let parts = plan.properties(root).expanded_size as usize + plan.expr_count();
-        Self { settings, keys: Keys::default(), fuel: LEAST + FOR_EACH_PART * parts, trace: Vec::new() }
+        Self {
+            settings,
+            keys: Keys::default(),
+            estimator: Estimator::new(),
+            fuel: LEAST + FOR_EACH_PART * parts,
+            trace: Vec::new(),
+        }
     }
 
     /// Whether a rule may be tried: it is not switched off, and there is fuel.

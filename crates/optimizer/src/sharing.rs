@@ -9,12 +9,14 @@ use plansight_plan::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::estimate::Estimator;
 use crate::keys::{Keys, equated};
 use crate::{Context, Sharing};
 
 /// A CTE with several uses is optimized once and stays one producer, if each use would get the same rows anyway.
 ///
-/// By cost, it must also save a join or an aggregation, and lose no filter and no choice of join order.
+/// By cost, it must also save a join or an aggregation, lose no filter and no choice of join order, and
+/// give no more rows than it reads.
 pub(crate) const SHARE_CTE: &str = "share_cte";
 
 #[derive(Default)]
@@ -35,6 +37,7 @@ pub(crate) fn choose(plan: &Plan, root: NodeId, context: &mut Context<'_>) -> Ch
     let mut survey = Survey {
         plan,
         keys: &mut context.keys,
+        estimator: &mut context.estimator,
         pending: BTreeMap::from([(root, Uses { count: 1, ..Uses::default() })]),
         contents: FxHashMap::default(),
         restricted: ColumnSet::new(),
@@ -65,6 +68,8 @@ struct Uses {
 #[derive(Clone, Copy, Default)]
 struct Contents {
     scan: bool,
+    /// Of the tables that have statistics.
+    scanned_rows: f64,
     join: bool,
     /// Something that may give other rows at each use, though it calls nothing random.
     unsteady: bool,
@@ -73,6 +78,7 @@ struct Contents {
 struct Survey<'a> {
     plan: &'a Plan,
     keys: &'a mut Keys,
+    estimator: &'a mut Estimator,
     pending: BTreeMap<NodeId, Uses>,
     contents: FxHashMap<NodeId, Contents>,
     /// Columns that a condition above narrows, other than by joining on them.
@@ -166,7 +172,15 @@ impl Survey<'_> {
         let contents = self.contents(definition);
         // No join is reordered across an aggregation, so sharing one hides nothing from the join order.
         let saves_work = ends_in_aggregation(self.plan, definition) || (contents.join && !uses.is_joined);
-        contents.scan && saves_work && !lets_in(self.plan, definition, self.restricted.clone())
+        contents.scan
+            && saves_work
+            && !lets_in(self.plan, definition, self.restricted.clone())
+            && !self.multiplies_rows(definition, contents)
+    }
+
+    /// Whether there are more rows to send to each use than it would read to make them itself.
+    fn multiplies_rows(&mut self, definition: NodeId, contents: Contents) -> bool {
+        self.estimator.rows(self.plan, definition).is_some_and(|rows| rows > contents.scanned_rows)
     }
 
     fn contents(&mut self, id: NodeId) -> Contents {
@@ -174,8 +188,10 @@ impl Survey<'_> {
             return known;
         }
         let (plan, node) = (self.plan, self.plan[id]);
+        let is_scan = matches!(node, Node::Scan { .. });
         let mut own = Contents {
-            scan: matches!(node, Node::Scan { .. }),
+            scan: is_scan,
+            scanned_rows: if is_scan { self.estimator.rows(plan, id).unwrap_or(0.0) } else { 0.0 },
             join: matches!(node, Node::Join { .. }),
             unsteady: match node {
                 Node::Limit { input, .. } | Node::Offset { input, .. } => !self.has_total_order(input),
@@ -187,6 +203,7 @@ impl Survey<'_> {
             let below = with_stack(|| self.contents(below));
             own = Contents {
                 scan: own.scan | below.scan,
+                scanned_rows: own.scanned_rows + below.scanned_rows,
                 join: own.join | below.join,
                 unsteady: own.unsteady | below.unsteady,
             };

@@ -24,15 +24,15 @@ pub(super) fn sink_semi_join(plan: &mut Plan, id: NodeId, _: &mut Context<'_>) -
     if read.is_empty() {
         return None;
     }
-    let around = |plan: &mut Plan, left| plan.add(Node::Join { kind, left, right, condition });
-    below_a_join(plan, left, &read, MOST_LEVELS, true, &around)
+    let mut around = |plan: &mut Plan, left| Some(plan.add(Node::Join { kind, left, right, condition }));
+    below_a_join(plan, left, &read, MOST_LEVELS, true, &mut around)
 }
 
 /// A filter on the values of uncorrelated scalar subqueries moves, with their single joins, to the input that it tests.
 ///
 /// Each value is the same for all rows, so the filter is one on constants. A single join keeps its place in the join
-/// order, and would otherwise hold the filter above every join.
-pub(super) fn sink_scalar_test(plan: &mut Plan, id: NodeId, _: &mut Context<'_>) -> Option<NodeId> {
+/// order, and would otherwise hold the filter above every join. It stays above joins that leave fewer rows to test.
+pub(super) fn sink_scalar_test(plan: &mut Plan, id: NodeId, context: &mut Context<'_>) -> Option<NodeId> {
     let Node::Filter { input: mut tested, predicate } = plan[id] else { return None };
     let mut subqueries = Vec::new();
     while let Node::Join { kind: JoinKind::Single, left, right, condition: None } = plan[tested] {
@@ -47,15 +47,19 @@ pub(super) fn sink_scalar_test(plan: &mut Plan, id: NodeId, _: &mut Context<'_>)
     if read.is_empty() || !plan.properties(id).outer.is_empty() {
         return None;
     }
-    let around = |plan: &mut Plan, left| {
+    let rows_above = context.estimator.rows(plan, tested);
+    let mut around = |plan: &mut Plan, left| {
+        if context.estimator.rows(plan, left).zip(rows_above).is_some_and(|(below, above)| below > above) {
+            return None;
+        }
         let join = |left, &right| plan.add(Node::Join { kind: JoinKind::Single, left, right, condition: None });
         let input = subqueries.iter().rev().fold(left, join);
-        plan.add(Node::Filter { input, predicate })
+        Some(plan.add(Node::Filter { input, predicate }))
     };
-    below_a_join(plan, tested, &read, MOST_LEVELS, false, &around)
+    below_a_join(plan, tested, &read, MOST_LEVELS, false, &mut around)
 }
 
-/// `id` with a test put `around` the lowest input of a join that gives all of `read`.
+/// `id` with a test put `around` the lowest input of a join that gives all of `read`, and that it accepts.
 ///
 /// A projection would drop the columns that a test adds, so only one that `keeps_columns` as they are passes it.
 fn below_a_join(
@@ -64,7 +68,7 @@ fn below_a_join(
     read: &ColumnSet,
     levels: usize,
     keeps_columns: bool,
-    around: &dyn Fn(&mut Plan, NodeId) -> NodeId,
+    around: &mut dyn FnMut(&mut Plan, NodeId) -> Option<NodeId>,
 ) -> Option<NodeId> {
     let levels = levels.checked_sub(1)?;
     let gives = |input| read.is_subset(plan.outputs(input));
@@ -83,6 +87,6 @@ fn below_a_join(
         _ => return None,
     };
     let lower = with_stack(|| below_a_join(plan, input, read, levels, keeps_columns, around));
-    let lower = lower.or_else(|| passes_join.then(|| around(plan, input)))?;
+    let lower = lower.or_else(|| passes_join.then(|| around(plan, input)).flatten())?;
     Some(plan.map_inputs(id, |_, each| if each == input { lower } else { each }))
 }
