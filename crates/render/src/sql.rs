@@ -31,6 +31,11 @@ pub(crate) trait Style<'a>: Sized {
     fn binding(&self, plan: &Plan, expr: ExprId) -> Binding {
         binding(plan, expr)
     }
+
+    /// The name under which a WINDOW clause declares this window.
+    fn window_name(&self, _: ExprId) -> Option<Name> {
+        None
+    }
 }
 
 /// Columns have labels, and subqueries have numbers.
@@ -360,11 +365,19 @@ impl<'a, S: Style<'a>> Writer<'a, S> {
     }
 
     fn over(&mut self, over: ExprId) {
+        self.put("OVER ");
+        match self.style.window_name(over) {
+            Some(name) => self.put(&name),
+            None => self.window_specification(over),
+        }
+    }
+
+    pub(crate) fn window_specification(&mut self, over: ExprId) {
         let parts = self.plan.window_parts(over);
         let mut clauses =
             vec![("PARTITION BY ", parts.partition_by), ("ORDER BY ", parts.order_by), ("", parts.frame.as_slice())];
         clauses.retain(|(_, exprs)| !exprs.is_empty());
-        self.put("OVER (");
+        self.put("(");
         self.join(&clauses, " ", |writer, (keyword, exprs)| writer.enclosed(keyword, exprs, ""));
         self.put(")");
     }

@@ -19,6 +19,8 @@ pub(super) struct Block {
     pub(super) grouping: Option<Grouping>,
     pub(super) having: Vec<Term>,
     pub(super) has_window: bool,
+    /// The items of its WINDOW clause.
+    pub(super) windows: Vec<String>,
     pub(super) order: Vec<(Term, SortOrder)>,
     pub(super) offset: Option<u64>,
     /// The whole LIMIT or FETCH clause.

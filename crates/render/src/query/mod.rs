@@ -69,6 +69,7 @@ struct Statement {
     /// Those of the terms that the expression being written has read.
     traits_read: Traits,
     aliases: Aliases,
+    window_names: FxHashMap<ExprId, Name>,
     with: With,
     nesting: Nesting,
     refusal: Option<Error>,
@@ -91,6 +92,10 @@ impl<'a> Style<'a> for Statement {
     fn binding(&self, plan: &Plan, expr: ExprId) -> Binding {
         let term = plan.as_column(expr).and_then(|column| self.terms.get(&column));
         term.map_or_else(|| binding(plan, expr), |term| term.binding)
+    }
+
+    fn window_name(&self, over: ExprId) -> Option<Name> {
+        self.window_names.get(&over).cloned()
     }
 }
 

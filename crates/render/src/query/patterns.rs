@@ -80,6 +80,8 @@ impl Printer<'_> {
     }
 
     /// The calls get a block of their own, so that no unqualified column outlives it.
+    ///
+    /// Their windows get names: in a select list, Trino takes an aggregate inside a pattern for one of the query.
     pub(super) fn pattern_window(
         &mut self,
         block: Block,
@@ -88,10 +90,23 @@ impl Printer<'_> {
         kept: &ColumnSet,
     ) -> Block {
         let relation = self.pattern_input(block, live);
+        let (mut windows, mut named) = (Vec::new(), Vec::new());
         for function in functions {
+            let call = self.style.spellings.get(&function.expr).copied().unwrap_or(function.expr);
+            if let Some(&over) = self.plan.args(call).last()
+                && !self.style.window_names.contains_key(&over)
+            {
+                let name = self.style.aliases.initials("window");
+                windows.push(format!("{name} AS {}", self.text(|printer| printer.window_specification(over))));
+                self.style.window_names.insert(over, name);
+                named.push(over);
+            }
             let term = self.term(function.expr);
             self.define(function.column, term);
         }
-        self.wrap(Block { has_window: true, ..Block::of(Source::Aliased(relation)) }, kept)
+        for over in named {
+            self.style.window_names.remove(&over);
+        }
+        self.wrap(Block { has_window: true, windows, ..Block::of(Source::Aliased(relation)) }, kept)
     }
 }

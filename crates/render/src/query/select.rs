@@ -144,7 +144,14 @@ impl Printer<'_> {
             }
         };
         let (filters, having) = (conjunction(&block.filters), conjunction(&block.having));
-        let clauses = [(" FROM ", &from), (" WHERE ", &filters), (" GROUP BY ", &group_by), (" HAVING ", &having)];
+        let windows = block.windows.join(", ");
+        let clauses = [
+            (" FROM ", &from),
+            (" WHERE ", &filters),
+            (" GROUP BY ", &group_by),
+            (" HAVING ", &having),
+            (" WINDOW ", &windows),
+        ];
         let clauses = clauses.into_iter().filter(|(_, text)| !text.is_empty()).flat_map(|(word, text)| [word, text]);
         Query { body: Body::Select { distinct, items, clauses: clauses.collect() }, order, range }
     }
