@@ -179,6 +179,24 @@ fn filters_and_masks_bind_against_each_table_that_the_rule_decides() {
 }
 
 #[test]
+fn tables_share_a_binding_only_if_the_expression_cannot_tell_them_apart() {
+    let schema = r#"CREATE TABLE c.s.a (x bigint, "Y z" bigint); CREATE TABLE c.s.b (x bigint, "Y z" bigint, w date);
+        CREATE TABLE c.s.c (x bigint, "Y z" date); CREATE TABLE c.t.d (x bigint, "Y z" bigint)"#;
+    let filters = [
+        ("x > 0", None),
+        ("w IS NULL", Some("c.s.a'..2 more tables")),
+        (r#"\"y Z\" > 0"#, Some("c.s.c'")),
+        ("a.x > 0", Some("c.s.b'..2 more tables")),
+        ("x IN (SELECT max(x) FROM b)", Some("c.t.d'")),
+    ];
+    for (filter, expected) in filters {
+        let folder = policy(&table_rules(&format!(r#""filter": "{filter}""#))).with("schema.sql", schema);
+        let run = folder.ask("policy lint --format jsonl");
+        assert_found(&run, expected.as_slice());
+    }
+}
+
+#[test]
 fn a_syntax_error_is_marked_inside_its_string() {
     let folder =
         Folder::new().with("rules.json", "\u{feff}{\"tables\": [\r\n{\"privileges\": [], \"filter\": \"é = = 1\"}]}");

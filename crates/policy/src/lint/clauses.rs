@@ -9,6 +9,7 @@ use plansight_catalog::{Metadata, Table, TableName};
 use plansight_syntax::parse_expression;
 
 use super::known::{Matches, table_name};
+use super::likeness::{Alike, Words};
 use super::shadow::Shadows;
 use super::{About, Budget, Level, Linter};
 use crate::access::grants::{ColumnRule, Privilege, TableGrant};
@@ -17,8 +18,10 @@ use crate::reach::{BoundClause, Purpose, Reach};
 use crate::samples::samples;
 use crate::{AccessRules, Actor, Denial, Expression, Identity};
 
-/// Each pair of a rule and a table counts once, and again for each expression that is bound.
-const MOST_BINDINGS: u64 = 300_000;
+/// Each pair of a rule and a table is a step.
+const MOST_STEPS: u64 = 1_000_000;
+/// What binding an expression counts for.
+const BINDING: usize = 10;
 /// Of the users that a rule is for, this many stand for the rest.
 const MOST_READERS: usize = 8;
 
@@ -33,7 +36,7 @@ struct Bindings {
 impl Linter<'_> {
     pub(super) fn tables(&mut self, rules: &AccessRules, live: &[usize]) {
         let shadows = Shadows::new(&rules.tables, self.policy, |_, _| true);
-        let mut bindings = Bindings { errors: HashMap::new(), budget: Budget::new(MOST_BINDINGS) };
+        let mut bindings = Bindings { errors: HashMap::new(), budget: Budget::new(MOST_STEPS) };
         for &at in live {
             let entry = &rules.tables.entries[at];
             let is_bare = entry.grant.columns.is_empty() && entry.grant.protection.is_none();
@@ -51,8 +54,12 @@ impl Linter<'_> {
                 };
                 let names = meant(entry, &matches).filter(decides);
                 let tables: Vec<_> = names.filter_map(|&name| self.session.metadata.table(&table_name(name))).collect();
-                if self.protections(entry, &tables, matches.is_complete, &mut bindings) && self.is_whole {
-                    self.rights(rules, entry, &tables, &readers, &bindings.budget);
+                let words = Words::of(&entry.grant);
+                let sorts = words.sort(&tables);
+                self.columns(entry, &tables, matches.is_complete && !tables.is_empty() && !bindings.budget.is_spent());
+                let may_fail = words.may_reach_out() || entry.grant.columns.iter().any(|column| !column.allow);
+                if self.expressions(entry, &sorts, &mut bindings) && may_fail && self.is_whole {
+                    self.rights(rules, entry, &sorts, &readers, &bindings.budget);
                 }
             }
             if bindings.budget.is_spent() || self.known.budget.is_spent() {
@@ -61,33 +68,29 @@ impl Linter<'_> {
         }
     }
 
-    /// False if an expression is invalid.
-    fn protections(
-        &mut self,
-        entry: &TableRule,
-        tables: &[Arc<Table>],
-        are_all: bool,
-        bindings: &mut Bindings,
-    ) -> bool {
+    /// `are_all` says that the rule decides for no other table.
+    fn columns(&mut self, entry: &TableRule, tables: &[Arc<Table>], are_all: bool) {
+        let listed: HashSet<_> = entry.grant.columns.iter().map(|column| column.name.as_str()).collect();
+        let exists = |name: &str| !are_all || tables.iter().any(|table| table.column(name).is_some());
+        for (column, [place, _]) in entry.grant.columns.iter().zip(self.places.columns(&entry.rule)) {
+            let folded = fold_case(&column.name);
+            let is_missing = if folded == column.name { !exists(&folded) } else { !listed.contains(folded.as_str()) };
+            if is_missing {
+                self.report_at(entry, place, self.missing_column(column, tables, exists(&folded)));
+            }
+        }
+    }
+
+    /// False if one is invalid.
+    fn expressions(&mut self, entry: &TableRule, sorts: &[Alike<'_>], bindings: &mut Bindings) -> bool {
         let mut are_valid = true;
         if let Some(filter) = entry.grant.protection.as_ref().and_then(|protection| protection.filter.as_ref()) {
-            let range = self.places.of(&entry.rule, Some("filter"));
-            are_valid &= self.expression(entry, range, filter, Purpose::Filter, tables, bindings);
+            let place = self.places.of(&entry.rule, Some("filter"));
+            are_valid &= self.expression(entry, place, filter, Purpose::Filter, sorts, bindings);
         }
-        let listed: HashSet<_> = entry.grant.columns.iter().map(|column| column.name.as_str()).collect();
-        let existing: HashSet<_> = tables.iter().flat_map(|table| &table.columns).map(|it| it.name.as_str()).collect();
-        let are_all = are_all && !tables.is_empty() && !bindings.budget.is_spent();
-        for (column, [name, mask]) in entry.grant.columns.iter().zip(self.places.columns(&entry.rule)) {
-            let folded = fold_case(&column.name);
-            let is_spare_spelling = folded != column.name && listed.contains(folded.as_str());
-            let is_missing = folded != column.name || (are_all && !existing.contains(column.name.as_str()));
-            if is_missing && !is_spare_spelling {
-                let has_folded = !are_all || existing.contains(folded.as_str());
-                self.report_at(entry, name, self.missing_column(column, tables, has_folded));
-            }
-            if let Some(expression) = &column.mask {
-                let purpose = Purpose::Mask(column.name.clone());
-                are_valid &= self.expression(entry, mask, expression, purpose, tables, bindings);
+        for (column, [_, place]) in entry.grant.columns.iter().zip(self.places.columns(&entry.rule)) {
+            if let Some(mask) = &column.mask {
+                are_valid &= self.expression(entry, place, mask, Purpose::Mask(column.name.clone()), sorts, bindings);
             }
         }
         are_valid
@@ -120,7 +123,7 @@ impl Linter<'_> {
         range: Range<usize>,
         Expression { sql, .. }: &Expression,
         purpose: Purpose,
-        tables: &[Arc<Table>],
+        sorts: &[Alike<'_>],
         Bindings { errors, budget }: &mut Bindings,
     ) -> bool {
         let (name, what) = match purpose {
@@ -133,19 +136,21 @@ impl Linter<'_> {
             self.report_at(entry, range, About { hint: error.hint().map(Into::into), ..about });
             return false;
         }
-        let applies = |table: &&Arc<Table>| match &purpose {
+        let applies = |Alike { table, .. }: &&Alike<'_>| match &purpose {
             Purpose::Filter => true,
             Purpose::Mask(column) => table.column(column).is_some(),
         };
-        let mut failures = tables.iter().filter(applies).take_while(|_| !budget.is_spent()).filter_map(|table| {
-            let bind = || {
-                budget.spend(1);
-                BoundClause::new(sql, table, &purpose, self.session).err()
-            };
-            errors.entry((table.name.clone(), sql.clone(), purpose.clone())).or_insert_with(bind).clone()
-        });
-        let Some(error) = failures.next() else { return true };
-        let more = match failures.count() {
+        let mut failures =
+            sorts.iter().filter(applies).take_while(|_| !budget.is_spent()).filter_map(|Alike { table, count }| {
+                let bind = || {
+                    budget.spend(BINDING);
+                    BoundClause::new(sql, table, &purpose, self.session).err()
+                };
+                let error = errors.entry((table.name.clone(), sql.clone(), purpose.clone())).or_insert_with(bind);
+                error.clone().zip(Some(*count))
+            });
+        let Some((error, alike)) = failures.next() else { return true };
+        let more = match alike - 1 + failures.map(|(_, count)| count).sum::<usize>() {
             0 => String::new(),
             1 => " (it fails on 1 more table)".to_owned(),
             others => format!(" (it fails on {others} more tables)"),
@@ -163,7 +168,7 @@ impl Linter<'_> {
         &mut self,
         rules: &AccessRules,
         entry: &TableRule,
-        tables: &[Arc<Table>],
+        sorts: &[Alike<'_>],
         readers: &Readers,
         budget: &Budget,
     ) {
@@ -172,7 +177,7 @@ impl Linter<'_> {
         else {
             return;
         };
-        let refusal = |table: &Arc<Table>| {
+        let refusal = |&Alike { table, .. }: &Alike<'_>| {
             let decides = |reader: &&Arc<Identity>| {
                 rules.check_catalog(reader, &table.name.catalog).is_ok()
                     && rules.table_rule(reader, &table.name).is_ok_and(|first| first.rule == entry.rule)
@@ -182,8 +187,8 @@ impl Linter<'_> {
             let refusal = Reach::new(self.policy, self.session, actor).written(table).err()?;
             Some((reader, table.name.clone(), refusal.denial?, refusal.error))
         };
-        let cost = protection.masks.len() + usize::from(protection.filter.is_some());
-        let found = tables.iter().take_while(|_| budget.spend(cost)).find_map(refusal);
+        let cost = BINDING * (protection.masks.len() + usize::from(protection.filter.is_some()));
+        let found = sorts.iter().take_while(|_| budget.spend(cost)).find_map(refusal);
         let Some((reader, table, Denial { object, columns, .. }, error)) = found else { return };
         let whose = if readers.are_real { format!("'{}'", reader.user) } else { "some users".to_owned() };
         let about = |cause| {

@@ -4,6 +4,7 @@
 
 mod clauses;
 pub(crate) mod known;
+mod likeness;
 mod names;
 mod places;
 mod shadow;

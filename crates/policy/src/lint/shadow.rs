@@ -9,10 +9,10 @@ use crate::access::section::{Entry, Section};
 use crate::samples::{Sample, is_plain, samples};
 use crate::{Identity, Policy};
 
-/// Enough to compare each of 10,000 rules with all those before it, where the index can tell none apart.
-const MOST_COMPARISONS: u64 = 60_000_000;
+/// The index spares nearly all, unless thousands of rules differ only in patterns that start with a wildcard.
+const MOST_COMPARISONS: u64 = 20_000_000;
 /// What a search of the index counts for.
-const SEARCH: usize = 50;
+const SEARCH: usize = 10;
 
 /// A rule's patterns: those of the object, then the user's and the group's.
 fn fields<T>(entry: &Entry<T>) -> [Option<&Arc<Pattern>>; 5] {
@@ -135,6 +135,7 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
+    use crate::lint::{Known, Places};
     use crate::{AccessRules, Groups, Settings};
 
     const NAMES: [&str; 9] = ["a", "b", "c", "aa", "ab", "ba", "abb", "A", "a1"];
@@ -149,6 +150,19 @@ mod tests {
             pattern.prop_map(move |it| it.map(|it| format!(r#""{key}": "{it}", "#)).unwrap_or_default())
         };
         [key("user"), key("group"), key("catalog")].prop_map(|keys| format!(r#"{{{}"allow": "all"}}"#, keys.concat()))
+    }
+
+    #[test]
+    fn a_spent_budget_is_reported_once_and_calls_no_rule_shadowed() {
+        let text = format!(r#"{{"catalogs": [{}]}}"#, [r#"{"allow": "all"}"#; 5].join(","));
+        let (rules, policy, session) = (AccessRules::parse(&text).unwrap(), Policy::default(), Default::default());
+        let (known, places) = (&Known::new(None, &session, false), &Places::new(&text));
+        let mut linter = Linter { policy: &policy, is_whole: true, session: &session, known, places, findings: vec![] };
+        let budget = Budget::new(3 * SEARCH as u64);
+        let shadows = Shadows { budget, ..Shadows::new(&rules.catalogs, &policy, |_, _| true) };
+        let reached = [0, 1, 2, 3, 4].map(|at| linter.is_reached(&shadows, at, Level::Warning));
+        assert_eq!(reached, [true, false, true, true, true]);
+        assert_eq!(linter.findings.iter().map(|it| it.name).collect::<Vec<_>>(), ["SHADOWED_RULE", "LINT_INCOMPLETE"]);
     }
 
     proptest! {
