@@ -31,7 +31,7 @@ mod survey;
 mod tls;
 mod watched;
 
-pub use config::Options;
+pub use config::{Options, config_fault};
 pub use server::Server;
 
 /// Tells the operator something, in one line whatever `message` holds.

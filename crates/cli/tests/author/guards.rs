@@ -38,6 +38,13 @@ fn a_broken_guard_hides_neither_the_next_nor_the_rules() {
 }
 
 #[test]
+fn the_gateways_sections_are_read_too() {
+    assert_found(&lint(&configured("[gateway]; lisen = 'x'")), &["5 error CONFIGURATION_INVALID..lisen"]);
+    assert_found(&lint(&configured("[gateway]; observe = true")), &[]);
+    assert_found(&lint(&configured("[gateway")), &["4 error..Invalid TOML"]);
+}
+
+#[test]
 fn names_in_a_scope_that_match_nothing() {
     guard("no_join", "groups = ['admins',; 'analyst']", &["8 warning UNKNOWN_GROUP: Guard 'g'..'analysts'?"]);
     guard("no_join", "except.groups = 'ops*'", &["UNKNOWN_GROUP..'ops*'"]);

@@ -85,16 +85,24 @@ impl Config {
     }
 }
 
+/// The first fault in the gateway's sections of a configuration, with its offset.
+pub fn config_fault(text: &str) -> Option<(usize, String)> {
+    Document::parse(text).err()
+}
+
 impl Document {
     fn read(file: &File) -> Result<Self, String> {
         let fault = |offset: usize, message: &str| {
             let Position { line, column } = Position::of(&file.text, offset as u32);
             format!("{}:{line}:{column}: {message}", file.path.display())
         };
-        let document: Self = toml::from_str(&file.text)
-            .map_err(|error| fault(error.span().unwrap_or_default().start, error.message()))?;
-        document.check().map_err(|(offset, message)| fault(offset, &message))?;
-        Ok(document)
+        Self::parse(&file.text).map_err(|(offset, message)| fault(offset, &message))
+    }
+
+    fn parse(text: &str) -> Result<Self, (usize, String)> {
+        let document: Self = toml::from_str(text)
+            .map_err(|error| (error.span().unwrap_or_default().start, error.message().to_owned()))?;
+        document.check().map(|()| document)
     }
 
     /// An error has the offset of the table at fault.

@@ -1,6 +1,7 @@
 //! `plansight policy lint`
 
 use plansight::internal;
+use plansight_base::{Code, Position};
 use plansight_policy::lint::{File, Finding, Level, Texts, lint};
 use serde::Serialize;
 
@@ -41,7 +42,8 @@ pub(super) fn run(Arguments { deny_warnings, common }: &Arguments) -> Result<Sta
     let [config, rules, groups] = &common.policy.files().read().map_err(|error| output::fail(&error.to_string()))?;
     let [config_text, rules_text, groups_text] = [config, rules, groups].map(|it| it.as_ref().map(|it| &*it.text));
     let texts = Texts { config: config_text, rules: rules_text, groups: groups_text };
-    let findings = lint(texts, internal::state(&session), common.session.has_metadata());
+    let mut findings = lint(texts, internal::state(&session), common.session.has_metadata());
+    config_text.into_iter().for_each(|text| add_gateway_fault(text, &mut findings));
 
     let (mut report, theme) = (Report::default(), Theme::of_stdout());
     for finding in &findings {
@@ -78,4 +80,14 @@ pub(super) fn run(Arguments { deny_warnings, common }: &Arguments) -> Result<Sta
     let mut printer = Printer::new(common.format);
     let _closed = printer.print(&report);
     Ok(printer.finish().max(if fails { Status::Failed } else { Status::Fine }))
+}
+
+/// Both readers of the file find a fault in its syntax, at the same place.
+fn add_gateway_fault(text: &str, findings: &mut Vec<Finding>) {
+    let Some((offset, message)) = plansight_gateway::config_fault(text) else { return };
+    if let Err(at) = findings.binary_search_by_key(&(File::Config, offset), |it| (it.file, it.range.start)) {
+        let (name, position) = (Code::ConfigurationInvalid.name(), Position::of(text, offset as u32));
+        let (file, level) = (File::Config, Level::Error);
+        findings.insert(at, Finding { file, level, name, position, range: offset..offset, message, hint: None });
+    }
 }
