@@ -1,55 +1,97 @@
 //! Narrows a section to the rules that might match, by the literal text with which their patterns start.
 
-use std::collections::{BTreeSet, HashMap};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plansight_base::Name;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::pattern::Pattern;
+use super::pattern::{Heads, Pattern};
 use super::section::Entry;
 use crate::Identity;
 
 /// Positions of rules, each list in ascending order.
-type Lists<'a> = SmallVec<[&'a [usize]; 3]>;
+type Lists<'a> = SmallVec<[&'a [usize]; 4]>;
+
+/// The user, the group, and the three parts of the object.
+const FIELDS: usize = 5;
 
 #[derive(Debug, Default)]
 pub(super) struct Index {
-    user: Field,
-    group: Field,
-    object: [Field; 3],
+    fields: [Field; FIELDS],
+    /// The rules that can match anybody.
+    all: Vec<usize>,
+    /// Those of them that have no pattern.
+    bare: Vec<usize>,
 }
 
 /// The rules by one of their patterns. Keys are in ASCII lower case, so that `(?i)` can be indexed too.
 #[derive(Debug, Default)]
 struct Field {
     absent: Vec<usize>,
-    whole: HashMap<Name, Vec<usize>>,
-    prefixes: HashMap<Name, Vec<usize>>,
+    whole: FxHashMap<Name, Rules>,
+    prefixes: FxHashMap<Name, Rules>,
     prefix_lengths: BTreeSet<usize>,
+}
+
+/// The rules that have one key.
+#[derive(Debug, Default)]
+struct Rules {
+    all: Vec<usize>,
+    /// Those whose other patterns are no rarer than this one.
+    rarest: Vec<usize>,
 }
 
 impl Index {
     pub(super) fn new<T>(entries: &[Entry<T>]) -> Self {
         let mut index = Self::default();
-        for (at, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.role.is_none()) {
-            index.user.add(at, &entry.user);
-            index.group.add(at, &entry.group);
-            index.object.iter_mut().zip(&entry.object).for_each(|(field, pattern)| field.add(at, pattern));
+        let entries = || entries.iter().enumerate().filter(|(_, entry)| entry.role.is_none());
+        for (at, entry) in entries() {
+            index.all.push(at);
+            index.fields.iter_mut().zip(patterns(entry)).for_each(|(field, pattern)| field.add(at, pattern));
+        }
+        for (at, entry) in entries() {
+            let keyed = index.fields.iter_mut().zip(patterns(entry));
+            let keyed = keyed.filter_map(|(field, pattern)| Some((field, pattern.as_ref()?.heads())));
+            match keyed.min_by_key(|(field, heads)| field.sharers(heads)) {
+                Some((field, heads)) => field.for_each_key(heads, |rules| rules.rarest.push(at)),
+                None => index.bare.push(at),
+            }
         }
         index
     }
 
     /// In ascending order. Each field in turn skips ahead to its next rule, until all stand on the same one.
+    ///
+    /// Where rules for other users alternate with rules for other tables, no field skips far. So one more list holds
+    /// only the rules whose rarest pattern might match.
     pub(super) fn candidates<'a>(
         &'a self,
         identity: &Identity,
         names: &[&str],
     ) -> impl Iterator<Item = usize> + use<'a> {
-        let mut fields: SmallVec<[Lists<'a>; 5]> = SmallVec::new();
-        fields.push(self.user.lists([identity.user.as_str()]));
-        fields.push(self.group.lists(identity.groups.iter().map(String::as_str)));
-        fields.extend(self.object.iter().zip(names).map(|(field, &name)| field.lists([name])));
+        let mut fields: SmallVec<[Lists<'a>; FIELDS + 1]> = SmallVec::new();
+        fields.push(Lists::from_slice(&[&self.bare]));
+        for (at, field) in self.fields.iter().enumerate().filter(|(_, field)| field.absent.len() < self.all.len()) {
+            let mut lists = Lists::from_slice(&[&field.absent]);
+            let mut add = |rules: &'a Rules| {
+                lists.push(&rules.all);
+                fields[0].push(&rules.rarest);
+            };
+            match at {
+                0 => field.find(&identity.user, &mut add),
+                1 => identity.groups.iter().for_each(|group| field.find(group, &mut add)),
+                _ if at - 2 < names.len() => field.find(names[at - 2], &mut add),
+                // A pattern that is not asked about rules nothing out, be it the rarest.
+                _ => {
+                    fields[0].push(&self.all);
+                    continue;
+                }
+            }
+            fields.push(lists);
+        }
         let mut next = 0;
         std::iter::from_fn(move || {
             loop {
@@ -66,31 +108,67 @@ impl Index {
     }
 }
 
+fn patterns<T>(entry: &Entry<T>) -> [&Option<Arc<Pattern>>; FIELDS] {
+    let [catalog, schema, table] = &entry.object;
+    [&entry.user, &entry.group, catalog, schema, table]
+}
+
 impl Field {
     fn add(&mut self, at: usize, pattern: &Option<Arc<Pattern>>) {
         let Some(pattern) = pattern else { return self.absent.push(at) };
         let heads = pattern.heads();
-        for text in &heads.texts {
-            let lists = if heads.are_whole { &mut self.whole } else { &mut self.prefixes };
-            lists.entry(text.to_ascii_lowercase()).or_default().push(at);
-        }
+        self.for_each_key(heads, |rules| rules.all.push(at));
         if !heads.are_whole {
             self.prefix_lengths.extend(heads.texts.iter().map(Name::len));
         }
     }
 
-    fn lists<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Lists<'_> {
-        let mut lists = Lists::from_slice(&[&self.absent]);
-        if self.whole.is_empty() && self.prefixes.is_empty() {
-            return lists;
+    fn for_each_key(&mut self, heads: &Heads, mut change: impl FnMut(&mut Rules)) {
+        let keys = if heads.are_whole { &mut self.whole } else { &mut self.prefixes };
+        heads.texts.iter().for_each(|text| change(keys.entry(text.to_ascii_lowercase()).or_default()));
+    }
+
+    /// How many rules have the commonest of a pattern's keys. Any name finds an empty prefix.
+    fn sharers(&self, heads: &Heads) -> usize {
+        let keys = if heads.are_whole { &self.whole } else { &self.prefixes };
+        let count = |text: &Name| if text.is_empty() { usize::MAX } else { keys[&text.to_ascii_lowercase()].all.len() };
+        heads.texts.iter().map(count).max().unwrap_or(0)
+    }
+
+    fn find<'a>(&'a self, name: &str, found: impl FnMut(&'a Rules)) {
+        let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase());
+        let name: Cow<'_, str> = if has_capitals { name.to_ascii_lowercase().into() } else { name.into() };
+        let starts = self.prefix_lengths.iter().map_while(|&length| (length <= name.len()).then(|| name.get(..length)));
+        starts.flatten().filter_map(|start| self.prefixes.get(start)).chain(self.whole.get(&*name)).for_each(found);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{AccessRules, Identity};
+
+    #[test]
+    fn it_finds_what_a_search_of_every_rule_does() {
+        const PATTERNS: [Option<&str>; 6] = [None, Some(".*"), Some("a"), Some("a|b"), Some("(?i)b.*"), Some("[a-c]x")];
+        const NAMES: [&str; 4] = ["a", "b", "Bx", "cx"];
+        let rule = |number: usize| {
+            let keys = ["user", "group", "schema", "table"].into_iter().zip([1, 6, 36, 216]);
+            let keys = keys.filter_map(|(key, unit)| Some(format!(r#""{key}": "{}", "#, PATTERNS[number / unit % 6]?)));
+            format!(r#"{{{}"privileges": []}}"#, keys.collect::<String>())
+        };
+        // Each step makes other patterns the rarest.
+        for step in [23, 50, 101] {
+            let rules: Vec<_> = (0..1296).step_by(step).map(rule).collect();
+            let tables = AccessRules::parse(&format!(r#"{{"tables": [{}]}}"#, rules.join(","))).unwrap().tables;
+            for question in 0..256 {
+                let [user, group, schema, table] = [0, 2, 4, 6].map(|shift| NAMES[question >> shift & 3]);
+                let identity = Identity { user: user.into(), groups: vec![group.into()] };
+                for names in (0..=3).map(|parts| ["lake", schema, table][..parts].to_vec()) {
+                    let all = tables.entries.iter().filter(|entry| entry.matches(&identity, &names) == Ok(true));
+                    let found = tables.matching(&identity, &names).map(|entry| &entry.unwrap().rule);
+                    assert!(found.eq(all.map(|entry| &entry.rule)), "{identity:?} {names:?}");
+                }
+            }
         }
-        for name in names {
-            let name = Name::new(name).to_ascii_lowercase();
-            let starts = self.prefix_lengths.range(..=name.len()).filter_map(|&length| name.get(..length));
-            lists.extend(
-                starts.filter_map(|start| self.prefixes.get(start)).chain(self.whole.get(&name)).map(Vec::as_slice),
-            );
-        }
-        lists
     }
 }

@@ -14,6 +14,7 @@ use plansight_analyzer::{Analysis, Session, TableReference};
 use plansight_base::{Code, Error, Name, with_stack};
 use plansight_catalog::{Security, Table, TableName, View};
 use plansight_plan::{ExprId, Node, NodeId};
+use rustc_hash::FxHashSet;
 
 pub(crate) use self::clause::{BoundClause, ClauseCache, Purpose};
 use crate::listings::{self, Show, Sight, Sights};
@@ -81,6 +82,8 @@ pub(crate) struct Reach<'a> {
     user: Actor,
     views: HashMap<(TableName, Actor), Rc<Passage>>,
     shields: HashMap<(TableName, Actor), Rc<Shield>>,
+    /// The tables that have none for the user.
+    unshielded: FxHashSet<TableName>,
     /// The shields being made. To meet one of them again is a cycle.
     unfinished: HashSet<(TableName, Actor)>,
     sights: Sights,
@@ -114,8 +117,20 @@ impl<'a> Texts<'a> {
 
 impl<'a> Reach<'a> {
     pub(crate) fn new(policy: &'a Policy, session: &'a Session, user: Actor) -> Self {
-        let (views, shields, unfinished, sights, statement, can_fail_early, analyses) = Default::default();
-        Self { policy, session, user, views, shields, unfinished, sights, statement, can_fail_early, analyses }
+        let (views, shields, unshielded, unfinished, sights, statement, can_fail_early, analyses) = Default::default();
+        Self {
+            policy,
+            session,
+            user,
+            views,
+            shields,
+            unshielded,
+            unfinished,
+            sights,
+            statement,
+            can_fail_early,
+            analyses,
+        }
     }
 
     pub(crate) fn statement(&mut self, analysis: &Arc<Analysis>) -> Result<Passage> {
@@ -255,8 +270,14 @@ impl<'a> Reach<'a> {
     }
 
     fn shield(&mut self, table: &Arc<Table>, actor: &Actor) -> Result<Option<Rc<Shield>>> {
+        let is_user = Arc::ptr_eq(&actor.identity, &self.user.identity);
+        if is_user && self.unshielded.contains(&table.name) {
+            return Ok(None);
+        }
         let Some(protection) = self.protection(&table.name, actor) else {
-            return self.refuse_side_table(&table.name, actor).map(|()| None);
+            self.refuse_side_table(&table.name, actor)?;
+            self.unshielded.extend(is_user.then(|| table.name.clone()));
+            return Ok(None);
         };
         let key = (table.name.clone(), actor.clone());
         if let Some(known) = self.shields.get(&key) {

@@ -14,20 +14,20 @@ pub(crate) struct Aliases {
 
 impl Aliases {
     pub(crate) fn apart_from<'a>(analyses: impl Iterator<Item = &'a Analysis> + Clone) -> Self {
-        let words = || {
-            analyses.clone().flat_map(|Analysis { facts, .. }| {
-                let tables = facts.references.iter().map(|reference| &reference.table);
+        let texts = || analyses.clone().flat_map(|analysis| &analysis.facts.texts).map(|text| &*text.sql);
+        let columns = || {
+            let tables = analyses.clone().flat_map(|Analysis { facts, .. }| {
                 let written = facts.texts.iter().filter_map(|text| Some(&text.insert.as_ref()?.table));
-                let columns = tables.chain(written).flat_map(|table| &table.columns).map(|column| column.name.as_str());
-                facts.texts.iter().map(|text| &*text.sql).chain(columns)
-            })
+                facts.references.iter().map(|reference| &reference.table).chain(written)
+            });
+            tables.flat_map(|table| &table.columns).map(|column| column.name.as_str())
         };
         let mut stem = STEM.to_owned();
-        while words().any(|text| holds(text, &stem)) {
+        while texts().any(|text| holds(text, &stem)) || columns().any(|name| starts_with(name.as_bytes(), &stem)) {
             // A text cannot hold a digest of itself.
             let mut digest = DefaultHasher::new();
             stem.hash(&mut digest);
-            words().for_each(|text| text.hash(&mut digest));
+            texts().chain(columns()).for_each(|text| text.hash(&mut digest));
             stem = format!("{STEM}{}_", digest.finish());
         }
         Self { stem, count: 0 }
@@ -41,7 +41,9 @@ impl Aliases {
 
 /// `stem` starts with an underscore.
 fn holds(text: &str, stem: &str) -> bool {
-    let starts_at =
-        |at: usize| text.as_bytes().get(at..at + stem.len()).is_some_and(|it| it.eq_ignore_ascii_case(stem.as_bytes()));
-    text.bytes().enumerate().any(|(at, byte)| byte == b'_' && starts_at(at))
+    text.as_bytes().windows(stem.len()).any(|window| window[0] == b'_' && starts_with(window, stem))
+}
+
+fn starts_with(text: &[u8], stem: &str) -> bool {
+    text.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem.as_bytes()))
 }
