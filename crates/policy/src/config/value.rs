@@ -18,7 +18,11 @@ impl<'a> File<'a> {
     pub(crate) fn parse(text: &'a str) -> Result<Self, Fault> {
         let text = text.trim_start_matches('\u{feff}');
         let root = DeTable::parse(text).map_err(|error| {
-            fault(text, error.span().unwrap_or_default(), format!("Invalid TOML: {}", error.message().trim_end()))
+            let span = error.span().unwrap_or_default();
+            let odd_space =
+                text.get(span.clone()).and_then(|it| it.chars().find(|c| c.is_whitespace() && !c.is_ascii()));
+            let hint = odd_space.map(|space| format!("replace the U+{:04X} here with a plain space", u32::from(space)));
+            Fault { hint, ..fault(text, span, format!("Invalid TOML: {}", error.message().trim_end())) }
         })?;
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
         Ok(Self { text, line_ends, root: Spanned::new(0..0, DeValue::Table(root.into_inner())) })

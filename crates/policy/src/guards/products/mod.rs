@@ -259,8 +259,9 @@ fn equalities(plan: &Plan, predicate: ExprId) -> Vec<[ExprId; 2]> {
             (Op::Compare(Comparison::Equal) | Op::InList, &[one, other])
                 if !plan.has(term, Flags::NONDETERMINISTIC) =>
             {
-                found.push(if one.index() < other.index() { [one, other] } else { [other, one] });
+                found.push([one, other]);
             }
+            // Trino takes out a term that every arm has, but not one whose sides have changed places.
             (Op::Or, [first, others @ ..]) => {
                 let mut common = with_stack(|| equalities(plan, *first));
                 for &other in others {
