@@ -235,7 +235,8 @@ fn through_projection(
     outer: &ColumnSet,
 ) -> Option<Pulled> {
     let (mut local, mut computed) = (Vec::new(), Vec::new());
-    for Assignment { column, expr } in plan[assignments].to_vec() {
+    let assignments = plan[assignments].to_vec();
+    for Assignment { column, expr } in assignments {
         let expr = inline(plan, &below.computed, expr)?;
         match plan.columns_of(expr).intersects(outer) {
             true if is_pinned(plan, expr) => return None,

@@ -87,7 +87,8 @@ impl Decorrelator<'_> {
                 let (input, kept) = (self.finish(plan, joined)?, plan.outputs(left).clone());
                 let node = match plan[right] {
                     Node::Project { assignments, .. } => {
-                        build::project(plan, input, &kept, &plan[assignments].to_vec())
+                        let assignments = plan[assignments].to_vec();
+                        build::project(plan, input, &kept, &assignments)
                     }
                     _ => plan.map_inputs(right, |_, _| input),
                 };

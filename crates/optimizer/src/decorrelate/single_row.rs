@@ -60,7 +60,8 @@ impl Decorrelator<'_> {
         calls: List<Assignment>,
     ) -> Option<SingleRow> {
         let (mut grouped, mut computed) = (Vec::new(), Vec::new());
-        for call in plan[calls].to_vec() {
+        let calls = plan[calls].to_vec();
+        for call in calls {
             let Op::Aggregate { function, .. } = plan.op(call.expr) else { return None };
             let column = plan.copy_column(call.column);
             let mut expr = plan.column(column);
