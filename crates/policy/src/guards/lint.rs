@@ -122,7 +122,7 @@ impl Examiner<'_, '_> {
             Check::RequireLimit { .. } | Check::AddLimit(_) | Check::CapLimit(_) => *kind == StatementKind::Query,
             _ => reads_rows(*kind),
         };
-        let kinds = if only.kinds.is_empty() { &StatementKind::ALL[..] } else { &only.kinds };
+        let kinds = if only.kinds.is_empty() { StatementKind::ALL } else { &only.kinds };
         let is_passed_over = |[catalog, schema, table]: &[Wildcard; 3]| {
             let name = TableName { catalog: catalog.0.clone(), schema: schema.0.clone(), table: table.0.clone() };
             !metadata && !matches!(check, Check::ReadOnly) && is_metadata(&name)
