@@ -42,7 +42,8 @@ impl Session {
 fn measure(plan: &mut Plan, io::Scan { scan, predicate, limit, .. }: io::Scan) -> Option<Scan> {
     let Node::Scan { table: id, columns, .. } = plan[scan] else { return None };
     let (table, mut keys, mut pruned_by) = (plan[id].clone(), ColumnSet::new(), Vec::new());
-    for scanned in plan[columns].to_vec() {
+    for at in 0..columns.len() {
+        let scanned = plan[columns][at];
         let name = &table.columns[scanned.ordinal as usize].name;
         if table.partition_columns.contains(name) {
             keys.insert(scanned.column);
