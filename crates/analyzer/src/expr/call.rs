@@ -59,7 +59,14 @@ impl<'s> Binder<'s> {
         let mut builtin = false;
         let (mut args, resolved, name) = match kind {
             Some(_) => {
-                let (args, resolved, callee) = self.arguments(&callees, &call.args, scope)?;
+                let found = self.arguments(&callees, &call.args, scope);
+                // Trino checks the right to call a function before it tells its signature.
+                if let (Err(error), [Callee::Routine(routines), ..]) = (&found, &callees[..])
+                    && error.code() == plansight_base::Code::FunctionNotFound
+                {
+                    self.use_routine(routines, "", &[], span)?;
+                }
+                let (args, resolved, callee) = found?;
                 match callee {
                     Callee::Builtin(overloads) => {
                         builtin = true;

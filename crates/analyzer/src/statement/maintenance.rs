@@ -1,6 +1,7 @@
 //! Statements that a connector carries out: TRUNCATE, ANALYZE, procedures and branches.
 
 use plansight_base::{Code, Result, Span, bail};
+use plansight_catalog::{TableName, Value};
 use plansight_syntax::ast::{CallArgument, CreateBranch, Expr, Ident, Property, QualifiedName};
 
 use crate::binder::Binder;
@@ -58,8 +59,38 @@ impl Binder<'_> {
         self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
         self.check_arguments(arguments, Code::InvalidArguments, span)?;
         self.demand(StatementKind::Call, Subject::Routine(name.clone()));
+        self.demand_for_procedure(&name, arguments);
         self.touch_named(Action::Use, ObjectKind::Procedure, &name);
         Ok(())
+    }
+
+    /// Some procedures of Hive, Iceberg and Delta Lake check rights on the table that their first two arguments name.
+    fn demand_for_procedure(&mut self, procedure: &TableName, arguments: &[CallArgument]) {
+        use StatementKind::{Delete, DropTable, Insert};
+        let mut text = |position: usize, name: &str| {
+            let named = arguments.iter().find(|it| it.name.as_ref().is_some_and(|it| it.folded() == name));
+            let argument = named.or(arguments.get(position).filter(|it| it.name.is_none()))?;
+            let value = self.constant_value(&argument.value).ok()?;
+            if let Value::Text(text) = self.plan.as_literal(value)? { Some(text.to_lowercase()) } else { None }
+        };
+        let kinds: &[_] = match procedure.table.as_str() {
+            _ if procedure.schema != "system" => return,
+            "create_empty_partition" | "register_partition" | "drop_stats" | "drop_extended_stats" => &[Insert],
+            "unregister_partition" => &[Delete],
+            "sync_partition_metadata" => match text(2, "mode").as_deref() {
+                Some("add") => &[Insert],
+                Some("drop") => &[Delete],
+                _ => &[Insert, Delete],
+            },
+            "vacuum" => &[Insert, Delete],
+            "unregister_table" => &[DropTable],
+            _ => return,
+        };
+        let subject = match text(0, "schema_name").zip(text(1, "table_name")) {
+            Some((schema, table)) => Subject::Table(TableName::new(&procedure.catalog, &schema, &table)),
+            None => Subject::System,
+        };
+        kinds.iter().for_each(|&kind| self.demand(kind, subject.clone()));
     }
 
     pub(super) fn create_branch(&mut self, create: &CreateBranch, span: Span) -> Result<()> {

@@ -1,11 +1,12 @@
 //! Pulls from a real Trino, and compares the result with the built-in catalogs and with what the test created.
-//! `rewrites` runs optimized queries there.
+//! `rewrites` runs optimized queries there, and `policy` runs statements with filters and masks spliced in.
 //!
 //! ```sh
 //! TRINO_SERVER=$(tools/trino-server start) cargo test -p plansight-client --test live
 //! ```
 
 mod grammar;
+mod policy;
 mod rewrites;
 
 use plansight::Session;

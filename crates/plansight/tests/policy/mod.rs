@@ -9,6 +9,7 @@
 //! The last three take `user=` (`ana` by default), `owner=` (`admin`; `none` unsets it), `source=` and `release=`.
 
 mod positions;
+mod rules_text;
 mod wrappers;
 
 use std::collections::BTreeMap;

@@ -4,14 +4,17 @@
 
 mod needs;
 
-use plansight_analyzer::{Analysis, Demand, Failure, Session, StatementKind, Subject};
+use std::sync::Arc;
+
+use plansight_analyzer::texts::CallSite;
+use plansight_analyzer::{Analysis, Demand, Facts, Failure, Session, StatementKind, Subject};
 use plansight_base::{Code, Error, Name};
 use plansight_catalog::TableName;
 
 use self::needs::{Need, need};
 use crate::access::grants::{CatalogAccess, Privilege};
 use crate::access::{Verdict, require};
-use crate::{AccessRules, Groups, Identity, Refusal, Result, Rule};
+use crate::{AccessRules, Actor, Groups, Identity, Refusal, Result, Rule};
 
 /// With a `Failure`, this gives the denial that Trino would have given before it found that error, if there is one.
 pub(crate) fn decide(
@@ -27,7 +30,7 @@ pub(crate) fn decide(
     rules.check_execute_query(identity)?;
     let facts = outcome.map_or_else(|failure| &failure.facts, |analysis| &analysis.facts);
     facts.demands.iter().filter(|demand| !demand.is_waived).try_for_each(|demand| judge.meet(demand))?;
-    let Ok(analysis) = outcome else { return Ok(()) };
+    let Ok(analysis) = outcome else { return judge.calls_before_error(facts) };
     if !facts.complete {
         return Err(judge.not_understood("a statement on a table whose columns are not known"));
     }
@@ -96,6 +99,17 @@ impl Judge<'_> {
             }
         };
         checked.unwrap_or_else(|| Err(self.not_understood(&format!("this form of {}", spelled(*kind)))))
+    }
+
+    /// Trino checks a call as it binds it, and a read only after the whole statement.
+    fn calls_before_error(&self, facts: &Facts) -> Result<()> {
+        let actor = Actor { identity: Arc::new(self.identity.clone()), lends_rights: false };
+        facts.texts.iter().take(1).flat_map(|text| &text.calls).try_for_each(|site| match site {
+            CallSite::Routine { function, gives_table, call } => {
+                self.rules.check_call(&actor, function, *gives_table).map_err(|refusal| refusal.at(*call))
+            }
+            CallSite::Builtin { .. } | CallSite::Implied(_) | CallSite::CurrentUser(_) => Ok(()),
+        })
     }
 
     fn on_catalog(&self, need: Need, action: &str, catalog: &Name) -> Option<Result<()>> {

@@ -1,5 +1,6 @@
 //! Conditions on the names in a listing's row, simplified as they are built.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plansight_base::{Code, Error, Name};
@@ -117,10 +118,12 @@ impl Condition {
         let named = |column| format!("{alias}.{}", quote_identifier(column));
         match self {
             Constant(value) => Ok(value.to_string()),
-            In(column, values) => Ok(match &values.iter().map(|value| quote_string(value)).collect::<Vec<_>>()[..] {
-                [only] => format!("{} = {only}", named(column)),
-                values => format!("{} IN ({})", named(column), values.join(", ")),
-            }),
+            In(column, values) => {
+                Ok(match &BTreeSet::from_iter(values).into_iter().map(|it| quote_string(it)).collect::<Vec<_>>()[..] {
+                    [only] => format!("{} = {only}", named(column)),
+                    values => format!("{} IN ({})", named(column), values.join(", ")),
+                })
+            }
             Matches(column, pattern, rule) => {
                 let regex = pattern.for_cluster().ok_or_else(|| inexact(rule))?;
                 Ok(format!("{regexp_like}({}, {})", named(column), quote_string(&regex)))

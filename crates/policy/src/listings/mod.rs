@@ -18,7 +18,7 @@ use plansight_plan::{ExprId, NodeId, Plan};
 pub(crate) use self::condition::Condition;
 pub(crate) use self::shows::{Show, show};
 use self::tables::Subject;
-use self::usage::Pin;
+use self::usage::Asked;
 pub(crate) use self::usage::can_fail_early;
 use self::viewer::{Part, Viewer};
 use crate::{AccessRules, Identity};
@@ -34,7 +34,7 @@ pub(crate) struct Sight {
 }
 
 #[derive(Default)]
-pub(crate) struct Sights(HashMap<(TableName, Vec<Pin>), Option<Rc<Sight>>>);
+pub(crate) struct Sights(HashMap<(TableName, Asked), Option<Rc<Sight>>>);
 
 impl Sights {
     /// `None` for an ordinary table, and for one of which the user sees everything.
@@ -48,14 +48,17 @@ impl Sights {
         filter: impl FnOnce() -> Option<(&'p Plan, NodeId, ExprId)>,
     ) -> Option<Rc<Sight>> {
         let (subject, keys) = tables::subject(&table.name)?;
-        let mut sight = |pins: Vec<Pin>| {
-            let make = |(table, pins): &(_, Vec<_>)| sight(Viewer { rules, identity }, table, subject, keys, pins);
-            self.0.entry((table.name.clone(), pins)).or_insert_with_key(|key| make(key).map(Rc::new)).clone()
+        let mut sight = |asked: Asked| {
+            let make = |(table, asked): &(_, _)| sight(Viewer { rules, identity }, table, subject, keys, asked);
+            self.0.entry((table.name.clone(), asked)).or_insert_with_key(|key| make(key).map(Rc::new)).clone()
         };
-        sight(Vec::new())?;
+        sight(Asked::default())?;
         // A column's position is counted among all that are seen, and not only among those asked for.
         let keys = &keys[..keys.len() - usize::from(subject == Subject::Column)];
-        sight(filter().map_or(Vec::new(), |(plan, scan, predicate)| usage::pins(plan, scan, predicate, table, keys)))
+        sight(
+            filter()
+                .map_or(Asked::default(), |(plan, scan, predicate)| usage::asked(plan, scan, predicate, table, keys)),
+        )
     }
 }
 
@@ -65,7 +68,7 @@ fn sight(
     table: &TableName,
     subject: Subject,
     keys: &'static [&'static str],
-    pins: &[Pin],
+    Asked { pins, searches }: &Asked,
 ) -> Option<Sight> {
     let part = |&key: &&'static str| {
         let pin = pins.iter().find(|(column, values)| *column == key && values.len() == 1);
@@ -77,6 +80,12 @@ fn sight(
         Subject::Catalog => viewer.catalog(name[0]),
         Subject::Schema => viewer.schema(&name),
         Subject::Table => viewer.table(&name),
+        // To search this table Trino goes through the list of schemas, in which `information_schema` may be missing.
+        Subject::Column if *searches && table.schema == "jdbc" => {
+            let is_ordinary = name[1].is_in(&["information_schema".into()]).not();
+            let shared = viewer.schema(&[name[0], Part::Known("information_schema")]);
+            Condition::all([viewer.column(&name), Condition::any([is_ordinary, shared])])
+        }
         Subject::Column => viewer.column(&name),
         Subject::Query => viewer.query(name[0]),
         Subject::Public => return None,

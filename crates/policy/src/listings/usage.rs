@@ -5,17 +5,23 @@ use std::collections::HashSet;
 use plansight_analyzer::Analysis;
 use plansight_base::Name;
 use plansight_catalog::{Table, Value};
-use plansight_plan::{CastKind, Comparison, ExprId, Flags, Node, NodeId, Op, Plan};
+use plansight_plan::{CastKind, Comparison, ExprId, Flags, Node, NodeId, Op, Plan, ScanColumn};
 
 /// Functions that have a result for every text.
 const TOTAL: [&str; 9] = ["length", "lower", "ltrim", "rtrim", "starts_with", "strpos", "substr", "trim", "upper"];
 
-/// A column, and the values to which a WHERE limits it.
-pub(super) type Pin = (&'static str, Vec<Name>);
+/// What the WHERE that stands directly on a listing asks of the names in it.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Asked {
+    /// Each column that `=` or IN limits, with its values.
+    pub(super) pins: Vec<(&'static str, Vec<Name>)>,
+    /// Whether a pattern or a function is applied to a name below the catalog's.
+    pub(super) searches: bool,
+}
 
-/// What `predicate`, which stands directly on `scan`, asks of `keys` with `=` or IN.
-pub(super) fn pins(plan: &Plan, scan: NodeId, predicate: ExprId, table: &Table, keys: &[&'static str]) -> Vec<Pin> {
-    let Node::Scan { columns, .. } = plan[scan] else { return Vec::new() };
+pub(super) fn asked(plan: &Plan, scan: NodeId, predicate: ExprId, table: &Table, keys: &[&'static str]) -> Asked {
+    let Node::Scan { columns, .. } = plan[scan] else { return Asked::default() };
+    let name = |column: &ScanColumn| table.columns[column.ordinal as usize].name.as_str();
     let text = |&expr: &ExprId| {
         let is_widened = plan.op(expr) == Op::Cast(CastKind::Implicit);
         match plan.as_literal(if is_widened { plan.args(expr)[0] } else { expr })? {
@@ -27,10 +33,22 @@ pub(super) fn pins(plan: &Plan, scan: NodeId, predicate: ExprId, table: &Table, 
         matches!(plan.op(term), Op::Compare(Comparison::Equal) | Op::InList).then_some(())?;
         let (&left, values) = plan.args(term).split_first()?;
         let column = plan[columns].iter().find(|it| Some(it.column) == plan.as_column(left))?;
-        let key = keys.iter().find(|&&key| table.columns[column.ordinal as usize].name == key)?;
+        let key = keys.iter().find(|&&key| name(column) == key)?;
         Some((*key, values.iter().map(text).collect::<Option<_>>()?))
     };
-    plan.conjuncts(predicate).into_iter().filter_map(pin).collect()
+    let searches = |&term: &ExprId| {
+        let is_plain =
+            |pattern: &ExprId| text(pattern).is_some_and(|it: Name| !it.replace("\\_", "").contains(['%', '_']));
+        let is_read = |it: &ScanColumn| keys[1..].contains(&name(it)) && plan.columns_of(term).contains(it.column);
+        plan.has(term, Flags::MAY_FAIL)
+            && !(plan.op(term) == Op::Like && is_plain(&plan.args(term)[1]))
+            && plan[columns].iter().any(is_read)
+    };
+    let terms = plan.conjuncts(predicate);
+    Asked {
+        searches: !keys.is_empty() && terms.iter().any(searches),
+        pins: terms.into_iter().filter_map(pin).collect(),
+    }
 }
 
 /// Whether an expression that Trino might move into a scan's filter can fail, and so show a hidden row's value.

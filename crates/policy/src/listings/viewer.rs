@@ -15,7 +15,7 @@ pub(super) enum Part<'a> {
 }
 
 impl Part<'_> {
-    fn is_in(self, names: &[Name]) -> Condition {
+    pub(super) fn is_in(self, names: &[Name]) -> Condition {
         match self {
             Self::Column(column) if !names.is_empty() => Condition::In(column, names.to_vec()),
             Self::Column(_) => Condition::Constant(false),

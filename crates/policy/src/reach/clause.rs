@@ -70,6 +70,8 @@ impl BoundClause {
                     (Code::InvalidColumnMask, format!("column mask for '{}.{column}'", table.name))
                 }
             };
+            // Trino keeps the name of any error but one of syntax.
+            let code = if error.code() == Code::SyntaxError { code } else { error.code() };
             Error::unplaced(code, format!("Invalid {what}: {}", error.message()))
                 .with_hint(error.hint().map(str::to_owned))
         })
@@ -90,7 +92,10 @@ impl BoundClause {
             return mismatch("some of its metadata is unknown".into());
         }
         if !is_row_by_row(&analysis) {
-            return mismatch("it cannot hold an aggregate, a window function or grouping()".into());
+            return Err(Error::unplaced(
+                Code::ExpressionNotScalar,
+                "it cannot hold an aggregate, a window function or grouping()",
+            ));
         }
         let ty = analysis.facts.output[0].ty.clone();
         let expected = match purpose {

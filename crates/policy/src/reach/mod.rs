@@ -180,7 +180,11 @@ impl<'a> Reach<'a> {
                 CallSite::Routine { function, gives_table, call } => {
                     let checked =
                         self.policy.rules.iter().try_for_each(|rules| rules.check_call(actor, function, *gives_table));
-                    checked.map_err(|refusal| if index == 0 { refusal.at(*call) } else { refusal })?;
+                    checked.map_err(|refusal| match &text.role {
+                        Role::View(name) => invalid_view(name, refusal),
+                        _ if index == 0 => refusal.at(*call),
+                        _ => refusal,
+                    })?;
                 }
                 CallSite::Builtin { function, .. } => is_touched |= function == CURRENT_GROUPS && self.knows_groups(),
                 CallSite::Implied(_) | CallSite::CurrentUser(_) => {}
@@ -248,7 +252,11 @@ impl<'a> Reach<'a> {
                 Error::unplaced(Code::NotSupported, format!("The text of view '{name}' was not analyzed")).into()
             );
         };
-        let passage = Rc::new(with_stack(|| self.passage(texts, index, &key.1, None))?);
+        let passage = with_stack(|| self.passage(texts, index, &key.1, None));
+        let passage = Rc::new(passage.map_err(|refusal| match refusal.error.code() {
+            Code::PermissionDenied | Code::InvalidView => refusal,
+            _ => invalid_view(name, refusal),
+        })?);
         self.views.insert(key, passage.clone());
         Ok(passage)
     }
@@ -330,4 +338,11 @@ impl<'a> Reach<'a> {
             Err(Refusal::by_rule(Error::unplaced(Code::PermissionDenied, message), &protection, name, actor))
         })
     }
+}
+
+/// Trino checks calls and binds filters while it binds a view, and so blames the view. It checks reads afterwards.
+fn invalid_view(name: &TableName, mut refusal: Box<Refusal>) -> Box<Refusal> {
+    let message = format!("Failed analyzing stored view '{name}': {}", refusal.error.message());
+    refusal.error = Error::unplaced(Code::InvalidView, message);
+    refusal
 }
