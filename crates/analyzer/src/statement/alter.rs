@@ -52,7 +52,7 @@ impl Binder<'_> {
                 self.demand_unless(true, kind, Subject::Table(name.clone()));
                 if let AlterAction::RenameTo(to) = &alter.action {
                     // A name that cannot be completed is an error only once the table exists.
-                    let to = self.table_name(to, span).unwrap_or_default();
+                    let to = self.new_name(&name, sort, to, span).unwrap_or_default();
                     self.demand_unless(true, kind, Subject::RenamedTable(to));
                 }
                 self.record_change(&name, []);
@@ -123,6 +123,15 @@ impl Binder<'_> {
         self.demand(StatementKind::SetAuthorization, subject);
     }
 
+    /// Trino completes a table's new name from its old one, and a view's from the session.
+    fn new_name(&self, from: &TableName, sort: Sort, written: &QualifiedName, span: Span) -> Result<TableName> {
+        match (sort, &written.parts[..]) {
+            (Sort::Table, [table]) => Ok(TableName { table: table.folded(), ..from.clone() }),
+            (Sort::Table, [schema, table]) => Ok(TableName::new(&from.catalog, &schema.folded(), &table.folded())),
+            _ => self.table_name(written, span),
+        }
+    }
+
     fn rename_table(
         &mut self,
         kind: StatementKind,
@@ -131,7 +140,7 @@ impl Binder<'_> {
         written: &QualifiedName,
         span: Span,
     ) -> Result<()> {
-        let (from, to) = (table.name.clone(), self.table_name(written, span)?);
+        let (from, to) = (table.name.clone(), self.new_name(&table.name, sort, written, span)?);
         self.require_catalog(&to.catalog, Code::CatalogNotFound, span)?;
         match self.existing(&to).filter(|_| self.purpose != Purpose::Define) {
             Some(Sort::Table) => bail!(TableAlreadyExists, span, "Target table '{to}' already exists"),

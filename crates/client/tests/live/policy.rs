@@ -19,6 +19,8 @@ const RULES: &str = r#"{
   "catalogs": [{"catalog": "memory", "allow": "all"}],
   "schemas": [],
   "tables": [
+    {"user": "guest", "schema": "SCHEMA", "table": "people|inbox", "privileges": ["SELECT"]},
+    {"user": "guest", "privileges": []},
     {"catalog": "system", "schema": "jdbc|runtime", "privileges": ["SELECT"]},
     {"schema": "SCHEMA", "table": "people", "privileges": ["SELECT"], "filter": "region = 'north'",
      "columns": [{"name": "email", "mask": "'***'"}, {"name": "pin", "allow": false}]},
@@ -36,10 +38,14 @@ struct Gate {
 
 impl Gate {
     fn new(schema: &'static str) -> Self {
+        Self::of("analyst", schema)
+    }
+
+    fn of(user: &str, schema: &'static str) -> Self {
         let scratch = Scratch::new("memory", schema);
         TABLES.split(';').for_each(|statement| scratch.run("admin", statement));
         let snapshot = scratch.pull().to_string();
-        let session = Session::builder().snapshot("pulled", &snapshot).catalog("memory").schema(schema).user("analyst");
+        let session = Session::builder().snapshot("pulled", &snapshot).catalog("memory").schema(schema).user(user);
         let mut gate = Self { session: session.build().unwrap(), scratch };
         gate.set_barrier(false);
         gate
@@ -109,4 +115,10 @@ fn listings_hide_what_the_rules_hide() {
     }
     let failing = "SELECT 1 FROM information_schema.views WHERE CAST(view_definition AS integer) = 1";
     assert_eq!(rows(failing), json!([]));
+}
+
+#[test]
+fn tables_that_a_rule_names_are_listed_once() {
+    let gate = Gate::of("guest", "plansight_policy_names");
+    assert_eq!(gate.run("SHOW TABLES"), Ok(json!([["inbox"], ["people"]])));
 }

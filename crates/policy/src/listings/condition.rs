@@ -21,11 +21,13 @@ pub(crate) enum Condition {
     Any(Vec<Condition>),
     /// The outcome beside the first test that holds, or else the last part.
     First(Vec<(Condition, Condition)>, Box<Condition>),
+    /// Hides a condition from the planner, which then takes no list of names out of it.
+    Opaque(Box<Condition>),
     /// It is not known whether this rule matches.
     Undecided(Rule),
 }
 
-use Condition::{All, Any, Constant, First, In, Matches, Not, Undecided};
+use Condition::{All, Any, Constant, First, In, Matches, Not, Opaque, Undecided};
 
 impl Condition {
     pub(crate) fn is(&self, value: bool) -> bool {
@@ -36,6 +38,13 @@ impl Condition {
         match self {
             Constant(value) => Constant(!value),
             other => Not(Box::new(other)),
+        }
+    }
+
+    pub(super) fn opaque(self) -> Self {
+        match self {
+            Constant(_) | First(..) | Matches(..) => self,
+            other => Opaque(Box::new(other)),
         }
     }
 
@@ -129,6 +138,7 @@ impl Condition {
                 Ok(format!("{regexp_like}({}, {})", named(column), quote_string(&regex)))
             }
             Not(inner) => Ok(format!("NOT ({})", sql(inner)?)),
+            Opaque(inner) => Ok(format!("coalesce({}, false)", sql(inner)?)),
             All(terms) => joined(terms, " AND "),
             Any(terms) => joined(terms, " OR "),
             First(arms, otherwise) => {

@@ -79,6 +79,8 @@ fn sight(
     let seen = match subject {
         Subject::Catalog => viewer.catalog(name[0]),
         Subject::Schema => viewer.schema(&name),
+        // Given a list of tables' names, Trino 434 repeats each row of `information_schema.tables` once for each.
+        Subject::Table if own_catalog.is_some() => viewer.table(&name).opaque(),
         Subject::Table => viewer.table(&name),
         // To search this table Trino goes through the list of schemas, in which `information_schema` may be missing.
         Subject::Column if *searches && table.schema == "jdbc" => {
