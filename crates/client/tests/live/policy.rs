@@ -8,7 +8,7 @@ use crate::{Scratch, client};
 const TABLES: &str = r#"
 CREATE TABLE people (id integer, pin varchar, region varchar, email varchar);
 INSERT INTO people VALUES (1, '11', 'north', 'one@example.com'), (2, '22', 'south', 'hidden@example.com');
-CREATE TABLE allowed AS SELECT 'north' AS region;
+CREATE TABLE blocked AS SELECT 'south' AS region;
 CREATE TABLE copied (id integer, email varchar);
 CREATE TABLE inbox (region varchar, body varchar);
 CREATE TABLE codes AS SELECT * FROM (VALUES ('north', '7'), ('south', 'classified')) AS t (region, code);
@@ -24,7 +24,7 @@ const RULES: &str = r#"{
     {"catalog": "system", "schema": "jdbc|runtime", "privileges": ["SELECT"]},
     {"schema": "SCHEMA", "table": "people", "privileges": ["SELECT"], "filter": "region = 'north'",
      "columns": [{"name": "email", "mask": "'***'"}, {"name": "pin", "allow": false}]},
-    {"schema": "SCHEMA", "table": "codes", "privileges": ["SELECT"], "filter": "region IN (SELECT region FROM allowed)"},
+    {"schema": "SCHEMA", "table": "codes", "privileges": ["SELECT"], "filter": "region NOT IN (TABLE blocked)"},
     {"schema": "SCHEMA", "table": "inbox", "privileges": ["SELECT", "INSERT"], "filter": "region = 'north'"},
     {"schema": "SCHEMA", "table": "secret_\\d+", "privileges": []},
     {"schema": "SCHEMA", "privileges": ["SELECT", "INSERT", "OWNERSHIP"]}],
@@ -103,8 +103,8 @@ fn listings_hide_what_the_rules_hide() {
     let (rows, schema) = (|sql: &str| gate.run(sql).unwrap(), gate.scratch.schema);
     assert_eq!(rows("SHOW CATALOGS"), json!([["memory"], ["system"]]));
     assert_eq!(rows("SHOW SCHEMAS"), json!([[schema]]));
-    assert_eq!(rows("SHOW TABLES"), json!([["allowed"], ["codes"], ["copied"], ["inbox"], ["people"]]));
-    assert_eq!(rows("SHOW COLUMNS FROM people LIKE '%i_'"), json!([["email", "varchar", "", ""]]));
+    assert_eq!(rows("SHOW TABLES"), json!([["blocked"], ["codes"], ["copied"], ["inbox"], ["people"]]));
+    assert_eq!(rows("SHOW COLUMNS FROM people LIKE '%n'"), json!([["region", "varchar", "", ""]]));
     assert_eq!(rows("SELECT DISTINCT user FROM system.runtime.queries"), json!([["analyst"]]));
     for (table, filter) in [("information_schema.columns", "true"), ("system.jdbc.columns", "table_cat = 'memory'")] {
         let columns = format!("SELECT column_name, ordinal_position FROM {table} WHERE table_name = 'people'");
