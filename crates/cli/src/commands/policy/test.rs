@@ -138,8 +138,8 @@ impl Outcome {
         let denial = self.error.as_ref().and_then(|error| error.denial.as_ref());
         if let Some(Error { name, .. }) = self.error {
             // A broken filter or an unknown owner would pass for whatever rule the case is meant to test.
-            let is_deliberate = name == "NOT_SUPPORTED"
-                || (denial.is_some() && matches!(&**name, "PERMISSION_DENIED" | "QUERY_REJECTED"));
+            let is_deliberate =
+                name == "NOT_SUPPORTED" || (denial.is_some() && matches!(name, "PERMISSION_DENIED" | "QUERY_REJECTED"));
             match &case.error {
                 Some(expected) if !expected.eq_ignore_ascii_case(name) => {
                     return Some(format!("expected the error {expected}, got {name}"));
