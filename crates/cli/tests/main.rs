@@ -5,6 +5,7 @@ mod batches;
 mod docs;
 mod files;
 mod formatting;
+mod gateway;
 mod pull;
 mod terminal;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plansight::{Error, Session, Warning, internal};
+use plansight::{Error, Policy, Session, Warning, internal};
 use plansight_analyzer::texts::Role;
 use plansight_analyzer::{Analysis, Effect, StatementKind};
 use plansight_base::{Code, Name};
@@ -53,12 +53,33 @@ pub(crate) async fn admit(
         check_properties(job)?;
         session.set_policy(job.policies.whole.clone());
     }
-    let sql = job.sql.clone();
+    let (sql, elsewhere) = (job.sql.clone(), cluster.enforces_rules.then(|| job.policies.whole.clone()));
     let question = move |session: Session| {
         let admit = |rewriting, warnings| Admission::new(&sql, &session, rewriting, warnings);
-        internal::admit(&session, &sql, victim.as_deref(), admit).flatten().map_err(without_suggestion)
+        let answer = internal::admit(&session, &sql, victim.as_deref(), admit).flatten().map_err(without_suggestion);
+        match &elsewhere {
+            Some(policy) => discreet(answer, session, policy.clone(), &sql),
+            None => answer,
+        }
     };
     cluster.metadata.ask(job, &session, question).await
+}
+
+/// A guard's words tell of a table's columns and size. Whom the cluster's own rules will deny must not hear them.
+fn discreet(
+    answer: Result<Admission, Error>,
+    mut session: Session,
+    policy: Policy,
+    sql: &str,
+) -> Result<Admission, Error> {
+    if !answer.as_ref().map_or_else(|error| error.denial.is_some(), |admission| !admission.warnings.is_empty()) {
+        return answer;
+    }
+    session.set_policy(policy);
+    match internal::check_rights(&session, sql) {
+        Ok(()) => answer,
+        Err(denial) => answer.map(|admission| Admission { warnings: Vec::new(), ..admission }).map_err(|_| denial),
+    }
 }
 
 /// A property in the header needs the same right as SET SESSION.
@@ -90,7 +111,7 @@ impl Admission {
     ) -> Result<Self, Error> {
         let (analysis, state) = (&*verdict.analysis, internal::state(session));
         check_renamed_view(analysis, session)?;
-        warnings.retain(|warning| analysis.facts.warnings.iter().all(|own| own.name != warning.name));
+        warnings.retain(|warning| warning.guard.is_some());
 
         let used = analysis
             .facts

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hyper::body::Incoming;
 use plansight::{Error, ExplainOptions, Record, Session, Stage, internal};
 use plansight_base::Code;
 use plansight_client::Flavor;
@@ -10,10 +11,11 @@ use serde_json::value::RawValue;
 
 use crate::admission::without_suggestion;
 use crate::gateway::Gateway;
-use crate::http::{self, Rejection, Request, Response};
+use crate::http::{self, Head, Rejection, Response};
+use crate::identity::Expiry;
 use crate::job::{Job, Stop};
 use crate::protocol::session::ClientSession;
-use crate::routing::{Destination, clusters_of, destination, open_routes};
+use crate::routing::{destination, named};
 
 pub(crate) const OPENAPI: &str = include_str!("openapi.json");
 
@@ -51,9 +53,13 @@ enum StageName {
     Distributed,
 }
 
-pub(crate) async fn answer(gateway: Arc<Gateway>, request: Request, question: Question) -> Result<Response, Rejection> {
-    let (head, body) = request.into_parts();
-    gateway.authentication.principal(&head.headers, crate::identity::Expiry::Checked).await?;
+pub(crate) async fn answer(
+    gateway: Arc<Gateway>,
+    head: &Head,
+    body: &mut Incoming,
+    question: Question,
+) -> Result<Response, Rejection> {
+    gateway.authentication.principal(&head.headers, Expiry::Checked).await?;
     let text = http::read_text(body, &gateway.limits).await?;
     let body: Body = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .map_err(|error| Rejection::bad_request(format!(r#"The body is not like {{"sql": "..."}}: {error}"#)))?;
@@ -106,7 +112,7 @@ impl Asking {
         session.set_policy(job.policies.whole.clone());
         internal::state_mut(&mut session).strict = true;
         let destination = match &self.cluster {
-            Some(name) => named(job, name)?,
+            Some(name) => named(job, &session, name).await?,
             None if job.gateway.clusters.is_empty() => {
                 return job.gateway.offline.ask(job, &session, question).await.map_err(|stop| match stop {
                     Stop::Refused(error) => *error,
@@ -124,15 +130,4 @@ impl Asking {
         }
         Err(destination.all_down())
     }
-}
-
-fn named(job: &Job, name: &str) -> Result<Destination, Error> {
-    let cluster = clusters_of(&open_routes(job)).find(|cluster| cluster.name == name).cloned();
-    let cluster = cluster.ok_or_else(|| {
-        Error::new(
-            Code::QueryRejected.name(),
-            format!("No route takes user {} to a cluster of that name", job.caller.user),
-        )
-    })?;
-    Ok(Destination { clusters: vec![cluster], transaction: None, victim: None })
 }

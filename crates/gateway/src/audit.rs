@@ -1,4 +1,4 @@
-//! The audit log: JSON Lines, with a record for each statement and one for its outcome.
+//! The audit log: JSON Lines, with a record for each statement, one for its start, and one for its outcome.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -29,6 +29,7 @@ struct Line<'a> {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event<'a> {
     Statement(Box<Submission<'a>>),
+    Started { cluster: &'a str, query_id: Option<&'a str> },
     Outcome { cluster: &'a str, query_id: Option<&'a str>, outcome: Outcome, error: Option<&'a str> },
 }
 

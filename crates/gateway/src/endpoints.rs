@@ -2,46 +2,56 @@
 
 use std::sync::Arc;
 
+use hyper::body::{Body, Incoming};
 use hyper::header::{self, HeaderValue};
-use hyper::{Method, StatusCode};
+use hyper::{Method, Request, StatusCode};
 use ring::digest::{SHA256, digest};
 use serde_json::json;
 
 use crate::api::{self, Question};
 use crate::gateway::Gateway;
-use crate::http::{JSON, Rejection, Request, Response, TEXT, credentials, json, respond};
+use crate::http::{Head, JSON, Rejection, Response, TEXT, credentials, discard, json, respond};
 use crate::metrics;
 use crate::protocol::session::flavor;
 use crate::protocol::ticket::{SEGMENTS, STATEMENTS};
 use crate::proxy::follow::follow;
 use crate::proxy::submit::submit;
 
-pub(crate) async fn serve(gateway: Arc<Gateway>, request: Request) -> Response {
-    let mut response = route(gateway.clone(), request).await.unwrap_or_else(Rejection::into_response);
+pub(crate) async fn serve(gateway: Arc<Gateway>, request: Request<Incoming>) -> Response {
+    let (head, mut body) = request.into_parts();
+    let mut response = route(gateway.clone(), &head, &mut body).await.unwrap_or_else(Rejection::into_response);
+    if !body.is_end_stream() && !discard(body, &gateway.limits).await {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     gateway.metrics.response(response.status());
     response
 }
 
-async fn route(gateway: Arc<Gateway>, request: Request) -> Result<Response, Rejection> {
+async fn route(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Result<Response, Rejection> {
+    // The connection's own bound is that of a buffer, which may be up to twice as large.
+    let header_bytes: usize = head.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
+    if header_bytes > gateway.limits.header_bytes.get() as usize {
+        return Err(Rejection::new(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "The headers are too large"));
+    }
     let text = |text: &'static str| Ok(respond(StatusCode::OK, TEXT, text));
-    let is_link = [STATEMENTS, SEGMENTS].iter().any(|prefix| request.uri().path().starts_with(prefix));
-    match (request.method(), request.uri().path()) {
-        (&Method::POST, "/v1/statement" | "/v1/statement/") => submit(gateway, request).await,
+    let is_link = [STATEMENTS, SEGMENTS].iter().any(|prefix| head.uri.path().starts_with(prefix));
+    match (&head.method, head.uri.path()) {
+        (&Method::POST, "/v1/statement" | "/v1/statement/") => submit(gateway, head, body).await,
         // The JDBC driver tests a connection with this.
         (&Method::HEAD, "/v1/statement") => {
-            gateway.authentication.caller(request.headers(), flavor(request.headers())?, None).await?;
+            gateway.authentication.caller(&head.headers, flavor(&head.headers)?, None).await?;
             text("")
         }
-        (&Method::GET | &Method::HEAD | &Method::DELETE, _) if is_link => follow(gateway, request).await,
+        (&Method::GET | &Method::HEAD | &Method::DELETE, _) if is_link => follow(gateway, head).await,
 
-        (&Method::POST, "/api/v1/inspect") => api::answer(gateway, request, Question::Inspect).await,
-        (&Method::POST, "/api/v1/check") => api::answer(gateway, request, Question::Check).await,
-        (&Method::POST, "/api/v1/explain") => api::answer(gateway, request, Question::Explain).await,
-        (&Method::POST, "/api/v1/rewrite") => api::answer(gateway, request, Question::Rewrite).await,
+        (&Method::POST, "/api/v1/inspect") => api::answer(gateway, head, body, Question::Inspect).await,
+        (&Method::POST, "/api/v1/check") => api::answer(gateway, head, body, Question::Check).await,
+        (&Method::POST, "/api/v1/explain") => api::answer(gateway, head, body, Question::Explain).await,
+        (&Method::POST, "/api/v1/rewrite") => api::answer(gateway, head, body, Question::Rewrite).await,
         (&Method::GET, "/api/v1/openapi.json") => Ok(respond(StatusCode::OK, JSON, api::OPENAPI)),
-        (&Method::GET, "/api/v1/rules") => rules(&gateway, &request),
+        (&Method::GET, "/api/v1/rules") => rules(&gateway, head),
 
         (&Method::GET | &Method::HEAD, "/health") => text("ok\n"),
         (&Method::GET | &Method::HEAD, "/ready") if is_ready(&gateway) => text("ready\n"),
@@ -71,10 +81,9 @@ fn is_ready(gateway: &Gateway) -> bool {
 }
 
 /// For clusters that enforce the rules themselves. Trino sends no header with this request, so its token is in the URL.
-fn rules(gateway: &Gateway, request: &Request) -> Result<Response, Rejection> {
-    let in_query =
-        form_urlencoded::parse(request.uri().query().unwrap_or("").as_bytes()).find(|(name, _)| name == "token");
-    let given = credentials(request.headers(), "Bearer").or(in_query.as_ref().map(|(_, token)| &**token));
+fn rules(gateway: &Gateway, head: &Head) -> Result<Response, Rejection> {
+    let in_query = form_urlencoded::parse(head.uri.query().unwrap_or("").as_bytes()).find(|(name, _)| name == "token");
+    let given = credentials(&head.headers, "Bearer").or(in_query.as_ref().map(|(_, token)| &**token));
     // Digests are compared, so that the time taken says nothing of a token.
     let digest = |token: &str| digest(&SHA256, token.as_bytes()).as_ref().to_vec();
     let mut tokens = gateway.clusters.iter().filter_map(|cluster| cluster.rules_token.as_deref());

@@ -1,19 +1,21 @@
 //! Requests and responses, apart from what they mean.
 
 use std::io;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::{Body as _, Incoming};
 use hyper::header::{self, HeaderValue};
+pub(crate) use hyper::http::request::Parts as Head;
 use hyper::{HeaderMap, StatusCode};
 use serde::Serialize;
 
 use crate::config::Limits;
 
 pub(crate) type Body = UnsyncBoxBody<Bytes, io::Error>;
-pub(crate) type Request = hyper::Request<Incoming>;
+
 pub(crate) type Response = hyper::Response<Body>;
 
 pub(crate) const JSON: &str = "application/json";
@@ -65,7 +67,7 @@ pub(crate) fn json(value: &impl Serialize) -> Response {
     respond(StatusCode::OK, JSON, serde_json::to_vec(value).expect("records have only text for keys"))
 }
 
-pub(crate) async fn read_text(body: Incoming, limits: &Limits) -> Result<String, Rejection> {
+pub(crate) async fn read_text(body: &mut Incoming, limits: &Limits) -> Result<String, Rejection> {
     let most = limits.body_bytes.get() as usize;
     let too_large = || Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, format!("The body is larger than {most} bytes"));
     if body.size_hint().lower() > most as u64 {
@@ -80,6 +82,20 @@ pub(crate) async fn read_text(body: Incoming, limits: &Limits) -> Result<String,
     String::from_utf8(bytes.into()).map_err(|error| {
         Rejection::bad_request(format!("The body is not UTF-8 at byte {}", error.utf8_error().valid_up_to()))
     })
+}
+
+/// Reads the rest of a rejected request, and says whether it came to an end.
+///
+/// A connection that is closed over unread bytes is reset, and the client may then never see the answer.
+pub(crate) async fn discard(body: Incoming, limits: &Limits) -> bool {
+    let mut body = Limited::new(body, 2 * limits.body_bytes.get() as usize);
+    let read = async {
+        while let Some(frame) = body.frame().await {
+            frame.ok()?;
+        }
+        Some(())
+    };
+    tokio::time::timeout(Duration::from_secs(2), read).await == Ok(Some(()))
 }
 
 /// Trino reads and writes headers as ISO 8859-1.

@@ -12,7 +12,7 @@ use crate::gateway::Gateway;
 use crate::identity::Caller;
 use crate::policies::Policies;
 use crate::protocol::prepared;
-use crate::protocol::session::ClientSession;
+use crate::protocol::session::{ClientSession, Transaction};
 
 pub(crate) struct Job {
     pub(crate) gateway: Arc<Gateway>,
@@ -71,7 +71,7 @@ impl Job {
         session.set_user(&self.caller.original);
         let state = internal::state_mut(&mut session);
         state.authorization = Some(self.caller.user.clone()).filter(|user| *user != self.caller.original);
-        state.in_transaction = matches!(self.client.transaction, crate::protocol::session::Transaction::Open(_));
+        state.in_transaction = matches!(self.client.transaction, Transaction::Open(_));
         state.view_owner.clone_from(&self.gateway.view_owner);
         if self.client.path.is_none() && self.client.prepared.is_empty() {
             return Ok(session);

@@ -1,5 +1,6 @@
 //! Which clusters may take a statement.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plansight::{Error, ExplainOptions, Session, Stage};
@@ -8,7 +9,7 @@ use plansight_policy::Wildcard;
 use plansight_syntax::{TokenKind, tokenize};
 
 use crate::cluster::Cluster;
-use crate::config::RouteKeys;
+use crate::config::{RouteKeys, Texts};
 use crate::job::{Job, Stop};
 use crate::protocol::session::Transaction;
 use crate::survey::Survey;
@@ -72,12 +73,16 @@ impl Route {
 struct Names(Option<Vec<Wildcard>>);
 
 impl Names {
-    fn new(written: &Option<Vec<String>>, fold: fn(&str) -> Name) -> Self {
-        Self(written.as_ref().map(|all| all.iter().map(|name| Wildcard(fold(name))).collect()))
+    fn new(written: &Option<Texts>, fold: fn(&str) -> Name) -> Self {
+        Self(written.as_ref().map(|texts| texts.all().iter().map(|name| Wildcard(fold(name))).collect()))
     }
 
     fn has_any(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
         self.0.as_ref().is_none_or(|all| names.into_iter().any(|name| all.iter().any(|one| one.matches(name.as_ref()))))
+    }
+
+    fn has_all(&self, names: &BTreeSet<Name>) -> bool {
+        self.has_any(names) && names.iter().all(|name| self.has_any([name]))
     }
 }
 
@@ -85,8 +90,8 @@ fn rejected(message: impl Into<String>) -> Error {
     Error::new(Code::QueryRejected.name(), message)
 }
 
-/// The routes that are open to the user and their client, whatever the statement.
-pub(crate) fn open_routes(job: &Job) -> Vec<&Route> {
+/// The routes that some statement of this user and client could take.
+fn open_routes(job: &Job) -> Vec<&Route> {
     let (identity, source) =
         (job.policies.inner().identity(&job.caller.user), job.client.source.as_deref().map(fold_case));
     let is_open = |route: &&Route| {
@@ -94,11 +99,32 @@ pub(crate) fn open_routes(job: &Job) -> Vec<&Route> {
             && route.groups.has_any(&identity.groups)
             && route.sources.has_any(&source)
     };
-    job.gateway.routes.iter().filter(is_open).collect()
+    up_to_first(job.gateway.routes.iter().filter(is_open), |route| !route.has_cost() && route.catalogs.0.is_none())
 }
 
-pub(crate) fn clusters_of<'a>(routes: &[&'a Route]) -> impl Iterator<Item = &'a Arc<Cluster>> {
+/// Of the open routes, those that this statement could take, depending on its cost.
+fn matching<'a>(open: &[&'a Route], survey: &Survey) -> Vec<&'a Route> {
+    up_to_first(open.iter().copied().filter(|route| route.catalogs.has_all(&survey.catalogs)), |route| {
+        !route.has_cost()
+    })
+}
+
+fn up_to_first<'a>(routes: impl Iterator<Item = &'a Route>, is_last: impl Fn(&Route) -> bool) -> Vec<&'a Route> {
+    let mut routes: Vec<_> = routes.collect();
+    routes.truncate(routes.iter().position(|route| is_last(route)).map_or(usize::MAX, |last| last + 1));
+    routes
+}
+
+fn clusters_of<'a>(routes: &[&'a Route]) -> impl Iterator<Item = &'a Arc<Cluster>> {
     routes.iter().flat_map(|route| &route.clusters)
+}
+
+/// The cluster of that name, if the statement could go there.
+pub(crate) async fn named(job: &Job, session: &Session, name: &str) -> Result<Destination, Error> {
+    let routes = matching(&open_routes(job), &Survey::of(job, session).await?);
+    let cluster = clusters_of(&routes).find(|cluster| cluster.name == name).cloned();
+    let cluster = cluster.ok_or_else(|| rejected("No route takes this statement to a cluster of that name"))?;
+    Ok(Destination { clusters: vec![cluster], transaction: None, victim: None })
 }
 
 pub(crate) async fn destination(job: &Job, session: &Session) -> Result<Destination, Error> {
@@ -107,17 +133,7 @@ pub(crate) async fn destination(job: &Job, session: &Session) -> Result<Destinat
         tokenize(&job.sql).find(|token| !token.kind.is_comment()).is_some_and(|token| token.kind == TokenKind::CALL);
     let needs_survey = is_call || open.iter().any(|route| route.catalogs.0.is_some());
     let survey = if needs_survey { Survey::of(job, session).await? } else { Survey::default() };
-
-    // Those that depend on the cost, up to the first that does not.
-    let mut routes = Vec::new();
-    for &route in &open {
-        if route.catalogs.has_any(&survey.catalogs) {
-            routes.push(route);
-            if !route.has_cost() {
-                break;
-            }
-        }
-    }
+    let routes = matching(&open, &survey);
     if let Transaction::Open(signed) = &job.client.transaction {
         return in_transaction(job, signed, if survey.catalogs.is_empty() { &open } else { &routes });
     }

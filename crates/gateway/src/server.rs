@@ -116,6 +116,9 @@ async fn serve(gateway: Arc<Gateway>, listener: TcpListener) -> std::io::Result<
 
 async fn connect(gateway: &Arc<Gateway>, stream: TcpStream, watcher: Watcher) {
     let _ = stream.set_nodelay(true);
+    // A client that stops reading would otherwise keep its place for good.
+    #[cfg(target_os = "linux")]
+    let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(gateway.limits.client_seconds.duration()));
     let Some(tls) = &gateway.tls else { return converse(gateway, stream, watcher).await };
     if let Ok(Ok(stream)) = timeout(Duration::from_secs(10), tls.get().accept(stream)).await {
         converse(gateway, stream, watcher).await;

@@ -139,6 +139,15 @@ impl Policy {
         let judged = self.judge(request)?;
         if let Some(rules) = &self.rules {
             decide_waived(rules, self.groups(), &judged.user.identity, request.session, &judged.verdict.analysis)?;
+            // As in `gives_rows`: a view in the schema could take the place of a plain table.
+            if judged.verdict.analysis.kind == StatementKind::RenameSchema && !rules.hide_nothing(&judged.user.identity)
+            {
+                return Err(Error::unplaced(
+                    Code::NotSupported,
+                    "Only a user from whom the rules hide nothing can rename a schema",
+                )
+                .into());
+            }
         }
         let Analysis { facts, root, .. } = &*judged.verdict.analysis;
         let (StatementKind::CreateTableAs, None, [write]) = (judged.verdict.analysis.kind, root, &facts.writes[..])

@@ -38,6 +38,7 @@ pub(crate) struct Entry<'a> {
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 enum OtherEvent {
+    Started,
     Outcome,
 }
 
@@ -46,7 +47,7 @@ impl Line {
         self.content.len()
     }
 
-    /// `None` for a line that is blank, or is about how a statement ended. An error names the line.
+    /// `None` for a line that is blank, or is about the course of a statement. An error names the line.
     pub(crate) fn entry(&self) -> Result<Option<Entry<'_>>, String> {
         let Self { origin, number, content } = self;
         let text = str::from_utf8(content).map_err(|_| not_utf8(origin, *number))?;
@@ -60,7 +61,7 @@ impl Line {
             return Err(malformed("expected a JSON object"));
         }
         serde_json::from_str(text).or_else(|error| match serde_json::from_str(text) {
-            Ok(OtherEvent::Outcome) => Ok(None),
+            Ok(OtherEvent::Started | OtherEvent::Outcome) => Ok(None),
             Err(_) => Err(malformed(&error.to_string().replace(" line 1 column ", " column "))),
         })
     }

@@ -3,10 +3,13 @@
 use std::sync::Mutex;
 
 use plansight_base::Name;
-use plansight_catalog::{ListedCatalog, ListedSchema, Routine, Snapshot, Table, TableKind, TableName};
+use plansight_catalog::{ListedCatalog, ListedSchema, Routine, Security, Snapshot, Table, TableKind, TableName, View};
 
 use super::{Pull, PullOptions, sql};
 use crate::{Client, Error, Result};
+
+/// Connectors that can hand a table over to another catalog.
+const REDIRECTING: [&str; 5] = ["hive", "iceberg", "delta_lake", "delta-lake", "hudi"];
 
 pub struct Reader {
     client: Client,
@@ -50,7 +53,19 @@ impl Reader {
                 return Ok(None);
             };
             pull.read_exact_types(&mut table)?;
-            if table.kind == TableKind::Table {
+            if REDIRECTING.contains(&connector)
+                && let Some(target) = pull.redirection(&table)?
+            {
+                // As a view of its target, it comes under the target's rules, as it does in Trino.
+                let sql = format!("SELECT * FROM {}", sql::table(&target));
+                table.kind = TableKind::View(View {
+                    sql,
+                    catalog: None,
+                    schema: None,
+                    security: Security::Invoker,
+                    owner: None,
+                });
+            } else if table.kind == TableKind::Table {
                 pull.read_hidden_columns(vec![&mut table])?;
                 pull.read_partitioning(connector, &mut table)?;
                 pull.read_statistics(&mut table)?;

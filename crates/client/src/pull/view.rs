@@ -84,6 +84,16 @@ impl Pull<'_> {
         Ok(security.is_some())
     }
 
+    /// The table that Trino reads when it is asked for this one, if that is another.
+    pub(super) fn redirection(&self, table: &Table) -> Result<Option<TableName>> {
+        if table.view().is_some() {
+            return Ok(None);
+        }
+        let output = self.client.run(&format!("SELECT 1 FROM {} LIMIT 0", sql::table(&table.name)));
+        let read = self.references(output)?.into_iter().find(|reference| reference.directly_referenced);
+        Ok(read.map(|it| TableName::new(&it.catalog, &it.schema, &it.table)).filter(|name| *name != table.name))
+    }
+
     fn security(&self, view: &TableName) -> Result<Option<Security>> {
         let rows = unless_fatal(self.client.rows::<(String,)>(&format!("SHOW CREATE VIEW {}", sql::table(view))))?;
         Ok(rows.unwrap_or_default().first().and_then(|(text,)| sql::security(text)))

@@ -20,6 +20,17 @@ pub(super) enum Key {
     Table(TableName),
 }
 
+impl Key {
+    pub(super) fn catalog(&self) -> Option<&Name> {
+        match self {
+            Self::Functions | Self::Catalogs => None,
+            Self::Schema(catalog, _) | Self::Routines(catalog, _) | Self::Table(TableName { catalog, .. }) => {
+                Some(catalog)
+            }
+        }
+    }
+}
+
 /// Something that a statement needs, and whether the metadata had it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Need {
@@ -32,7 +43,7 @@ pub(super) enum Reading {
     Catalogs(Vec<ListedCatalog>),
     Schema(bool),
     Routines(Vec<Routine>),
-    Table(Option<Table>),
+    Table(Option<Arc<Table>>),
 }
 
 #[derive(Clone, Copy)]
@@ -116,9 +127,7 @@ impl Known {
         match (&key, reading) {
             (_, Reading::Functions(functions)) => self.metadata.merge(functions),
             (_, Reading::Catalogs(catalogs)) => self.set_catalogs(catalogs),
-            (Key::Schema(catalog, _) | Key::Routines(catalog, _) | Key::Table(TableName { catalog, .. }), _)
-                if !self.metadata.has_catalog(catalog) =>
-            {
+            _ if key.catalog().is_some_and(|catalog| !self.metadata.has_catalog(catalog)) => {
                 return;
             }
             (Key::Schema(catalog, schema), Reading::Schema(true)) => self.metadata.put_schema(catalog, schema),
@@ -159,6 +168,7 @@ impl Known {
         for (key, _) in self.stamps.clone().iter().filter(|(_, stamp)| stamp.as_of.elapsed() > age) {
             match key {
                 Key::Table(name) => self.forget_table(name.clone()),
+                Key::Functions | Key::Catalogs => {}
                 key => _ = self.stamps.remove_mut(key),
             }
         }

@@ -21,7 +21,10 @@ use crate::job::{Job, Stop};
 use crate::survey::Survey;
 use crate::{notice, unpoisoned};
 
-const CONCURRENT_READINGS: usize = 8;
+/// For each catalog, so that a slow one holds up no other.
+const CONCURRENT_READINGS: usize = 6;
+/// They change only when the cluster is upgraded.
+const FUNCTIONS_LIFETIME: Duration = Duration::from_secs(1800);
 /// How many of a statement's tables are read before it is known that the first of them exists.
 const MOST_READ_AHEAD: usize = 64;
 
@@ -37,7 +40,7 @@ pub(crate) struct MetadataCache {
     known: RwLock<Known>,
     /// Whoever holds one of these is reading that key.
     flights: Mutex<HashMap<Key, Arc<tokio::sync::Mutex<()>>>>,
-    readings: Arc<Semaphore>,
+    readings: Mutex<HashMap<Option<Name>, Arc<Semaphore>>>,
 }
 
 impl MetadataSource {
@@ -84,7 +87,9 @@ impl MetadataSource {
         let Self::Live(cache) = self else { return };
         unpoisoned(cache.flights.lock()).retain(|_, flight| Arc::strong_count(flight) > 1);
         unpoisoned(cache.known.write()).expire(cache.lifetime.max(Duration::from_secs(60)) * 2);
-        cache.refresh_ahead(&cache.known(), &basics());
+        let [functions, catalogs] = basics();
+        cache.refresh_ahead(&cache.known(), &[functions], FUNCTIONS_LIFETIME);
+        cache.refresh_ahead(&cache.known(), &[catalogs], cache.lifetime);
     }
 }
 
@@ -94,8 +99,8 @@ fn with_metadata(session: &Session, metadata: Metadata) -> Session {
     session
 }
 
-fn basics() -> Vec<Need> {
-    [Key::Functions, Key::Catalogs].map(|key| Need { key, is_found: true }).into()
+fn basics() -> [Need; 2] {
+    [Key::Functions, Key::Catalogs].map(|key| Need { key, is_found: true })
 }
 
 /// Whether newer metadata could make the error go away.
@@ -111,7 +116,7 @@ impl MetadataCache {
             lifetime: keys.metadata_seconds.duration(),
             known: RwLock::new(Known::new()),
             flights: Mutex::default(),
-            readings: Arc::new(Semaphore::new(CONCURRENT_READINGS)),
+            readings: Mutex::default(),
         }
     }
 
@@ -134,7 +139,8 @@ impl MetadataCache {
                     .cloned()
                     .collect::<HashSet<_>>()
             };
-            if self.load(job, stale(&basics(), self.lifetime), self.lifetime).await? {
+            // They are renewed in the background, and no statement waits for that.
+            if self.load(job, stale(&basics(), Duration::MAX), Duration::MAX).await? {
                 continue;
             }
             let (lookups, question) = (Lookups::default(), question.clone());
@@ -172,7 +178,7 @@ impl MetadataCache {
                     }
                 }
                 answer => {
-                    self.refresh_ahead(&known, &needs);
+                    self.refresh_ahead(&known, &needs, self.lifetime);
                     return Ok(answer?);
                 }
             }
@@ -205,7 +211,9 @@ impl MetadataCache {
         if known.is_fresh(&known.again(&need), since, lifetime) {
             return Ok(());
         }
-        let permit = self.readings.clone().acquire_owned().await;
+        let new = || Arc::new(Semaphore::new(CONCURRENT_READINGS));
+        let readings = unpoisoned(self.readings.lock()).entry(need.key.catalog().cloned()).or_insert_with(new).clone();
+        let permit = readings.acquire_owned().await;
         // It goes on if its caller gives up, so that the next try finds it done.
         let reading = tokio::task::spawn_blocking(move || {
             let (_held, as_of) = ((flight, permit), Instant::now());
@@ -219,8 +227,8 @@ impl MetadataCache {
     }
 
     /// Reads again in the background what is in use and past half its life, so that nobody waits for it later.
-    fn refresh_ahead(self: &Arc<Self>, known: &Known, needs: &[Need]) {
-        let (now, half) = (Instant::now(), self.lifetime / 2);
+    fn refresh_ahead(self: &Arc<Self>, known: &Known, needs: &[Need], lifetime: Duration) {
+        let (now, half) = (Instant::now(), lifetime / 2);
         for need in needs.iter().filter(|need| need.is_found && !known.is_fresh(need, now, half)) {
             if self.flight(&need.key).try_lock().is_ok() {
                 tokio::spawn(self.clone().load_one(need.clone(), now, half));
@@ -238,9 +246,9 @@ impl MetadataCache {
             Key::Catalogs => Reading::Catalogs(self.reader.catalogs()?),
             Key::Schema(catalog, schema) => Reading::Schema(self.reader.has_schema(catalog, schema)?),
             Key::Routines(catalog, schema) => Reading::Routines(self.reader.routines(catalog, schema)?),
-            Key::Table(name) => {
-                Reading::Table(self.reader.table(known.connectors.get(&name.catalog).map_or("", String::as_str), name)?)
-            }
+            Key::Table(name) => Reading::Table(
+                self.reader.table(known.connectors.get(&name.catalog).map_or("", String::as_str), name)?.map(Arc::new),
+            ),
         })
     }
 }

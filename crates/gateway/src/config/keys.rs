@@ -138,7 +138,7 @@ impl Default for ClusterKeys {
             compress: None,
             ui_url: None,
             metadata: Vec::new(),
-            metadata_seconds: Seconds::of(300),
+            metadata_seconds: Seconds::of(60),
             statistics: true,
             health_seconds: Seconds::of(2),
         }
@@ -148,12 +148,29 @@ impl Default for ClusterKeys {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct RouteKeys {
-    pub(crate) users: Option<Vec<String>>,
-    pub(crate) groups: Option<Vec<String>>,
-    pub(crate) sources: Option<Vec<String>>,
-    pub(crate) catalogs: Option<Vec<String>>,
+    pub(crate) users: Option<Texts>,
+    pub(crate) groups: Option<Texts>,
+    pub(crate) sources: Option<Texts>,
+    pub(crate) catalogs: Option<Texts>,
     pub(crate) min_bytes: Option<u64>,
     pub(crate) min_rows: Option<u64>,
     pub(crate) matches_unknown_cost: bool,
     pub(crate) clusters: Vec<String>,
+}
+
+/// A list, or its only item, as in a guard's scope.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a name, or a list of names")]
+pub(crate) enum Texts {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Texts {
+    pub(crate) fn all(&self) -> &[String] {
+        match self {
+            Self::One(text) => std::slice::from_ref(text),
+            Self::Many(texts) => texts,
+        }
+    }
 }

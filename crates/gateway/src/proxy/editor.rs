@@ -3,9 +3,11 @@
 use std::io;
 use std::sync::Arc;
 
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::audit::Outcome;
+use crate::audit::{Event, Outcome};
 use crate::gateway::Gateway;
 use crate::protocol::failure::info_uri;
 use crate::protocol::page::Editor;
@@ -19,20 +21,57 @@ pub(super) struct PageEditor {
     ticket: Ticket,
     base: String,
     ui_url: Option<String>,
+    is_first: bool,
     query_id: Option<String>,
     has_next: bool,
     has_warned: bool,
     error_name: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct Spooled<'a> {
+    #[serde(borrow, default)]
+    segments: Vec<Segment<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Segment<'a> {
+    #[serde(borrow)]
+    uri: Option<&'a RawValue>,
+    ack_uri: Option<&'a RawValue>,
+}
+
 impl PageEditor {
-    pub(super) fn new(gateway: Arc<Gateway>, ticket: Ticket, base: String, ui_url: Option<String>) -> Self {
-        Self { gateway, ticket, base, ui_url, query_id: None, has_next: false, has_warned: false, error_name: None }
+    pub(super) fn new(
+        gateway: Arc<Gateway>,
+        ticket: Ticket,
+        base: String,
+        ui_url: Option<String>,
+        is_first: bool,
+    ) -> Self {
+        Self {
+            gateway,
+            ticket,
+            base,
+            ui_url,
+            is_first,
+            query_id: None,
+            has_next: false,
+            has_warned: false,
+            error_name: None,
+        }
     }
 
     /// To be called once the whole page has gone by.
     pub(super) async fn conclude(&self) {
         let outcome = match self.error_name.as_deref() {
+            None if self.has_next && self.is_first => {
+                let event = Event::Started { cluster: &self.ticket.cluster, query_id: self.query_id.as_deref() };
+                // The statement's own record has been written, and this one only ties it to the cluster's.
+                let _ = self.gateway.log(&self.ticket.id, &event).await;
+                return;
+            }
             None if self.has_next => return,
             None => Outcome::Finished,
             Some("USER_CANCELED") => Outcome::Canceled,
@@ -45,17 +84,23 @@ impl PageEditor {
         Some(format!("{}{}", self.base, self.gateway.signer.link(ticket, url.as_str()?)?).into())
     }
 
-    /// A link straight to storage is signed by the storage, and stays as it is.
-    fn relink_segments(&self, data: &mut Value) {
+    /// A link straight to storage is signed by the storage, and stays as it is. So do inline segments.
+    fn relink_segments(&self, data: &[u8], output: &mut Vec<u8>) -> io::Result<()> {
         let ticket = Ticket { cluster: self.ticket.cluster.clone(), ..Ticket::default() };
-        let segments = data.get_mut("segments").and_then(Value::as_array_mut).into_iter().flatten();
-        for (name, url) in segments.filter_map(Value::as_object_mut).flatten() {
-            if (name == "uri" || name == "ackUri")
-                && let Some(link) = self.link(&ticket, url)
-            {
-                *url = link;
-            }
+        let Spooled { segments } = serde_json::from_slice(data)?;
+        let mut urls: Vec<_> =
+            segments.iter().flat_map(|it| [it.uri, it.ack_uri]).flatten().map(RawValue::get).collect();
+        urls.sort_by_key(|url| url.as_ptr());
+        let mut reached = 0;
+        for url in urls {
+            let Some(link) = self.link(&ticket, &serde_json::from_str(url)?) else { continue };
+            let start = url.as_ptr().addr() - data.as_ptr().addr();
+            output.extend_from_slice(&data[reached..start]);
+            serde_json::to_writer(&mut *output, &link)?;
+            reached = start + url.len();
         }
+        output.extend_from_slice(&data[reached..]);
+        Ok(())
     }
 
     fn warnings(&self) -> impl Iterator<Item = Value> {
@@ -77,6 +122,9 @@ impl Editor for PageEditor {
     }
 
     fn edit(&mut self, name: &[u8], text: &[u8], output: &mut Vec<u8>) -> io::Result<()> {
+        if name == b"data" {
+            return self.relink_segments(text, output);
+        }
         let mut value: Value = serde_json::from_slice(text)?;
         match name {
             b"id" => self.query_id = value.as_str().map(str::to_owned),
@@ -91,7 +139,7 @@ impl Editor for PageEditor {
                     .ok_or_else(|| io::Error::other("the page has a link of an unknown kind"))?;
             }
             b"partialCancelUri" => value = self.link(&self.ticket, &value).unwrap_or_default(),
-            b"data" => self.relink_segments(&mut value),
+
             b"error" => {
                 self.error_name = Some(value["errorName"].as_str().unwrap_or_default().to_owned());
                 self.ticket.positions.correct(&mut value);

@@ -10,7 +10,7 @@ use plansight_base::Code;
 use super::relay::{Receiver, ask_for_gzip, relay, untouched};
 use crate::audit::Outcome;
 use crate::gateway::Gateway;
-use crate::http::{self, Rejection, Request, Response};
+use crate::http::{self, Head, Rejection, Response};
 use crate::identity::Expiry;
 use crate::protocol::failure;
 use crate::protocol::session::{flavor, single};
@@ -19,12 +19,11 @@ use crate::protocol::ticket::{Link, SEGMENTS, Ticket};
 /// What a client may add to a link.
 const PARAMETERS: [&str; 2] = ["maxWait=", "targetResultSize="];
 
-pub(crate) async fn follow(gateway: Arc<Gateway>, request: Request) -> Result<Response, Rejection> {
-    let (request, _) = request.into_parts();
+pub(crate) async fn follow(gateway: Arc<Gateway>, request: &Head) -> Result<Response, Rejection> {
     let unknown = || Rejection::new(StatusCode::NOT_FOUND, "Query not found: this gateway did not give out that link");
     let Link { ticket, path, query } = gateway.signer.open_link(request.uri.path()).ok_or_else(unknown)?;
     let cluster = gateway.cluster(&ticket.cluster).ok_or_else(unknown)?;
-    let receiver = Receiver::new(&gateway, &request.headers)?;
+    let receiver = Receiver::new(&gateway, request)?;
 
     let (is_segment, mut headers) = (path.starts_with(SEGMENTS), HeaderMap::new());
     if is_segment {

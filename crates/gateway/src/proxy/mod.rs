@@ -1,5 +1,6 @@
 //! The requests that go on to a cluster.
 
+mod abort;
 mod editor;
 pub(crate) mod follow;
 mod relay;

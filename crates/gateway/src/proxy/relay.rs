@@ -8,15 +8,16 @@ use flate2::Compression;
 use flate2::write::{GzDecoder, GzEncoder};
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 use http_body_util::{BodyExt, StreamBody};
-use hyper::HeaderMap;
 use hyper::body::{Body, Frame, Incoming};
 use hyper::header::{self, HeaderValue};
+
+use hyper::{HeaderMap, Method};
 use plansight_client::Flavor;
 
 use super::editor::PageEditor;
 use crate::cluster::Cluster;
 use crate::gateway::Gateway;
-use crate::http::{self, Rejection, Response, header_text, header_value};
+use crate::http::{self, Head, Rejection, Response, header_text, header_value};
 use crate::protocol::page::Scanner;
 use crate::protocol::ticket::Ticket;
 
@@ -28,11 +29,16 @@ const SHORTEST_COMPRESSED: u64 = 4 << 10;
 pub(super) struct Receiver {
     pub(super) base: String,
     accepts_gzip: bool,
+    is_submission: bool,
 }
 
 impl Receiver {
-    pub(super) fn new(gateway: &Gateway, headers: &HeaderMap) -> Result<Self, Rejection> {
-        Ok(Self { base: gateway.base_url(headers)?, accepts_gzip: http::accepts_gzip(headers) })
+    pub(super) fn new(gateway: &Gateway, Head { headers, method, .. }: &Head) -> Result<Self, Rejection> {
+        Ok(Self {
+            base: gateway.base_url(headers)?,
+            accepts_gzip: http::accepts_gzip(headers),
+            is_submission: method == Method::POST,
+        })
     }
 }
 
@@ -76,7 +82,7 @@ pub(super) async fn relay(
         body,
         decoder: is_compressed.then(|| GzDecoder::new(Vec::new())),
         scanner: Scanner::default(),
-        editor: PageEditor::new(gateway, ticket, receiver.base.clone(), cluster.ui_url.clone()),
+        editor: PageEditor::new(gateway, ticket, receiver.base.clone(), cluster.ui_url.clone(), receiver.is_submission),
         encoder: compresses.then(|| GzEncoder::new(Vec::new(), Compression::fast())),
     };
     let first = page.next_piece().await?;

@@ -4,18 +4,20 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hyper::body::Incoming;
 use hyper::header::{self, HeaderValue};
 use hyper::{HeaderMap, Method, StatusCode};
 use plansight::{Error, Session, internal};
 use plansight_base::Code;
 use plansight_client::Flavor;
 
-use super::relay::{Receiver, ask_for_gzip, relay};
+use super::abort::abort_transaction;
+use super::relay::{Receiver, ask_for_gzip, relay, untouched};
 use crate::admission::{Admission, admit};
 use crate::audit::{Event, Outcome, Submission, Verdict, holds_secrets, without_strings};
 use crate::cluster::Cluster;
 use crate::gateway::Gateway;
-use crate::http::{self, Rejection, Request, Response};
+use crate::http::{self, Head, Rejection, Response};
 use crate::job::{Job, Stop};
 use crate::notice;
 use crate::protocol::session::{self, ClientSession, Transaction, add, joined};
@@ -35,11 +37,10 @@ struct Submitting {
     session: Session,
 }
 
-pub(crate) async fn submit(gateway: Arc<Gateway>, request: Request) -> Result<Response, Rejection> {
-    let (head, body) = request.into_parts();
+pub(crate) async fn submit(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Result<Response, Rejection> {
     let flavor = session::flavor(&head.headers)?;
     let caller = gateway.authentication.caller(&head.headers, flavor, None).await?;
-    let (client, receiver) = (ClientSession::read(&head.headers, flavor)?, Receiver::new(&gateway, &head.headers)?);
+    let (client, receiver) = (ClientSession::read(&head.headers, flavor)?, Receiver::new(&gateway, head)?);
     let sql = http::read_text(body, &gateway.limits).await?;
     if sql.is_empty() {
         return Err(Rejection::bad_request("SQL statement is empty"));
@@ -50,6 +51,10 @@ pub(crate) async fn submit(gateway: Arc<Gateway>, request: Request) -> Result<Re
     // A task of its own, so that a client which hangs up cannot part a statement from its record.
     let task = tokio::spawn(async move {
         let sent = submitting.run().await;
+        // A statement that does not parse never joins its transaction.
+        if sent.as_ref().is_err_and(|error| error.name != Code::SyntaxError.name()) {
+            abort_transaction(&submitting.job).await;
+        }
         sent.unwrap_or_else(|error| http::json(&failure::page(&submitting.id, &submitting.receiver.base, &error)))
     });
     task.await.map_err(|_| Rejection::new(StatusCode::INTERNAL_SERVER_ERROR, "Internal error in the gateway"))
@@ -110,7 +115,8 @@ impl Submitting {
         };
         let prepared: Vec<_> =
             internal::state(&self.session).prepared.iter().filter(|(name, _)| is_used(name)).collect();
-        let is_secret = holds_secrets(sql) || prepared.iter().any(|(_, text)| holds_secrets(text));
+        let may_be_secret = admission.is_none_or(|it| ["create_catalog", "prepare", "explain"].contains(&it.kind));
+        let is_secret = may_be_secret && (holds_secrets(sql) || prepared.iter().any(|(_, text)| holds_secrets(text)));
         let shown = |text| if is_secret { Cow::Owned(without_strings(text)) } else { Cow::Borrowed(text) };
         let submission = Submission {
             user: &caller.user,
@@ -186,7 +192,7 @@ impl Submitting {
                 | StatusCode::TOO_MANY_REQUESTS
                 | StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE => {
                     gateway.conclude(&ticket, None, Outcome::NotRun, None).await;
-                    return Ok(Some(super::relay::untouched(response)));
+                    return Ok(Some(untouched(response)));
                 }
                 status if status.is_server_error() => (Outcome::Lost, Some(format!("HTTP {status}"))),
                 status => (Outcome::NotRun, Some(format!("HTTP {status}"))),

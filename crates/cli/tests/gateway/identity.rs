@@ -1,0 +1,160 @@
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp};
+use rcgen::PublicKeyData;
+use serde_json::{Value, json};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+use super::mock::{Mock, Reply};
+use super::process::Process;
+use super::{FILTERED, Gateway, SECRET, agent, cluster, eventually, folder, serve};
+
+/// Of "password", from the test vectors of RFC 6070.
+const PBKDF2: &str = "4096:73616c74:4b007901b765489abead49d926f721d065a429c1";
+
+fn basic(pair: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(pair))
+}
+
+fn with_passwords() -> (Gateway, Mock) {
+    let mock = Mock::start();
+    let lines = format!("\u{feff}# users\r\nana:{}\r\n\r\nmetabase:{PBKDF2}", bcrypt::hash("hunter2", 8).unwrap());
+    let files =
+        folder(&format!("gateway.password_file = 'passwords'\n{}", cluster("one", &mock))).with("passwords", lines);
+    (Gateway::start(files, &[]), mock)
+}
+
+#[test]
+fn a_password_says_who_the_user_is() {
+    let (gateway, mock) = with_passwords();
+    let post = |pair| gateway.post(&[("Authorization", &basic(pair))], "SELECT k FROM c.s.people");
+    let next = post("ana:hunter2").next();
+    let sent = mock.statement();
+    assert_eq!(
+        (sent.body.as_str(), sent.header("x-trino-user"), sent.header("authorization")),
+        (FILTERED, Some("ana"), None)
+    );
+    assert_eq!(["ana:password", "ana:", "nobody:hunter2", "ana"].map(|pair| post(pair).status), [401; 4]);
+    assert_eq!(
+        gateway.post(&[("X-Trino-User", "ana")], "VALUES 1").headers["WWW-Authenticate"],
+        r#"Basic realm="Trino""#
+    );
+
+    let follow = |pair| gateway.send("GET", &next, &[("Authorization", &basic(pair))], "").status;
+    assert_eq!([gateway.get(&next).status, follow("metabase:password"), follow("ana:hunter2")], [401, 403, 200]);
+    std::fs::write(gateway.folder.path("passwords"), format!("ana:{PBKDF2}")).unwrap();
+    eventually(|| follow("ana:hunter2") == 401);
+    assert!(!(gateway.process.log() + &gateway.folder.read("audit.jsonl")).contains("hunter2"));
+}
+
+#[test]
+fn impersonation_follows_the_rules() {
+    let (gateway, mock) = with_passwords();
+    let verdict = |pair, headers: &[(&str, &str)]| {
+        gateway.post(&[&[("Authorization", &*basic(pair))], headers].concat(), "SELECT k FROM c.s.people").verdict()
+    };
+    assert_eq!(verdict("metabase:password", &[("X-Trino-User", "ana")]), "ok");
+    assert_eq!((mock.statement().body.as_str(), &gateway.audit()[0]["principal"]), (FILTERED, &json!("metabase")));
+    for headers in [
+        &[("X-Trino-User", "bo")][..],
+        &[("X-Trino-User", "bo"), ("X-Trino-Original-User", "ana")],
+        &[("X-Trino-Original-User", "bo")],
+    ] {
+        assert_eq!([verdict("ana:hunter2", headers), verdict("metabase:password", headers)], ["PERMISSION_DENIED"; 2]);
+    }
+    assert!(mock.take().is_empty());
+}
+
+#[test]
+fn a_token_needs_the_right_key_and_claims() {
+    let [key, other] = [(); 2].map(|()| rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap());
+    let (mock, point) = (Mock::start(), key.der_bytes());
+    let [x, y] = [&point[1..33], &point[33..]].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part));
+    let set = json!({"keys": [{"kty": "unheard-of"}, {"kty": "EC", "crv": "P-256", "kid": "k1", "x": x, "y": y}]})
+        .to_string();
+    let served = set.clone();
+    mock.answer(move |request| (request.path == "/keys").then(|| Reply::new(200, &*served)));
+
+    let now = get_current_timestamp();
+    let claims = |changes: Value| {
+        let mut claims = json!({"sub": "ana", "iss": "us", "aud": "trino", "exp": now + 3600});
+        claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        claims
+    };
+    let sign = |key: &rcgen::KeyPair, changes| {
+        let key = EncodingKey::from_ec_pem(key.serialize_pem().as_bytes()).unwrap();
+        format!("Bearer {}", jsonwebtoken::encode(&Header::new(Algorithm::ES256), &claims(changes), &key).unwrap())
+    };
+    let as_secret = EncodingKey::from_secret(key.public_key_pem().as_bytes()).unwrap();
+    let confused =
+        format!("Bearer {}", jsonwebtoken::encode(&Header::default(), &claims(json!({})), &as_secret).unwrap());
+
+    for source in [
+        "key_file = 'key.pem'".to_owned(),
+        "key_file = 'set.json'".to_owned(),
+        format!("keys_url = '{}/keys'", mock.url),
+    ] {
+        let files = folder(&format!(
+            "gateway.jwt = {{ {source}, issuer = 'us', audience = 'trino' }}\n{}",
+            cluster("one", &mock)
+        ));
+        let gateway = Gateway::start(files.with("key.pem", key.public_key_pem()).with("set.json", &set), &[]);
+        let post = |token: &str| gateway.post(&[("Authorization", token)], "VALUES 1");
+        let next = post(&sign(&key, json!({}))).next();
+        let expired = sign(&key, json!({"exp": now - 3600}));
+        let wrong = [
+            json!({"iss": "them"}),
+            json!({"aud": "other"}),
+            json!({"exp": null}),
+            json!({"sub": 1}),
+            json!({"nbf": now + 3600}),
+        ];
+        for token in wrong.map(|changes| sign(&key, changes)).iter().chain([
+            &expired,
+            &sign(&other, json!({})),
+            &confused,
+            &"Bearer x".to_owned(),
+        ]) {
+            assert_eq!(post(token).status, 401);
+        }
+        assert_eq!(gateway.send("GET", &next, &[("Authorization", &expired)], "").status, 200);
+    }
+}
+
+#[test]
+fn links_use_https_when_the_gateway_does() {
+    let (mock, issued) = (Mock::start(), rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+    let files = folder(&format!("gateway.tls = {{ certificate = 'c.pem', key = 'k.pem' }}\n{}", cluster("one", &mock)));
+    let mut gateway =
+        Gateway::start(files.with("c.pem", issued.cert.pem()).with("k.pem", issued.signing_key.serialize_pem()), &[]);
+    let roots = RootCerts::new_with_certs(&[Certificate::from_pem(issued.cert.pem().as_bytes()).unwrap()]);
+    #[allow(deprecated, reason = "it is the provider that the product has")]
+    let crypto = Arc::new(rustls::crypto::ring::default_provider());
+    gateway.agent = agent(TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(crypto).build());
+    assert!(gateway.post(super::ANA, "VALUES 1").next().starts_with("https://127.0.0.1:"));
+
+    // To a second gateway, the first is a cluster behind TLS.
+    let keys = format!("[[clusters]]\nname = 'far'\nurl = '{}'\nmetadata = ['ddl.sql']\n", gateway.process.url);
+    for (trust, verdict) in [("truststore = 'c.pem'", "ok"), ("", "NO_NODES_AVAILABLE")] {
+        let outer = Gateway::start(folder(&format!("{keys}{trust}")).with("c.pem", issued.cert.pem()), &[]);
+        assert_eq!(outer.run(super::ANA, "VALUES 1").verdict(), verdict);
+    }
+}
+
+#[test]
+fn a_public_address_needs_an_explicit_choice() {
+    let start = |keys: &str, arguments: &[&str]| {
+        let files =
+            folder(&format!("[gateway]\n{keys}")).with("passwords", format!("ana:{PBKDF2}")).with("secret", SECRET);
+        Process::start(&mut serve(&files, arguments)).err().unwrap_or("up".to_owned())
+    };
+    let (clear, secure) = ("public_url = 'http://gateway.invalid'\n", "public_url = 'https://gateway.invalid'\n");
+    assert!(
+        start("", &["--listen", "0.0.0.0:0"]).contains("--trust-user-header")
+            && start(secure, &[]).contains("--trust-user-header")
+    );
+    assert_eq!(start(secure, &["--trust-user-header"]), "up");
+    assert!(start(&format!("{clear}password_file = 'passwords'"), &[]).contains("in the clear"));
+    assert_eq!(start(&format!("{secure}jwt.secret = {{ file = 'secret' }}"), &[]), "up");
+}
