@@ -98,8 +98,23 @@ impl Client {
         rows.collect::<Result<_, _>>().map_err(|error| self.not_trino(&error))
     }
 
+    /// Like [`Self::rows`], of the first `width` columns. Presto's SHOW statements have more of them than Trino's.
+    pub(crate) fn leading_columns<Row: DeserializeOwned>(&self, sql: &str, width: usize) -> Result<Vec<Row>> {
+        let mut rows = self.run(sql)?.rows;
+        rows.iter_mut().filter_map(Value::as_array_mut).for_each(|row| row.truncate(width));
+        serde_json::from_value(rows.into()).map_err(|error| self.not_trino(&error))
+    }
+
+    pub(crate) fn is_presto(&self) -> bool {
+        self.flavor == Flavor::Presto
+    }
+
     pub(crate) fn version(&self) -> Result<Option<String>> {
-        Ok(self.rows::<(String,)>("SELECT version()")?.pop().map(|(version,)| version))
+        let query = match self.flavor {
+            Flavor::Trino => "SELECT version()",
+            Flavor::Presto => "SELECT node_version FROM system.runtime.nodes WHERE coordinator",
+        };
+        Ok(self.rows::<(String,)>(query)?.pop().map(|(version,)| version))
     }
 
     /// The details that the web interface shows of a query.

@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use plansight_analyzer::{Analysis, Session, StatementKind, Warning, analyze_with_texts};
 use plansight_base::{Code, Error, Name, Span};
+use plansight_catalog::Type;
 use plansight_syntax::Parsed;
 
 use crate::decide::{decide, decide_waived};
@@ -16,6 +17,8 @@ use crate::{AccessRules, Actor, Estimate, Groups, Guards, Identity, Refusal, Res
 
 /// The first release with `system.builtin`, and with functions that can shadow those in it.
 const FIRST_WITH_ROUTINES: u32 = 431;
+/// Every version of Presto starts with this number, as in 0.284.
+const PRESTO: u32 = 0;
 
 #[derive(Default)]
 pub struct Policy {
@@ -227,16 +230,14 @@ impl Policy {
             return Ok(Rewriting { verdict, change: None });
         }
         let aliases = Aliases::apart_from([analysis].into_iter().chain(&reach.analyses).map(|analysis| &**analysis));
+        let release = request.session.parse_options().release;
         let mut splicer = Splicer {
             reach: &mut reach,
             identity: &user.identity,
             settings: &self.settings,
             aliases,
-            qualifies_functions: request
-                .session
-                .parse_options()
-                .release
-                .is_none_or(|release| release >= FIRST_WITH_ROUTINES),
+            qualifies_functions: release.is_none_or(|release| release >= FIRST_WITH_ROUTINES),
+            type_sql: if release == Some(PRESTO) { Type::to_presto_sql } else { Type::to_sql },
             keeps_prepared: request.keeps_prepared,
             extra: edits,
             written: Written::default(),

@@ -10,14 +10,19 @@ use super::{RowField, Type, TypeParameter};
 /// As Trino displays the type. Row field names are bare, so this may not read back; [`Type::to_sql`] does.
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Spelling { ty: self, quoted: false }.fmt(f)
+        Spelling { ty: self, quoted: false, is_presto: false }.fmt(f)
     }
 }
 
 impl Type {
     /// The spelling for a CAST or a stored file. [`Type::parse`] reads it back as the same type.
     pub fn to_sql(&self) -> String {
-        Spelling { ty: self, quoted: true }.to_string()
+        Spelling { ty: self, quoted: true, is_presto: false }.to_string()
+    }
+
+    /// The spelling for a CAST in Presto, where times and timestamps always have three digits and take no precision.
+    pub fn to_presto_sql(&self) -> String {
+        Spelling { ty: self, quoted: true, is_presto: true }.to_string()
     }
 
     /// Reads a type as Trino displays it, or as [`Type::to_sql`] spells it.
@@ -33,11 +38,12 @@ impl Type {
 struct Spelling<'a> {
     ty: &'a Type,
     quoted: bool,
+    is_presto: bool,
 }
 
 impl fmt::Display for Spelling<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let part = |ty| Spelling { ty, quoted: self.quoted };
+        let part = |ty| Spelling { ty, ..*self };
         let name = match self.ty {
             Type::Unknown => "unknown",
             Type::Unresolved => "unresolved",
@@ -61,6 +67,10 @@ impl fmt::Display for Spelling<'_> {
             Type::Decimal { precision, scale } => return write!(f, "decimal({precision},{scale})"),
             Type::Char(length) => return write!(f, "char({length})"),
             Type::Varchar(Some(length)) => return write!(f, "varchar({length})"),
+            Type::Time(3) if self.is_presto => "time",
+            Type::TimeTz(3) if self.is_presto => "time with time zone",
+            Type::Timestamp(3) if self.is_presto => "timestamp",
+            Type::TimestampTz(3) if self.is_presto => "timestamp with time zone",
             Type::Time(digits) => return write!(f, "time({digits})"),
             Type::TimeTz(digits) => return write!(f, "time({digits}) with time zone"),
             Type::Timestamp(digits) => return write!(f, "timestamp({digits})"),

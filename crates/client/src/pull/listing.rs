@@ -112,10 +112,18 @@ impl Pull<'_> {
             let comment = comment.filter(|comment| !comment.is_empty());
             ColumnRow { table: table.table.clone(), position: 0, name, ty, is_nullable: None, comment, extra }
         };
-        Ok(self.client.rows(&format!("SHOW COLUMNS FROM {}", sql::table(table)))?.into_iter().map(row).collect())
+        Ok(self
+            .client
+            .leading_columns(&format!("SHOW COLUMNS FROM {}", sql::table(table)), 4)?
+            .into_iter()
+            .map(row)
+            .collect())
     }
 
     pub(super) fn read_routines(&self, schema: &ListedSchema) -> Result<()> {
+        if self.client.is_presto() {
+            return Ok(());
+        }
         let (catalog, name) = (sql::identifier(&schema.catalog), sql::identifier(&schema.name));
         let listed =
             self.optional(schema, "routines", self.functions(&format!("SHOW FUNCTIONS FROM {catalog}.{name}")))?;
@@ -139,7 +147,7 @@ impl Pull<'_> {
         ))
     }
 
-    /// A text for each table, out of a table in `system.metadata`.
+    /// A text for each table, out of a table in `system.metadata` that only Trino has.
     fn system_texts(
         &self,
         schema: &ListedSchema,
@@ -147,6 +155,9 @@ impl Pull<'_> {
         listing: &str,
         [table, text]: [&str; 2],
     ) -> Result<HashMap<Name, Option<String>>> {
+        if self.client.is_presto() {
+            return Ok(HashMap::new());
+        }
         let only = narrowed(table, only);
         let (catalog, name) = (sql::string(&schema.catalog), sql::string(&schema.name));
         let rows = self.client.rows(&format!(

@@ -2,6 +2,7 @@
 
 mod hidden;
 mod listing;
+mod presto;
 mod single;
 mod sql;
 mod table;
@@ -125,7 +126,8 @@ impl Pull<'_> {
     fn catalogs(&self) -> Result<Vec<ListedCatalog>> {
         let names = self.client.rows::<(Name,)>("SHOW CATALOGS")?;
         require_all("catalog", &self.options.catalogs, names.iter().map(|(name,)| name.as_str()))?;
-        let connectors = self.client.rows("SELECT catalog_name, connector_name FROM system.metadata.catalogs");
+        let query = "SELECT catalog_name, connector_name FROM system.metadata.catalogs";
+        let connectors = if self.client.is_presto() { Ok(Vec::new()) } else { self.client.rows(query) };
         let connectors: Vec<(Name, String)> = self
             .or_warn(connectors, |error| Problem::of_catalog("system", format!("no connector names: {error}")))?
             .unwrap_or_default();
@@ -168,15 +170,15 @@ impl Pull<'_> {
     }
 
     fn functions(&self, statement: &str) -> Result<Vec<FunctionRow>> {
-        type Row = (String, String, String, String, bool, serde::de::IgnoredAny);
-        let listed = |(name, result, parameters, kind, deterministic, _): Row| FunctionRow {
+        type Row = (String, String, String, String, bool);
+        let listed = |(name, result, parameters, kind, deterministic): Row| FunctionRow {
             name,
             kind,
             parameters,
             result,
             deterministic,
         };
-        Ok(self.client.rows(statement)?.into_iter().map(listed).collect())
+        Ok(self.client.leading_columns(statement, 5)?.into_iter().map(listed).collect())
     }
 
     /// Runs `read` on all items in parallel, and joins the results in the items' order.

@@ -21,11 +21,15 @@ impl Reader {
         Self { client, options: PullOptions { statistics, ..PullOptions::default() } }
     }
 
-    /// A snapshot of the server's version and functions alone.
+    /// A snapshot of the server's version alone.
+    pub fn version(&self) -> Result<Snapshot> {
+        Ok(Snapshot { server_version: self.client.version()?, ..Snapshot::default() })
+    }
+
+    /// A snapshot of the server's functions alone.
     pub fn functions(&self) -> Result<Snapshot> {
-        let server_version = self.client.version()?;
         let (functions, _) = self.with_pull(|pull| pull.functions("SHOW FUNCTIONS"))?;
-        Ok(Snapshot { server_version, functions, ..Snapshot::default() })
+        Ok(Snapshot { functions, ..Snapshot::default() })
     }
 
     pub fn catalogs(&self) -> Result<Vec<ListedCatalog>> {

@@ -28,7 +28,8 @@ impl Pull<'_> {
         if !self.options.statistics || table.name.catalog == "system" {
             return Ok(());
         }
-        let rows = self.client.rows::<StatisticsRow>(&format!("SHOW STATS FOR {}", sql::table(&table.name)));
+        let rows =
+            self.client.leading_columns::<StatisticsRow>(&format!("SHOW STATS FOR {}", sql::table(&table.name)), 7);
         let mut statistics = TableStatistics::default();
         for row in self.or_warn_of(rows, table, "statistics")?.unwrap_or_default() {
             let figures = ColumnStatistics {

@@ -50,6 +50,9 @@ impl Pull<'_> {
         let is_materialized = matches!(table.kind, TableKind::MaterializedView(_));
         let (TableKind::View(view) | TableKind::MaterializedView(view)) = &mut table.kind else { return Ok(true) };
         let name = &table.name;
+        if self.client.is_presto() {
+            return self.read_presto_view(name, view);
+        }
         let warn = |message: &str| self.warn(Problem::of_table(name, message));
 
         let security = if is_materialized { Some(Security::Definer) } else { self.security(name)? };

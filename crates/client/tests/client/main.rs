@@ -2,5 +2,6 @@
 
 mod file;
 mod mock;
+mod presto;
 mod protocol;
 mod pull;

@@ -15,7 +15,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use plansight_analyzer::texts::Role;
 use plansight_base::{Code, Error, Name, Span, with_stack};
-use plansight_catalog::TableName;
+use plansight_catalog::{TableName, Type};
 use plansight_syntax::{quote_identifier, quote_string};
 
 pub(crate) use self::aliases::Aliases;
@@ -49,6 +49,8 @@ pub(crate) struct Splicer<'a, 'r> {
     pub(crate) aliases: Aliases,
     /// Whether the cluster knows `system.builtin`. One that does not has no functions that could shadow those.
     pub(crate) qualifies_functions: bool,
+    /// How the cluster spells a type.
+    pub(crate) type_sql: fn(&Type) -> String,
     /// Whether a prepared statement is rewritten under its own name, and not as an EXECUTE IMMEDIATE.
     pub(crate) keeps_prepared: bool,
     /// What the guards change, by the index of the text.

@@ -106,7 +106,8 @@ impl Splicer<'_, '_> {
     fn select_item(&mut self, column: &Column, shield: Option<&Shield>, alias: &str) -> Result<String> {
         let name = quote_identifier(&column.name);
         self.spend(alias.len() + name.len())?;
-        let cast = |value: &str| format!("CAST({value} AS {}) AS {name}", column.ty.to_sql());
+        let ty = self.type_sql;
+        let cast = |value: &str| format!("CAST({value} AS {}) AS {name}", ty(&column.ty));
         Ok(
             match shield.map(|shield| (shield.protection.denied.contains(&column.name), shield.masks.get(&column.name)))
             {
@@ -126,7 +127,7 @@ impl Splicer<'_, '_> {
             .columns
             .iter()
             .zip(&names)
-            .map(|(column, name)| format!("CAST({alias}.{name} AS {}) AS {name}", column.ty.to_sql()));
+            .map(|(column, name)| format!("CAST({alias}.{name} AS {}) AS {name}", (self.type_sql)(&column.ty)));
         let items = items.collect::<Vec<_>>().join(", ");
         self.spend(items.len())?;
         Ok(format!("(SELECT {items} FROM ({query}) AS {alias} ({}))", names.join(", ")))

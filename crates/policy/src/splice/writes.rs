@@ -62,7 +62,7 @@ impl Splicer<'_, '_> {
         let given: HashMap<_, _> = insert.columns.iter().zip(&values).collect();
         let stored = insert.table.columns.iter().map(|column| {
             let value = given.get(&column.name).map_or("NULL".to_owned(), |value| format!("{query}.{value}"));
-            format!("CAST({value} AS {}) AS {}", column.ty.to_sql(), quote_identifier(&column.name))
+            format!("CAST({value} AS {}) AS {}", (self.type_sql)(&column.ty), quote_identifier(&column.name))
         });
         let (stored, values) = (stored.collect::<Vec<_>>().join(", "), values.join(", "));
         let denial = format!(
