@@ -11,7 +11,8 @@ use rpds::HashTrieMapSync;
 /// What is read in one go.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Key {
-    /// With the server's version.
+    Version,
+    /// Those that the cluster has beyond Trino's own.
     Functions,
     Catalogs,
     /// Whether it exists.
@@ -23,7 +24,7 @@ pub(super) enum Key {
 impl Key {
     pub(super) fn catalog(&self) -> Option<&Name> {
         match self {
-            Self::Functions | Self::Catalogs => None,
+            Self::Version | Self::Functions | Self::Catalogs => None,
             Self::Schema(catalog, _) | Self::Routines(catalog, _) | Self::Table(TableName { catalog, .. }) => {
                 Some(catalog)
             }
@@ -39,7 +40,8 @@ pub(super) struct Need {
 }
 
 pub(super) enum Reading {
-    Functions(Metadata),
+    /// The version, or the functions.
+    Server(Metadata),
     Catalogs(Vec<ListedCatalog>),
     Schema(bool),
     Routines(Vec<Routine>),
@@ -114,7 +116,7 @@ impl Known {
         let lookup = match need.key.clone() {
             Key::Schema(catalog, schema) => Lookup::Schema(catalog, schema),
             Key::Table(name) => Lookup::Table(name),
-            Key::Functions | Key::Catalogs | Key::Routines(..) => return need.clone(),
+            Key::Version | Key::Functions | Key::Catalogs | Key::Routines(..) => return need.clone(),
         };
         self.need(lookup).unwrap_or_else(|| need.clone())
     }
@@ -125,7 +127,7 @@ impl Known {
             return;
         }
         match (&key, reading) {
-            (_, Reading::Functions(functions)) => self.metadata.merge(functions),
+            (_, Reading::Server(metadata)) => self.metadata.merge(metadata),
             (_, Reading::Catalogs(catalogs)) => self.set_catalogs(catalogs),
             _ if key.catalog().is_some_and(|catalog| !self.metadata.has_catalog(catalog)) => {
                 return;
@@ -139,9 +141,10 @@ impl Known {
             }
             (_, Reading::Table(Some(table))) => self.metadata.put_table(table),
             (Key::Table(name), _) => _ = self.metadata.drop_table(name),
-            (Key::Functions | Key::Catalogs | Key::Routines(..), _) => {}
+            (Key::Version | Key::Functions | Key::Catalogs | Key::Routines(..), _) => {}
         }
-        let is_lasting = key == Key::Functions || self.changed_at.is_none_or(|changed_at| changed_at < as_of);
+        let is_lasting =
+            matches!(key, Key::Version | Key::Functions) || self.changed_at.is_none_or(|changed_at| changed_at < as_of);
         self.stamps.insert_mut(key, Stamp { as_of, is_lasting });
     }
 
@@ -168,7 +171,7 @@ impl Known {
         for (key, _) in self.stamps.clone().iter().filter(|(_, stamp)| stamp.as_of.elapsed() > age) {
             match key {
                 Key::Table(name) => self.forget_table(name.clone()),
-                Key::Functions | Key::Catalogs => {}
+                Key::Version | Key::Functions | Key::Catalogs => {}
                 key => _ = self.stamps.remove_mut(key),
             }
         }

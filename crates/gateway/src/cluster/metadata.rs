@@ -87,9 +87,8 @@ impl MetadataSource {
         let Self::Live(cache) = self else { return };
         unpoisoned(cache.flights.lock()).retain(|_, flight| Arc::strong_count(flight) > 1);
         unpoisoned(cache.known.write()).expire(cache.lifetime.max(Duration::from_secs(60)) * 2);
-        let [functions, catalogs] = basics();
-        cache.refresh_ahead(&cache.known(), &[functions], FUNCTIONS_LIFETIME);
-        cache.refresh_ahead(&cache.known(), &[catalogs], cache.lifetime);
+        cache.refresh_ahead(&cache.known(), &basics(), cache.lifetime);
+        cache.refresh_ahead(&cache.known(), &functions(), FUNCTIONS_LIFETIME);
     }
 }
 
@@ -100,7 +99,12 @@ fn with_metadata(session: &Session, metadata: Metadata) -> Session {
 }
 
 fn basics() -> [Need; 2] {
-    [Key::Functions, Key::Catalogs].map(|key| Need { key, is_found: true })
+    [Key::Version, Key::Catalogs].map(|key| Need { key, is_found: true })
+}
+
+/// Trino takes seconds to list them, so only a statement that fails without them waits for that.
+fn functions() -> [Need; 1] {
+    [Need { key: Key::Functions, is_found: true }]
 }
 
 /// Whether newer metadata could make the error go away.
@@ -173,6 +177,13 @@ impl MetadataCache {
                 }
                 // No error rests on metadata from before the statement came.
                 Err(error) if may_be_outdated(&error) => {
+                    let is_about_names =
+                        [Code::CatalogNotFound, Code::SchemaNotFound, Code::TableNotFound, Code::ColumnNotFound]
+                            .map(Code::name)
+                            .contains(&error.name);
+                    if !is_about_names && self.load(job, stale(&functions(), Duration::MAX), Duration::MAX).await? {
+                        continue;
+                    }
                     if !self.load(job, stale(&needs, Duration::ZERO), Duration::ZERO).await? {
                         return Err(error.into());
                     }
@@ -242,7 +253,8 @@ impl MetadataCache {
 
     fn read(&self, key: &Key, known: &Known) -> plansight_client::Result<Reading> {
         Ok(match key {
-            Key::Functions => Reading::Functions(self.reader.functions()?.into()),
+            Key::Version => Reading::Server(self.reader.version()?.into()),
+            Key::Functions => Reading::Server(self.reader.functions()?.into()),
             Key::Catalogs => Reading::Catalogs(self.reader.catalogs()?),
             Key::Schema(catalog, schema) => Reading::Schema(self.reader.has_schema(catalog, schema)?),
             Key::Routines(catalog, schema) => Reading::Routines(self.reader.routines(catalog, schema)?),
@@ -255,6 +267,7 @@ impl MetadataCache {
 
 fn described(key: &Key) -> String {
     match key {
+        Key::Version => "the version".to_owned(),
         Key::Functions => "the functions".to_owned(),
         Key::Catalogs => "the catalogs".to_owned(),
         Key::Schema(catalog, schema) => format!("the schema {catalog}.{schema}"),
