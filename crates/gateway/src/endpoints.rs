@@ -14,6 +14,7 @@ use crate::http::{Head, JSON, Rejection, Response, TEXT, credentials, discard, j
 use crate::metrics;
 use crate::protocol::session::flavor;
 use crate::protocol::ticket::{SEGMENTS, STATEMENTS};
+use crate::proxy::cancel::{QUERIES, cancel};
 use crate::proxy::follow::follow;
 use crate::proxy::submit::submit;
 
@@ -45,6 +46,7 @@ async fn route(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Resul
             text("")
         }
         (&Method::GET | &Method::HEAD | &Method::DELETE, _) if is_link => follow(gateway, head).await,
+        (&Method::DELETE, path) if path.starts_with(QUERIES) => cancel(gateway, head).await,
 
         (&Method::POST, "/api/v1/inspect") => api::answer(gateway, head, body, Question::Inspect).await,
         (&Method::POST, "/api/v1/check") => api::answer(gateway, head, body, Question::Check).await,

@@ -91,7 +91,7 @@ fn rejected(message: impl Into<String>) -> Error {
 }
 
 /// The routes that some statement of this user and client could take.
-fn open_routes(job: &Job) -> Vec<&Route> {
+pub(crate) fn open_routes(job: &Job) -> Vec<&Route> {
     let (identity, source) =
         (job.policies.inner().identity(&job.caller.user), job.client.source.as_deref().map(fold_case));
     let is_open = |route: &&Route| {
@@ -165,7 +165,7 @@ fn in_transaction(job: &Job, signed: &str, routes: &[&Route]) -> Result<Destinat
 }
 
 /// The cluster that has a query, and who sent it.
-async fn find_query(job: &Job, id: &str, routes: &[&Route]) -> Option<(Arc<Cluster>, String)> {
+pub(crate) async fn find_query(job: &Job, id: &str, routes: &[&Route]) -> Option<(Arc<Cluster>, String)> {
     let is_open =
         |cluster: &&Arc<Cluster>| cluster.is_up() && clusters_of(routes).any(|other| Arc::ptr_eq(cluster, other));
     for cluster in job.gateway.clusters.iter().filter(is_open) {

@@ -1,6 +1,7 @@
 //! The requests that go on to a cluster.
 
 mod abort;
+pub(crate) mod cancel;
 mod editor;
 pub(crate) mod follow;
 mod relay;
