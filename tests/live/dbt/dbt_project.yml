@@ -1,0 +1,4 @@
+name: live
+profile: live
+flags:
+  send_anonymous_usage_stats: false

@@ -1,0 +1,3 @@
+{{ config(materialized='view') }}
+
+select day, name, amount from {{ ref('sales') }} join {{ ref('nations') }} using (nationkey)

@@ -1,0 +1,11 @@
+live:
+  target: gateway
+  outputs:
+    gateway:
+      type: trino
+      host: 127.0.0.1
+      port: "{{ env_var('GATEWAY_PORT') | as_number }}"
+      user: builder
+      database: hive
+      schema: "{{ env_var('SCHEMA') }}"
+      threads: 2
