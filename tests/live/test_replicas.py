@@ -19,7 +19,7 @@ def test_ddl_through_one_is_seen_at_once_through_another(gateway, own_gateway, n
     assert failure(other, f"SELECT id FROM {schema}.draft").error_name == "TABLE_NOT_FOUND"
 
     rows(one, f"DROP TABLE {schema}.final")
-    rows(other, f"CREATE VIEW {schema}.final SECURITY INVOKER AS SELECT 'two' id")
+    rows(other, f"CREATE VIEW {schema}.final AS SELECT 'two' id")
     assert rows(one, f"SELECT upper(id) FROM {schema}.final") == [["TWO"]]
 
 

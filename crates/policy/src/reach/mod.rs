@@ -243,7 +243,17 @@ impl<'a> Reach<'a> {
     }
 
     fn view(&mut self, texts: &Texts<'_>, name: &TableName, view: &View, reader: &Actor) -> Result<Rc<Passage>> {
-        let key = (name.clone(), self.actor_in_view(name, view, reader)?);
+        // A cluster tells a view's owner only by the tables that it reads, and one of constants needs no rights.
+        let is_constant = |text: &Text| {
+            text.tables.is_empty() && !text.calls.iter().any(|call| matches!(call, CallSite::Routine { .. }))
+        };
+        let actor = match self.actor_in_view(name, view, reader) {
+            Err(_) if texts.views.get(name).is_some_and(|&at| is_constant(&texts.analysis.facts.texts[at])) => {
+                reader.clone()
+            }
+            actor => actor?,
+        };
+        let key = (name.clone(), actor);
         if let Some(known) = self.views.get(&key) {
             return Ok(known.clone());
         }
