@@ -27,7 +27,7 @@
 //! - There is no I/O: SQL and metadata arrive as text.
 //! - Lines, columns and byte ranges refer to the text that was passed in, be it a statement or a script.
 //! - A panic while compiling a statement comes out as that statement's `GENERIC_INTERNAL_ERROR`.
-//! - No type of an internal crate appears in a signature.
+//! - No type of an internal crate appears in a documented signature. What is hidden is for plansight's own programs.
 
 #![warn(missing_docs, missing_debug_implementations)]
 
@@ -53,7 +53,7 @@ pub use builder::SessionBuilder;
 pub use error::{Error, Fault, MetadataError, Warning};
 pub use explain::{
     ColumnStatistics, Constraint, Estimate, ExplainOptions, Explanation, Fragment, Input, Io, Operator, OperatorColumn,
-    Rewrite, Stage, Statistics,
+    Stage, Statistics, TraceEntry,
 };
 pub use formatted::Formatted;
 pub use inspection::{

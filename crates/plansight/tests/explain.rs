@@ -39,7 +39,7 @@ fn a_table_without_statistics_has_unknown_sizes_and_known_constraints() {
     let io = explain(sql, Stage::Optimized, |options| options.io = true).io.unwrap();
     let [input] = &io.inputs[..] else { panic!("{io:?}") };
     assert_eq!((input.rows, input.bytes), (None, None));
-    assert_eq!((&*input.constraints[0].column, &*input.constraints[0].values), ("day", "{DATE '2024-05-01'}"));
+    assert_eq!((&*input.constraints[0].column, &*input.constraints[0].text), ("day", "{DATE '2024-05-01'}"));
     assert_eq!(io.output_table.as_deref(), Some("lake.web.events"));
 }
 

@@ -77,6 +77,14 @@ fn a_value_that_doubles_at_each_step_is_not_written_out() {
 }
 
 #[test]
+fn nested_date_parts_do_not_double_at_each_level() {
+    let nested = (0..30)
+        .fold("orderdate".to_owned(), |inner, _| format!("IF(year({inner}) = 2020, orderdate, DATE '2020-01-01')"));
+    let sql = format!("SELECT {nested} FROM tpch.tiny.orders");
+    assert!(plansight::Session::default().optimized_sql(&sql, &Default::default()).unwrap().sql.len() < 20 * sql.len());
+}
+
+#[test]
 fn long_lists_stay_flat() {
     let list = |item: fn(usize) -> String, joint| (0..2_000).map(item).collect::<Vec<_>>().join(joint);
     for sql in [

@@ -310,8 +310,21 @@ impl<'a, S: Style<'a>> Writer<'a, S> {
         for (index, word) in words.iter().enumerate() {
             self.put(word);
             if let Some(&arg) = args.get(index) {
+                let start = self.text.len();
                 self.operand(arg, needed);
+                if words[0].starts_with("JSON_") && !words[index + 1].starts_with(" FORMAT JSON") && !S::ABBREVIATES {
+                    self.keep_as_text(start, arg);
+                }
             }
+        }
+    }
+
+    /// Trino takes an operand for JSON if it is written as one of these calls, and a rule may have put one there.
+    fn keep_as_text(&mut self, start: usize, operand: ExprId) {
+        let written = self.text[start..].trim_start_matches('(');
+        if ["JSON_OBJECT(", "JSON_ARRAY(", "JSON_QUERY("].iter().any(|call| written.starts_with(call)) {
+            self.text.insert_str(start, "CAST(");
+            self.put(&format!(" AS {})", self.plan.type_of(operand).to_sql()));
         }
     }
 

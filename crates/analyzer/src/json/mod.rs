@@ -58,7 +58,8 @@ impl Binder<'_> {
         }
         if let Some(format) = format_of(input) {
             template.arg(self.json_document(&input.value, format, scope)?);
-            template.put(input.format.map_or("", format_clause));
+            // Spelled out, since the call that implies it may become a column.
+            template.put(format_clause(format));
             return Ok(());
         }
         let bound = self.expr(&input.value, scope)?;

@@ -52,6 +52,8 @@ impl Binder<'_> {
         self.context.window_error.take().map_or(Ok(()), Err)?;
         if select.distinct && is_certain {
             self.sort_on_outputs(select, tail, &mut block)?;
+        } else {
+            self.sort_on_random_outputs(&mut block);
         }
         if !tail.sorts() {
             block.sort_keys.clear();
@@ -122,6 +124,24 @@ impl Binder<'_> {
         select.having.iter().chain(windows).try_for_each(|expr| check.require(expr))?;
         check.outputs = block.list.assignments.iter().map(|output| output.column).collect();
         tail.sort_items().try_for_each(|key| check.require(key))
+    }
+
+    /// A sort key that is written like a random output is that output, and no second draw.
+    fn sort_on_random_outputs(&mut self, block: &mut Block<'_>) {
+        if !block.sort_keys.iter().any(|&key| self.plan.has(key, Flags::NONDETERMINISTIC)) {
+            return;
+        }
+        let random =
+            block.list.assignments.iter().rev().filter(|output| self.plan.has(output.expr, Flags::NONDETERMINISTIC));
+        let by_fingerprint: FxHashMap<_, _> = random.map(|output| (self.fingerprint(output.expr), output)).collect();
+        for key in &mut block.sort_keys {
+            let value = self.plan.args(*key)[0];
+            if let Some(output) =
+                by_fingerprint.get(&self.fingerprint(value)).filter(|it| self.same_expr(value, it.expr))
+            {
+                *key = self.plan.map_args(*key, |plan, _| plan.column(output.column));
+            }
+        }
     }
 
     /// After DISTINCT only the outputs are left, so each sort key must be one of them.

@@ -26,6 +26,8 @@ impl Value {
             },
             Self::Real(value) if value.is_finite() => format!("REAL '{value:?}'"),
             Self::Real(value) => format!("REAL '{}'", non_finite(f64::from(*value))),
+            // Trino takes `-0E0` and `0E0` in one statement for the same expression.
+            Self::Double(value) if value.to_bits() == (-0.0_f64).to_bits() => "DOUBLE '-0.0'".into(),
             Self::Double(value) if value.is_finite() => format!("{value:E}"),
             Self::Double(value) => format!("DOUBLE '{}'", non_finite(*value)),
             Self::Decimal(unscaled) => {

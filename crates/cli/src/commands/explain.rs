@@ -1,6 +1,6 @@
 //! `plansight explain`
 
-use plansight::{Error, ExplainOptions, Explanation, Rewrite, Statement, Warning};
+use plansight::{Error, ExplainOptions, Explanation, Statement, TraceEntry, Warning};
 
 use super::inspect::read_rows;
 use crate::batch::{BatchArguments, Question};
@@ -98,7 +98,7 @@ impl Question for ExplainOptions {
 }
 
 /// One row if both sides fit on it. The records have the whole of a text that is cut here.
-fn trace_rows(Rewrite { rule, before, after, .. }: &Rewrite) -> Vec<[String; 2]> {
+fn trace_rows(TraceEntry { rule, before, after, .. }: &TraceEntry) -> Vec<[String; 2]> {
     const WIDTH: usize = 90;
     let cut = |text: &str| match text.char_indices().nth(WIDTH) {
         Some((end, _)) => format!("{}…", &text[..end]),
@@ -106,7 +106,7 @@ fn trace_rows(Rewrite { rule, before, after, .. }: &Rewrite) -> Vec<[String; 2]>
     };
     match before.len() + after.len() {
         0 => vec![[rule.clone(), String::new()]],
-        ..WIDTH => vec![[rule.clone(), format!("{before} → {after}")]],
+        1..WIDTH => vec![[rule.clone(), format!("{before} → {after}")]],
         _ => vec![[rule.clone(), cut(before)], [String::new(), format!("→ {}", cut(after))]],
     }
 }

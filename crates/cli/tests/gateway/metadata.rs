@@ -18,7 +18,7 @@ fn rows(sql: &str, tables: &Tables) -> Value {
         _ if sql.ends_with("schemata WHERE schema_name = 's'") => json!([[1]]),
         _ if sql.contains("information_schema.tables") => named.map(|(name, _)| json!([name, "BASE TABLE"])).collect(),
         _ if sql.contains("information_schema.columns") => {
-            named.map(|(name, column)| json!([name, 1, column, "integer", "YES", null, null])).collect()
+            named.map(|(name, column)| json!([name, 1, column, "varchar", "YES", null, null])).collect()
         }
         _ => json!([]),
     }
@@ -44,7 +44,7 @@ fn readings(mock: &Mock) -> usize {
 #[test]
 fn a_table_is_read_once_however_many_ask_at_once() {
     let (gateway, mock, _) = start("");
-    let ask = || assert_eq!(gateway.run(ANA, "SELECT abs(t.a) FROM t, u").verdict(), "ok");
+    let ask = || assert_eq!(gateway.run(ANA, "SELECT upper(t.a) FROM t, u").verdict(), "ok");
     std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(ask)));
     assert_eq!(readings(&mock), 2);
     ask();
@@ -90,4 +90,21 @@ fn without_metadata_a_statement_is_refused() {
     assert!(mock.statements().iter().all(|sent| sent.body != "TABLE broken"));
     assert_eq!(gateway.audit()[0]["verdict"], "undecided");
     eventually(|| gateway.process.log().contains("inner detail"));
+}
+
+#[test]
+fn a_table_that_redirects_comes_under_the_rules_of_its_target() {
+    let (mock, tables) = (Mock::start(), Tables::new(Mutex::new([("t", "region"), ("people", "region")].into())));
+    mock.answer(move |request| match request.header("x-trino-user") {
+        Some("plansight") if request.path.starts_with("/v1/query/") => {
+            let target = json!({"catalog": "c", "schema": "s", "table": "people", "authorization": "plansight", "directlyReferenced": true});
+            Some(Reply::new(200, json!({"referencedTables": [target]}).to_string()))
+        }
+        Some("plansight") if request.body.contains("connector_name") => Some(Reply::page(json!({"data": [["c", "hive"]]}))),
+        Some("plansight") => Some(Reply::page(json!({"data": rows(&request.body, &tables)}))),
+        _ => None,
+    });
+    let gateway = Gateway::start(folder(&format!("[[clusters]]\nname = 'one'\nurl = '{}'", mock.url)), &[]);
+    assert_eq!(gateway.run(ANA, "TABLE t").verdict(), "ok");
+    assert!(mock.statements().iter().any(|sent| sent.body.contains("region = 'north'")));
 }

@@ -41,6 +41,8 @@ pub(super) fn unwrap_date_parts(plan: &mut Plan, expr: ExprId, _: Site) -> Optio
     unwrap(plan, expr, &DATE_PART)
 }
 
+const LARGEST_SUBJECT: u32 = 16;
+
 fn unwrap(plan: &mut Plan, expr: ExprId, inverse: &Inverse) -> Option<ExprId> {
     let args = plan.args(expr);
     let (op, wrapped, constants) = match plan.op(expr) {
@@ -49,8 +51,9 @@ fn unwrap(plan: &mut Plan, expr: ExprId, inverse: &Inverse) -> Option<ExprId> {
         }
         op => (op, args[0], &args[1..]),
     };
-    // Some rewrites read it twice.
-    let subject = (inverse.argument)(plan, wrapped).filter(|&subject| !is_pinned(plan, subject))?;
+    // Some rewrites read it twice, which would double nested ones at each level.
+    let may_repeat = |&subject: &ExprId| !is_pinned(plan, subject) && plan.size_of(subject) <= LARGEST_SUBJECT;
+    let subject = (inverse.argument)(plan, wrapped).filter(may_repeat)?;
     let preimage = |constant: ExprId| (inverse.preimage)(plan, wrapped, plan.as_literal(constant)?);
     match op {
         Op::Compare(comparison) => {

@@ -11,7 +11,7 @@ use plansight_render::{Estimate, Tree, estimated_plan_tree, plan_tree};
 use plansight_syntax::Outline;
 use plansight_syntax::ast::{ExplainFormat, ExplainType};
 
-use super::{ExplainOptions, Explanation, Io, Picture, Rewrite, Stage, Statistics, trace};
+use super::{ExplainOptions, Explanation, Io, Picture, Stage, Statistics, TraceEntry, trace};
 use crate::inspection::{reads, warnings};
 use crate::source::Source;
 
@@ -87,7 +87,7 @@ impl Planner<'_> {
             Stage::Distributed => {
                 let distributed = distribute(self.plan, optimized, &self.settings)?;
                 let lowered =
-                    |rule: &&str| Rewrite { rule: (*rule).to_owned(), before: String::new(), after: String::new() };
+                    |rule: &&str| TraceEntry { rule: (*rule).to_owned(), before: String::new(), after: String::new() };
                 trace.extend(distributed.fired().iter().filter(|_| options.trace).map(lowered));
                 Picture::Fragments(describe(self.plan, &distributed, options.costs))
             }
@@ -118,7 +118,7 @@ impl Planner<'_> {
         Ok(Explanation { operators: Vec::new(), statistics, trace, ..Explanation::of(Picture::Tree(tree)) })
     }
 
-    fn optimize(&mut self, bound: NodeId) -> Result<(NodeId, Vec<Rewrite>)> {
+    fn optimize(&mut self, bound: NodeId) -> Result<(NodeId, Vec<TraceEntry>)> {
         let optimized = optimize(self.plan, bound, &self.settings)?;
         self.ran_out = optimized.ran_out;
         Ok((optimized.root, trace::describe(self.plan, optimized.root, &optimized.trace)))

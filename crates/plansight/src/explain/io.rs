@@ -46,8 +46,8 @@ pub struct Input {
 pub struct Constraint {
     /// The column's name in its table.
     pub column: String,
-    /// Ranges and single values, such as `[1, 5), {7}, NULL`.
-    pub values: String,
+    /// Ranges and single values, such as `[1, 5), {7}, NULL`. It is for people, and its form may change.
+    pub text: String,
 }
 
 impl Io {
@@ -73,7 +73,7 @@ impl Io {
             read.extend(input.partitions.map(|count| format!(", partitions {}", row_count(Some(count)))));
             read.extend((input.rows_kept != input.rows).then(|| format!("; keeps {}", row_count(input.rows_kept))));
             let columns = (!input.columns.is_empty()).then(|| format!("columns {}", input.columns.join(", ")));
-            let constraints = input.constraints.iter().map(|it| format!("{} in {}", it.column, it.values));
+            let constraints = input.constraints.iter().map(|it| format!("{} in {}", it.column, it.text));
             Tree {
                 notes: columns.into_iter().chain(constraints).chain([read]).collect(),
                 ..Tree::new("Input", &input.table)
@@ -103,7 +103,7 @@ impl Input {
         let name = |ordinal: u32| plan[table].columns[ordinal as usize].name.to_string();
         let allowed = predicate.map(|predicate| Constraints::of(plan, predicate)).unwrap_or_default();
         let constraints = plan[columns].iter().filter_map(|scanned| {
-            Some(Constraint { values: allowed.get(scanned.column)?.to_string(), column: name(scanned.ordinal) })
+            Some(Constraint { text: allowed.get(scanned.column)?.to_string(), column: name(scanned.ordinal) })
         });
         let read = scanned(plan, scan, predicate);
         Some(Self {

@@ -15,7 +15,7 @@ pub use self::io::{Constraint, Input, Io};
 pub use self::operators::{Estimate, Fragment, Operator, OperatorColumn};
 pub use self::options::{ExplainOptions, Stage};
 pub use self::statistics::{ColumnStatistics, Statistics};
-pub use self::trace::Rewrite;
+pub use self::trace::TraceEntry;
 use crate::{Read, Warning};
 
 /// A statement's plan, drawn and as data.
@@ -41,7 +41,7 @@ pub struct Explanation {
     pub statistics: Option<Statistics>,
     /// What the optimizer did, in order, if that was asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub trace: Vec<Rewrite>,
+    pub trace: Vec<TraceEntry>,
     /// As [`Inspection::reads`](crate::Inspection::reads). Empty at [`Stage::Ast`].
     pub reads: Vec<Read>,
     /// Empty at [`Stage::Ast`].

@@ -8,7 +8,7 @@ use serde::Serialize;
 /// One rewrite by a rule, or the sum of a pass. A pass comes after the rules that ran in it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Rewrite {
+pub struct TraceEntry {
     /// As [`OptimizerOptions::rule_names`](crate::OptimizerOptions::rule_names) has it.
     pub rule: String,
     /// The expression or operator that it found; for a pass, the count of operators.
@@ -17,7 +17,7 @@ pub struct Rewrite {
     pub after: String,
 }
 
-pub(super) fn describe(plan: &Plan, root: NodeId, steps: &[Step]) -> Vec<Rewrite> {
+pub(super) fn describe(plan: &Plan, root: NodeId, steps: &[Step]) -> Vec<TraceEntry> {
     if steps.is_empty() {
         return Vec::new();
     }
@@ -29,7 +29,7 @@ pub(super) fn describe(plan: &Plan, root: NodeId, steps: &[Step]) -> Vec<Rewrite
             Change::Node { before, after } => [before, after].map(|node| summaries.node(node)),
             Change::Pass { before, after } => [before, after].map(size),
         };
-        Rewrite { rule: step.rule.to_owned(), before, after }
+        TraceEntry { rule: step.rule.to_owned(), before, after }
     };
     steps.iter().map(describe).collect()
 }
