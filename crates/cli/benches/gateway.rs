@@ -1,6 +1,6 @@
 //! What the gateway costs, beside a direct connection on loopback.
 //!
-//! `cargo bench -p plansight-cli --bench gateway -- [URL]`. With the URL of a Trino, it measures against that too.
+//! `cargo bench -p plansight-cli --bench gateway -- [URL]`. Without the URL of a Trino, it measures against a mock.
 
 #[allow(dead_code)]
 #[path = "../tests/gateway/mock.rs"]
@@ -86,15 +86,16 @@ fn main() {
         ]);
         Process::start(command.args(more).current_dir(&folder)).unwrap()
     };
-    let mock = Mock::start();
-    let before_mock = gateway(&mock.url, &["--metadata", "none.sql"]);
-    submissions("mock", &mock.url, &before_mock, 5000);
-    crowd(&before_mock, 500, 40);
-    if let Some(url) = env::args().skip(1).find(|argument| !argument.starts_with('-')) {
-        let before_trino = gateway(&url, &[]);
-        submissions("Trino", &url, &before_trino, 2000);
-        ["identity", "gzip"].into_iter().for_each(|coding| stream(&url, &before_trino, coding));
-    }
+    let Some(url) = env::args().skip(1).find(|argument| !argument.starts_with('-')) else {
+        let mock = Mock::start();
+        let gateway = gateway(&mock.url, &["--metadata", "none.sql"]);
+        submissions("mock", &mock.url, &gateway, 5000);
+        return crowd(&gateway, 500, 40);
+    };
+    let gateway = gateway(&url, &[]);
+    stream(&url, &gateway, "identity", 15);
+    stream(&url, &gateway, "gzip", 3);
+    submissions("Trino", &url, &gateway, 1000);
 }
 
 /// The medians of two things that take turns, after a fifth as many rounds to warm up.
@@ -122,9 +123,9 @@ fn submissions(cluster: &str, url: &str, gateway: &Process, rounds: usize) {
     );
 }
 
-fn stream(url: &str, gateway: &Process, coding: &str) {
+fn stream(url: &str, gateway: &Process, coding: &str, rounds: usize) {
     let (client, before) = (Client::new(coding), peak_megabytes(gateway));
-    let [direct, through] = side_by_side(11, [url, &gateway.url], |url| {
+    let [direct, through] = side_by_side(rounds, [url, &gateway.url], |url| {
         let started = Instant::now();
         assert_eq!(client.count_rows(url, MILLION), Ok(1_000_000));
         started.elapsed()

@@ -41,8 +41,9 @@ fn a_refusal_is_a_query_error_and_reaches_no_cluster() {
 fn rows_keep_their_bytes_plain_or_compressed() {
     let rows =
         r#"[9007199254740993,1.10E40,"\u00e9\"nextUri\":\\",{"nextUri":"http://a/v1/statement/x"}],"#.repeat(20_000);
-    let page = format!("{{\"id\":\"q\", \"data\" : [{rows}[]],\n\"stats\":{{}}}}");
-    for compresses in [false, true] {
+    let links = ["", r#""nextUri":"/v1/statement/q/2","#];
+    for (compresses, links) in [false, true].into_iter().flat_map(|compresses| links.map(|links| (compresses, links))) {
+        let page = format!("{{\"id\":\"q\",{links} \"data\" : [{rows}[]],\n\"stats\":{{}}}}");
         let (mock, sent) = (Mock::start(), page.clone());
         let gateway = Gateway::start(folder(&format!("{}compress = {compresses}", cluster("one", &mock))), &[]);
         on_get(&mock, move || {
@@ -55,7 +56,11 @@ fn rows_keep_their_bytes_plain_or_compressed() {
             }
         });
         for coding in ["gzip", "gzip;q=0"] {
-            assert!(gateway.run(&and(ANA, "Accept-Encoding", coding), "VALUES 1").text == page);
+            let answer = gateway.send("GET", &gateway.post(ANA, "VALUES 1").next(), &[("Accept-Encoding", coding)], "");
+            let link =
+                answer.json()["nextUri"].as_str().map_or(String::new(), |next| next.replace(&gateway.process.url, ""));
+            assert!(answer.text.replace(&format!("{}{link}", gateway.process.url), "/v1/statement/q/2") == page);
+            assert_eq!(link.is_empty(), links.is_empty());
         }
         assert_eq!(mock.take()[1].header("accept-encoding").is_some(), compresses);
     }

@@ -5,9 +5,16 @@ use std::io;
 /// Trino's largest page, in base64, fits.
 const LONGEST_HELD: usize = 64 << 20;
 
+pub(crate) enum Choice {
+    Pass,
+    Hold,
+    /// Nothing from here on needs a look.
+    PassTheRest,
+}
+
 pub(crate) trait Editor {
-    /// Whether to hold a member of the outermost object, whose value starts with this byte.
-    fn wants(&self, name: &[u8], first: u8) -> bool;
+    /// What to do with a member of the outermost object, whose value starts with this byte.
+    fn choose(&self, name: &[u8], first: u8) -> Choice;
 
     /// Writes the value that takes the place of a held one.
     fn edit(&mut self, name: &[u8], value: &[u8], output: &mut Vec<u8>) -> io::Result<()>;
@@ -24,6 +31,7 @@ enum Part {
     BeforeValue,
     Passed,
     Held,
+    Rest,
     End,
 }
 
@@ -40,8 +48,14 @@ pub(crate) struct Scanner {
 }
 
 impl Scanner {
+    /// Whether the page may end here.
     pub(crate) fn is_done(&self) -> bool {
-        self.part == Part::End
+        matches!(self.part, Part::End | Part::Rest)
+    }
+
+    /// Whether it would only copy what it is fed.
+    pub(crate) fn passes_the_rest(&self) -> bool {
+        self.part == Part::Rest
     }
 
     pub(crate) fn feed(&mut self, mut input: &[u8], editor: &mut impl Editor, output: &mut Vec<u8>) -> io::Result<()> {
@@ -58,8 +72,16 @@ impl Scanner {
                 }
                 Part::Start | Part::End => return Err(io::Error::other("the page is not one JSON object")),
                 Part::BeforeValue => {
-                    self.part = if editor.wants(unquoted(&self.name), first) { Part::Held } else { Part::Passed };
+                    self.part = match editor.choose(unquoted(&self.name), first) {
+                        Choice::Pass => Part::Passed,
+                        Choice::Hold => Part::Held,
+                        Choice::PassTheRest => Part::Rest,
+                    };
                     0
+                }
+                Part::Rest => {
+                    output.extend_from_slice(input);
+                    input.len()
                 }
                 Part::Name | Part::Passed | Part::Held => self.feed_member(input, editor, output)?,
             };
@@ -138,8 +160,8 @@ mod tests {
     struct Relink;
 
     impl Editor for Relink {
-        fn wants(&self, name: &[u8], _: u8) -> bool {
-            name == b"next"
+        fn choose(&self, name: &[u8], _: u8) -> Choice {
+            if name == b"next" { Choice::Hold } else { Choice::Pass }
         }
 
         fn edit(&mut self, _: &[u8], _: &[u8], output: &mut Vec<u8>) -> io::Result<()> {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::audit::{Event, Outcome};
 use crate::gateway::Gateway;
 use crate::protocol::failure::info_uri;
-use crate::protocol::page::Editor;
+use crate::protocol::page::{Choice, Editor};
 use crate::protocol::ticket::Ticket;
 
 /// Clients tell warnings apart by their number. Trino's own are small.
@@ -111,14 +111,17 @@ impl PageEditor {
 }
 
 impl Editor for PageEditor {
-    fn wants(&self, name: &[u8], first: u8) -> bool {
-        match name {
+    fn choose(&self, name: &[u8], first: u8) -> Choice {
+        let is_held = match name {
+            // The links come before the rows, and a page that has a next one has no error.
+            b"data" if first == b'[' && self.has_next => return Choice::PassTheRest,
             b"id" | b"infoUri" | b"nextUri" | b"partialCancelUri" => first == b'"',
             // Rows are an array. An object lists spooled segments.
             b"data" | b"error" => first == b'{',
             b"warnings" => !self.ticket.warnings.is_empty(),
             _ => false,
-        }
+        };
+        if is_held { Choice::Hold } else { Choice::Pass }
     }
 
     fn edit(&mut self, name: &[u8], text: &[u8], output: &mut Vec<u8>) -> io::Result<()> {

@@ -84,13 +84,14 @@ pub(super) async fn relay(
         scanner: Scanner::default(),
         editor: PageEditor::new(gateway, ticket, receiver.base.clone(), cluster.ui_url.clone(), receiver.is_submission),
         encoder: compresses.then(|| GzEncoder::new(Vec::new(), Compression::fast())),
+        has_ended: false,
     };
     let first = page.next_piece().await?;
-    let body = if page.scanner.is_done() {
+    let body = if page.has_ended {
         http::whole(first)
     } else {
         let rest = stream::try_unfold(page, async |mut page| {
-            io::Result::Ok(if page.scanner.is_done() { None } else { Some((page.next_piece().await?, page)) })
+            io::Result::Ok(if page.has_ended { None } else { Some((page.next_piece().await?, page)) })
         });
         StreamBody::new(stream::iter([Ok(first)]).chain(rest).map_ok(Frame::data)).boxed_unsync()
     };
@@ -119,13 +120,15 @@ struct Page {
     scanner: Scanner,
     editor: PageEditor,
     encoder: Option<GzEncoder<Vec<u8>>>,
+    has_ended: bool,
 }
 
 impl Page {
     /// The last piece comes only after the outcome is noted, so that the client's next statement sees this one's effect.
     async fn next_piece(&mut self) -> io::Result<Bytes> {
         let (mut edited, patience) = (Vec::new(), self.editor.gateway.limits.cluster_seconds.duration());
-        while edited.len() < PIECE || self.scanner.is_done() {
+        let is_plain = self.decoder.is_none() && self.encoder.is_none();
+        while self.wants_more(edited.len(), is_plain) {
             let Some(frame) = tokio::time::timeout(patience, self.body.frame()).await? else {
                 self.end(&mut edited).await?;
                 break;
@@ -136,19 +139,32 @@ impl Page {
                     decoder.write_all(&data)?;
                     self.scanner.feed(&std::mem::take(decoder.get_mut()), &mut self.editor, &mut edited)?;
                 }
+                // Most of a large result goes this way, with no copy.
+                None if is_plain && edited.is_empty() && self.scanner.passes_the_rest() => {
+                    self.editor.gateway.metrics.result_bytes.inc_by(data.len() as u64);
+                    return Ok(data);
+                }
                 None => self.scanner.feed(&data, &mut self.editor, &mut edited)?,
             }
         }
         self.editor.gateway.metrics.result_bytes.inc_by(edited.len() as u64);
         let Some(encoder) = &mut self.encoder else { return Ok(edited.into()) };
         encoder.write_all(&edited)?;
-        if self.scanner.is_done() {
+        if self.has_ended {
             encoder.try_finish()?;
         }
         Ok(std::mem::take(encoder.get_mut()).into())
     }
 
+    fn wants_more(&self, length: usize, is_plain: bool) -> bool {
+        match self.scanner.passes_the_rest() {
+            true => length < if is_plain { 1 } else { PIECE },
+            false => length < PIECE || self.scanner.is_done(),
+        }
+    }
+
     async fn end(&mut self, edited: &mut Vec<u8>) -> io::Result<()> {
+        self.has_ended = true;
         if let Some(decoder) = self.decoder.take() {
             self.scanner.feed(&decoder.finish()?, &mut self.editor, edited)?;
         }
