@@ -19,7 +19,7 @@ fn basic(pair: &str) -> String {
 
 fn with_passwords() -> (Gateway, Mock) {
     let mock = Mock::start();
-    let lines = format!("\u{feff}# users\r\nana:{}\r\n\r\nmetabase:{PBKDF2}", bcrypt::hash("hunter2", 8).unwrap());
+    let lines = format!("\u{feff}# users\rana:{}\r\n\r\nmetabase:{PBKDF2}", bcrypt::hash("hunter2", 8).unwrap());
     let files =
         folder(&format!("gateway.password_file = 'passwords'\n{}", cluster("one", &mock))).with("passwords", lines);
     (Gateway::start(files, &[]), mock)

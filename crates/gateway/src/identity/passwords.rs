@@ -44,9 +44,9 @@ impl Passwords {
     /// An error never repeats its line, which may hold a password.
     fn parse(text: &str) -> Result<Self, (usize, &'static str)> {
         let mut users = HashMap::new();
-        for (line, number) in
-            text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'))
-        {
+        // Java ends a line at a lone carriage return too.
+        let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
+        for (line, number) in lines.zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
             let (user, hash) = line.split_once(':').ok_or((number, "expected user:hash"))?;
             let hash = Hash::parse(hash.trim()).map_err(|problem| (number, problem))?;
             if users.insert(user.trim().to_owned(), Entry { hash, verified: OnceLock::new() }).is_some() {
