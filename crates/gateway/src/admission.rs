@@ -7,8 +7,8 @@ use plansight_analyzer::texts::Role;
 use plansight_analyzer::{Analysis, Effect, StatementKind};
 use plansight_base::{Code, Name};
 use plansight_catalog::TableName;
-use plansight_policy::{Change, Rewriting};
-use plansight_syntax::quote_identifier;
+use plansight_policy::{Change, Rewriting, qualified};
+
 use serde::Serialize;
 
 use crate::cluster::Cluster;
@@ -170,10 +170,7 @@ fn check_renamed_view(analysis: &Analysis, session: &Session) -> Result<(), Erro
     }
     for effect in &analysis.effects {
         let Effect::DropTable(name) = effect else { continue };
-        let query = format!(
-            "SELECT 1 FROM {}",
-            [&name.catalog, &name.schema, &name.table].map(|part| quote_identifier(part)).join(".")
-        );
+        let query = format!("SELECT 1 FROM {}", qualified(name));
         // A view that no longer binds shows nothing, and dbt renames those.
         let is_broken = |error: Error| [Code::InvalidView, Code::ViewIsStale].map(Code::name).contains(&error.name);
         if !internal::is_untouched(session, &query).unwrap_or_else(is_broken) {

@@ -20,14 +20,6 @@ pub fn state_mut(session: &mut Session) -> &mut plansight_analyzer::Session {
     &mut session.state
 }
 
-/// What the guards on cost judge. Pass the analysis of the rewritten statement, if there is one.
-pub fn scans(
-    session: &Session,
-    analysis: &plansight_analyzer::Analysis,
-) -> plansight_base::Result<Vec<plansight_policy::Scan>> {
-    session.scans(analysis)
-}
-
 /// The guards and groups of a policy, for a cluster that enforces the access rules itself.
 pub fn without_rules(policy: &Policy) -> Policy {
     Policy(Arc::new(policy.0.without_rules()))

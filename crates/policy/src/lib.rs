@@ -37,3 +37,4 @@ pub use identity::{Actor, Identity};
 pub use protection::{Expression, Protection};
 pub use refusal::{Denial, Fault, Refusal, Result, Rule};
 pub use splice::edits::Origins;
+pub use splice::qualified;

@@ -154,13 +154,13 @@ impl Submitting {
         admission: Admission,
     ) -> Result<Option<Response>, Error> {
         let Job { gateway, caller, client, sql, .. } = &self.job;
-        let Admission { changes, .. } = &admission;
+
         let mut ticket = Ticket {
             cluster: cluster.name.clone(),
             id: self.id.clone(),
             principal: caller.principal.clone(),
             is_presto: client.flavor == Flavor::Presto,
-            changes: changes.clone(),
+            changes: admission.changes,
             ..Ticket::default()
         };
         let (sql, prepared) = if gateway.observes {

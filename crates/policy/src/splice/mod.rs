@@ -173,7 +173,8 @@ impl Splicer<'_, '_> {
     }
 }
 
-pub(crate) fn qualified(name: &TableName) -> String {
+/// The name as SQL, with each part quoted where it must be.
+pub fn qualified(name: &TableName) -> String {
     [&name.catalog, &name.schema, &name.table].map(|part| quote_identifier(part)).join(".")
 }
 
