@@ -18,6 +18,8 @@ pub struct Facts {
     /// Each mention of a table or view. Those inside a view appear once, however often the view is used.
     pub references: Vec<TableReference>,
     pub writes: Vec<Write>,
+    /// The files and directories that it loads, or writes to.
+    pub files: Vec<FileUse>,
     /// What it touches in other ways than by reading or writing a table.
     pub objects: Vec<Object>,
     /// In the order of Trino's checks. They include those of a statement that is only explained or described.
@@ -79,6 +81,11 @@ pub struct Read {
 #[derive(Clone, Debug)]
 pub struct Write {
     pub table: TableName,
+    pub temporary: bool,
+    /// The rows that are written, which are not the whole plan's if the statement has several writes.
+    pub input: Option<NodeId>,
+    /// The part of the statement that makes this write, if it has several.
+    pub span: Option<Span>,
     pub columns: Vec<WrittenColumn>,
 }
 
@@ -88,6 +95,13 @@ pub struct Object {
     /// From the catalog down, as far as the session qualifies it. A branch's name follows its table's.
     pub name: Vec<Name>,
     pub action: Action,
+}
+
+#[derive(Clone, Debug)]
+pub struct FileUse {
+    pub path: Name,
+    /// `None` for a file that is read.
+    pub written: Option<Vec<WrittenColumn>>,
 }
 
 /// A statement that is bound but not run.

@@ -38,8 +38,8 @@ use plansight_syntax::Parsed;
 use crate::binder::Binder;
 pub use crate::demand::{Demand, Subject};
 pub use crate::facts::{
-    Described, Facts, Join, JoinKind, Object, OutputColumn, Read, RoutineCall, TableReference, Unattributed, Warning,
-    Write, WrittenColumn,
+    Described, Facts, FileUse, Join, JoinKind, Object, OutputColumn, Read, RoutineCall, TableReference, Unattributed,
+    Warning, Write, WrittenColumn,
 };
 pub use crate::kind::{Action, ObjectKind, StatementKind, Wrapper};
 use crate::lineage::Origin;

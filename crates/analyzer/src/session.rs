@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plansight_base::{Limits, Name, Result, with_stack};
+use plansight_base::{Dialect, Limits, Name, Result, with_stack};
 use plansight_catalog::{Metadata, Routine, Table, TableName, Type};
 use plansight_syntax::{ParseOptions, Parsed, ast};
 use rpds::RedBlackTreeMapSync;
@@ -15,6 +15,7 @@ use crate::statement::Purpose;
 #[derive(Clone, Debug)]
 pub struct Session {
     pub metadata: Metadata,
+    pub dialect: Dialect,
     /// In lower case.
     pub catalog: Option<Name>,
     /// In lower case.
@@ -26,6 +27,12 @@ pub struct Session {
     pub authorization: Option<String>,
     /// The text of each prepared statement, by a name whose letter case matters.
     pub prepared: RedBlackTreeMapSync<Name, Arc<str>>,
+    /// Temporary tables and views, which hide lasting ones of the same name.
+    pub temporaries: RedBlackTreeMapSync<TableName, Arc<Table>>,
+    /// The value of each `${name}`, for Hive, Spark and Flink.
+    pub variables: RedBlackTreeMapSync<Name, Arc<str>>,
+    /// Other names for catalogs, such as the one by which Flink knows a metastore. All in lower case.
+    pub catalog_aliases: RedBlackTreeMapSync<Name, Name>,
     pub in_transaction: bool,
     /// The owner of definer views that metadata files define.
     pub view_owner: Option<String>,
@@ -40,12 +47,16 @@ impl Default for Session {
     fn default() -> Self {
         Self {
             metadata: Metadata::builtin(),
+            dialect: Dialect::Trino,
             catalog: None,
             schema: None,
             path: Arc::default(),
             user: None,
             authorization: None,
             prepared: RedBlackTreeMapSync::new_sync(),
+            temporaries: RedBlackTreeMapSync::new_sync(),
+            variables: RedBlackTreeMapSync::new_sync(),
+            catalog_aliases: RedBlackTreeMapSync::new_sync(),
             in_transaction: false,
             view_owner: None,
             strict: true,
@@ -58,32 +69,67 @@ impl Default for Session {
 /// One change that a statement makes to its session.
 #[derive(Clone, Debug)]
 pub enum Effect {
-    Use { catalog: Option<Name>, schema: Name },
+    Use {
+        catalog: Option<Name>,
+        schema: Name,
+    },
     SetPath(Arc<[(Option<Name>, Name)]>),
     SetAuthorization(Option<String>),
     SetInTransaction(bool),
-    Prepare { name: Name, text: Arc<str> },
+    Prepare {
+        name: Name,
+        text: Arc<str>,
+    },
     Deallocate(Name),
     PutCatalog(Name),
     DropCatalog(Name),
-    PutSchema { catalog: Name, schema: Name },
-    RenameSchema { catalog: Name, from: Name, to: Name },
-    DropSchema { catalog: Name, schema: Name },
+    PutSchema {
+        catalog: Name,
+        schema: Name,
+    },
+    RenameSchema {
+        catalog: Name,
+        from: Name,
+        to: Name,
+    },
+    DropSchema {
+        catalog: Name,
+        schema: Name,
+    },
     PutTable(Arc<Table>),
     DropTable(TableName),
+    /// The name is the one that it is looked up by. `None` drops it.
+    SetTemporary(TableName, Option<Arc<Table>>),
+    SetVariable(Name, Option<Arc<str>>),
+    UseCatalog(Name),
     PutRoutine(Routine),
-    DropRoutine { name: TableName, parameters: Vec<Type> },
+    DropRoutine {
+        name: TableName,
+        parameters: Vec<Type>,
+    },
 }
 
 impl Session {
     pub fn parse_options(&self) -> ParseOptions {
-        ParseOptions { limits: self.limits, release: self.release.or(self.metadata.release()) }
+        ParseOptions { limits: self.limits, dialect: self.dialect, release: self.release.or(self.metadata.release()) }
+    }
+
+    /// `hivevar:day`, `hiveconf:day` and `day` are one variable.
+    pub fn set_variable(&mut self, name: &str, value: Option<Arc<str>>) {
+        match value {
+            Some(value) => self.variables.insert_mut(variable_name(name).into(), value),
+            None => _ = self.variables.remove_mut(variable_name(name)),
+        }
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(variable_name(name)).map(|value| &**value)
     }
 
     /// Makes the session what it would be after the statement had run.
     pub fn apply(&mut self, analysis: &Analysis) {
-        let metadata = &mut self.metadata;
         for effect in analysis.effects.iter().cloned() {
+            let metadata = &mut self.metadata;
             match effect {
                 Effect::Use { catalog, schema } => (self.catalog, self.schema) = (catalog, Some(schema)),
                 Effect::SetPath(path) => self.path = path,
@@ -99,6 +145,12 @@ impl Session {
                 Effect::DropSchema { catalog, schema } => _ = metadata.drop_schema(&catalog, &schema),
                 Effect::PutTable(table) => metadata.put_table(table),
                 Effect::DropTable(name) => _ = metadata.drop_table(&name),
+                Effect::SetTemporary(name, Some(table)) => self.temporaries.insert_mut(name, table),
+                Effect::SetTemporary(name, None) => _ = self.temporaries.remove_mut(&name),
+                Effect::SetVariable(name, value) => self.set_variable(&name, value),
+                Effect::UseCatalog(catalog) => {
+                    (self.catalog, self.schema) = (Some(catalog).filter(|it| !it.is_empty()), None)
+                }
                 Effect::PutRoutine(routine) => metadata.put_routine(routine),
                 Effect::DropRoutine { name, parameters } => _ = metadata.drop_routine(&name, &parameters),
             }
@@ -132,6 +184,11 @@ impl Session {
     }
 }
 
+fn variable_name(name: &str) -> &str {
+    let unprefixed = ["hivevar:", "hiveconf:", "sparkconf:", "spark:"].into_iter().find_map(|it| name.strip_prefix(it));
+    unprefixed.unwrap_or(name)
+}
+
 /// Whether a statement can affect those after it.
 pub fn changes_session(statement: &ast::Statement) -> bool {
     reach(statement) != Reach::Nothing
@@ -150,7 +207,8 @@ enum Reach {
 fn reach(statement: &ast::Statement) -> Reach {
     use ast::{AlterAction as A, ObjectKind, StatementKind as K};
     match &statement.kind {
-        K::Use { .. }
+        K::Dialect(_)
+        | K::Use { .. }
         | K::CreateCatalog(_)
         | K::CreateSchema(_)
         | K::CreateTable(_)

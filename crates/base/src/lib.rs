@@ -6,12 +6,14 @@
 //! - Every [`Code`] is an error name that Trino has.
 
 mod code;
+mod dialect;
 mod error;
 mod limits;
 mod name;
 mod span;
 
 pub use code::Code;
+pub use dialect::Dialect;
 pub use error::{Error, Result};
 pub use limits::{Limits, with_stack};
 pub use name::{Name, fold_case, nearest_name, same_name};

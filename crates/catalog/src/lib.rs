@@ -24,7 +24,7 @@ pub use function::{
     Argument, FunctionKind, Functions, LambdaTyper, ListedFunction, Operator, Overloads, Resolved, resolve_operator,
 };
 pub use metadata::{
-    Column, ColumnStatistics, Lookup, Lookups, Metadata, Routine, Security, Table, TableKind, TableName,
+    Column, ColumnStatistics, Lookup, Lookups, Metadata, Routine, Security, Storage, Table, TableKind, TableName,
     TableStatistics, View,
 };
 pub use snapshot::{FunctionRow, ListedCatalog, ListedSchema, Problem, Snapshot, SnapshotError};

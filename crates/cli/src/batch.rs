@@ -209,13 +209,9 @@ impl<'a, Q: Question> Batch<'a, Q> {
         for (name, text) in prepared.into_iter().flatten() {
             plansight::internal::state_mut(&mut session).prepared.insert_mut(name.into(), text.into());
         }
+        let known = dialect.map_or(Ok(()), |name| name.parse().map(|dialect| session.set_dialect(dialect)));
         let statement = session.statement(sql);
-        let result = match dialect {
-            Some(dialect) if !dialect.eq_ignore_ascii_case("trino") => {
-                Err(Error::new("NOT_SUPPORTED", format!("Dialect '{dialect}' is not supported; only 'trino' is")))
-            }
-            _ => self.question.ask(&statement),
-        };
+        let result = known.and_then(|()| self.question.ask(&statement));
         let place = Place { origin: &line.origin, line: line.number, id, is_in_log: true, is_alone: false };
         self.record(result, &place, &statement, report);
     }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use plansight::{Fault, Session};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use plansight::{Dialect, Fault, Session};
 
 use crate::input::{self, Origin};
 use crate::output::{self, Diagnostic, Status, Theme};
@@ -23,8 +24,12 @@ pub(crate) struct SessionArguments {
     user: Option<String>,
 
     /// The SQL dialect of the input
-    #[arg(long = "dialect", value_name = "NAME", value_parser = ["trino"], ignore_case = true, default_value = "trino")]
-    _dialect: String,
+    #[arg(long, value_name = "NAME", value_parser = dialect_parser(), ignore_case = true, default_value = "trino")]
+    dialect: Dialect,
+
+    /// The value of ${NAME} in Hive, Spark and Flink scripts; repeatable
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    variables: Vec<(String, String)>,
 
     /// Tables and views: a .sql file of DDL, a folder of them, or a snapshot; repeatable
     #[arg(long, value_name = "PATH")]
@@ -42,7 +47,10 @@ pub(crate) struct SessionArguments {
 impl SessionArguments {
     /// Reports every fault in the metadata. Answers from only a part of it would mislead, so any fault ends the run.
     pub(crate) fn open(&self, strict: bool) -> Result<Session, Status> {
-        let mut builder = Session::builder().strict(strict);
+        let mut builder = Session::builder().strict(strict).dialect(self.dialect);
+        for (name, value) in &self.variables {
+            builder = builder.variable(name, value);
+        }
         if let Some(catalog) = &self.catalog {
             builder = builder.catalog(catalog);
         }
@@ -83,6 +91,15 @@ impl SessionArguments {
         }
         failure.map_or(Ok(files), Err)
     }
+}
+
+fn dialect_parser() -> impl TypedValueParser<Value = Dialect> {
+    PossibleValuesParser::new(["trino", "presto", "hive", "spark", "flink"]).try_map(|name| name.parse())
+}
+
+fn variable(assignment: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = assignment.split_once('=').ok_or("expected a name, '=' and a value")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 fn with_hints(mut faults: Vec<Fault>, files: &[(Origin, String)]) -> Vec<Fault> {

@@ -4,7 +4,7 @@ use plansight_base::{Code, Span};
 use plansight_catalog::{Snapshot, SnapshotError};
 
 use crate::source::Source;
-use crate::{Error, Fault, MetadataError, Session, ddl};
+use crate::{Dialect, Error, Fault, MetadataError, Session, ddl};
 
 /// The settings of a [`Session`], in any order. It borrows the metadata's text until [`build`](Self::build).
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,18 @@ impl<'a> SessionBuilder<'a> {
     /// The schema of names that leave it out, in statements and in DDL.
     pub fn schema(mut self, schema: &str) -> Self {
         self.session.set_schema(schema);
+        self
+    }
+
+    /// Whose SQL the statements and the DDL are written in.
+    pub fn dialect(mut self, dialect: Dialect) -> Self {
+        self.session.set_dialect(dialect);
+        self
+    }
+
+    /// As [`Session::set_variable`], for the DDL too.
+    pub fn variable(mut self, name: &str, value: &str) -> Self {
+        self.session.set_variable(name, value);
         self
     }
 

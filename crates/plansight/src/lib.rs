@@ -34,6 +34,7 @@
 mod builder;
 mod compile;
 mod ddl;
+mod dialect;
 mod error;
 mod explain;
 mod formatted;
@@ -50,6 +51,7 @@ mod session;
 mod source;
 
 pub use builder::SessionBuilder;
+pub use dialect::Dialect;
 pub use error::{Error, Fault, MetadataError, Warning};
 pub use explain::{
     ColumnStatistics, Constraint, Estimate, ExplainOptions, Explanation, Fragment, Input, Io, Operator, OperatorColumn,

@@ -9,8 +9,8 @@ use plansight_syntax::ParseOptions;
 use crate::compile::Compilation;
 use crate::source::Source;
 use crate::{
-    Checked, Error, ExplainOptions, Explanation, Formatted, Inspection, Policy, Rewritten, Script, SessionBuilder,
-    Statement,
+    Checked, Dialect, Error, ExplainOptions, Explanation, Formatted, Inspection, Policy, Rewritten, Script,
+    SessionBuilder, Statement,
 };
 
 /// What a statement is compiled against: metadata, a user, and a default catalog and schema.
@@ -44,6 +44,21 @@ impl Session {
     /// Sets the schema of names that leave it out. An empty name unsets it.
     pub fn set_schema(&mut self, schema: &str) {
         self.state.schema = folded(schema);
+    }
+
+    /// Sets whose SQL the statements are written in.
+    pub fn set_dialect(&mut self, dialect: Dialect) {
+        self.state.dialect = dialect.inner();
+    }
+
+    /// Whose SQL the statements are written in.
+    pub fn dialect(&self) -> Dialect {
+        Dialect::of(self.state.dialect)
+    }
+
+    /// Gives `${name}` and `${hivevar:name}` a value, in Hive, Spark and Flink.
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.state.set_variable(name, Some(value.into()));
     }
 
     /// Sets the user who runs the statements.

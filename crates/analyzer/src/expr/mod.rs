@@ -83,6 +83,7 @@ impl Binder<'_> {
             return Ok(bound);
         }
         match &expr.kind {
+            ExprKind::AllColumns(_) => bail!(NotSupported, expr.span, "This is not Trino's syntax"),
             ExprKind::Null => Ok(self.null(Type::Unknown)),
             ExprKind::Boolean(value) => Ok(self.plan.boolean(*value)),
             ExprKind::Integer { value, .. } => Ok(self.integer(*value)),

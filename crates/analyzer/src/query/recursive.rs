@@ -200,6 +200,7 @@ impl Mentions<'_> {
                 self.exprs(select.items.iter().filter_map(|item| match item {
                     SelectItem::Expr { value, .. } => Some(value),
                     SelectItem::Star { target, .. } => target.as_ref(),
+                    SelectItem::Generator(generator) => Some(&generator.call),
                 }));
                 select.from.iter().for_each(|from| self.relation(from));
                 let keys = select
@@ -209,7 +210,15 @@ impl Mentions<'_> {
                     .flat_map(super::grouping::sets_of)
                     .flatten();
                 let windows = select.windows.iter().flat_map(|window| window.spec.expressions());
-                self.exprs(select.filter.iter().chain(keys).chain(&select.having).chain(windows));
+                self.exprs(
+                    select
+                        .filter
+                        .iter()
+                        .chain(keys)
+                        .chain(&select.having)
+                        .chain(select.qualify.as_deref())
+                        .chain(windows),
+                );
             }
             QueryBody::Table { name, span } => self.table(name, *span),
             QueryBody::Values { rows, .. } => self.exprs(rows),
@@ -248,6 +257,9 @@ impl Mentions<'_> {
             }
             RelationKind::Aliased(aliased) => self.relation(&aliased.input),
             RelationKind::MatchRecognize(matching) => self.relation(&matching.input),
+            RelationKind::Pivot(pivot) => self.relation(&pivot.input),
+            RelationKind::Unpivot(unpivot) => self.relation(&unpivot.input),
+            RelationKind::Shared => {}
             RelationKind::Sampled(sampled) => self.relation(&sampled.input),
             RelationKind::Join(join) => {
                 let padded = |side: JoinKind| {

@@ -42,7 +42,8 @@ impl Binder<'_> {
                     let name = alias.as_ref().or_else(|| own_name(value)).map(|name| name.text.clone());
                     self.push_output(&mut list, name, bound, Written::Expr(value));
                 }
-                SelectItem::Star { target, aliases, span } => {
+                SelectItem::Generator(it) => bail!(NotSupported, it.span, "This is not Trino's syntax"),
+                SelectItem::Star { target, aliases, span, .. } => {
                     self.star(target.as_ref(), *span, !aliases.is_empty(), &mut list, scope)?;
                     if let Some(alias) = aliases.first() {
                         // Unlike other aliases, these come out in upper case unless they are quoted.

@@ -30,6 +30,7 @@ impl Binder<'_> {
             bail!(NotSupported, span, "Natural join not supported");
         }
         let (kind, written) = match join.kind {
+            ast::JoinKind::Semi | ast::JoinKind::Anti => bail!(NotSupported, span, "This is not Trino's syntax"),
             ast::JoinKind::Cross => (JoinKind::Inner, facts::JoinKind::Cross),
             ast::JoinKind::Inner => (JoinKind::Inner, facts::JoinKind::Inner),
             ast::JoinKind::Left => (JoinKind::Left, facts::JoinKind::Left),
@@ -138,7 +139,7 @@ impl Binder<'_> {
             return super::nearest::check_nearest_join(join, span);
         }
         let word = match join.kind {
-            ast::JoinKind::Cross => return Ok(()),
+            ast::JoinKind::Cross | ast::JoinKind::Semi | ast::JoinKind::Anti => return Ok(()),
             ast::JoinKind::Inner => "INNER",
             ast::JoinKind::Left => "LEFT",
             ast::JoinKind::Right => "RIGHT",

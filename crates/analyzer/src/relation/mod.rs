@@ -72,6 +72,9 @@ impl Binder<'_> {
             }
             RelationKind::MatchRecognize(matching) => self.match_recognize(matching, span, scope),
             RelationKind::Sampled(sampled) => self.sample(sampled, scope),
+            RelationKind::Pivot(_) | RelationKind::Unpivot(_) | RelationKind::Shared => {
+                bail!(NotSupported, span, "This is not Trino's syntax")
+            }
             RelationKind::Join(join) => self.join(join, span, scope),
         });
         bound.map_err(|error| error.or_at(span))

@@ -111,6 +111,7 @@ fn aliased(query: &Query, output: &[OutputColumn]) -> FxHashSet<usize> {
     let is_star = |item: &SelectItem| matches!(item, SelectItem::Star { aliases, .. } if aliases.is_empty());
     let width = |item: &SelectItem| match item {
         SelectItem::Expr { .. } => 1,
+        SelectItem::Generator(generator) => generator.columns.len(),
         SelectItem::Star { aliases, .. } => aliases.len(),
     };
     let last_star = items.iter().rposition(is_star);
@@ -123,6 +124,7 @@ fn aliased(query: &Query, output: &[OutputColumn]) -> FxHashSet<usize> {
         let aliases = match item {
             SelectItem::Expr { alias, .. } => alias.as_slice(),
             SelectItem::Star { aliases, .. } => aliases,
+            SelectItem::Generator(_) => &[],
         };
         follows_star |= is_star(item);
         // Between two stars, only its name tells where an item is.

@@ -60,6 +60,7 @@ impl Binder<'_> {
         let planned = |kind, root: Result<NodeId>| Ok((kind, Some(root?)));
         let unplanned = |kind, checked: Result<()>| checked.map(|()| (kind, None));
         match &statement.kind {
+            K::Dialect(_) => plansight_base::bail!(NotSupported, span, "This is not Trino's syntax"),
             K::Query(query) => planned(S::Query, self.result_query(query)),
             K::Insert(insert) => planned(S::Insert, self.insert(insert, span)),
             K::Update(update) => planned(S::Update, self.update(update, span)),

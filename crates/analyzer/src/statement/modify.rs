@@ -56,9 +56,9 @@ impl Binder<'_> {
         let table = self.modified_table(&merge.target, "Merging into", span)?;
         for case in &merge.cases {
             let kind = match case.action {
-                MergeAction::Insert { .. } => StatementKind::Insert,
+                MergeAction::Insert { .. } | MergeAction::InsertAll => StatementKind::Insert,
                 MergeAction::Delete => StatementKind::Delete,
-                MergeAction::Update(_) => StatementKind::Update,
+                MergeAction::Update(_) | MergeAction::UpdateAll => StatementKind::Update,
             };
             self.demand(kind, Subject::Table(table.name.clone()));
         }
@@ -97,7 +97,7 @@ impl Binder<'_> {
         span: Span,
     ) -> Result<(ExprId, Vec<WrittenColumn>)> {
         let (columns, values): (Vec<Column>, Vec<&Expr>) = match &case.action {
-            MergeAction::Delete => Default::default(),
+            MergeAction::Delete | MergeAction::UpdateAll | MergeAction::InsertAll => Default::default(),
             MergeAction::Update(assignments) => {
                 let columns = writable.listed(assignments.iter().map(|it| &it.column), "Merge", |_| span)?;
                 (columns, assignments.iter().map(|it| &it.value).collect())
@@ -179,12 +179,12 @@ fn merge_words(case: &MergeCase, columns: &[Column], values: usize) -> Vec<Strin
     let names = columns.iter().map(|column| quote_identifier(&column.name));
     match case.action {
         MergeAction::Delete => words.push(format!("{then} DELETE")),
-        MergeAction::Update(_) => {
+        MergeAction::Update(_) | MergeAction::UpdateAll => {
             let set =
                 |(at, name)| if at == 0 { format!("{then} UPDATE SET {name} = ") } else { format!(", {name} = ") };
             words.extend(names.enumerate().map(set).chain([String::new()]));
         }
-        MergeAction::Insert { .. } => {
+        MergeAction::Insert { .. } | MergeAction::InsertAll => {
             words.push(format!("{then} INSERT ({}) VALUES (", names.collect::<Vec<_>>().join(", ")));
             words.extend((1..values).map(|_| ", ".to_owned()).chain([")".to_owned()]));
         }

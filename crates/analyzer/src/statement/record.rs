@@ -41,7 +41,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn record_write(&mut self, table: &TableName, columns: Vec<WrittenColumn>) {
-        self.facts.writes.push(Write { table: table.clone(), columns });
+        self.facts.writes.push(Write { table: table.clone(), temporary: false, input: None, span: None, columns });
     }
 
     /// Sets the output of a statement whose rows only the cluster can give.

@@ -108,6 +108,7 @@ impl Binder<'_> {
             session.authorization.as_ref().or(session.user.as_ref()).filter(|_| self.purpose != Purpose::Define);
         View {
             sql: self.source.text[query.span.range()].to_owned(),
+            dialect: session.dialect,
             catalog: self.source.catalog.clone(),
             schema: self.source.schema.clone(),
             security,

@@ -16,7 +16,7 @@ use rpds::RedBlackTreeMapSync as Map;
 use self::catalog::{Catalog, Schema};
 pub use self::lookups::{Lookup, Lookups};
 pub use self::name::TableName;
-pub use self::table::{Column, ColumnStatistics, Routine, Security, Table, TableKind, TableStatistics, View};
+pub use self::table::{Column, ColumnStatistics, Routine, Security, Storage, Table, TableKind, TableStatistics, View};
 use crate::builtin::Builtin;
 use crate::{Functions, Type};
 

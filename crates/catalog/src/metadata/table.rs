@@ -1,8 +1,9 @@
 //! What is known about one table, view or routine.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use plansight_base::{Name, fold_case};
+use plansight_base::{Dialect, Name, fold_case};
 
 use super::TableName;
 use crate::Type;
@@ -17,12 +18,47 @@ pub struct Table {
     pub partition_columns: Vec<Name>,
     pub statistics: Option<TableStatistics>,
     pub comment: Option<String>,
+    /// Whether it ends with the session that made it.
+    pub temporary: bool,
+    /// For a table that Hive, Spark or Flink defined. Snapshots do not keep it.
+    pub storage: Option<Arc<Storage>>,
+}
+
+/// What the DDL of Hive, Spark or Flink says beyond the columns. Names are in lower case.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Storage {
+    /// From `WITH`, `OPTIONS` and `TBLPROPERTIES`.
+    pub options: BTreeMap<Name, Name>,
+    pub location: Option<Name>,
+    pub primary_key: Vec<Name>,
+    /// The column of event time, and the text of its watermark.
+    pub watermark: Option<(Name, String)>,
+    /// The text of each computed column's expression.
+    pub computed: BTreeMap<Name, String>,
+    /// Whether each metadata column is virtual.
+    pub metadata: BTreeMap<Name, bool>,
+}
+
+impl Storage {
+    /// Whether an INSERT gives the column a value.
+    pub fn is_written(&self, column: &str) -> bool {
+        !self.computed.contains_key(column) && self.metadata.get(column) != Some(&true)
+    }
 }
 
 impl Table {
     /// A base table with nothing known but its columns.
     pub fn new(name: TableName, columns: Vec<Column>) -> Self {
-        Self { name, kind: TableKind::Table, columns, partition_columns: Vec::new(), statistics: None, comment: None }
+        Self {
+            name,
+            kind: TableKind::Table,
+            columns,
+            partition_columns: Vec::new(),
+            statistics: None,
+            comment: None,
+            temporary: false,
+            storage: None,
+        }
     }
 
     /// The column with this lower-case name, hidden or not.
@@ -68,6 +104,8 @@ impl Column {
 pub struct View {
     /// The query alone, without `CREATE VIEW`.
     pub sql: String,
+    /// Snapshots hold only Trino's views.
+    pub dialect: Dialect,
     /// The catalog and schema in which the query's names resolve.
     pub catalog: Option<Name>,
     pub schema: Option<Name>,

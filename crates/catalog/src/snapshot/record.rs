@@ -154,6 +154,8 @@ impl From<TableRecord> for Table {
             columns.push(Column { name, ty: Type::parse_reported(&column.ty), hidden, nullable: !not_null, comment });
         }
         Self {
+            temporary: false,
+            storage: None,
             name: TableName::new(&record.catalog, &record.schema, &record.name),
             kind: record.view.map_or(TableKind::Table, TableKind::from),
             columns,
@@ -167,6 +169,7 @@ impl From<TableRecord> for Table {
 impl From<ViewRecord> for TableKind {
     fn from(record: ViewRecord) -> Self {
         let view = View {
+            dialect: plansight_base::Dialect::Trino,
             sql: record.sql,
             catalog: record.catalog.as_deref().map(fold_case),
             schema: record.schema.as_deref().map(fold_case),

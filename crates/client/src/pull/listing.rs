@@ -183,7 +183,14 @@ fn narrowed(column: &str, only: Option<&str>) -> String {
 }
 
 fn view(text: &str) -> View {
-    View { sql: text.to_owned(), catalog: None, schema: None, security: Security::Definer, owner: None }
+    View {
+        dialect: Default::default(),
+        sql: text.to_owned(),
+        catalog: None,
+        schema: None,
+        security: Security::Definer,
+        owner: None,
+    }
 }
 
 fn routine(schema: &ListedSchema, function: &FunctionRow) -> Option<Routine> {

@@ -63,6 +63,7 @@ impl Reader {
                 // As a view of its target, it comes under the target's rules, as it does in Trino.
                 let sql = format!("SELECT * FROM {}", sql::table(&target));
                 table.kind = TableKind::View(View {
+                    dialect: Default::default(),
                     sql,
                     catalog: None,
                     schema: None,

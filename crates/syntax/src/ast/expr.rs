@@ -75,6 +75,8 @@ pub enum ExprKind {
         base: Box<Expr>,
         field: Box<Ident>,
     },
+    /// Not in Trino: `*` or `t.*` among the arguments of a call or a row, other than in `count(*)`.
+    AllColumns(Option<Box<QualifiedName>>),
     /// `base[index]`
     Subscript {
         base: Box<Expr>,

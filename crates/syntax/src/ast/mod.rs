@@ -6,6 +6,7 @@
 
 mod data_type;
 mod ddl;
+mod dialect;
 mod expr;
 mod json;
 mod name;
@@ -20,6 +21,7 @@ mod window;
 
 pub use data_type::*;
 pub use ddl::*;
+pub use dialect::*;
 pub use expr::*;
 pub use json::*;
 pub use name::*;

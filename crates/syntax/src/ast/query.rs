@@ -2,7 +2,7 @@
 
 use plansight_base::Span;
 
-use super::{Expr, Function, Ident, QualifiedName, Relation, WindowDefinition};
+use super::{Expr, Function, Generator, Ident, QualifiedName, Relation, WindowDefinition};
 
 /// If the body is a plain SELECT, `order_by`, `offset` and `limit` belong to it and see its FROM clause.
 #[derive(Clone, Debug, PartialEq)]
@@ -136,6 +136,8 @@ pub struct Select {
     pub group_by: Option<GroupBy>,
     pub having: Option<Expr>,
     pub windows: Vec<WindowDefinition>,
+    /// Not in Trino.
+    pub qualify: Option<Box<Expr>>,
     pub span: Span,
 }
 
@@ -150,14 +152,19 @@ pub enum SelectItem {
     Star {
         target: Option<Expr>,
         aliases: Vec<Ident>,
+        /// Spark's `EXCEPT (a, b.c)`.
+        except: Vec<QualifiedName>,
         span: Span,
     },
+    /// Not in Trino.
+    Generator(Box<Generator>),
 }
 
 impl SelectItem {
     pub fn span(&self) -> Span {
         match self {
             Self::Expr { span, .. } | Self::Star { span, .. } => *span,
+            Self::Generator(generator) => generator.span,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use plansight_base::Span;
 
-use super::{Alias, DataType, Expr, Ident, JsonTable, MatchRecognize, OrderBy, QualifiedName, Query};
+use super::{Alias, DataType, Expr, Ident, JsonTable, MatchRecognize, OrderBy, Pivot, QualifiedName, Query, Unpivot};
 
 /// Trino places an error about any relation, a join included, at the start of its span.
 #[derive(Debug, PartialEq)]
@@ -32,6 +32,11 @@ pub enum RelationKind {
     MatchRecognize(Box<MatchRecognize>),
     Sampled(Box<Sampled>),
     Join(Box<Join>),
+    /// Not in Trino, like the next two.
+    Pivot(Box<Pivot>),
+    Unpivot(Box<Unpivot>),
+    /// The FROM clause of the multi-insert that this stands in.
+    Shared,
 }
 
 /// `FOR VERSION AS OF value` or `FOR TIMESTAMP AS OF value`.
@@ -46,6 +51,8 @@ pub struct Period {
 pub enum PeriodKind {
     Timestamp,
     Version,
+    /// `FOR SYSTEM_TIME AS OF`, which in Flink can read the columns to its left.
+    SystemTime,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,7 +61,7 @@ pub struct Aliased {
     pub alias: Alias,
 }
 
-/// `input TABLESAMPLE method (percentage)`
+/// `input TABLESAMPLE method (percentage)`. A sample by rows, bytes or buckets is a call in place of the percentage.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sampled {
     pub input: Relation,
@@ -73,7 +80,7 @@ pub struct Join {
     pub kind: JoinKind,
     pub left: Relation,
     pub right: Relation,
-    /// `None` for a cross join only.
+    /// In Trino, `None` for a cross join only.
     pub criteria: Option<JoinCriteria>,
     /// The words from `NATURAL` or the kind of join up to `JOIN`.
     pub keywords: Span,
@@ -86,6 +93,9 @@ pub enum JoinKind {
     Left,
     Right,
     Full,
+    /// Not in Trino, like the next.
+    Semi,
+    Anti,
 }
 
 #[derive(Clone, Debug, PartialEq)]

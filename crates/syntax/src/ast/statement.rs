@@ -4,8 +4,8 @@ use plansight_base::Span;
 
 use super::{
     Alter, CreateBranch, CreateCatalog, CreateMaterializedView, CreateSchema, CreateTable, CreateTableAs, CreateView,
-    Expr, Function, GrantObject, Grantor, Ident, ObjectKind, ParameterDeclaration, PrivilegeChange, Property,
-    QualifiedName, Query, Relation, RoleChange, RoleChoice, StringLiteral,
+    DialectStatement, Expr, Function, GrantObject, Grantor, Ident, ObjectKind, ParameterDeclaration, PrivilegeChange,
+    Property, QualifiedName, Query, Relation, RoleChange, RoleChoice, StringLiteral,
 };
 
 #[derive(Debug, PartialEq)]
@@ -170,6 +170,8 @@ pub enum StatementKind {
     },
     /// `DESCRIBE OUTPUT (query)`
     DescribeQueryOutput(Box<Query>),
+
+    Dialect(Box<DialectStatement>),
 }
 
 /// The table that a statement changes: `name [@ branch]`.
@@ -190,6 +192,8 @@ pub struct Insert {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Update {
     pub target: Target,
+    /// Not in Trino.
+    pub alias: Option<Ident>,
     pub assignments: Vec<Assignment>,
     pub filter: Option<Expr>,
 }
@@ -198,6 +202,8 @@ pub struct Update {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assignment {
     pub column: Ident,
+    /// Not in Trino: the further parts of `t.a` or `a.field`.
+    pub rest: Vec<Ident>,
     pub value: Expr,
     pub span: Span,
 }
@@ -205,6 +211,8 @@ pub struct Assignment {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Delete {
     pub target: Target,
+    /// Not in Trino.
+    pub alias: Option<Ident>,
     pub filter: Option<Expr>,
 }
 
@@ -220,6 +228,8 @@ pub struct Merge {
 /// `WHEN [NOT] MATCHED [AND condition] THEN action`. Only an insert is for rows that are not matched.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MergeCase {
+    /// Spark's `WHEN NOT MATCHED BY SOURCE`.
+    pub by_source: bool,
     pub condition: Option<Expr>,
     pub action: MergeAction,
     pub span: Span,
@@ -229,7 +239,14 @@ pub struct MergeCase {
 pub enum MergeAction {
     Update(Vec<Assignment>),
     Delete,
-    Insert { columns: Vec<Ident>, values: Vec<Expr> },
+    Insert {
+        columns: Vec<Ident>,
+        values: Vec<Expr>,
+    },
+    /// Spark's `UPDATE SET *`.
+    UpdateAll,
+    /// Spark's `INSERT *`.
+    InsertAll,
 }
 
 /// `[name =>] value`

@@ -30,6 +30,7 @@ impl Expr {
             | K::Interval(_)
             | K::Parameter(_)
             | K::Identifier(_)
+            | K::AllColumns(_)
             | K::CaseOperand
             | K::Current { .. }
             | K::Exists(_)
@@ -139,6 +140,7 @@ impl Expr {
             | K::Interval(_)
             | K::Parameter(_)
             | K::Identifier(_)
+            | K::AllColumns(_)
             | K::Dereference { .. }
             | K::Subscript { .. }
             | K::Unary { .. }

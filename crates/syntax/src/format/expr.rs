@@ -142,6 +142,7 @@ impl Document<'_> {
             K::TypedLiteral(literal) => self.put((&literal.type_name, &literal.value)),
             K::Interval(literal) => self.put(literal),
             K::Identifier(name) => self.put(name),
+            K::AllColumns(table) => self.put((table.as_ref().map(|table| (table, ".")), "*")),
             K::Dereference { base, field } => self.put((Operand(base, Level::Primary), ".", field)),
             K::Subscript { base, index } => {
                 let base = parens_if(level(base) < Level::Primary, other_than("array", base));

@@ -110,6 +110,7 @@ impl Print for Select {
         let items = self.items.iter().enumerate().map(|(index, item)| {
             printer(move |out| match item {
                 SelectItem::Expr { value, alias, .. } => out.put((first_argument(index, value), after("AS", alias))),
+                SelectItem::Generator(generator) => out.put(&generator.call),
                 SelectItem::Star { target: None, .. } => out.put("*"),
                 SelectItem::Star { target: Some(target), aliases, .. } => {
                     let target = Operand(target, Level::Primary).not_after(&["all"]);

@@ -32,6 +32,7 @@ impl Print for Relation {
         let input = |input| parens_if(stage(input) >= stage(self), input);
         with_stack(|| match &self.kind {
             RelationKind::Table { name, period } => out.put((name, period)),
+            RelationKind::Pivot(_) | RelationKind::Unpivot(_) | RelationKind::Shared => {}
             RelationKind::Subquery(query) => out.put(parens(query)),
             RelationKind::Lateral(query) => out.put(("LATERAL", parens(query))),
             RelationKind::Unnest { values, with_ordinality } => {
@@ -122,7 +123,7 @@ impl Print for WhenEmpty {
 }
 
 keywords! {
-    JoinKind { Cross => "CROSS", Inner => "INNER", Left => "LEFT", Right => "RIGHT", Full => "FULL" }
-    PeriodKind { Timestamp => "TIMESTAMP", Version => "VERSION" }
+    JoinKind { Cross => "CROSS", Inner => "INNER", Left => "LEFT", Right => "RIGHT", Full => "FULL", Semi => "SEMI", Anti => "ANTI" }
+    PeriodKind { Timestamp => "TIMESTAMP", Version => "VERSION", SystemTime => "SYSTEM_TIME" }
     SampleMethod { Bernoulli => "BERNOULLI", System => "SYSTEM" }
 }

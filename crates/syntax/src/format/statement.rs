@@ -23,6 +23,7 @@ fn in_catalog(catalog: &Option<Ident>, schema: &Ident) -> impl Print {
 impl Print for StatementKind {
     fn print(&self, out: &mut Document<'_>) {
         match self {
+            Self::Dialect(_) => {}
             Self::Query(query) => out.put(query),
             Self::Insert(insert) => {
                 out.put(("INSERT INTO", &insert.target, optional_tuple(&insert.columns), Break::Line, &insert.query));
@@ -162,6 +163,8 @@ impl Print for MergeCase {
         let action = printer(|out| match &self.action {
             MergeAction::Update(assignments) => out.put(headed("UPDATE SET", list(assignments))),
             MergeAction::Delete => out.put("DELETE"),
+            MergeAction::UpdateAll => out.put("UPDATE SET *"),
+            MergeAction::InsertAll => out.put("INSERT *"),
             MergeAction::Insert { columns, values } => {
                 out.put(group(("INSERT", optional_tuple(columns), Break::Line, "VALUES", tuple(values))));
             }

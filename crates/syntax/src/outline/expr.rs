@@ -76,6 +76,7 @@ fn expression(expr: &Expr) -> Outline {
         K::TypedLiteral(_) | K::Interval(_) => new("Literal").with(expr),
         K::Parameter(index) => new("Parameter").with(index + 1),
         K::Identifier(name) => new("Column").with(name),
+        K::AllColumns(table) => new("Star").with(table),
         K::Subscript { .. } => new("Subscript"),
         K::Unary { sign, .. } => new("Sign").with(sign),
         K::Arithmetic { op, .. } => new("Arithmetic").with(op.symbol()),

@@ -36,6 +36,9 @@ fn relation(relation: &Relation) -> Outline {
     let new = |kind| node(kind, relation.span);
     match &relation.kind {
         RelationKind::Table { name, period } => new("Table").with(name).each(period),
+        RelationKind::Pivot(pivot) => new("Pivot").child(&pivot.input),
+        RelationKind::Unpivot(unpivot) => new("Unpivot").child(&unpivot.input),
+        RelationKind::Shared => new("Shared"),
         RelationKind::Subquery(query) => new("Subquery").child(query),
         RelationKind::Lateral(query) => new("Lateral").child(query),
         RelationKind::Unnest { values, with_ordinality } => {
@@ -109,7 +112,8 @@ outlines! {
         .each(&select.windows);
     item: SelectItem => match item {
         SelectItem::Expr { value, alias, .. } => under_name("As", alias.as_ref(), value.outline()),
-        SelectItem::Star { target, aliases, span } => node("Star", *span).with_list(aliases).each(target),
+        SelectItem::Generator(generator) => node("Generator", generator.span).child(&generator.call),
+        SelectItem::Star { target, aliases, span, .. } => node("Star", *span).with_list(aliases).each(target),
     };
     group_by: GroupBy => node("GroupBy", group_by.span).with_if(group_by.distinct, "DISTINCT").each(&group_by.elements);
     element: GroupingElement => grouping_element(element);

@@ -20,6 +20,7 @@ fn statement(statement: &Statement) -> Outline {
     };
     match &statement.kind {
         K::Query(query) => query.outline(),
+        K::Dialect(_) => new("Statement"),
         K::Insert(insert) => new("Insert").with(&insert.target).with_list(&insert.columns).child(&insert.query),
         K::Update(update) => {
             new("Update").with(&update.target).each(&update.assignments).and(section("Where", &update.filter))
@@ -157,6 +158,8 @@ outlines! {
         match &case.action {
             MergeAction::Update(assignments) => when("WhenMatched UPDATE").each(assignments),
             MergeAction::Delete => when("WhenMatched DELETE"),
+            MergeAction::UpdateAll => when("WhenMatched UPDATE *"),
+            MergeAction::InsertAll => when("WhenNotMatched INSERT *"),
             MergeAction::Insert { columns, values } => when("WhenNotMatched INSERT").with_list(columns).each(values),
         }
     };

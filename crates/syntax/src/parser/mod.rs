@@ -23,7 +23,7 @@ mod show;
 mod statement;
 mod window;
 
-use plansight_base::{Code, Error, Limits, Result, Span};
+use plansight_base::{Code, Dialect, Error, Limits, Result, Span};
 
 use self::cursor::{Parse, Parser};
 use crate::ast::{DataType, Expr, Statement};
@@ -43,6 +43,7 @@ mod prelude {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ParseOptions {
     pub limits: Limits,
+    pub dialect: Dialect,
     /// The Trino release whose grammar to follow. `None` accepts what any release from 434 to 482 does.
     pub release: Option<u32>,
 }

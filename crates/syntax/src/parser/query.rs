@@ -170,6 +170,7 @@ impl Parser<'_> {
             group_by: self.after(&[GROUP, BY], Self::group_by)?,
             having: self.after(&[HAVING], Self::expression)?,
             windows: self.list_after(&[WINDOW], Self::window_definition)?,
+            qualify: None,
             span: self.since(start),
         }))
     }
@@ -188,7 +189,12 @@ impl Parser<'_> {
     fn select_item(&mut self) -> Parse<SelectItem> {
         let start = self.start;
         if self.eat(Star) {
-            return Ok(SelectItem::Star { target: None, aliases: Vec::new(), span: self.since(start) });
+            return Ok(SelectItem::Star {
+                target: None,
+                aliases: Vec::new(),
+                except: Vec::new(),
+                span: self.since(start),
+            });
         }
         let value = self.expression().inspect_err(|_| {
             // Trino reads ahead through the first operand, to see whether `.*` follows it.
@@ -202,7 +208,7 @@ impl Parser<'_> {
         {
             self.skip(2);
             let aliases = self.after(&[AS], |parser| parser.list_in_parens(Self::ident))?.unwrap_or_default();
-            return Ok(SelectItem::Star { target: Some(value), aliases, span: self.since(start) });
+            return Ok(SelectItem::Star { target: Some(value), aliases, except: Vec::new(), span: self.since(start) });
         }
         let alias = if self.eat(AS) || self.alias_at(0) { Some(self.ident()?) } else { None };
         Ok(SelectItem::Expr { value, alias, span: self.since(start) })

@@ -87,6 +87,7 @@ impl Parser<'_> {
         let assignments = self.list(Self::assignment)?;
         Ok(StatementKind::Update(Box::new(Update {
             target,
+            alias: None,
             assignments,
             filter: self.after(&[WHERE], Self::expression)?,
         })))
@@ -96,13 +97,14 @@ impl Parser<'_> {
         let start = self.start;
         let column = self.ident()?;
         self.expect(Equals)?;
-        Ok(Assignment { column, value: self.expression()?, span: self.since(start) })
+        Ok(Assignment { column, rest: Vec::new(), value: self.expression()?, span: self.since(start) })
     }
 
     fn delete(&mut self) -> Parse<StatementKind> {
         self.expect(FROM)?;
         Ok(StatementKind::Delete(Box::new(Delete {
             target: self.target()?,
+            alias: None,
             filter: self.after(&[WHERE], Self::expression)?,
         })))
     }
@@ -140,7 +142,7 @@ impl Parser<'_> {
         } else {
             MergeAction::Delete
         };
-        Ok(MergeCase { condition, action, span: self.since(start) })
+        Ok(MergeCase { by_source: false, condition, action, span: self.since(start) })
     }
 
     pub(super) fn call_arguments(&mut self) -> Parse<Vec<CallArgument>> {

@@ -58,7 +58,7 @@ fn a_hundred_thousand_items_print() {
 
 #[test]
 fn a_statement_that_would_outgrow_a_limit_stays_as_written() {
-    let options = ParseOptions { limits: Limits { text_bytes: 12, ..Limits::default() }, release: None };
+    let options = ParseOptions { limits: Limits { text_bytes: 12, ..Limits::default() }, ..ParseOptions::default() };
     let script = format_script("select 1+2+3; select 1+2", &options);
     assert_eq!(script.text, "select 1+2+3;\n\nSELECT 1 + 2;\n");
     assert_eq!(script.errors.iter().map(|error| error.code()).collect::<Vec<_>>(), [Code::QueryTextTooLarge]);

@@ -93,7 +93,7 @@ fn nested_ambiguity_is_refused_before_it_takes_exponential_time() {
 
 #[test]
 fn text_past_the_limit_is_refused() {
-    let options = ParseOptions { limits: Limits { text_bytes: 8, ..Limits::default() }, release: None };
+    let options = ParseOptions { limits: Limits { text_bytes: 8, ..Limits::default() }, ..ParseOptions::default() };
     assert!(parse_statement("SELECT 1", &options).is_ok());
     assert_eq!(parse_statement("SELECT 12", &options).unwrap_err().code(), Code::QueryTextTooLarge);
 }

@@ -1,0 +1,45 @@
+//! The engines whose SQL can be read.
+
+/// Whose grammar and rules a text follows. The parser and the binder each keep a profile of what differs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Dialect {
+    #[default]
+    Trino,
+    Presto,
+    Hive,
+    Spark,
+    Flink,
+}
+
+impl Dialect {
+    pub const ALL: [Self; 5] = [Self::Trino, Self::Presto, Self::Hive, Self::Spark, Self::Flink];
+
+    /// As flags and records spell it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Trino => "trino",
+            Self::Presto => "presto",
+            Self::Hive => "hive",
+            Self::Spark => "spark",
+            Self::Flink => "flink",
+        }
+    }
+
+    /// In any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|dialect| dialect.name().eq_ignore_ascii_case(name))
+    }
+
+    /// Whether it is one of the engines that run jobs beside a cluster, whose SQL is read for what it touches.
+    pub const fn runs_jobs(self) -> bool {
+        matches!(self, Self::Hive | Self::Spark | Self::Flink)
+    }
+}
+
+/// The engine's name, for messages.
+impl std::fmt::Display for Dialect {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (first, rest) = self.name().split_at(1);
+        write!(f, "{}{rest}", first.to_uppercase())
+    }
+}

@@ -1,0 +1,74 @@
+//! The engines whose SQL can be read.
+
+use std::fmt;
+use std::str::FromStr;
+
+use plansight_base::Dialect as Inner;
+
+use crate::Error;
+
+/// Whose SQL a statement is written in.
+///
+/// ```
+/// use plansight::{Dialect, Session};
+///
+/// let session = Session::builder().dialect("hive".parse()?).build()?;
+/// assert_eq!(session.dialect(), Dialect::Hive);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Trino.
+    #[default]
+    Trino,
+    /// PrestoDB.
+    Presto,
+    /// Apache Hive.
+    Hive,
+    /// Apache Spark.
+    Spark,
+    /// Apache Flink.
+    Flink,
+}
+
+impl Dialect {
+    pub(crate) fn inner(self) -> Inner {
+        match self {
+            Self::Trino => Inner::Trino,
+            Self::Presto => Inner::Presto,
+            Self::Hive => Inner::Hive,
+            Self::Spark => Inner::Spark,
+            Self::Flink => Inner::Flink,
+        }
+    }
+
+    pub(crate) fn of(inner: Inner) -> Self {
+        match inner {
+            Inner::Trino => Self::Trino,
+            Inner::Presto => Self::Presto,
+            Inner::Hive => Self::Hive,
+            Inner::Spark => Self::Spark,
+            Inner::Flink => Self::Flink,
+        }
+    }
+}
+
+/// In lower case, as flags and records spell it.
+impl fmt::Display for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.inner().name())
+    }
+}
+
+/// Takes the name in any letter case.
+impl FromStr for Dialect {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Inner::named(name).map(Self::of).ok_or_else(|| {
+            let known = Inner::ALL.map(Inner::name).join(", ");
+            Error::new("NOT_SUPPORTED", format!("Dialect '{name}' is not one of {known}"))
+        })
+    }
+}
