@@ -12,6 +12,7 @@ mod builtin;
 mod cast;
 mod coercion;
 mod function;
+mod job;
 pub mod literal;
 mod metadata;
 mod snapshot;
@@ -22,6 +23,9 @@ pub use cast::can_cast;
 pub use coercion::{can_coerce, can_insert, common_supertype, is_lossless_coercion};
 pub use function::{
     Argument, FunctionKind, Functions, LambdaTyper, ListedFunction, Operator, Overloads, Resolved, resolve_operator,
+};
+pub use job::{
+    JobFunction, JobFunctionKind, job_arithmetic, job_function, job_function_names, job_supertype, job_type,
 };
 pub use metadata::{
     Column, ColumnStatistics, Lookup, Lookups, Metadata, Routine, Security, Storage, Table, TableKind, TableName,
