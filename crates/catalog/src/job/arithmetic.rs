@@ -22,14 +22,18 @@ pub fn job_arithmetic(dialect: Dialect, operator: Operator, left: &Type, right: 
 }
 
 fn of_numbers(dialect: Dialect, operator: Operator, left: &Type, right: &Type) -> Option<Type> {
+    let is_whole = |ty: &Type| as_decimal(dialect, ty).is_some_and(|(_, scale)| scale == 0);
+    if dialect == Flink && operator == Modulus && is_whole(left) && is_whole(right) {
+        return Some(right.clone());
+    }
     match common_number(dialect, left, right)? {
         Type::Decimal { .. } => {
             let digits = |side: &Type| as_decimal(dialect, side);
-            let result = of_decimals(dialect, operator, digits(left)?, digits(right)?);
+            let result = of_decimals(operator, digits(left)?, digits(right)?);
             // Hive and Spark count the digits of an integer literal, and types do not tell one from a column.
             let fewest =
                 |side: &Type| if *side == Type::Integer && dialect != Flink { Some((1, 0)) } else { digits(side) };
-            (result == of_decimals(dialect, operator, fewest(left)?, fewest(right)?)).then_some(result)
+            (result == of_decimals(operator, fewest(left)?, fewest(right)?)).then_some(result)
         }
         _ if operator == Divide && dialect != Flink => Some(Type::Double),
         _ if operator == Modulus && dialect == Flink => Some(right.clone()),
@@ -38,14 +42,14 @@ fn of_numbers(dialect: Dialect, operator: Operator, left: &Type, right: &Type) -
 }
 
 /// All three engines keep the whole digits of a result that is too wide, and at least six of its decimal places.
-fn of_decimals(dialect: Dialect, operator: Operator, left: (u8, u8), right: (u8, u8)) -> Type {
+fn of_decimals(operator: Operator, left: (u8, u8), right: (u8, u8)) -> Type {
     const MAX_DIGITS: u8 = Type::MAX_DECIMAL_PRECISION;
     let ((left_digits, left_scale), (right_digits, right_scale)) = (left, right);
     let (left_whole, right_whole) = (left_digits - left_scale, right_digits - right_scale);
     let (whole, scale) = match operator {
         Multiply => (left_whole + right_whole + 1, left_scale + right_scale),
         Divide => (left_whole + right_scale, (left_scale + right_digits + 1).max(6)),
-        Modulus if dialect == Flink && left_scale == 0 && right_scale == 0 => (right_whole, 0),
+
         Modulus => (left_whole.min(right_whole), left_scale.max(right_scale)),
         _ => (left_whole.max(right_whole) + 1, left_scale.max(right_scale)),
     };

@@ -12,6 +12,7 @@
 //! | `widen(r, 10, 4)` | A decimal with ten more digits, four of them after the point |
 //! | `widest(r, 6)` | A decimal of 38 digits, at least six of them after the point |
 //! | `whole(r)` | A decimal that holds the value rounded to a whole number |
+//! | `unscaled(r)` | A decimal of as many digits, none of them after the point |
 //! | `varying(r)` | For `char(n)`, `varchar(n)` |
 //! | `joined($1..)` | A string as long as all the arguments together |
 //! | `case(r, text\|date: r, .., r)` | By the class of a type. The last rule, if it has no class, takes the others |
@@ -56,6 +57,7 @@ pub(super) enum Derivation {
     Widen { digits: u8, places: u8 },
     Widest { places: u8 },
     Whole,
+    Unscaled,
     Varying,
 }
 
@@ -92,6 +94,7 @@ impl Rule {
             ("field1", [of]) => derived(Derivation::Field(0), of)?,
             ("field2", [of]) => derived(Derivation::Field(1), of)?,
             ("whole", [of]) => derived(Derivation::Whole, of)?,
+            ("unscaled", [of]) => derived(Derivation::Unscaled, of)?,
             ("varying", [of]) => derived(Derivation::Varying, of)?,
             ("widest", [of, places]) => derived(Derivation::Widest { places: places.parse().ok()? }, of)?,
             ("widen", [of, digits, places]) => {
@@ -166,6 +169,7 @@ impl Derivation {
             (Self::Whole, &Type::Decimal { precision, scale }) => {
                 Type::decimal((precision - scale + 1).min(MAX_DIGITS), 0)
             }
+            (Self::Unscaled, &Type::Decimal { precision, .. }) => Type::decimal(precision, 0),
             (Self::Varying, &Type::Char(length)) => Type::varchar(length),
             (Self::Varying, Type::Varchar(_)) => ty.clone(),
             _ => return None,
@@ -206,8 +210,10 @@ fn class(name: &str) -> Option<Class> {
         "real" => |ty| *ty == Type::Real,
         "double" => |ty| *ty == Type::Double,
         "decimal" => |ty| matches!(ty, Type::Decimal { .. }),
+        "unscaled" => |ty| matches!(ty, Type::Decimal { scale: 0, .. }),
         "number" => Type::is_numeric,
         "text" => Type::is_character,
+        "string" => |ty| *ty == Type::VARCHAR,
         "binary" => |ty| *ty == Type::Varbinary,
         "date" => |ty| *ty == Type::Date,
         "time" => |ty| matches!(ty, Type::Time(_)),

@@ -55,6 +55,8 @@ pub(super) fn common_number(dialect: Dialect, a: &Type, b: &Type) -> Option<Type
     use Type::{Decimal, Double, Real};
     Some(match (a, b) {
         _ if a == b => a.clone(),
+        // Flink ranks the two alike, and so keeps the first.
+        (Real, Double) if dialect == Flink => Real,
         (Double, _) | (_, Double) => Double,
         (Real, _) | (_, Real) if dialect == Spark => Double,
         (Real, Decimal { .. }) | (Decimal { .. }, Real) if dialect == Flink => Double,

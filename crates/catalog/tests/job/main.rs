@@ -1,7 +1,9 @@
 //! The functions and types of Hive, Spark and Flink.
 
+mod results;
+
 use plansight_base::Dialect::{self, Flink, Hive, Spark};
-use plansight_catalog::{JobFunctionKind, job_function, job_function_names};
+use plansight_catalog::{JobFunctionKind, Type, TypeParameter, job_function, job_function_names, job_type};
 
 const ENGINES: [Dialect; 3] = [Hive, Spark, Flink];
 
@@ -20,4 +22,17 @@ fn each_engine_has_its_own_functions() {
     assert_eq!(kind(Hive, "first"), None);
     assert_eq!(kind(Hive, "explode"), Some(JobFunctionKind::Generator));
     assert_eq!(kind(Dialect::Trino, "sum"), None);
+}
+
+#[test]
+fn a_type_name_means_what_it_does_in_its_engine() {
+    let shown = |dialect, name, parameters: &[_]| job_type(dialect, name, parameters).map(|ty| ty.to_string());
+    let timestamps = ENGINES.map(|dialect| shown(dialect, "timestamp", &[]).unwrap());
+    assert_eq!(timestamps, ["timestamp(9)", "timestamp(6) with time zone", "timestamp(6)"]);
+    assert_eq!(shown(Hive, "decimal", &[]).unwrap(), "decimal(10,0)");
+    assert_eq!(shown(Flink, "timestamp_ltz", &[TypeParameter::Number(3)]).unwrap(), "timestamp(3) with time zone");
+    assert_eq!(shown(Flink, "multiset", &[TypeParameter::Type(Type::Date)]).unwrap(), "map(date, integer)");
+    assert_eq!(shown(Spark, "decimal", &[TypeParameter::Number(99)]).unwrap(), "unresolved");
+    assert_eq!(shown(Spark, "long", &[]).unwrap(), "bigint");
+    assert_eq!(shown(Hive, "long", &[]), None);
 }
