@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
-use plansight_base::{Code, Name, Result, fold_case};
+use plansight_base::{Code, Dialect, Name, Result, fold_case};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -84,6 +84,10 @@ pub struct ListedFunction {
 pub struct Functions {
     /// What a cluster has beyond the built-in functions.
     added: HashMap<Name, Overloads>,
+    is_presto: bool,
+    /// The cluster's own rows, kept to be laid over Presto's functions if those are asked for.
+    listed: Vec<ListedFunction>,
+    for_presto: OnceLock<Box<Functions>>,
 }
 
 impl Functions {
@@ -99,12 +103,32 @@ impl Functions {
     /// constraints, formulas or repeated parameters, so a computed result type is [`Type::Unresolved`], as is a type
     /// that cannot be read.
     pub fn with_listing(listing: impl IntoIterator<Item = ListedFunction>) -> Functions {
+        let listed: Vec<_> = listing.into_iter().collect();
+        Functions { added: Self::additions(&BUILTIN, &listed), listed, ..Functions::default() }
+    }
+
+    /// Presto has built-in functions of its own. The same cluster's are added to them.
+    #[inline]
+    pub fn in_dialect(&self, dialect: Dialect) -> &Functions {
+        if dialect != Dialect::Presto || self.is_presto {
+            return self;
+        }
+        self.for_presto.get_or_init(|| {
+            Box::new(Functions { added: Self::additions(&PRESTO, &self.listed), is_presto: true, ..Self::default() })
+        })
+    }
+
+    fn index(&self) -> &'static Index {
+        if self.is_presto { &PRESTO } else { &BUILTIN }
+    }
+
+    fn additions(index: &'static Index, listing: &[ListedFunction]) -> HashMap<Name, Overloads> {
         let mut groups: HashMap<Name, (FunctionKind, Vec<Signature>)> = HashMap::new();
         for listed in listing {
             let name = fold_case(&listed.name);
-            let builtin = BUILTIN.get(&name);
+            let builtin = index.get(&name);
             let known = builtin.map_or(&[][..], Overloads::signatures);
-            let signature = Signature::listed(&listed);
+            let signature = Signature::listed(listed);
             if builtin.is_some_and(|builtin| builtin.kind != listed.kind)
                 || known.iter().any(|known| known.parameters == signature.parameters)
             {
@@ -117,21 +141,22 @@ impl Functions {
         }
         let added = groups.into_iter().map(|(name, (kind, signatures))| {
             let overloads = Overloads::new(Cow::Owned(name.to_string()), kind, "", signatures.into());
-            let extends = BUILTIN.get(&name);
+            let extends = index.get(&name);
             (name, Overloads { extends, ..overloads })
         });
-        Functions { added: added.collect() }
+        added.collect()
     }
 
     /// The overloads under a lower-case name or alias.
     pub fn get(&self, name: &str) -> Option<&Overloads> {
-        self.added.get(name).or_else(|| BUILTIN.get(name))
+        self.added.get(name).or_else(|| self.index().get(name))
     }
 
     /// The names and aliases that SHOW FUNCTIONS lists, sorted.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let builtin = BUILTIN.by_name.iter().filter(|&(name, &index)| {
-            !name.starts_with('$') && BUILTIN.overloads[index].source.lines().any(|line| !line.ends_with("; hidden"))
+        let all = self.index();
+        let builtin = all.by_name.iter().filter(|&(name, &index)| {
+            !name.starts_with('$') && all.overloads[index].source.lines().any(|line| !line.contains("; hidden"))
         });
         let mut names: Vec<&str> = builtin.map(|(&name, _)| name).chain(self.added.keys().map(Name::as_str)).collect();
         names.sort_unstable();
@@ -245,7 +270,7 @@ impl Overloads {
 
     fn signatures(&self) -> &[Signature] {
         self.signatures.get_or_init(|| {
-            let parse = |line| Signature::parse(line).unwrap_or_else(|| panic!("bad line in functions.txt: {line}"));
+            let parse = |line| Signature::parse(line).unwrap_or_else(|| panic!("bad line in a function file: {line}"));
             self.source.lines().map(parse).collect()
         })
     }
@@ -258,6 +283,8 @@ impl fmt::Debug for Overloads {
 }
 
 static BUILTIN: LazyLock<Index> = LazyLock::new(|| Index::new(include_str!("../../data/functions.txt")));
+
+static PRESTO: LazyLock<Index> = LazyLock::new(|| Index::new(include_str!("../../data/presto_functions.txt")));
 
 /// The blocks of the data file by name. No user's text is inserted, so the fast hash is safe.
 struct Index {
@@ -301,6 +328,15 @@ mod tests {
         for overloads in &BUILTIN.overloads {
             let signatures = format!("{:?}", overloads.signatures());
             assert!(signatures != "[]" && !signatures.contains("Foreign"), "{overloads:?}: {signatures}");
+        }
+    }
+
+    #[test]
+    fn presto_has_two_types_that_trino_lacks() {
+        for overloads in &PRESTO.overloads {
+            let signatures = format!("{:?}", overloads.signatures());
+            let others = signatures.replace("Foreign(\"ipprefix\")", "").replace("Foreign(\"KHyperLogLog\")", "");
+            assert!(signatures != "[]" && !others.contains("Foreign"), "{overloads:?}: {signatures}");
         }
     }
 }
