@@ -42,6 +42,8 @@ pub struct Facts {
     pub texts: Vec<Text>,
     /// Where each join, subquery and use of a CTE or view stands. Filled with `texts`.
     pub places: Vec<(NodeId, Span)>,
+    /// Kept only for [flows](crate::flows).
+    pub(crate) marks: Option<Box<crate::flows::Marks>>,
 }
 
 #[derive(Clone, Debug)]

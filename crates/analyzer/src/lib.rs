@@ -15,6 +15,7 @@ mod demand;
 mod expr;
 mod facts;
 mod fields;
+pub mod flows;
 mod json;
 mod kind;
 mod lineage;

@@ -107,7 +107,7 @@ impl InfluenceKind {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Step {
+pub(crate) enum Step {
     Column(ColumnId),
     Expr(ExprId),
 }
@@ -134,8 +134,8 @@ impl Analysis {
         });
         let writes = writes.collect::<Result<_>>()?;
         let mut influences: BTreeMap<Source, Vec<InfluenceKind>> = BTreeMap::new();
-        for (kind, steps) in InfluenceKind::ALL.into_iter().zip(deciding_steps(&self.plan, self.root, &self.conditions))
-        {
+        let deciding = deciding_steps(&self.plan, self.root, &self.conditions, |_| {});
+        for (kind, steps) in InfluenceKind::ALL.into_iter().zip(deciding) {
             tracer.trace(steps)?.into_iter().for_each(|source| influences.entry(source).or_default().push(kind));
         }
         let influences = influences.into_iter().map(|(source, kinds)| Influence { source, kinds }).collect();
@@ -245,7 +245,7 @@ impl<'a> Tracer<'a> {
 }
 
 /// What `part` of an expression is computed from. Wherever that is not plain, it is all of every operand.
-fn push_operands(plan: &Plan, expr: ExprId, part: Part, pending: &mut Vec<(Step, Part)>) {
+pub(crate) fn push_operands(plan: &Plan, expr: ExprId, part: Part, pending: &mut Vec<(Step, Part)>) {
     let (op, args) = (plan.op(expr), plan.args(expr));
     let function = match op {
         Op::Call(function) | Op::Aggregate { function, .. } if function.builtin && part != Part::Whole => {
@@ -282,7 +282,14 @@ fn push_operands(plan: &Plan, expr: ExprId, part: Part, pending: &mut Vec<(Step,
 }
 
 /// What filters, joins, groups and sorts anywhere under `root`, in the order of [`InfluenceKind::ALL`].
-fn deciding_steps(plan: &Plan, root: Option<NodeId>, conditions: &[ExprId]) -> [Vec<Step>; 4] {
+///
+/// `scanned` gets the first column of each scan there.
+pub(crate) fn deciding_steps(
+    plan: &Plan,
+    root: Option<NodeId>,
+    conditions: &[ExprId],
+    mut scanned: impl FnMut(ColumnId),
+) -> [Vec<Step>; 4] {
     let [mut filter, mut join, mut group, mut sort] = [const { Vec::new() }; 4];
     let (mut nodes, mut exprs) = (Vec::from_iter(root), Vec::new());
     let (mut seen_nodes, mut seen_exprs) = (FxHashSet::default(), FxHashSet::default());
@@ -315,8 +322,8 @@ fn deciding_steps(plan: &Plan, root: Option<NodeId>, conditions: &[ExprId]) -> [
             Node::Unnest { values, .. } => {
                 join.extend(plan[values].iter().filter(|&&value| plan.op(value) != Op::Array).copied().map(Step::Expr))
             }
+            Node::Scan { columns, .. } => plan[columns].iter().take(1).for_each(|first| scanned(first.column)),
             Node::SetOperation { operator: SetOperator::Union, .. }
-            | Node::Scan { .. }
             | Node::Values { .. }
             | Node::TableFunction { .. }
             | Node::Reference { .. }

@@ -112,6 +112,7 @@ impl Binder<'_> {
             Origin::Generated
         };
         let column = self.new_column(key.1.clone(), Type::Unresolved, origin);
+        self.mark_doubt(column, &key);
         self.open.undecided.insert(key, column);
         column
     }

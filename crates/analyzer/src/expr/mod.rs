@@ -72,6 +72,7 @@ impl Binder<'_> {
         };
         let bound = bound.map_err(|error| error.or_at(expr.anchor()))?;
         self.source.remember(expr, bound);
+        self.mark_expr(bound, expr.span);
         Ok(bound)
     }
 

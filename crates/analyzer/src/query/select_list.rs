@@ -26,6 +26,15 @@ pub(super) enum Written<'a> {
     Star(Span),
 }
 
+impl Written<'_> {
+    fn span(self) -> Span {
+        match self {
+            Self::Expr(expr) => expr.span,
+            Self::Star(span) => span,
+        }
+    }
+}
+
 impl Binder<'_> {
     pub(super) fn select_list<'a>(&mut self, select: &'a Select, scope: &Scope<'_>) -> Result<SelectList<'a>> {
         let room = select.items.len();
@@ -62,6 +71,7 @@ impl Binder<'_> {
                 bail!(TypeMismatch, select.span, "DISTINCT can only be applied to comparable types (actual: {ty})");
             }
         }
+        self.mark_items(&list.fields, list.written.iter().map(|written| written.span()));
         Ok(list)
     }
 

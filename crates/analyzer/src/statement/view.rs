@@ -12,6 +12,9 @@ use crate::scope::Scope;
 use crate::texts::Role;
 use crate::{Effect, StatementKind, Subject, WrittenColumn};
 
+/// The values of a view's columns, and the plan of its query.
+type Rows = (Vec<WrittenColumn>, plansight_plan::NodeId);
+
 impl Binder<'_> {
     pub(super) fn create_view(&mut self, create: &CreateView, span: Span) -> Result<()> {
         let name = self.table_name(&create.name, span)?;
@@ -68,7 +71,7 @@ impl Binder<'_> {
         query: &Query,
         or_replace: bool,
         span: Span,
-    ) -> Result<(Table, Vec<WrittenColumn>)> {
+    ) -> Result<(Table, Rows)> {
         if or_replace || self.purpose == Purpose::Define {
             self.expanding.push(name.clone());
         }
@@ -77,7 +80,7 @@ impl Binder<'_> {
         self.check_name_inside_views(written)?;
         let (columns, values) = self.new_columns(&query, &[], span)?;
         self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
-        Ok((Table::new(name, columns), values))
+        Ok((Table::new(name, columns), (values, query.node)))
     }
 
     /// At each view inside another, Trino 434 completes the new view's name again, from the outer view's schema.
@@ -119,12 +122,13 @@ impl Binder<'_> {
     fn put_view(
         &mut self,
         mut view: Table,
-        written: Vec<WrittenColumn>,
+        (written, input): Rows,
         comment: Option<&StringLiteral>,
         span: Span,
     ) -> Result<()> {
         view.comment = comment.map(|comment| comment.value.to_string());
         self.record_write(&view.name, written);
+        self.facts.writes.last_mut().into_iter().for_each(|write| write.input = Some(input));
         self.put_new_table(view, span).map(drop)
     }
 

@@ -45,6 +45,10 @@ impl Catalog {
         self.information_schema.get_or_insert_with(|| Arc::new(LazySchema::information_schema()));
     }
 
+    pub(super) fn open(&mut self) {
+        self.information_schema = None;
+    }
+
     pub(super) fn schema(&self, schema: &str) -> Option<&Schema> {
         self.schemas.get(schema)
     }

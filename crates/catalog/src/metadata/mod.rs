@@ -128,6 +128,11 @@ impl Metadata {
         }
     }
 
+    /// Makes a missing table of the catalog one without metadata, and no error.
+    pub fn open_catalog(&mut self, catalog: &str) {
+        self.catalogs.get_mut(catalog).into_iter().for_each(Catalog::open);
+    }
+
     /// Adds the schema if it is new. An open catalog stays open.
     pub fn put_schema(&mut self, catalog: &str, schema: &str) {
         self.schema_mut(catalog, schema);
