@@ -4,14 +4,15 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write;
 
-use plansight_base::{Code, Error, Name, Result, Span};
+use plansight_base::{Code, Dialect, Error, Name, Result, Span};
 use plansight_catalog::{TableName, Type};
 use plansight_plan::{Assignment, ColumnId, ExprId, Node, NodeId, Plan};
 use plansight_syntax::Parsed;
 use plansight_syntax::ast::Expr;
 
+use crate::dialect::Profile;
 use crate::expr::Context;
-use crate::fields::{Fields, Qualifier, Qualifiers};
+use crate::fields::{Field, Fields, Qualifier, Qualifiers};
 use crate::lineage::Origin;
 use crate::open::OpenColumns;
 use crate::query::Ctes;
@@ -41,6 +42,10 @@ pub(crate) struct Binder<'s> {
     /// A fault that Trino's analyzer lets through and its planner then trips over. Any other error comes first.
     pub(crate) planner_error: Option<Error>,
     pub(crate) purpose: Purpose,
+/// False once any text has been bound loosely.
+pub(crate) is_typed: bool,
+/// Set when an expression has failed beyond [recovery](Binder::recover).
+pub(crate) is_failing: bool,
     /// Steps spent on work that the length of the text does not bound. A step is some 50 ns or 32 bytes.
     spent: Cell<usize>,
     /// See [`Binder::fingerprint`].
@@ -50,7 +55,8 @@ pub(crate) struct Binder<'s> {
 /// What belongs to one text: the statement's own, a view's or a prepared statement's.
 pub(crate) struct Source<'s> {
     pub(crate) text: std::borrow::Cow<'s, str>,
-    pub(crate) role: Role,
+    pub(crate) profile: &'static Profile,
+pub(crate) role: Role,
     pub(crate) statement: Span,
     /// Its index in [`Facts::texts`], if those are asked for.
     pub(crate) mapped: Option<usize>,
@@ -81,6 +87,10 @@ pub(crate) struct Source<'s> {
     pub(crate) under_lambda: bool,
     /// The references made there, by where they stand, because a lambda can be bound several times.
     pub(crate) lambda_references: BTreeMap<Span, u32>,
+/// The FROM clause of a multi-insert.
+pub(crate) shared_from: Option<(NodeId, Vec<Field>)>,
+/// Whether a loose text calls a function that is not built in, and so may be an aggregate.
+pub(crate) calls_unknown: bool,
 }
 
 /// What the `?`s of a text stand for.
@@ -93,13 +103,12 @@ pub(crate) enum Parameters {
 impl<'s> Source<'s> {
     pub(crate) fn new(
         text: impl Into<std::borrow::Cow<'s, str>>,
-        parsed: &Parsed,
-        catalog: Option<Name>,
+        parsed: &Parsed, dialect: Dialect, catalog: Option<Name>,
         schema: Option<Name>,
     ) -> Self {
         Self {
             text: text.into(),
-            role: Role::Statement,
+            profile: Profile::of(dialect), role: Role::Statement,
             statement: parsed.statement.span,
             mapped: None,
             sites: Default::default(),
@@ -109,7 +118,7 @@ impl<'s> Source<'s> {
             stands_at: None,
             view: None,
             depth: 0,
-            parameters: Parameters::Values(Vec::new()),
+            parameters: if dialect.runs_jobs() { Parameters::Unbound } else { Parameters::Values(Vec::new()) },
             ctes: Ctes::default(),
             functions: InlineFunctions::default(),
             in_row_pattern: false,
@@ -117,7 +126,7 @@ impl<'s> Source<'s> {
             distant_reads: BTreeSet::new(),
             subqueries: Default::default(),
             under_lambda: false,
-            lambda_references: BTreeMap::new(),
+            lambda_references: BTreeMap::new(), shared_from: None, calls_unknown: false,
         }
     }
 
@@ -161,10 +170,10 @@ impl<'s> Binder<'s> {
             open: OpenColumns::default(),
             views: HashMap::new(),
             expanding: Vec::new(),
-            source: Source::new(text, parsed, session.catalog.clone(), session.schema.clone()),
+            source: Source::new(text, parsed, session.dialect, session.catalog.clone(), session.schema.clone()),
             context: Context::default(),
             planner_error: None,
-            purpose: Purpose::Run,
+            purpose: Purpose::Run, is_typed: !session.dialect.runs_jobs(), is_failing: false,
             spent: Cell::new(0),
             fingerprints: RefCell::default(),
         }

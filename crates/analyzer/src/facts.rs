@@ -20,6 +20,8 @@ pub struct Facts {
     pub writes: Vec<Write>,
     /// The files and directories that it loads, or writes to.
     pub files: Vec<FileUse>,
+/// The old and the new name of each column that an ALTER of Hive, Spark or Flink renames.
+pub renamed_columns: Vec<(Name, Name)>,
     /// What it touches in other ways than by reading or writing a table.
     pub objects: Vec<Object>,
     /// In the order of Trino's checks. They include those of a statement that is only explained or described.
@@ -57,6 +59,8 @@ pub struct TableReference {
     pub columns: Vec<Name>,
     /// Whether the text depends on columns that it does not name, as a list of aliases does. Set only with texts.
     pub is_positional: bool,
+/// Whether it is the table that a statement of Hive, Spark or Flink changes, which they do not count as a read.
+pub is_target: bool,
 }
 
 /// A call of a stored function or of a table function.
@@ -76,15 +80,16 @@ pub struct Read {
     /// Sorted.
     pub columns: Vec<Name>,
     /// False if only views name it.
-    pub direct: bool,
-}
+    pub direct: bool, pub temporary: bool, }
 
 /// An object that the statement creates, changes or drops.
 #[derive(Clone, Debug)]
 pub struct Write {
     pub table: TableName,
     pub temporary: bool,
-    /// The rows that are written, which are not the whole plan's if the statement has several writes.
+/// Whether it replaces rows: INSERT OVERWRITE.
+pub overwrite: bool,
+/// The rows that are written, which are not the whole plan's if the statement has several writes.
     pub input: Option<NodeId>,
     /// The part of the statement that makes this write, if it has several.
     pub span: Option<Span>,
@@ -144,7 +149,8 @@ pub enum JoinKind {
     Right,
     Full,
     Cross,
-    /// A comma in FROM.
+    Semi, Anti,
+/// A comma in FROM.
     Implicit,
 }
 
@@ -155,7 +161,7 @@ impl JoinKind {
             Self::Left => "left",
             Self::Right => "right",
             Self::Full => "full",
-            Self::Cross => "cross",
+            Self::Cross => "cross", Self::Semi => "semi", Self::Anti => "anti",
             Self::Implicit => "implicit",
         }
     }
@@ -182,16 +188,17 @@ pub struct Warning {
 impl Facts {
     /// The references, merged by table and sorted.
     pub fn reads(&self) -> Vec<Read> {
-        let mut tables: BTreeMap<&TableName, (BTreeSet<&Name>, bool)> = BTreeMap::new();
-        for reference in &self.references {
-            let (columns, direct) = tables.entry(&reference.table.name).or_default();
+        let mut tables: BTreeMap<(&TableName, bool), (BTreeSet<&Name>, bool)> = BTreeMap::new();
+        for reference in self.references.iter().filter(|reference| !reference.is_target) {
+            let (columns, direct) = tables.entry((&reference.table.name, reference.table.temporary)).or_default();
             columns.extend(&reference.columns);
             *direct |= reference.view.is_none();
         }
-        let read = |(table, (columns, direct)): (&TableName, (BTreeSet<&Name>, bool))| Read {
+        let read = |((table, temporary), (columns, direct)): ((&TableName, bool), (BTreeSet<&Name>, bool))| Read {
             table: table.clone(),
             columns: columns.into_iter().cloned().collect(),
             direct,
+            temporary,
         };
         tables.into_iter().map(read).collect()
     }

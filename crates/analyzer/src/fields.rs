@@ -25,7 +25,9 @@ pub(crate) enum FieldKind {
     Anonymous,
     /// Reached by name, but no part of `*`.
     Hidden,
-    /// Stands for all the columns of a table without metadata.
+    /// One side's key of a join with USING, which Hive, Spark and Flink still give to `t.key` and `t.*`.
+Merged,
+/// Stands for all the columns of a table without metadata.
     Open,
 }
 
@@ -50,8 +52,9 @@ impl Field {
     }
 
     pub(crate) fn is_visible(self) -> bool {
-        self.kind != FieldKind::Hidden
-    }
+        !matches!(self.kind, FieldKind::Hidden | FieldKind::Merged) }
+
+pub(crate) fn of_kind(self, kind: FieldKind) -> Self { Self { kind, ..self } }
 
     pub(crate) fn name(self, plan: &Plan) -> Option<&Name> {
         matches!(self.kind, FieldKind::Named | FieldKind::Hidden).then(|| &plan[self.column].name)

@@ -100,6 +100,11 @@ named_enum! {
         Deallocate = "deallocate",
         DescribeInput = "describe_input",
         DescribeOutput = "describe_output",
+        Load = "load",
+        Export = "export",
+        AddResource = "add_resource",
+        Show = "show",
+        Command = "command",
     }
 }
 

@@ -7,11 +7,13 @@
 //! - Checks run in Trino's order, so the first error is the one Trino reports.
 //! - Reads are recorded as names resolve. No later rewrite can hide one.
 //! - Nothing is optimized: the plan has the shape of the text, with each CTE and view bound once.
+//! - Hive, Spark and Flink differ through a profile alone. A plan that holds any of their SQL need not be well formed.
 //! - There is no I/O: everything known about tables comes from the [`Session`].
 
 mod binder;
 mod data_type;
 mod demand;
+mod dialect;
 mod expr;
 mod facts;
 mod fields;
@@ -111,7 +113,7 @@ fn bind_checked(binder: &mut Binder<'_>, parsed: &Parsed) -> Result<(StatementKi
     binder.spend(0, span)?;
     if cfg!(debug_assertions)
         && let Some(root) = root
-        && binder.facts.complete
+        && binder.facts.complete && binder.is_typed
         && binder.planner_error.is_none()
     {
         plansight_plan::validate(&binder.plan, root, "binding").map_err(|error| error.at(span))?;

@@ -34,8 +34,7 @@ pub(crate) struct OpenColumns {
 }
 
 impl Binder<'_> {
-    pub(crate) fn open_table(&mut self, name: TableName, span: Span) -> Relation {
-        let table = Arc::new(Table::new(name, Vec::new()));
+    pub(crate) fn open_table(&mut self, known: &Table, span: Span) -> Relation { let table = Arc::new(Table { columns: Vec::new(), ..known.clone() });
         let reference = self.record_reference(&table, span);
         let origin = Origin::Open { reference, name: self.plan.name(STAR), checked: false };
         let star = self.open_field(origin);

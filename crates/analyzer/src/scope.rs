@@ -5,7 +5,7 @@ use plansight_plan::ExprId;
 use plansight_syntax::ast::Ident;
 
 use crate::binder::Binder;
-use crate::fields::{Field, Fields};
+use crate::fields::{Field, FieldKind, Fields};
 
 /// One link of a chain that lives on the stack, innermost first.
 #[derive(Clone, Copy, Default)]
@@ -71,7 +71,12 @@ impl Binder<'_> {
             {
                 return Ok(Some(variable));
             }
-            let column = match self.find_field(scope.fields, name, span)? {
+            let field = match scope.fields {
+ // Outputs of one name are mostly one column that is selected twice.
+ Some(outputs) if scope.is_output && self.is_loose() => self.matching_fields(outputs, name).0,
+ fields => self.find_field(fields, name, span)?,
+};
+let column = match field {
                 Some(field) => {
                     if can_qualify {
                         self.note_column(name, field.qualifier);
@@ -121,8 +126,7 @@ impl Binder<'_> {
         let (mut found, mut count) = (None, 0);
         if let [prefix @ .., last] = name {
             let steps = fields.for_each_named(&self.plan, &last.text, |field| {
-                if self.qualifiers.matches(field.qualifier, prefix) {
-                    (found, count) = (Some(field), count + 1);
+                if self.qualifiers.matches(field.qualifier, prefix) && (field.kind != FieldKind::Merged || !prefix.is_empty()) { (found, count) = (Some(field), count + 1);
                 }
             });
             self.charge(steps);

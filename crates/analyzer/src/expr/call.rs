@@ -176,7 +176,7 @@ impl<'s> Binder<'s> {
     }
 
     pub(crate) fn function_kind(&self, name: &QualifiedName) -> Option<FunctionKind> {
-        kind_of(&self.callees(name).ok()?)
+        if self.is_loose() { self.loose_function_kind(name) } else { kind_of(&self.callees(name).ok()?) }
     }
 
     fn function_not_found(&self, name: &QualifiedName, span: Span) -> Error {
@@ -277,7 +277,7 @@ impl<'s> Binder<'s> {
     }
 
     /// Binds an argument for which no signature gives the types of a lambda's parameters.
-    fn untyped_argument(&mut self, arg: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+    pub(crate) fn untyped_argument(&mut self, arg: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
         let ExprKind::Lambda { parameters, .. } = &arg.kind else { return self.expr(arg, scope) };
         let parts = self.lambda_parts(arg, &vec![Type::Unresolved; parameters.len()], scope)?;
         Ok(self.lambda(arg, parts, &Type::Unresolved))
@@ -289,12 +289,12 @@ impl<'s> Binder<'s> {
         wanted.map(|arg| self.untyped_argument(arg, scope)).collect()
     }
 
-    fn filter_clause(&mut self, condition: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+    pub(crate) fn filter_clause(&mut self, condition: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
         let condition = self.condition(condition, scope, "Filter expression")?;
         Ok(self.plan.expr(Op::Filter, &[condition], Type::Unknown))
     }
 
-    fn argument_order(&mut self, order_by: Option<&OrderBy>, span: Span, scope: &Scope<'_>) -> Result<Exprs> {
+    pub(crate) fn argument_order(&mut self, order_by: Option<&OrderBy>, span: Span, scope: &Scope<'_>) -> Result<Exprs> {
         let mut keys = Exprs::new();
         for item in order_by.iter().flat_map(|order_by| &order_by.items) {
             let value = self.expr(&item.key, scope)?;
@@ -306,8 +306,7 @@ impl<'s> Binder<'s> {
     /// Fails at `blame` if `value` has no order.
     pub(crate) fn sort_key(&mut self, item: &SortItem, value: ExprId, blame: Span) -> Result<ExprId> {
         let ty = self.plan.type_of(value);
-        if !ty.is_orderable() {
-            let key = self.quote(item.key.span);
+        if !ty.is_orderable() && !self.is_loose() { let key = self.quote(item.key.span);
             bail!(TypeMismatch, blame, "Type {ty} is not orderable, and therefore cannot be used in ORDER BY: {key}");
         }
         let order = SortOrder { descending: item.is_descending(), nulls_first: item.nulls == Some(NullOrder::First) };
@@ -323,7 +322,8 @@ impl<'s> Binder<'s> {
         scope: &Scope<'_>,
     ) -> Result<ExprId> {
         let args = self.exprs(args, scope)?;
-        self.note_call(|| CallSite::Implied(name.into()));
+if self.is_loose() { return Ok(self.call_named(if name == "strpos" { "instr" } else { name }, &args)); }
+self.note_call(|| CallSite::Implied(name.into()));
         let shadowing = if name.ends_with("trim") { None } else { self.shadowing_call(name, &args, span)? };
         shadowing.map_or_else(|| self.builtin(name, &args), Ok)
     }

@@ -1,7 +1,7 @@
 //! CASE and its shorthands.
 
 use plansight_base::{Code, Error, Result, bail};
-use plansight_catalog::{Type, common_supertype};
+use plansight_catalog::Type;
 use plansight_plan::{Comparison, ExprId, Op};
 use plansight_syntax::ast::{Case, Expr};
 
@@ -42,7 +42,7 @@ impl Binder<'_> {
         for when in &case.branches {
             let candidate = self.expr(&when.condition, scope)?;
             let (operand_type, ty) = (self.plan.type_of(operand), self.plan.type_of(candidate));
-            let Some(wider) = common_supertype(&common, ty) else {
+            let Some(wider) = self.supertype(&common, ty) else {
                 let span = when.condition.anchor();
                 bail!(
                     TypeMismatch,
@@ -105,6 +105,6 @@ impl Binder<'_> {
 
     fn meet(&self, a: ExprId, b: ExprId, complaint: &str) -> Result<Type> {
         let (a, b) = (self.plan.type_of(a), self.plan.type_of(b));
-        common_supertype(a, b).ok_or_else(|| Error::unplaced(Code::TypeMismatch, format!("{complaint}: {a} vs {b}")))
+        self.supertype(a, b).ok_or_else(|| Error::unplaced(Code::TypeMismatch, format!("{complaint}: {a} vs {b}")))
     }
 }

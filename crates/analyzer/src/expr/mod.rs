@@ -10,14 +10,15 @@ mod special;
 mod subquery;
 mod window;
 
-use plansight_base::{Error, Result, Span, bail, with_stack};
-use plansight_catalog::{FunctionKind, Type, can_coerce, common_supertype};
+use plansight_base::{Code, Error, Result, Span, bail, with_stack};
+use plansight_catalog::{FunctionKind, Type, can_coerce};
 use plansight_plan::{ExprId, Flags, Op};
 use plansight_syntax::ast::{CurrentKind, Expr, ExprKind, LogicalOp};
 use smallvec::SmallVec;
 
 pub(crate) use self::window::{NamedWindows, canonical};
 use crate::binder::Binder;
+use crate::dialect::Aliases;
 use crate::pattern::PatternContext;
 use crate::scope::Scope;
 use crate::texts::CallSite;
@@ -38,6 +39,8 @@ pub(crate) struct Context {
     pub(crate) case_operand: Option<ExprId>,
     /// Set inside MEASURES and DEFINE.
     pub(crate) pattern: Option<Box<PatternContext>>,
+/// Only in a loose dialect.
+pub(crate) aliases: Option<Box<Aliases>>,
 }
 
 impl Default for Context {
@@ -49,7 +52,7 @@ impl Default for Context {
             windows: NamedWindows::default(),
             window_error: None,
             case_operand: None,
-            pattern: None,
+            pattern: None, aliases: None,
         }
     }
 }
@@ -70,7 +73,11 @@ impl Binder<'_> {
             ExprKind::Identifier(name) if self.context.pattern.is_none() => self.identifier(name, scope),
             _ => with_stack(|| self.expr_by_kind(expr, scope)),
         };
-        let bound = bound.map_err(|error| error.or_at(expr.anchor()))?;
+        let bound = match bound {
+ Ok(bound) => bound,
+ Err(error) if self.is_loose() => with_stack(|| self.recover(expr, error.or_at(expr.anchor()), scope))?,
+ Err(error) => return Err(error.or_at(expr.anchor())),
+};
         self.source.remember(expr, bound);
         self.mark_expr(bound, expr.span);
         Ok(bound)
@@ -84,7 +91,10 @@ impl Binder<'_> {
             return Ok(bound);
         }
         match &expr.kind {
-            ExprKind::AllColumns(_) => bail!(NotSupported, expr.span, "This is not Trino's syntax"),
+            ExprKind::AllColumns(_) => {
+ let columns = self.loose_arguments([expr], scope)?;
+ Ok(self.opaque("struct", &columns, Type::Unresolved))
+}
             ExprKind::Null => Ok(self.null(Type::Unknown)),
             ExprKind::Boolean(value) => Ok(self.plan.boolean(*value)),
             ExprKind::Integer { value, .. } => Ok(self.integer(*value)),
@@ -99,7 +109,8 @@ impl Binder<'_> {
             ExprKind::Identifier(name) => self.identifier(name, scope),
             ExprKind::Dereference { base, field } => self.dereference(expr, base, field, scope),
             ExprKind::Subscript { base, index } => self.subscript(base, index, scope),
-            ExprKind::Row(row) => self.row(row, expr.span, scope),
+            ExprKind::Row(row) if self.is_loose() => self.loose_row(&row.items, &row.names, false, expr.span, scope),
+ExprKind::Row(row) => self.row(row, expr.span, scope),
             ExprKind::Array(elements) => self.array(elements, expr.span, scope),
 
             ExprKind::Unary { sign, operand } => self.unary(*sign, operand, scope),
@@ -167,7 +178,8 @@ impl Binder<'_> {
             }
             ExprKind::Try(value) => self.try_call(value, scope),
 
-            ExprKind::Call(call) => self.call(call, expr.span, scope),
+            ExprKind::Call(call) if self.is_loose() => self.loose_call(call, expr.span, scope),
+ExprKind::Call(call) => self.call(call, expr.span, scope),
             ExprKind::MethodCall(call) => self.method_call(call, expr.span, scope),
             ExprKind::Lambda { .. } => {
                 bail!(TypeMismatch, expr.span, "Lambda expression should always be used inside a function")
@@ -231,11 +243,10 @@ impl Binder<'_> {
                 find(expr, &mut |inner| self.is_aggregate(inner) || self.is_window(inner) || is_grouping(inner))
         {
             let found = self.quote(found.span);
-            bail!(
-                ExpressionNotScalar,
-                expr.anchor(),
-                "{clause} cannot contain aggregations, window functions or grouping operations: [{found}]"
-            );
+            let message = format!("{clause} cannot contain aggregations, window functions or grouping operations: [{found}]");
+// Spark lets a subquery aggregate the rows of the query around it.
+if !(self.is_loose() && scope.chain().any(|(outer, local)| !local && outer.fields.is_some())) {
+self.excuse_at(Code::ExpressionNotScalar, expr.anchor(), message)?; }
         }
         bound
     }
@@ -261,7 +272,7 @@ impl Binder<'_> {
         if actual == ty {
             return Ok(expr);
         }
-        if !can_coerce(actual, ty) {
+        if !can_coerce(actual, ty) && !self.is_loose() {
             bail!(TypeMismatch, span, "{what} must evaluate to a {ty} (actual: {actual})");
         }
         Ok(self.plan.coerce(expr, ty))
@@ -279,7 +290,7 @@ impl Binder<'_> {
         for (&value, expr) in bound.iter().zip(exprs) {
             let ty = self.plan.type_of(value);
             if *ty != common {
-                let Some(wider) = common_supertype(&common, ty) else {
+                let Some(wider) = self.supertype(&common, ty) else {
                     bail!(
                         TypeMismatch,
                         expr.anchor(),

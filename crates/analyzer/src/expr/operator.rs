@@ -1,7 +1,7 @@
 //! Arithmetic, comparisons and casts.
 
 use plansight_base::{Code, Error, Result, Span, bail};
-use plansight_catalog::{Operator, Type, can_cast, common_supertype, resolve_operator};
+use plansight_catalog::{Operator, Type, can_cast, job_arithmetic, resolve_operator};
 use plansight_plan::{Arithmetic, CastKind, Comparison, ExprId, Op};
 use plansight_syntax::ast::{ArithmeticOp, ComparisonOp, DataType, Expr, Sign};
 use smallvec::SmallVec;
@@ -52,7 +52,12 @@ impl Binder<'_> {
             ArithmeticOp::Divide => (Operator::Divide, Arithmetic::Divide),
             ArithmeticOp::Modulus => (Operator::Modulus, Arithmetic::Modulus),
         };
-        self.operator(operator, Op::Arithmetic(arithmetic), &operands)
+        if self.is_loose() {
+ let [left, right] = operands.map(|operand| self.plan.type_of(operand));
+ let ty = job_arithmetic(self.source.profile.dialect, operator, left, right);
+ return Ok(self.plan.expr(Op::Arithmetic(arithmetic), &operands, ty));
+}
+self.operator(operator, Op::Arithmetic(arithmetic), &operands)
     }
 
     pub(super) fn comparison(
@@ -71,7 +76,7 @@ impl Binder<'_> {
         if left_type == right_type && supports(left_type, op) {
             return Ok(self.plan.expr(Op::Compare(op), &[left, right], Type::Boolean));
         }
-        let Some(common) = common_supertype(left_type, right_type).filter(|common| supports(common, op)) else {
+        let Some(common) = self.supertype(left_type, right_type).filter(|common| supports(common, op) || self.is_loose()) else {
             return Err(cannot_apply(Op::Compare(op), &[left_type.clone(), right_type.clone()]));
         };
         let operands = [left, right].map(|operand| self.plan.coerce(operand, &common));
@@ -98,7 +103,7 @@ impl Binder<'_> {
     pub(super) fn between(&mut self, symmetric: bool, operands: [&Expr; 3], scope: &Scope<'_>) -> Result<ExprId> {
         let bound = self.exprs(operands, scope)?;
         let [value, low, high] = [0, 1, 2].map(|at| self.plan.type_of(bound[at]));
-        let common = common_supertype(value, low).and_then(|common| common_supertype(&common, high));
+        let common = self.supertype(value, low).and_then(|common| self.supertype(&common, high));
         let Some(common) = common.filter(Type::is_orderable) else {
             let message = format!("Cannot check if {value} is BETWEEN {low} and {high}");
             return Err(Error::unplaced(Code::TypeMismatch, message).with_hint(literal_hint(&[value, low, high])));
@@ -144,8 +149,8 @@ impl Binder<'_> {
         span: Span,
         scope: &Scope<'_>,
     ) -> Result<ExprId> {
-        let ty = match resolve_type(target) {
-            Err(error) if error.code() == Code::TypeNotFound => {
+        let ty = match if self.is_loose() { self.loose_type(target) } else { resolve_type(target) } {
+            Err(error) if error.code() == Code::TypeNotFound && !self.is_loose() => {
                 let unknown =
                     Error::new(Code::TypeMismatch, span, format!("Unknown type: {}", self.quote(target.span)));
                 return Err(unknown.with_hint(error.hint().map(str::to_owned)));
@@ -156,7 +161,7 @@ impl Binder<'_> {
         self.check_type_size(&ty, span)?;
         let value = self.expr(value, scope)?;
         let from = self.plan.type_of(value);
-        if !can_cast(from, &ty) {
+        if !self.is_loose() && !can_cast(from, &ty) {
             bail!(TypeMismatch, span, "Cannot cast {from} to {ty}");
         }
         Ok(self.plan.expr(Op::Cast(if safe { CastKind::Try } else { CastKind::Explicit }), &[value], ty))

@@ -1,7 +1,7 @@
 //! Functions that have a syntax of their own.
 
 use plansight_base::{Code, Error, Result, bail};
-use plansight_catalog::{Type, TypeParameter, can_cast};
+use plansight_catalog::{Type, TypeParameter, can_cast, job_function};
 use plansight_plan::{ExprId, Function, Op};
 use plansight_syntax::ast::{CurrentKind, Expr, ExtractField, NormalForm, Overlay, TrimSide};
 
@@ -62,7 +62,8 @@ impl Binder<'_> {
             let message = format!("The precision of {word} must be in range [0, {}]", Type::MAX_TIME_PRECISION);
             return Err(Error::unplaced(Code::NumericValueOutOfRange, message));
         }
-        let ty = Type::named(type_name, precision.map(|digits| TypeParameter::Number(digits.into())).as_slice())?;
+        if self.is_loose() && job_function(self.source.profile.dialect, word).is_some() { return Ok(self.call_named(word, &[])); }
+let ty = Type::named(type_name, precision.map(|digits| TypeParameter::Number(digits.into())).as_slice())?;
         let text = precision.map_or_else(|| word.to_owned(), |digits| format!("{word}({digits})"));
         Ok(self.plan.template(&[text], &[], ty))
     }
@@ -89,7 +90,11 @@ impl Binder<'_> {
             ExtractField::TimezoneHour => ("timezone_hour", has_zone),
             ExtractField::TimezoneMinute => ("timezone_minute", has_zone),
         };
-        if !present && *ty != Type::Unresolved {
+        if self.is_loose() {
+ let args = [self.string(function), bound];
+ return Ok(self.call_named("extract", &args));
+}
+if !present && *ty != Type::Unresolved {
             bail!(TypeMismatch, value.anchor(), "Cannot extract {} from {ty}", function.to_uppercase());
         }
         self.builtin(function, &[bound])

@@ -1,7 +1,7 @@
 //! Queries inside expressions.
 
 use plansight_base::{Code, Error, Result, Span};
-use plansight_catalog::{RowField, Type, Value, common_supertype};
+use plansight_catalog::{RowField, Type, Value};
 use plansight_plan::{Comparison, ExprId, NodeId, Op, Quantifier, SubqueryKind};
 use plansight_syntax::ast::{self, ComparisonOp, Expr, MatchKind, Query};
 
@@ -63,14 +63,14 @@ impl Binder<'_> {
         };
         let item_type = self.plan.type_of(item);
         let mismatch = |message: String| Error::unplaced(Code::TypeMismatch, message);
-        let common = common_supertype(&value_type, item_type).or(relation.fields.is_open().then_some(Type::Unresolved));
+        let common = self.supertype(&value_type, item_type).or(relation.fields.is_open().then_some(Type::Unresolved));
         let common = common.ok_or_else(|| {
             mismatch(format!(
                 "Value expression and result of subquery must be of the same type: {value_type} vs {item_type}"
             ))
         })?;
         let op = if let SubqueryKind::Quantified(op, _) = kind { op } else { Comparison::Equal };
-        if kind != SubqueryKind::In && !supports(&common, op) {
+        if kind != SubqueryKind::In && !supports(&common, op) && !self.is_loose() {
             let quality = if op.needs_order() { "orderable" } else { "comparable" };
             return Err(mismatch(format!(
                 "Type [{common}] must be {quality} in order to be used in quantified comparison"
@@ -92,7 +92,7 @@ impl Binder<'_> {
 
     /// Trino lets only EXISTS into a lambda. Without `blame`, the error falls on the whole expression.
     fn subquery_with_values(&mut self, query: &Query, blame: Option<Span>, scope: &Scope<'_>) -> Result<Relation> {
-        if self.context.in_lambda {
+        if self.context.in_lambda && !self.is_loose() {
             let error = Error::unplaced(Code::NotSupported, "Lambda expression cannot contain subqueries");
             return Err(blame.into_iter().fold(error, Error::at));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use plansight_base::{Name, Result, Span, bail};
+use plansight_base::{Code, Name, Result, Span, bail};
 use plansight_plan::{Arm, Node, ReferenceKind};
 use plansight_syntax::ast::{Ident, NamedQuery, With};
 
@@ -52,15 +52,15 @@ impl Ctes {
 }
 
 impl Binder<'_> {
-    pub(super) fn define_ctes(&mut self, with: &With, outer: &Scope<'_>) -> Result<()> {
-        if with.recursive && self.source.ctes.in_recursive {
+    pub(crate) fn define_ctes(&mut self, with: &With, outer: &Scope<'_>) -> Result<()> {
+        if with.recursive && self.source.ctes.in_recursive && !self.is_loose() {
             bail!(NestedRecursive, with.span, "nested recursive WITH query");
         }
         let first = self.source.ctes.len();
         for named in &with.queries {
             let name = named.name.folded();
             if self.source.ctes.innermost.get(&name).is_some_and(|&at| at >= first) {
-                bail!(DuplicateNamedQuery, named.span, "WITH query name '{name}' specified more than once");
+                self.excuse_at(Code::DuplicateNamedQuery, named.span, format!("WITH query name '{name}' specified more than once"))?;
             }
             let relation = if with.recursive {
                 self.source.ctes.in_recursive = true;
@@ -84,7 +84,7 @@ impl Binder<'_> {
     pub(super) fn name_cte_columns(&mut self, fields: Fields, aliases: &[Ident]) -> Result<Fields> {
         let Some(first) = aliases.first() else { return Ok(fields) };
         let fields = self.rename_columns(fields, aliases, first.span)?;
-        if let Some(repeated) = crate::relation::first_repeated(aliases) {
+        if let Some(repeated) = crate::relation::first_repeated(aliases).filter(|_| !self.is_loose()) {
             bail!(DuplicateColumnName, repeated.span, "Column name '{repeated}' specified more than once");
         }
         Ok(fields)

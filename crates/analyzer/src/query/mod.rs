@@ -7,6 +7,7 @@ mod order;
 mod recursive;
 mod select;
 mod select_list;
+mod star;
 mod set_operation;
 mod values;
 
@@ -16,10 +17,11 @@ use plansight_syntax::ast::{Query, QueryBody};
 
 pub(crate) use self::cte::Ctes;
 use self::order::Tail;
+pub(crate) use self::select_list::own_name;
 use crate::OutputColumn;
 use crate::binder::{Binder, Relation};
 use crate::expr::Context;
-use crate::fields::FieldKind;
+use crate::fields::{Field, FieldKind};
 use crate::scope::Scope;
 use crate::texts::Form;
 
@@ -35,8 +37,7 @@ impl Binder<'_> {
         let output = relation.fields.visible().enumerate().map(|(at, field)| {
             let column = &self.plan[field.column];
             self.charge_for_spelling(&column.ty);
-            let name = if field.kind == FieldKind::Anonymous { anonymous_name(at) } else { column.name.clone() };
-            OutputColumn { name, ty: column.ty.clone(), column: field.column }
+            OutputColumn { name: self.output_name(at, field), ty: column.ty.clone(), column: field.column }
         });
         self.facts.output = output.collect();
         let names: Vec<_> = self.facts.output.iter().map(|output| self.plan.name(&output.name)).collect();
@@ -45,7 +46,15 @@ impl Binder<'_> {
         self.plan.add(Node::Output { input: relation.node, columns, names })
     }
 
-    /// Binds a query that is part of something else. Only `TABLE t` gives hidden or qualified fields.
+    /// What a client sees as the name of the field at this place.
+pub(crate) fn output_name(&self, at: usize, field: Field) -> Name {
+ match self.source.profile.output_prefix {
+  Some(prefix) if field.kind == FieldKind::Anonymous => format!("{prefix}{at}").into(),
+  _ => self.plan[field.column].name.clone(),
+ }
+}
+
+/// Binds a query that is part of something else. Only `TABLE t` gives hidden or qualified fields.
     pub(crate) fn query(&mut self, query: &Query, outer: &Scope<'_>) -> Result<Relation> {
         self.query_block(query, outer, false)
     }
@@ -113,7 +122,4 @@ impl Binder<'_> {
     }
 }
 
-/// What a client sees as the name of the column at this place, if it has none.
-fn anonymous_name(at: usize) -> Name {
-    format!("_col{at}").into()
-}
+

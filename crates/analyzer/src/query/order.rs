@@ -9,6 +9,9 @@ use crate::binder::{Binder, Relation};
 use crate::fields::Field;
 use crate::scope::Scope;
 
+/// Stands for a number of rows that a variable holds.
+const UNKNOWN_COUNT: u64 = u64::MAX;
+
 /// The clauses that follow a query's body.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tail<'a> {
@@ -55,7 +58,7 @@ impl Binder<'_> {
         let mut keys = self.sort_keys(tail, &body.fields.visible().collect::<Vec<_>>(), &scope)?;
         let range = self.row_range(tail, &scope)?;
         for (key, &bound) in tail.sort_items().zip(&keys) {
-            if self.plan.has(bound, Flags::AGGREGATE) {
+            if self.plan.has(bound, Flags::AGGREGATE) && !self.is_loose() {
                 self.scalar(key, &scope, "ORDER BY clause of this query")?;
             }
         }
@@ -74,13 +77,20 @@ impl Binder<'_> {
         let Some(order_by) = tail.order_by else { return Ok(Vec::new()) };
         let mut keys = Vec::with_capacity(order_by.items.len());
         for item in &order_by.items {
-            let value = match self.ordinal(&item.key, outputs, "ORDER BY")? {
+            if self.is_loose() && matches!(&item.key.kind, ExprKind::Identifier(name) if name.is("all") && !name.quoted) {
+ for output in outputs {
+  let value = self.plan.column(output.column);
+  keys.push(self.sort_key(item, value, item.span)?);
+ }
+ continue;
+}
+let value = match self.ordinal(&item.key, outputs, "ORDER BY")? {
                 Some(at) => self.plan.column(outputs[at].column),
                 None => self.expr(&item.key, scope)?,
             };
             keys.push(self.sort_key(item, value, self.context.block)?);
         }
-        if !tail.sorts() && self.source.view.is_none() {
+        if !tail.sorts() && self.source.view.is_none() && !self.is_loose() {
             self.warn("REDUNDANT_ORDER_BY", order_by.span, "ORDER BY in subquery may have no effect");
         }
         Ok(keys)
@@ -94,7 +104,9 @@ impl Binder<'_> {
         match usize::try_from(value).ok().and_then(|place| place.checked_sub(1)) {
             Some(at) if star.is_some_and(|star| star <= at) => Ok(star),
             Some(at) if at < outputs.len() => Ok(Some(at)),
-            _ => bail!(InvalidColumnReference, expr.span, "{clause} position {value} is not in select list"),
+            // Hive can be set to read it as a constant.
+_ if self.is_loose() => Ok(None),
+_ => bail!(InvalidColumnReference, expr.span, "{clause} position {value} is not in select list"),
         }
     }
 
@@ -116,15 +128,15 @@ impl Binder<'_> {
             }
         }
         if tail.is_result {
-            self.facts.limit = range.count;
+            self.facts.limit = range.count.filter(|&count| count != UNKNOWN_COUNT);
         }
         Ok(range)
     }
 
     fn row_count(&mut self, count: &Expr, least: i64, (clause, span): (&str, Span), scope: &Scope<'_>) -> Result<u64> {
         let bound = self.expr(count, scope)?;
-        let ty = self.plan.type_of(bound);
-        if !can_coerce(ty, &Type::BigInt) {
+        if self.is_loose() { return Ok(self.constant_number(bound).map_or(UNKNOWN_COUNT, |value| value as u64)); }
+let ty = self.plan.type_of(bound); if !can_coerce(ty, &Type::BigInt) {
             bail!(TypeMismatch, count.span, "Cannot cast type {ty} to bigint");
         }
         if self.is_null_constant(bound) {

@@ -1,6 +1,6 @@
 //! WITH RECURSIVE: an anchor, UNION, and a step that reads the query's own name once, in its FROM clause.
 
-use plansight_base::{Result, Span, bail, with_stack};
+use plansight_base::{Code, Result, Span, bail, with_stack};
 use plansight_catalog::can_coerce;
 use plansight_plan::{Arm, Node};
 use plansight_syntax::ast::{
@@ -14,10 +14,11 @@ use crate::scope::Scope;
 
 impl Binder<'_> {
     pub(super) fn recursive_cte(&mut self, named: &NamedQuery, outer: &Scope<'_>) -> Result<Relation> {
-        if named.columns.is_empty() {
+        if named.columns.is_empty() && !self.is_loose() {
             bail!(MissingColumnAliases, named.span, "missing column aliases in recursive WITH query");
         }
-        let query = &*named.query;
+        let mut query = &*named.query;
+while let QueryBody::Nested { query: inner, .. } = &query.body && self.is_loose() && query.with.is_none() && query.order_by.is_none() { query = inner; }
         let find = |search: &dyn Fn(&mut Mentions<'_>)| {
             let mut mentions = Mentions { name: &named.name, found: Vec::new(), obstacle: None };
             search(&mut mentions);
@@ -28,23 +29,21 @@ impl Binder<'_> {
             && step.operator == SetOperator::Union
             && !defines(query, &named.name)
         {
-            if let Some(mention) = find(&|mentions| mentions.chain(&union.first, earlier)).first() {
-                bail!(
-                    InvalidRecursiveReference,
-                    mention.span,
-                    "WITH table name is referenced in the base relation of recursion"
-                );
-            }
-            let mentions = find(&|mentions| mentions.body(&step.operand));
-            if !mentions.is_empty() {
-                check_step(query, &step.operand, &mentions)?;
+            let in_base = find(&|mentions| mentions.chain(&union.first, earlier));
+if let Some(mention) = in_base.first().filter(|_| !self.is_loose()) { bail!( InvalidRecursiveReference, mention.span, "WITH table name is referenced in the base relation of recursion" ); } let mentions = find(&|mentions| mentions.body(&step.operand)); if !mentions.is_empty() && in_base.is_empty() {
+if self.is_loose() { query.with.iter().try_for_each(|with| self.define_ctes(with, outer))?; } else { check_step(query, &step.operand, &mentions)?; }
                 let anchor = self.set_operation(&union.first, earlier, outer)?;
                 return self.recursion(named, anchor, step, outer);
             }
         }
         if let Some(mention) = find(&|mentions| mentions.query(query)).first() {
-            bail!(InvalidRecursiveReference, mention.span, "recursive reference not allowed in this context");
-        }
+            self.excuse_at(Code::InvalidRecursiveReference, mention.span, "recursive reference not allowed in this context")?;
+// The name still means this query, and no table.
+let (visible_ctes, unknown) = (self.source.ctes.len(), self.open_field(Origin::Generated));
+self.source.ctes.push(named.name.folded(), vec![unknown], None);
+let relation = self.plain_cte(named, outer);
+self.source.ctes.truncate(visible_ctes);
+return relation; }
         self.plain_cte(named, outer)
     }
 
@@ -68,7 +67,7 @@ impl Binder<'_> {
         let (bound_step, span) = (bound_step?, step.operand.anchor());
 
         let step_columns = bound_step.fields.visible_columns();
-        if step_columns.len() != fields.len() && !bound_step.fields.is_open() {
+        if step_columns.len() != fields.len() && !bound_step.fields.is_open() && !self.is_loose() {
             bail!(
                 TypeMismatch,
                 span,
@@ -80,7 +79,7 @@ impl Binder<'_> {
         let types: Vec<_> = fields.iter().map(|field| self.plan[field.column].ty.clone()).collect();
         for (&column, ty) in step_columns.iter().zip(&types) {
             let found = &self.plan[column].ty;
-            if !can_coerce(found, ty) {
+            if !can_coerce(found, ty) && !self.is_loose() {
                 bail!(
                     TypeMismatch,
                     span,

@@ -1,6 +1,6 @@
 //! One SELECT block. It is checked whole, in Trino's order, and only then built.
 
-use plansight_base::{Result, bail, with_stack};
+use plansight_base::{Code, Result, bail, with_stack};
 use plansight_plan::{Assignment, ColumnSet, ExprId, Flags, List, Node, NodeId, Op};
 use plansight_syntax::ast::{Expr, Select};
 use rustc_hash::FxHashMap;
@@ -10,6 +10,7 @@ use super::grouping::Grouping;
 use super::order::{RowRange, Tail};
 use super::select_list::{SelectList, Written};
 use crate::binder::{Binder, Relation};
+use crate::dialect::Clause;
 use crate::expr::{find, is_grouping};
 use crate::fields::Fields;
 use crate::scope::Scope;
@@ -20,7 +21,7 @@ struct Block<'a> {
     list: SelectList<'a>,
     /// `None` if the block does not aggregate.
     grouping: Option<Grouping>,
-    having: Option<ExprId>,
+    having: Option<ExprId>, qualify: Option<ExprId>,
     /// They can also read the outputs.
     sort_keys: Vec<ExprId>,
     range: RowRange,
@@ -33,25 +34,35 @@ impl Binder<'_> {
         let scope = no_fields.with_fields(&from.fields);
         self.define_windows(&select.windows, &scope)?;
         let filter = select.filter.as_ref().map(|filter| self.predicate(filter, &scope, "WHERE clause")).transpose()?;
-        let list = self.select_list(select, &scope)?;
-        let grouping = select.group_by.as_ref().map(|group_by| self.group_by(group_by, &list, &scope)).transpose()?;
-        let having = select.having.as_ref().map(|having| self.having(having, &scope)).transpose()?;
+        self.enter_clause(Some(Clause::Select));
+let list = self.select_list(select, &scope)?;
+self.enter_clause(Some(Clause::GroupBy));
+let grouping = select.group_by.as_ref().map(|group_by| self.group_by(group_by, &list, &scope)).transpose()?;
+self.enter_clause(Some(Clause::Having));
+let having = select.having.as_ref().map(|having| self.having(having, &scope)).transpose()?;
+self.enter_clause(Some(Clause::Qualify));
+let qualify = select.qualify.as_ref().map(|it| self.condition(it, &scope, "QUALIFY clause")).transpose()?;
+self.enter_clause(None);
         let outputs = Fields::from(list.fields.clone());
         let sort_keys = self.sort_keys(tail, outputs.all(), &scope.with_outputs(&outputs))?;
         let range = self.row_range(tail, &scope)?;
 
-        let mut block = Block { filter, list, grouping, having, sort_keys, range };
+        let mut block = Block { filter, list, grouping, having, qualify, sort_keys, range };
         if block.grouping.is_none() && self.aggregates_all_rows(select, tail, &block)? {
             block.grouping = Some(Grouping::default());
         }
         // Without metadata, `a` and `t.a` may or may not be one column.
         let is_certain = !from.fields.is_open();
-        if let Some(grouping) = block.grouping.as_ref().filter(|_| is_certain) {
-            self.check_aggregation(select, tail, &block, grouping, from.node)?;
-        }
+if let Some(grouping) = block.grouping.as_ref().filter(|_| is_certain && !self.source.calls_unknown) {
+ match self.check_aggregation(select, tail, &block, grouping, from.node) {
+  // The other rules are Trino's own.
+  Err(error) if !self.is_loose() || error.code() == Code::ExpressionNotAggregate => self.excuse(error)?,
+  _ => {}
+ }
+}
         self.context.window_error.take().map_or(Ok(()), Err)?;
         if select.distinct && is_certain {
-            self.sort_on_outputs(select, tail, &mut block)?;
+            self.sort_on_outputs(select, tail, &mut block).or_else(|error| self.excuse(error))?;
         } else {
             self.sort_on_random_outputs(&mut block);
         }
@@ -66,7 +77,7 @@ impl Binder<'_> {
         if bound.as_ref().map_or(true, |&bound| self.plan.has(bound, Flags::WINDOW))
             && let Some(window) = find(having, &mut |inner| self.is_window(inner))
         {
-            bail!(NestedWindow, window.span, "HAVING clause cannot contain window functions or row pattern measures");
+            self.excuse_at(Code::NestedWindow, window.span, "HAVING clause cannot contain window functions or row pattern measures")?;
         }
         bound
     }
@@ -89,9 +100,7 @@ impl Binder<'_> {
             Written::Expr(expr) => Some(*expr),
             Written::Star(_) => None,
         });
-        if outputs
-            .chain(&select.having)
-            .chain(windows())
+        if !self.is_loose() && outputs .chain(&select.having) .chain(windows())
             .chain(tail.sort_items())
             .any(|expr| find(expr, &mut is_grouping).is_some())
         {
@@ -186,20 +195,22 @@ impl Binder<'_> {
     }
 
     fn build(&mut self, mut node: NodeId, block: Block<'_>, distinct: bool) -> NodeId {
-        let Block { filter, list: SelectList { mut assignments, .. }, grouping, mut having, mut sort_keys, range } =
+        let Block { filter, list: SelectList { mut assignments, .. }, grouping, mut having, mut qualify, mut sort_keys, range } =
             block;
         let columns: Vec<_> = assignments.iter().map(|output| output.column).collect();
         let mut outputs: Vec<_> = assignments.iter().map(|output| output.expr).collect();
         node = self.filter(node, filter);
         if let Some(grouping) = &grouping {
             let mut aggregator = Aggregator::new(self, grouping, node);
-            for expr in outputs.iter_mut().chain(&mut having).chain(&mut sort_keys) {
+            for expr in outputs.iter_mut().chain(&mut having).chain(&mut qualify).chain(&mut sort_keys) {
                 *expr = aggregator.rewrite(self, *expr);
             }
             node = aggregator.finish(self, node);
         }
         node = self.filter(node, having);
-        node = self.extract_windows(node, &mut outputs);
+        outputs.extend(qualify);
+node = self.extract_windows(node, &mut outputs);
+node = self.filter(node, qualify.and_then(|_| outputs.pop()));
 
         assignments.iter_mut().zip(outputs).for_each(|(output, expr)| output.expr = expr);
         let mut sorted_on = ColumnSet::new();

@@ -1,14 +1,16 @@
-//! The select list, and what each `*` in it stands for.
+//! The select list.
 
-use plansight_base::{Name, Result, Span, bail};
+use plansight_base::{Code, Name, Result, Span, bail};
 use plansight_catalog::Type;
 use plansight_plan::{Assignment, ExprId};
-use plansight_syntax::ast::{Expr, ExprKind, Ident, Select, SelectItem};
+use plansight_syntax::ast::{DescriptorField, Expr, ExprKind, Ident, Select, SelectItem};
 
+use super::star::all_but;
 use crate::binder::Binder;
 use crate::expr::canonical;
 use crate::fields::{Field, FieldKind};
-use crate::scope::{Scope, dotted};
+use crate::lineage::Origin;
+use crate::scope::Scope;
 
 /// The outputs of a SELECT. Each has a column of its own, even if it only repeats one of FROM.
 #[derive(Default)]
@@ -16,6 +18,15 @@ pub(super) struct SelectList<'a> {
     pub(super) assignments: Vec<Assignment>,
     pub(super) fields: Vec<Field>,
     pub(super) written: Vec<Written<'a>>,
+}
+
+impl<'a> SelectList<'a> {
+ #[inline]
+ pub(super) fn push(&mut self, field: Field, expr: ExprId, written: Written<'a>) {
+  self.assignments.push(Assignment { column: field.column, expr });
+  self.fields.push(field);
+  self.written.push(written);
+ }
 }
 
 /// What stands in the text for an output.
@@ -46,14 +57,20 @@ impl Binder<'_> {
         for item in &select.items {
             let first = list.fields.len();
             match item {
-                SelectItem::Expr { value, alias, .. } => {
-                    let bound = self.expr(value, scope)?;
+                SelectItem::Expr { value, alias, span } if self.is_loose() => self.loose_item(value, alias.as_ref(), *span, &mut list, scope)?,
+SelectItem::Expr { value, alias, .. } => { let bound = self.expr(value, scope)?;
                     let name = alias.as_ref().or_else(|| own_name(value)).map(|name| name.text.clone());
                     self.push_output(&mut list, name, bound, Written::Expr(value));
                 }
-                SelectItem::Generator(it) => bail!(NotSupported, it.span, "This is not Trino's syntax"),
-                SelectItem::Star { target, aliases, span, .. } => {
-                    self.star(target.as_ref(), *span, !aliases.is_empty(), &mut list, scope)?;
+                SelectItem::Generator(it) => self.generator_item(&it.call, &it.columns, it.span, &mut list, scope)?,
+SelectItem::Star { target, aliases, except, span } => {
+if let Err(error) = self.star(target.as_ref(), *span, !aliases.is_empty(), except, &mut list, scope) {
+ if error.code() != Code::ColumnNotFound { return Err(error); }
+ self.excuse(error)?;
+ let unknown = self.open_field(Origin::Generated);
+ let expr = self.null(Type::Unresolved);
+ list.push(unknown, expr, Written::Star(*span));
+}
                     if let Some(alias) = aliases.first() {
                         // Unlike other aliases, these come out in upper case unless they are quoted.
                         let aliases: Vec<_> =
@@ -65,8 +82,7 @@ impl Binder<'_> {
                 }
             }
             let mut types = list.fields[first..].iter().map(|field| &self.plan[field.column].ty);
-            if select.distinct
-                && let Some(ty) = types.find(|ty| !ty.is_comparable())
+            if select.distinct && !self.is_loose() && let Some(ty) = types.find(|ty| !ty.is_comparable())
             {
                 bail!(TypeMismatch, select.span, "DISTINCT can only be applied to comparable types (actual: {ty})");
             }
@@ -75,7 +91,46 @@ impl Binder<'_> {
         Ok(list)
     }
 
-    /// Aliases for a `*` without metadata make more fields than it had. They all stand for that one `*`.
+    /// Every output has a name, by which the query around it can read it.
+fn loose_item<'a>(&mut self, value: &'a Expr, alias: Option<&Ident>, span: Span, list: &mut SelectList<'a>, scope: &Scope<'_>) -> Result<()> {
+ if let Some((table, except)) = all_but(value) {
+  return self.star(table, span, false, &except, list, scope);
+ }
+ if self.as_generator(value).is_some() {
+  let listed = alias.map(|name| DescriptorField { name: name.clone(), data_type: None, span: name.span });
+  return self.generator_item(value, listed.as_slice(), span, list, scope);
+ }
+ let bound = self.expr(value, scope)?;
+ alias.inspect(|alias| self.define_alias(alias, bound));
+ let (prefix, mut named) = (self.source.profile.output_prefix, value);
+ while let (None, ExprKind::Cast { value, .. }) = (prefix, &named.kind) { named = value; }
+ let field = if let ExprKind::Dereference { field, .. } = &named.kind { Some(&**field) } else { None };
+ let name = match (alias.or(own_name(named)).or(field), prefix) {
+  (Some(name), _) => name.text.clone(),
+  (None, Some(prefix)) => format!("{prefix}{}", list.fields.len()).into(),
+  (None, None) => self.quote(value.span).into(),
+ };
+ self.push_output(list, Some(name), bound, Written::Expr(value));
+ Ok(())
+}
+
+fn generator_item<'a>(&mut self, call: &'a Expr, listed: &[DescriptorField], span: Span, list: &mut SelectList<'a>, scope: &Scope<'_>) -> Result<()> {
+ let (name, args) = match &call.kind {
+  ExprKind::Call(call) => {
+   let mut args = call.star.as_ref().map(|star| self.all_columns(star.label.as_slice(), star.span, scope)).transpose()?.unwrap_or_default();
+   args.extend(self.loose_arguments(&call.args, scope)?);
+   (call.name.to_string(), args)
+  }
+  _ => (String::new(), self.exprs([call], scope)?),
+ };
+ let expr = self.opaque(&name, &args, Type::Unresolved);
+ for field in self.generated_fields(&name, &args, listed, span)? {
+  list.push(field, expr, Written::Expr(call));
+ }
+ Ok(())
+}
+
+/// Aliases for a `*` without metadata make more fields than it had. They all stand for that one `*`.
     fn align_with_fields(&mut self, list: &mut SelectList<'_>, first: usize) {
         let (expr, written) = (list.assignments[first].expr, list.written[first]);
         list.assignments.resize(list.fields.len(), Assignment { column: list.fields[first].column, expr });
@@ -83,115 +138,15 @@ impl Binder<'_> {
         list.assignments.iter_mut().zip(&list.fields).for_each(|(assignment, field)| assignment.column = field.column);
     }
 
-    fn push_output<'a>(&mut self, list: &mut SelectList<'a>, name: Option<Name>, expr: ExprId, written: Written<'a>) {
+    pub(super) fn push_output<'a>(&mut self, list: &mut SelectList<'a>, name: Option<Name>, expr: ExprId, written: Written<'a>) {
         let kind = if name.is_some() { FieldKind::Named } else { FieldKind::Anonymous };
         let assignment = self.assign(name.unwrap_or_else(|| self.describe(expr)), expr);
-        list.assignments.push(assignment);
-        list.fields.push(Field::new(&self.plan, assignment.column, kind));
-        list.written.push(written);
-    }
-
-    fn star<'a>(
-        &mut self,
-        target: Option<&'a Expr>,
-        span: Span,
-        has_aliases: bool,
-        list: &mut SelectList<'a>,
-        scope: &Scope<'_>,
-    ) -> Result<()> {
-        let fields: Vec<_> = match target {
-            None if scope.all_fields().is_empty() => {
-                bail!(ColumnNotFound, span, "SELECT * not allowed in queries without FROM clause")
-            }
-            None => scope.all_fields().iter().copied().filter(|field| field.is_visible()).collect(),
-            Some(target) => {
-                match target.name_parts().map(|name| self.table_fields(&name, span, scope)).transpose()?.flatten() {
-                    Some(fields) => fields,
-                    None => return self.row_star(target, list, scope),
-                }
-            }
-        };
-        if fields.is_empty() {
-            bail!(ColumnNotFound, span, "SELECT * not allowed from relation that has no columns");
-        }
-        self.check_size(fields.len(), span)?;
-        self.facts.select_star |= self.source.view.is_none();
-        self.note_star(span, &target.and_then(Expr::name_parts).unwrap_or_default(), has_aliases, &fields);
-        for field in fields {
-            self.check_rights(field.column);
-            let expr = self.plan.column(field.column);
-            let assignment = self.assign(self.plan[field.column].name.clone(), expr);
-            list.assignments.push(assignment);
-            list.fields.push(field.over(assignment.column).unqualified());
-            list.written.push(Written::Star(span));
-        }
-        Ok(())
-    }
-
-    /// The columns of the table that `name.*` means, or `None` if it means a row.
-    fn table_fields(&mut self, name: &[&Ident], span: Span, scope: &Scope<'_>) -> Result<Option<Vec<Field>>> {
-        for (scope, local) in scope.chain() {
-            self.spend(scope.all_fields().len() / 8, span)?;
-            let qualified = |field: &&Field| self.qualifiers.matches(field.qualifier, name);
-            let fields: Vec<_> = scope.all_fields().iter().filter(qualified).copied().collect();
-            let is_open =
-                |field: &Field| field.kind == FieldKind::Open && self.qualifiers.matches(field.qualifier, &name[..1]);
-            let holds_row = |field: Field| matches!(self.plan[field.column].ty, Type::Row(_) | Type::Unresolved);
-            let is_row = name.len() >= 2
-                && (self.find_field(scope.fields, &name[..2], span)?.is_some_and(holds_row)
-                    || (fields.is_empty() && scope.all_fields().iter().any(is_open)));
-            match (fields.is_empty(), is_row) {
-                (true, false) => continue,
-                (true, true) => return Ok(None),
-                (false, true) => bail!(AmbiguousName, span, "Reference '{}' is ambiguous", dotted(name)),
-                (false, false) => {}
-            }
-            let fields: Vec<_> = fields.into_iter().filter(|field| field.is_visible()).collect();
-            if !local {
-                if fields.iter().any(|field| field.kind == FieldKind::Anonymous) {
-                    bail!(
-                        NotSupported,
-                        self.context.block,
-                        "SELECT * from outer scope table not supported with anonymous columns"
-                    );
-                }
-
-                self.source.distant_reads.extend(fields.iter().map(|field| (span, field.column)));
-            }
-            return Ok(Some(fields));
-        }
-        bail!(TableNotFound, span, "Unable to resolve reference {}", dotted(name))
-    }
-
-    fn row_star<'a>(&mut self, target: &'a Expr, list: &mut SelectList<'a>, scope: &Scope<'_>) -> Result<()> {
-        let row = self.expr(target, scope)?;
-        match self.plan.type_of(row).clone() {
-            Type::Row(ty) => {
-                self.check_size(ty.fields.len(), target.span)?;
-                for (at, field) in ty.fields.iter().enumerate() {
-                    let value = self.field(row, at);
-                    self.push_output(list, field.name.clone(), value, Written::Expr(target));
-                }
-            }
-            Type::Unresolved => {
-                let field = self.open_field(crate::lineage::Origin::Expr(row));
-                list.assignments.push(Assignment { column: field.column, expr: row });
-                list.fields.push(field);
-                list.written.push(Written::Expr(target));
-            }
-            ty => bail!(
-                TypeMismatch,
-                self.context.block,
-                "expected expression of type Row, but {} is {ty}",
-                self.quote(target.span)
-            ),
-        }
-        Ok(())
+        list.push(Field::new(&self.plan, assignment.column, kind), expr, written);
     }
 }
 
 /// The name that an output without an alias takes from its expression: the last part of `a.b.c`.
-fn own_name(expr: &Expr) -> Option<&Ident> {
+pub(crate) fn own_name(expr: &Expr) -> Option<&Ident> {
     match &expr.kind {
         ExprKind::Identifier(name) => Some(name),
         ExprKind::Dereference { base, field } => {

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use plansight_base::{Result, Span, bail};
-use plansight_catalog::{Type, common_supertype, is_lossless_coercion};
+use plansight_base::{Code, Result, Span, bail};
+use plansight_catalog::{Type,  is_lossless_coercion};
 use plansight_plan::{Arm, Assignment, ColumnId, Node, NodeId, SetOperator};
 use plansight_syntax::ast::{self, Corresponding, QueryBody, SetArm};
 
@@ -65,13 +65,18 @@ impl Binder<'_> {
             }
             let columns = right.fields.visible_columns();
             run.open |= right.fields.is_open();
+if self.is_loose() && !run.open && run.types.len() != columns.len() {
+ let message = format!("The two sides have {} and {} columns", run.types.len(), columns.len());
+ self.excuse_at(Code::TypeMismatch, arm.anchor, message)?;
+ run.open = true;
+}
             let types = self.common_types(&run, &columns, arm)?;
             let operator = Some((operator(arm.operator), arm.is_distinct()));
             let widens_exactly = |(at, (old, new)): (usize, (&Type, &Type))| {
                 old == new || (run.exact[at] && is_lossless_coercion(old, new))
             };
-            if run.operator.is_some()
-                && (run.operator != operator || !run.types.iter().zip(&types).enumerate().all(widens_exactly))
+            let is_exact = self.is_loose() || run.types.iter().zip(&types).enumerate().all(widens_exactly);
+if run.operator.is_some() && (run.operator != operator || !is_exact)
             {
                 let (open, left) = (run.open, self.finish_run(run, arm.anchor)?);
                 run = Run { open, ..self.start_run(left) };
@@ -121,7 +126,7 @@ impl Binder<'_> {
         self.spend(types.map(|ty| ty.weight().0 - 1).sum(), arm.anchor)?;
         let common = |(at, (left, &right)): (usize, (&Type, &ColumnId))| {
             let right = &self.plan[right].ty;
-            match common_supertype(left, right) {
+            match self.supertype(left, right) {
                 Some(common) => Ok(common),
                 None => bail!(
                     TypeMismatch,
@@ -132,7 +137,7 @@ impl Binder<'_> {
             }
         };
         let types = run.types.iter().zip(columns).enumerate().map(common).collect::<Result<Vec<_>>>()?;
-        let compares = arm.is_distinct() || arm.operator != ast::SetOperator::Union;
+        let compares = (arm.is_distinct() || arm.operator != ast::SetOperator::Union) && !self.is_loose();
         if compares && let Some(ty) = types.iter().find(|ty| !ty.is_comparable()) {
             bail!(TypeMismatch, arm.anchor, "Type {ty} is not comparable and therefore cannot be used in {word}");
         }

@@ -1,11 +1,11 @@
 //! VALUES.
 
 use plansight_base::{Code, Error, Name, Result, Span, bail};
-use plansight_catalog::{Type, common_supertype};
+use plansight_catalog::Type;
 use plansight_plan::{ExprId, Flags, Node};
 use plansight_syntax::ast::{Expr, ExprKind};
 
-use super::anonymous_name;
+
 use crate::binder::{Binder, Relation};
 use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
@@ -16,6 +16,12 @@ impl Binder<'_> {
         let (mut cells, mut ends) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
         for row in rows {
             self.push_cells(row, &mut cells, scope)?;
+let expected = ends.first().map_or(cells.len(), |width| width * (ends.len() + 1));
+if cells.len() != expected && self.is_loose() {
+ self.excuse_at(Code::TypeMismatch, row.span, format!("This row does not have {} values, as the first has", ends[0]))?;
+ self.spend(ends[0], row.span)?;
+ cells.resize(expected, self.null(Type::Unknown));
+}
             ends.push(cells.len());
         }
         let width = ends[0];
@@ -28,7 +34,7 @@ impl Binder<'_> {
             for (common, &cell) in types.iter_mut().zip(row) {
                 let ty = self.plan.type_of(cell);
                 if ty != common {
-                    let Some(wider) = common_supertype(common, ty) else {
+                    let Some(wider) = self.supertype(common, ty) else {
                         bail!(
                             TypeMismatch,
                             span,
@@ -49,8 +55,8 @@ impl Binder<'_> {
             .map(|(at, ty)| {
                 let origin = Origin::Exprs(self.plan.list(cells[at..].iter().step_by(width).copied()));
                 let name = written_name(&rows[0], at);
-                let kind = if name.is_some() { FieldKind::Named } else { FieldKind::Anonymous };
-                let column = self.new_column(name.unwrap_or_else(|| anonymous_name(at)), ty, origin);
+                let kind = if name.is_some() || self.is_loose() { FieldKind::Named } else { FieldKind::Anonymous };
+                let column = self.new_column(name.unwrap_or_else(|| self.source.profile.values_name(at)), ty, origin);
                 Field::new(&self.plan, column, kind)
             })
             .collect();
@@ -63,7 +69,7 @@ impl Binder<'_> {
 
     fn cell(&mut self, expr: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
         let cell = self.expr(expr, scope)?;
-        if self.plan.has(cell, Flags::AGGREGATE | Flags::WINDOW) {
+        if self.plan.has(cell, Flags::AGGREGATE | Flags::WINDOW) && !self.is_loose() {
             let message = "VALUES cannot contain aggregations, window functions or grouping operations";
             self.planner_error.get_or_insert(Error::new(
                 Code::ExpressionNotScalar,
@@ -81,7 +87,7 @@ impl Binder<'_> {
         }
         let value = self.cell(row, scope)?;
         match self.plan.type_of(value) {
-            Type::Row(row) => cells.extend((0..row.fields.len()).map(|at| self.field(value, at))),
+            Type::Row(row) if !self.is_loose() => cells.extend((0..row.fields.len()).map(|at| self.field(value, at))),
             _ => cells.push(value),
         }
         Ok(())

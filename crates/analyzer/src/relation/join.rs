@@ -1,7 +1,8 @@
 //! Joins.
 
-use plansight_base::{Code, Error, Result, Span, bail};
-use plansight_catalog::{Type, Value, common_supertype};
+use indexmap::IndexSet;
+use plansight_base::{Code, Error, Result, Span, bail, fold_case};
+use plansight_catalog::{Type, Value};
 use plansight_plan::{Assignment, ColumnId, ColumnSet, Comparison, ExprId, JoinKind, Node, NodeId, Op};
 use plansight_syntax::ast::{self, ExprKind, Ident, Join, JoinCriteria, RelationKind};
 
@@ -26,11 +27,11 @@ impl Binder<'_> {
     }
 
     pub(super) fn join(&mut self, join: &Join, span: Span, scope: &Scope<'_>) -> Result<Relation> {
-        if let Some(JoinCriteria::Natural) = join.criteria {
+        if join.criteria == Some(JoinCriteria::Natural) && !self.is_loose() {
             bail!(NotSupported, span, "Natural join not supported");
         }
         let (kind, written) = match join.kind {
-            ast::JoinKind::Semi | ast::JoinKind::Anti => bail!(NotSupported, span, "This is not Trino's syntax"),
+            ast::JoinKind::Semi => (JoinKind::Semi, facts::JoinKind::Semi), ast::JoinKind::Anti => (JoinKind::Anti, facts::JoinKind::Anti),
             ast::JoinKind::Cross => (JoinKind::Inner, facts::JoinKind::Cross),
             ast::JoinKind::Inner => (JoinKind::Inner, facts::JoinKind::Inner),
             ast::JoinKind::Left => (JoinKind::Left, facts::JoinKind::Left),
@@ -40,22 +41,24 @@ impl Binder<'_> {
         let left = self.relation(&join.left, scope)?;
         self.record_join(written, join.keywords);
         let right = self.right_side(&left, &join.right, scope)?;
-        if is_lateral(&join.right) {
-            self.check_lateral_join(join, span, &left, &right)?;
-        }
+        if is_lateral(&join.right) && !self.is_loose() { self.check_lateral_join(join, span, &left, &right)?; }
+if join.criteria == Some(JoinCriteria::Natural) {
+ let names = self.common_names(&left.fields, &right.fields, join.keywords);
+ return self.join_using(kind, [left, right], &names, (&join.right, join.keywords));
+}
         if let Some(JoinCriteria::Using(names)) = &join.criteria {
             return self.join_using(kind, [left, right], names, (&join.right, join.keywords));
         }
         let left_count = left.fields.all().len();
-        let fields = left.fields.join(right.fields);
-        let condition = match &join.criteria {
-            Some(JoinCriteria::On(condition)) => Some(self.with_correlation(kind == JoinKind::Inner, |binder| {
+        let mut fields = left.fields.join(right.fields); let condition = match &join.criteria {
+            Some(JoinCriteria::On(condition)) => Some(self.with_correlation(kind == JoinKind::Inner || self.is_loose(), |binder| {
                 binder.predicate(condition, &scope.with_fields(&fields), "JOIN ON clause")
             })?),
             Some(JoinCriteria::Using(_) | JoinCriteria::Natural) | None => None,
         };
-        // Trino pairs a lateral relation with each left row by itself, so without left rows there are none at all.
-        let kind = match kind {
+        if matches!(kind, JoinKind::Semi | JoinKind::Anti) { fields = fields.all()[..left_count].to_vec().into(); }
+// Trino pairs a lateral relation with each left row by itself, so without left rows there are none at all.
+let kind = match kind { _ if self.is_loose() => kind,
             JoinKind::Full if is_lateral(&join.right) => JoinKind::Left,
             JoinKind::Right if is_lateral(&join.right) => match condition {
                 Some(condition)
@@ -107,9 +110,23 @@ impl Binder<'_> {
         self.facts.joins.push(facts::Join { kind, span: self.place(span), direct: self.source.view.is_none() });
     }
 
-    fn right_side(&mut self, left: &Relation, right: &ast::Relation, scope: &Scope<'_>) -> Result<Relation> {
-        if is_lateral(right) {
-            self.relation(right, &scope.with_fields(&left.fields))
+    /// In a loose dialect every table function is lateral, and so is the time of a temporal table.
+fn sees_left(&self, relation: &ast::Relation) -> bool {
+ use RelationKind::{Table, TableFunction};
+ is_lateral(relation) || (self.is_loose() && matches!(unaliased(relation).kind, TableFunction(_) | Table { period: Some(_), .. }))
+}
+
+/// What a natural join compares.
+fn common_names(&mut self, left: &Fields, right: &Fields, span: Span) -> Vec<Ident> {
+ if left.is_open() || right.is_open() {
+  self.warn("UNKNOWN_JOIN_KEYS", span, "The keys of this natural join are not known without metadata");
+ }
+ let names = |fields: &Fields| fields.visible().filter_map(|it| it.name(&self.plan)).map(|it| fold_case(it)).collect::<IndexSet<_>>();
+ names(left).intersection(&names(right)).map(|name| Ident { text: name.clone(), quoted: false, span }).collect()
+}
+
+fn right_side(&mut self, left: &Relation, right: &ast::Relation, scope: &Scope<'_>) -> Result<Relation> {
+        if self.sees_left(right) { self.relation(right, &scope.with_fields(&left.fields))
         } else {
             self.relation(right, scope)
         }
@@ -124,7 +141,7 @@ impl Binder<'_> {
         (written, place): (&ast::Relation, Span),
     ) -> NodeId {
         let is_correlated =
-            is_lateral(written) && self.plan.properties(right).outer.intersects(self.plan.outputs(left));
+            self.sees_left(written) && self.plan.properties(right).outer.intersects(self.plan.outputs(left));
         let node = self.plan.add(if is_correlated {
             Node::Apply { kind, left, right, condition }
         } else {
@@ -195,7 +212,7 @@ impl Binder<'_> {
         let repeated = first_repeated(names);
         let (mut joined, mut equalities, mut merged) = (ColumnSet::new(), Vec::new(), Vec::<Assignment>::new());
         for name in names {
-            if repeated.is_some_and(|repeated| std::ptr::eq(repeated, name)) {
+            if repeated.is_some_and(|repeated| std::ptr::eq(repeated, name)) && !self.is_loose() {
                 bail!(DuplicateColumnName, name.span, "Column '{name}' appears multiple times in USING clause");
             }
             let columns = [
@@ -204,7 +221,7 @@ impl Binder<'_> {
             ];
             joined.extend(columns);
             let [left_type, right_type] = columns.map(|column| &self.plan[column].ty);
-            let Some(ty) = common_supertype(left_type, right_type).filter(Type::is_comparable) else {
+            let Some(ty) = self.supertype(left_type, right_type).filter(|ty| ty.is_comparable() || self.is_loose()) else {
                 bail!(
                     TypeMismatch,
                     name.span,
@@ -229,17 +246,26 @@ impl Binder<'_> {
         let node = self.join_node(kind, sides[0].node, sides[1].node, condition, (written, place));
         let mut fields: Vec<_> =
             merged.iter().map(|merged| Field::new(&self.plan, merged.column, FieldKind::Named)).collect();
-        fields.extend(sides.iter().flat_map(|side| side.fields.all()).filter(|field| !joined.contains(field.column)));
+        let given = if matches!(kind, JoinKind::Semi | JoinKind::Anti) { &sides[..1] } else { &sides[..] };
+let kept = |&field: &Field| match joined.contains(field.column) {
+ true => self.is_loose().then(|| field.of_kind(FieldKind::Merged)),
+ false => Some(field),
+};
+fields.extend(given.iter().flat_map(|side| side.fields.all()).filter_map(kept));
         self.spend(fields.len(), written.span)?;
         let others: Vec<_> = fields[merged.len()..].iter().map(|field| self.plan.pass_through(field.column)).collect();
         Ok(Relation { node: self.project(node, merged.into_iter().chain(others)), fields: fields.into() })
     }
 
     fn using_column(&mut self, fields: &Fields, name: &Ident, side: &str) -> Result<ColumnId> {
-        let found = self.resolve_name(&[name], name.span, &Scope::default().with_fields(fields))?;
-        found.and_then(|column| self.plan.as_column(column)).ok_or_else(|| {
-            Error::new(Code::ColumnNotFound, name.span, format!("Column '{name}' is missing from {side} side of join"))
-        })
+        let error = match self.resolve_name(&[name], name.span, &Scope::default().with_fields(fields)) {
+ Ok(found) => match found.and_then(|column| self.plan.as_column(column)) {
+  Some(column) => return Ok(column),
+  None => Error::new(Code::ColumnNotFound, name.span, format!("Column '{name}' is missing from {side} side of join")),
+ },
+ Err(error) => error,
+};
+self.excuse(error).map(|()| self.new_column(name.text.clone(), Type::Unresolved, Origin::Generated))
     }
 }
 

@@ -11,7 +11,7 @@ mod view;
 
 use std::collections::HashSet;
 
-use plansight_base::{Result, Span, bail, with_stack};
+use plansight_base::{Code, Result, Span, with_stack};
 use plansight_catalog::Type;
 use plansight_plan::{List, Node};
 use plansight_syntax::ast::{self, Alias, Ident, RelationKind};
@@ -43,9 +43,13 @@ impl Binder<'_> {
     pub(crate) fn relation(&mut self, relation: &ast::Relation, scope: &Scope<'_>) -> Result<Relation> {
         let span = relation.span;
         let bound = with_stack(|| match &relation.kind {
-            RelationKind::Table { name, period } => {
-                // Only in an argument does a word come before the name.
-                let form = if self.source.text[span.start as usize..name.span.start as usize].starts_with(['t', 'T']) {
+            RelationKind::Table { name, period: Some(period) } if self.is_loose() => {
+ let table = self.named_relation(name, None, Form::Relation, span)?;
+ self.as_of(table, period, scope)
+}
+RelationKind::Table { name, period } => {
+// Only in an argument does a word come before the name.
+                let form = if self.source.text.get(span.start as usize..name.span.start as usize).is_some_and(|it| it.starts_with(['t', 'T'])) {
                     Form::Argument
                 } else {
                     Form::Relation
@@ -54,11 +58,16 @@ impl Binder<'_> {
             }
             RelationKind::Subquery(query) | RelationKind::Lateral(query) => self.derived_table(query, scope),
             RelationKind::Unnest { values, with_ordinality } => self.unnest(values, *with_ordinality, scope),
-            RelationKind::TableFunction(call) => self.table_function(call, scope),
+            RelationKind::TableFunction(call) if self.is_loose() => self.loose_table_function(call, None, scope),
+RelationKind::TableFunction(call) => self.table_function(call, scope),
             RelationKind::JsonTable(table) => self.json_table(table, span, scope),
             RelationKind::Nearest(nearest) => self.nearest(nearest, span, scope),
             RelationKind::Aliased(aliased) => {
-                let input = self.relation(&aliased.input, scope)?;
+if let RelationKind::TableFunction(call) = &aliased.input.kind && self.is_loose() {
+ let Relation { node, fields } = self.loose_table_function(call, Some(&aliased.alias), scope)?;
+ return Ok(Relation { node, fields: fields.qualified(self.qualifiers.add([&aliased.alias.name.text])) });
+}
+let input = self.relation(&aliased.input, scope)?;
                 match &aliased.input.kind {
                     RelationKind::TableFunction(call) => self.alias_call(input, call, &aliased.alias, span),
                     RelationKind::Table { .. } => {
@@ -71,19 +80,18 @@ impl Binder<'_> {
                 }
             }
             RelationKind::MatchRecognize(matching) => self.match_recognize(matching, span, scope),
-            RelationKind::Sampled(sampled) => self.sample(sampled, scope),
-            RelationKind::Pivot(_) | RelationKind::Unpivot(_) | RelationKind::Shared => {
-                bail!(NotSupported, span, "This is not Trino's syntax")
-            }
+            RelationKind::Sampled(sampled) if self.is_loose() => self.loose_sample(sampled, scope),
+RelationKind::Sampled(sampled) => self.sample(sampled, scope),
+            RelationKind::Pivot(pivot) => self.pivot(pivot, span, scope),
+RelationKind::Unpivot(unpivot) => self.unpivot(unpivot, span, scope),
+RelationKind::Shared => self.shared_from(span),
             RelationKind::Join(join) => self.join(join, span, scope),
         });
         bound.map_err(|error| error.or_at(span))
     }
 
     pub(crate) fn alias(&mut self, input: Relation, alias: &Alias, span: Span) -> Result<Relation> {
-        let fields = if alias.columns.is_empty() {
-            input.fields
-        } else {
+        let fields = if alias.columns.is_empty() && self.is_loose() { input.fields.all().iter().copied().filter(|it| it.kind != FieldKind::Merged).collect() } else if alias.columns.is_empty() { input.fields } else {
             self.rename_columns(input.fields, &alias.columns, span)?
         };
         Ok(Relation { node: input.node, fields: fields.qualified(self.qualifiers.add([&alias.name.text])) })
@@ -103,13 +111,9 @@ impl Binder<'_> {
             columns.extend((star..aliases.len()).map(|_| self.new_column("".into(), Type::Unresolved, origin)));
         }
         if columns.len() != aliases.len() {
-            bail!(
-                MismatchedColumnAliases,
-                blame,
-                "Column alias list has {} entries but relation has {} columns",
-                aliases.len(),
-                columns.len()
-            );
+            let message = format!("Column alias list has {} entries but relation has {} columns", aliases.len(), columns.len());
+self.excuse_at(Code::MismatchedColumnAliases, blame, message)?;
+columns.extend((columns.len()..aliases.len()).map(|_| self.new_column("".into(), Type::Unresolved, Origin::Generated)));
         }
         let rename = |(column, alias): (_, &Ident)| {
             self.plan.rename_column(column, alias.text.clone());

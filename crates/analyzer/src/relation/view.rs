@@ -1,18 +1,20 @@
 //! Expands views. Each is bound once for a statement, in its own catalog and schema.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use plansight_base::{Code, Error, Result, Span, bail, same_name};
+use plansight_base::{Code, Dialect, Error, Result, Span, bail, fold_case, same_name};
 use plansight_catalog::{Column, Table, TableName, Type, View, can_coerce};
 use plansight_plan::{Arm, ColumnId, Node, ReferenceKind};
 use plansight_syntax::ast::StatementKind;
-use plansight_syntax::parse_statement;
+use plansight_syntax::{ParseOptions, Parsed, parse_statement};
 
 use crate::binder::{Binder, Relation, Source, too_complex};
 use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
 use crate::open::STAR;
 use crate::scope::Scope;
+use crate::statement::Purpose;
 use crate::texts::Role;
 
 /// A view's query, with its columns at the types that the view has stored.
@@ -64,12 +66,27 @@ impl Binder<'_> {
         Ok(Relation { node, fields: fields.into() })
     }
 
-    fn view_query(&mut self, name: &TableName, view: &View, reference: u32, span: Span) -> Result<Relation> {
-        let parsed = parse_statement(&view.sql, &self.session.parse_options())?;
+    /// What must be sure of Trino's answer cannot rest on another engine's SQL.
+pub(crate) fn parse_view(&mut self, view: &View) -> Result<Parsed> {
+ let is_sure = self.session.strict && self.purpose != Purpose::Define && !self.session.dialect.runs_jobs();
+ if view.dialect.runs_jobs() && is_sure {
+  return Err(Error::unplaced(Code::NotSupported, format!("it is written in {}'s SQL", view.dialect)));
+ }
+ self.is_typed &= !view.dialect.runs_jobs();
+ parse_statement(&view.sql, &ParseOptions { dialect: self.dialect_of(view), ..self.session.parse_options() })
+}
+
+/// A snapshot does not tell Presto's views from Trino's.
+pub(crate) fn dialect_of(&self, view: &View) -> Dialect {
+ if view.dialect.runs_jobs() || self.session.dialect.runs_jobs() { view.dialect } else { self.session.dialect }
+}
+
+fn view_query(&mut self, name: &TableName, view: &View, reference: u32, span: Span) -> Result<Relation> {
+        let parsed = self.parse_view(view)?;
         let StatementKind::Query(query) = &parsed.statement.kind else {
             return Err(Error::unplaced(Code::InvalidView, "its text is not a query"));
         };
-        let mut source = Source::new(view.sql.clone(), &parsed, view.catalog.clone(), view.schema.clone());
+        let mut source = Source::new(view.sql.clone(), &parsed, self.dialect_of(view), view.catalog.clone(), view.schema.clone());
         (source.stands_at, source.view) = (Some(self.place(span)), Some(reference as usize));
         source.role = Role::View(name.clone());
         self.within(source, |binder| binder.query(query, &Scope::default()))
@@ -81,7 +98,13 @@ impl Binder<'_> {
             Error::new(Code::ViewIsStale, span, format!("View '{}' is stale or in invalid state: {reason}", view.name))
         };
         let mut columns = query.fields.visible_columns();
-        if query.fields.is_open() && columns.len() != view.columns.len() {
+        let is_loose = view.view().is_some_and(|view| view.dialect.runs_jobs());
+if is_loose && !query.fields.is_open() && columns.len() != view.columns.len() {
+ // These engines expand a view's `*` once, so columns that its tables gained since are no part of it.
+ let by_name: HashMap<_, _> = columns.iter().rev().map(|&it| (fold_case(&self.plan[it].name), it)).collect();
+ let find = |stored: &Column| by_name.get(&stored.name).copied().ok_or_else(|| stale(format!("its query has no column {}", stored.name)));
+ columns = view.columns.iter().map(find).collect::<Result<_>>()?;
+} else if query.fields.is_open() && columns.len() != view.columns.len() {
             // The view's own names say what the `*` stands for, if only in part.
             let stars: Vec<_> = columns.iter().copied().filter(|&column| self.is_star(column)).collect();
             let find = |stored: &Column| {
@@ -96,7 +119,7 @@ impl Binder<'_> {
                 view.columns.len(),
                 columns.len()
             )));
-        } else if !query.fields.is_open() {
+        } else if !query.fields.is_open() && !is_loose {
             for (at, (field, stored)) in query.fields.visible().zip(&view.columns).enumerate() {
                 let (name, ty) = (field.name(&self.plan), &self.plan[field.column].ty);
                 if !name.is_some_and(|name| same_name(name, &stored.name)) {

@@ -71,7 +71,7 @@ impl Binder<'_> {
     }
 
     /// Keeps what `bind` reads, and takes back what it would change. Gives the root of its plan.
-    fn without_running(&mut self, bind: impl FnOnce(&mut Self) -> Result<Option<Bound>>) -> Result<Option<NodeId>> {
+    pub(super) fn without_running(&mut self, bind: impl FnOnce(&mut Self) -> Result<Option<Bound>>) -> Result<Option<NodeId>> {
         let (purpose, wrappers) = (std::mem::replace(&mut self.purpose, Purpose::Describe), self.facts.wrappers.len());
         let (kind, root) = bind(self)?.unzip();
         self.purpose = purpose;
@@ -217,7 +217,7 @@ impl Binder<'_> {
         bind: impl FnOnce(&mut Self, &Statement) -> Result<T>,
     ) -> Result<T> {
         let mut source =
-            Source::new(text.sql.to_string(), &text.parsed, self.source.catalog.clone(), self.source.schema.clone());
+            Source::new(text.sql.to_string(), &text.parsed, self.session.dialect, self.source.catalog.clone(), self.source.schema.clone());
         (source.stands_at, source.parameters, source.depth) =
             (Some(self.place(text.place)), parameters, self.source.depth + 1);
         source.role = text.role.clone();

@@ -10,6 +10,7 @@ mod constant;
 mod create_table;
 mod definition;
 mod describe;
+mod dialect;
 mod function;
 mod indirect;
 mod insert;
@@ -60,7 +61,7 @@ impl Binder<'_> {
         let planned = |kind, root: Result<NodeId>| Ok((kind, Some(root?)));
         let unplanned = |kind, checked: Result<()>| checked.map(|()| (kind, None));
         match &statement.kind {
-            K::Dialect(_) => plansight_base::bail!(NotSupported, span, "This is not Trino's syntax"),
+            K::Dialect(statement) => self.dialect_statement(statement, span),
             K::Query(query) => planned(S::Query, self.result_query(query)),
             K::Insert(insert) => planned(S::Insert, self.insert(insert, span)),
             K::Update(update) => planned(S::Update, self.update(update, span)),

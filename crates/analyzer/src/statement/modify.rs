@@ -12,6 +12,7 @@ use plansight_syntax::quote_identifier;
 use super::insert::Writable;
 use super::target::{column_not_found, lacks_columns, unknown_columns};
 use crate::binder::{Binder, Relation};
+use crate::fields::Fields;
 use crate::relation::first_repeated;
 use crate::scope::Scope;
 use crate::sites::Mention;
@@ -22,13 +23,14 @@ impl Binder<'_> {
     pub(super) fn delete(&mut self, delete: &Delete, span: Span) -> Result<NodeId> {
         let table = self.modified_table(&delete.target, "Deleting from", span)?;
         self.demand(StatementKind::Delete, Subject::Table(table.name.clone()));
-        let rows = self.rows_where(&table, &delete.target.name, delete.filter.as_ref())?;
+        let rows = self.rows_where(&table, &delete.target.name, delete.alias.as_ref(), delete.filter.as_ref())?;
         Ok(self.write_rows(WriteKind::Delete, table, rows.node, Vec::new(), None))
     }
 
     pub(super) fn update(&mut self, update: &Update, span: Span) -> Result<NodeId> {
         let table = self.modified_table(&update.target, "Updating", span)?;
-        let (writable, names) = (Writable::of(&table), update.assignments.iter().map(|it| &it.column));
+        if self.is_loose() { return self.loose_update(update, table); }
+let (writable, names) = (Writable::of(&table), update.assignments.iter().map(|it| &it.column));
         // Here alone, Trino 434 takes a column's name in the letter case that it is written in.
         let column = |name: &Ident| {
             writable.get(&name.text).ok_or_else(|| {
@@ -42,7 +44,7 @@ impl Binder<'_> {
         };
         let columns = names.clone().map(column).collect::<Result<Vec<_>>>()?;
         self.demand(StatementKind::Update, Subject::Table(table.name.clone()));
-        let rows = self.rows_where(&table, &update.target.name, update.filter.as_ref())?;
+        let rows = self.rows_where(&table, &update.target.name, update.alias.as_ref(), update.filter.as_ref())?;
         let values = update.assignments.iter().map(|assignment| &assignment.value);
         let values = self.row_values(values, &Scope::default().with_fields(&rows.fields), "UPDATE SET expression")?;
         let written = self.store(&columns, &values, "UPDATE table column types don't match SET expressions", span)?;
@@ -62,13 +64,11 @@ impl Binder<'_> {
             };
             self.demand(kind, Subject::Table(table.name.clone()));
         }
-        let mut target = self.rows_where(&table, &merge.target.name, None)?;
-        if let Some(alias) = &merge.alias {
-            target.fields = target.fields.qualified(self.qualifiers.add([&alias.text]));
-        }
+        let target = self.rows_where(&table, &merge.target.name, merge.alias.as_ref(), None)?;
         let root = Scope::default();
         let source = self.relation(&merge.source, &root)?;
-        let fields = target.fields.join(source.fields);
+        let sides = self.is_loose().then(|| [&target, &source].map(|side| Fields::from(side.fields.all().to_vec())));
+let fields = target.fields.join(source.fields);
         let scope = root.with_fields(&fields);
         let condition =
             self.with_correlation(false, |binder| binder.predicate(&merge.condition, &scope, "The MERGE predicate"))?;
@@ -76,7 +76,10 @@ impl Binder<'_> {
         let writable = Writable::of(&table);
         let (mut clauses, mut stored) = (Vec::new(), IndexMap::<Name, Vec<ExprId>>::new());
         for case in &merge.cases {
-            let (clause, written) = self.merge_case(case, &writable, &scope, span)?;
+            let (clause, written) = match &sides {
+ Some([target, source]) => self.loose_merge_case(merge, case, &table, [target, source, &fields])?,
+ None => self.merge_case(case, &writable, &scope, span)?,
+};
             clauses.push(clause);
             written.into_iter().for_each(|column| stored.entry(column.name).or_default().extend(column.values));
         }
@@ -128,18 +131,17 @@ impl Binder<'_> {
     fn modified_table(&mut self, target: &Target, doing: &str, span: Span) -> Result<Arc<Table>> {
         let name = self.table_name(&target.name, span)?;
         target.branch.iter().for_each(|branch| self.touch_branch(Action::Alter, &name, branch));
-        self.require_base_table(&name, doing, span)
+        if self.is_loose() { self.target_table(&target.name, span) } else { self.require_base_table(&name, doing, span) }
     }
 
     /// The rows of a base table that pass `filter`.
     pub(super) fn rows_where(
         &mut self,
         table: &Arc<Table>,
-        written: &QualifiedName,
-        filter: Option<&Expr>,
+        written: &QualifiedName, alias: Option<&Ident>, filter: Option<&Expr>,
     ) -> Result<Relation> {
         let Relation { mut node, fields } = if lacks_columns(table) {
-            self.open_table(table.name.clone(), written.span)
+            self.open_table(table, written.span)
         } else {
             self.scan(table.clone(), None, written.span)?
         };
@@ -150,7 +152,8 @@ impl Binder<'_> {
             Some(node),
             qualifier,
         );
-        let fields = fields.qualified(qualifier);
+        self.facts.references[self.source.last_reference as usize].is_target = self.is_loose();
+let fields = fields.qualified(alias.map_or(qualifier, |alias| self.qualifiers.add([&alias.text])));
         if let Some(filter) = filter {
             let predicate = self.predicate(filter, &Scope::default().with_fields(&fields), "WHERE clause")?;
             node = self.plan.add(Node::Filter { input: node, predicate });

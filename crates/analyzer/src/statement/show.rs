@@ -218,7 +218,7 @@ impl Binder<'_> {
     pub(super) fn rewritten(&mut self, catalog: &str, text: String, span: Span) -> Result<Option<NodeId>> {
         let parsed = parse_statement(&text, &self.session.parse_options()).map_err(|error| error.at(span))?;
         let catalog = (!catalog.is_empty()).then(|| catalog.into());
-        let mut source = Source::new(text, &parsed, catalog, Some("information_schema".into()));
+        let mut source = Source::new(text, &parsed, self.session.dialect, catalog, Some("information_schema".into()));
         (source.role, source.stands_at) = (Role::Listing(span), Some(self.place(span)));
         let (_, root) =
             self.within(source, |binder| binder.statement(&parsed.statement)).map_err(|error| error.at(span))?;

@@ -62,7 +62,7 @@ pub(crate) fn lacks_columns(table: &Table) -> bool {
 }
 
 /// Whether a name that is none of the known columns may be a column all the same.
-pub(super) fn is_open(table: &Table) -> bool {
+pub(crate) fn is_open(table: &Table) -> bool {
     table.columns.iter().any(|column| column.ty == Type::Unresolved && column.name == STAR)
 }
 
@@ -83,7 +83,8 @@ impl Binder<'_> {
 
     /// The catalog as written, or the session's. It is empty if neither is given and the session is lenient.
     pub(super) fn catalog_name(&self, written: Option<&Ident>, span: Span) -> Result<Name> {
-        match written.map(Ident::folded).or_else(|| self.source.catalog.clone()) {
+        if self.is_loose() { return Ok(self.loose_schema_name(written.map(|it| it.text.as_str()), None).0); }
+match written.map(Ident::folded).or_else(|| self.source.catalog.clone()) {
             None if self.session.strict => Err(missing_part(Code::MissingCatalogName, "Catalog", span)),
             catalog => Ok(catalog.unwrap_or_default()),
         }
@@ -91,7 +92,10 @@ impl Binder<'_> {
 
     /// The catalog and schema as written, or the session's.
     pub(super) fn schema_name(&self, written: Option<&QualifiedName>, span: Span) -> Result<(Name, Name)> {
-        let (catalog, schema) = match written.map(|name| (name, &name.parts[..])) {
+        if let Some([catalog @ .., schema]) = written.filter(|_| self.is_loose()).map(|name| &name.parts[..]) {
+ return Ok(self.loose_schema_name(catalog.first().map(|it| it.text.as_str()), Some(schema)));
+}
+let (catalog, schema) = match written.map(|name| (name, &name.parts[..])) {
             None => (None, self.source.schema.clone()),
             Some((_, [schema])) => (None, Some(schema.folded())),
             Some((_, [catalog, schema])) => (Some(catalog), Some(schema.folded())),
@@ -106,7 +110,7 @@ impl Binder<'_> {
 
     pub(super) fn require_catalog(&self, catalog: &str, code: Code, span: Span) -> Result<()> {
         let metadata = &self.session.metadata;
-        if metadata.has_catalog(catalog) || !self.is_certain_of(catalog) {
+        if metadata.has_catalog(catalog) || !self.is_certain_of(catalog) || (self.is_loose() && catalog.is_empty()) {
             return Ok(());
         }
         let error = Error::new(code, span, format!("Catalog '{catalog}' does not exist"));
@@ -118,10 +122,8 @@ impl Binder<'_> {
 
     pub(super) fn require_schema(&self, catalog: &str, schema: &str, code: Code, span: Span) -> Result<()> {
         let metadata = &self.session.metadata;
-        if !self.is_certain_of(catalog) {
-            return Ok(());
-        }
-        if schema.is_empty() {
+        let is_default = self.is_loose() && [self.source.profile.default_schema, self.source.profile.own_names.1].contains(&schema);
+if !self.is_certain_of(catalog) || is_default { return Ok(()); } if schema.is_empty() {
             return Err(missing_part(Code::MissingSchemaName, "Schema", span));
         }
         if metadata.has_schema(catalog, schema) {
@@ -144,7 +146,7 @@ impl Binder<'_> {
 
     /// The table or view. Where there is no metadata, it is taken to be of the `expected` sort, with any columns.
     pub(super) fn find_table(&mut self, name: &TableName, expected: Sort) -> Option<Arc<Table>> {
-        let table = self.session.metadata.table(name).or_else(|| {
+        let table = self.lookup(name).or_else(|| {
             self.may_lack_metadata(name).then(|| Arc::new(Table::new(name.clone(), vec![unknown_columns()])))
         })?;
         self.facts.complete &= !is_open(&table);
@@ -153,7 +155,7 @@ impl Binder<'_> {
 
     /// The sort of what has this name, if anything is known to.
     pub(super) fn existing(&self, name: &TableName) -> Option<Sort> {
-        self.session.metadata.table(name).map(|table| Sort::of(&table))
+        self.lookup(name).map(|table| Sort::of(&table))
     }
 
     pub(super) fn require_table(&mut self, name: &TableName, expected: Sort, span: Span) -> Result<Arc<Table>> {

@@ -3,7 +3,7 @@
 use plansight_base::{Code, Error, Result, Span, bail};
 use plansight_catalog::{Security, Table, TableKind, TableName, Type, View};
 use plansight_syntax::ast::{self, CreateMaterializedView, CreateView, QualifiedName, Query, StringLiteral};
-use plansight_syntax::parse_statement;
+
 
 use super::Purpose;
 use super::target::Sort;
@@ -105,7 +105,7 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn definition(&self, query: &Query, security: Security) -> View {
+    pub(super) fn definition(&self, query: &Query, security: Security) -> View {
         let session = self.session;
         let creator =
             session.authorization.as_ref().or(session.user.as_ref()).filter(|_| self.purpose != Purpose::Define);
@@ -147,11 +147,11 @@ impl Binder<'_> {
 
     /// Binds a view's query as if the statement held it, at `place`.
     pub(super) fn stored_query(&mut self, name: &TableName, view: &View, place: Span) -> Result<Relation> {
-        let bound = parse_statement(&view.sql, &self.session.parse_options()).and_then(|parsed| {
+        let bound = self.parse_view(view).and_then(|parsed| {
             let ast::StatementKind::Query(query) = &parsed.statement.kind else {
                 bail!(InvalidView, place, "The text of view '{name}' is not a query");
             };
-            let mut source = Source::new(view.sql.clone(), &parsed, view.catalog.clone(), view.schema.clone());
+            let mut source = Source::new(view.sql.clone(), &parsed, self.dialect_of(view), view.catalog.clone(), view.schema.clone());
             (source.role, source.stands_at) = (Role::Refreshed, Some(self.place(place)));
             self.expanding.push(name.clone());
             let relation = self.within(source, |binder| binder.query(query, &Scope::default()));

@@ -1,0 +1,167 @@
+//! Calls, whose arguments are bound but not matched against signatures.
+
+use plansight_base::{Name, Result, Span, nearest_name};
+use plansight_catalog::{
+    FunctionKind, JobFunction, JobFunctionKind, RowField, Type, Value, job_function, job_function_names,
+};
+use plansight_plan::{ExprId, Function, Op};
+use plansight_syntax::ast::{Call, Expr, ExprKind, Ident, NullTreatment, QualifiedName};
+
+use crate::binder::Binder;
+use crate::expr::Exprs;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    pub(crate) fn job_function(&self, name: &QualifiedName) -> Option<&'static JobFunction> {
+        job_function(self.source.profile.dialect, &name.unqualified()?.folded())
+    }
+
+    pub(crate) fn loose_function_kind(&self, name: &QualifiedName) -> Option<FunctionKind> {
+        Some(match self.job_function(name)?.kind {
+            JobFunctionKind::Aggregate => FunctionKind::Aggregate,
+            JobFunctionKind::Window => FunctionKind::Window,
+            JobFunctionKind::Scalar | JobFunctionKind::Generator => FunctionKind::Scalar,
+        })
+    }
+
+    pub(crate) fn loose_call(&mut self, call: &Call, span: Span, scope: &Scope<'_>) -> Result<ExprId> {
+        let (name, known) = (call.name.to_string(), self.job_function(&call.name));
+        if name == "struct" {
+            return self.loose_row(&call.args, &[], call.star.is_some(), span, scope);
+        }
+        let window = call.window.as_deref().map(|window| self.window(window, scope)).transpose()?;
+        let mut args = Exprs::new();
+        // Only `count(*)` reads no column.
+        if let Some(star) = call.star.as_ref().filter(|star| name != "count" || call.distinct || star.label.is_some()) {
+            args.extend(self.all_columns(star.label.as_slice(), star.span, scope)?);
+        }
+        args.extend(self.loose_arguments(&call.args, scope)?);
+        if name == "named_struct"
+            && let Some(row) = self.named_struct(&args)
+        {
+            return self.check_type_size(self.plan.type_of(row), span).map(|()| row);
+        }
+        let ty = self.result_type(known, &args);
+        self.check_type_size(&ty, span)?;
+        if let Some(group_window) = group_window_of(&name).filter(|_| known.is_some()) {
+            // The bounds of a group window belong to its key, so they can be read after the aggregation.
+            let key = self.call_named(group_window, &args);
+            return Ok(self.opaque(&name, &[key], ty));
+        }
+        if known.is_none() {
+            self.note_unknown_function(&name, span);
+        }
+        args.extend(call.filter.as_deref().map(|filter| self.filter_clause(filter, scope)).transpose()?);
+        args.extend(self.argument_order(call.order_by.as_ref(), span, scope)?);
+
+        let deterministic = known.is_none_or(|known| known.deterministic);
+        let function = Function { name: self.plan.name(&name), builtin: known.is_some(), deterministic };
+        let has_clauses = call.distinct || call.filter.is_some() || call.order_by.is_some();
+        let op = if let Some(window) = window {
+            args.push(self.over(&window));
+            let ignore_nulls = call.null_treatment == Some(NullTreatment::Ignore);
+            Op::Window { function, distinct: call.distinct, ignore_nulls }
+        } else if has_clauses || known.is_some_and(|known| known.kind == JobFunctionKind::Aggregate) {
+            Op::Aggregate { function, distinct: call.distinct }
+        } else if name == "grouping_id" || name == "grouping" {
+            Op::Grouping
+        } else {
+            Op::Call(function)
+        };
+        Ok(self.plan.expr(op, &args, ty))
+    }
+
+    /// A scalar function of the engine's, over bound arguments.
+    pub(crate) fn call_named(&mut self, name: &str, args: &[ExprId]) -> ExprId {
+        let ty = self.result_type(job_function(self.source.profile.dialect, name), args);
+        self.opaque(name, args, ty)
+    }
+
+    fn result_type(&self, function: Option<&JobFunction>, args: &[ExprId]) -> Type {
+        let types: Vec<_> = args.iter().map(|&arg| self.plan.type_of(arg).clone()).collect();
+        function.map_or(Type::Unresolved, |function| function.result(&types))
+    }
+
+    /// Jobs bring functions of their own, so only a name that is close to a built-in one is worth a warning.
+    fn note_unknown_function(&mut self, name: &str, span: Span) {
+        const STEPS_TO_COMPARE: usize = 64;
+        self.charge(STEPS_TO_COMPARE);
+        self.source.calls_unknown = true;
+        let is_long = name.len() > 5;
+        let names = job_function_names(self.source.profile.dialect).filter(|_| is_long);
+        if let Some(nearest) = nearest_name(name, names) {
+            self.warn("UNKNOWN_FUNCTION", span, format!("Function '{name}' is not built in; did you mean '{nearest}'?"));
+        }
+    }
+
+    /// Each `*` among them gives all its columns.
+    pub(crate) fn loose_arguments<'a>(
+        &mut self,
+        args: impl IntoIterator<Item = &'a Expr>,
+        scope: &Scope<'_>,
+    ) -> Result<Exprs> {
+        let mut bound = Exprs::new();
+        for arg in args {
+            match &arg.kind {
+                ExprKind::AllColumns(table) => {
+                    bound.extend(self.all_columns(table.as_ref().map_or(&[], |table| &table.parts), arg.span, scope)?)
+                }
+                _ => bound.push(self.untyped_argument(arg, scope)?),
+            }
+        }
+        Ok(bound)
+    }
+
+    /// A row whose fields are named by their aliases, or else as the outputs of a select list are.
+    pub(crate) fn loose_row(
+        &mut self,
+        items: &[Expr],
+        names: &[Option<Ident>],
+        has_star: bool,
+        span: Span,
+        scope: &Scope<'_>,
+    ) -> Result<ExprId> {
+        let mut values: Vec<(Option<Name>, ExprId)> = Vec::new();
+        let own_name = |binder: &Self, value| Some(binder.plan[binder.plan.as_column(value)?].name.clone());
+        if has_star {
+            let columns = self.all_columns(&[], span, scope)?;
+            values.extend(columns.into_iter().map(|value| (own_name(self, value), value)));
+        }
+        for (at, item) in items.iter().enumerate() {
+            let alias = names.get(at).and_then(Option::as_ref).or(crate::query::own_name(item));
+            for value in self.loose_arguments([item], scope)? {
+                values.push((alias.map(Ident::folded).or_else(|| own_name(self, value)), value));
+            }
+        }
+        let args: Exprs = values.iter().map(|&(_, value)| value).collect();
+        if args.iter().any(|&value| self.plan.as_column(value).is_some_and(|column| self.is_star(column))) {
+            return Ok(self.opaque("struct", &args, Type::Unresolved));
+        }
+        let profile = self.source.profile;
+        let ty = Type::row(values.into_iter().enumerate().map(|(at, (name, value))| RowField {
+            name: Some(name.filter(|_| profile.names_fields || !names.is_empty()).unwrap_or(profile.values_name(at))),
+            ty: self.plan.type_of(value).clone(),
+        }));
+        self.check_type_size(&ty, span)?;
+        Ok(self.plan.expr(Op::Row, &args, ty))
+    }
+
+    /// `None` unless every other argument is a string literal.
+    fn named_struct(&mut self, args: &[ExprId]) -> Option<ExprId> {
+        let field = |pair: &[ExprId]| match (self.plan.as_literal(pair[0])?, pair.get(1)?) {
+            (Value::Text(name), &value) => {
+                Some(RowField { name: Some(plansight_base::fold_case(name)), ty: self.plan.type_of(value).clone() })
+            }
+            _ => None,
+        };
+        let ty = Type::row(args.chunks(2).map(field).collect::<Option<Vec<_>>>()?);
+        Some(self.plan.expr(Op::Row, &args.iter().copied().skip(1).step_by(2).collect::<Exprs>(), ty))
+    }
+}
+
+/// `tumble` for `tumble_start`.
+fn group_window_of(name: &str) -> Option<&str> {
+    let (window, property) = name.split_once('_')?;
+    (matches!(window, "tumble" | "hop" | "session") && matches!(property, "start" | "end" | "rowtime" | "proctime"))
+        .then_some(window)
+}

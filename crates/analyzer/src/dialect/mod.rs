@@ -1,0 +1,106 @@
+//! What the binder does differently for Hive, Spark and Flink.
+//!
+//! Their SQL is bound *loosely*: names resolve as in the engine, and types are inferred but not checked. A fault that
+//! the engine would refuse too is [excused](Binder::excuse) unless the session is strict, so that one wrong column
+//! does not hide the tables around it.
+
+mod call;
+mod data_type;
+mod generator;
+mod names;
+mod pivot;
+mod profile;
+mod relation;
+
+use plansight_base::{Code, Error, Result, Span};
+use plansight_catalog::{Type, common_supertype, job_supertype};
+use plansight_plan::{ExprId, Function, Op};
+use plansight_syntax::ast::{Expr, ExprKind};
+
+pub(crate) use self::names::{Aliases, GLOBAL_TEMPORARY, declared_variable, has_variable};
+pub(crate) use self::profile::{Clause, Profile};
+use crate::binder::Binder;
+use crate::expr::Exprs;
+use crate::scope::Scope;
+
+impl Binder<'_> {
+    #[inline]
+    pub(crate) fn is_loose(&self) -> bool {
+        self.source.profile.is_loose
+    }
+
+    /// Makes a warning of the error where the statement is read for what it touches, and fails anywhere else.
+    #[cold]
+    pub(crate) fn excuse(&mut self, error: Error) -> Result<()> {
+        if !self.is_loose() || self.session.strict || is_final(error.code()) {
+            return Err(error);
+        }
+        self.facts.complete = false;
+        let message = match error.hint() {
+            Some(hint) => format!("{} ({hint})", error.message()),
+            None => error.message().to_owned(),
+        };
+        self.warn(error.code().name(), error.span().unwrap_or(self.source.statement), message);
+        Ok(())
+    }
+
+    pub(crate) fn excuse_at(&mut self, code: Code, span: Span, message: impl Into<String>) -> Result<()> {
+        self.excuse(Error::new(code, span, message))
+    }
+
+    /// The type at which two types meet. In a loose dialect any two do.
+    #[inline]
+    pub(crate) fn supertype(&self, a: &Type, b: &Type) -> Option<Type> {
+        if self.is_loose() { Some(job_supertype(self.source.profile.dialect, a, b)) } else { common_supertype(a, b) }
+    }
+
+    /// Stands in for an expression that Trino's rules refuse: a value that is computed from all its operands.
+    #[cold]
+    pub(crate) fn recover(&mut self, expr: &Expr, error: Error, scope: &Scope<'_>) -> Result<ExprId> {
+        // An error from further in has been weighed already. Binding its operand again would double with each level.
+        if self.is_failing || is_final(error.code()) || expr.subquery().is_some() {
+            self.is_failing = true;
+            return Err(error);
+        }
+        let recovered = self.opaque_in_place_of(expr, error, scope);
+        self.is_failing = recovered.is_err();
+        recovered
+    }
+
+    fn opaque_in_place_of(&mut self, expr: &Expr, error: Error, scope: &Scope<'_>) -> Result<ExprId> {
+        if matches!(error.code(), Code::ColumnNotFound | Code::AmbiguousName | Code::InvalidWindowReference | Code::TypeNotFound) {
+            self.excuse(error)?;
+        }
+        let mut operands = Exprs::new();
+        expr.try_for_each_child(&mut |child| {
+            match self.source.bound(child) {
+                Some(bound) => operands.push(bound),
+                // The first parts of a name that did not resolve are no columns.
+                None if matches!(expr.kind, ExprKind::Dereference { .. }) => {}
+                None => operands.push(self.untyped_argument(child, scope)?),
+            }
+            Ok::<_, Error>(())
+        })?;
+        let ty = match &expr.kind {
+            ExprKind::Comparison { .. }
+            | ExprKind::IsDistinctFrom { .. }
+            | ExprKind::Between { .. }
+            | ExprKind::JsonExists(_) => Type::Boolean,
+            ExprKind::TypedLiteral(literal) => self.named_type(&literal.type_name.folded()),
+            _ => Type::Unresolved,
+        };
+        let name = if operands.is_empty() { self.quote(expr.span) } else { "expr".to_owned() };
+        Ok(self.opaque(&name, &operands, ty))
+    }
+
+    /// A call that no pass looks into.
+    pub(crate) fn opaque(&mut self, name: &str, operands: &[ExprId], ty: Type) -> ExprId {
+        let function = Function { name: self.plan.name(name), builtin: true, deterministic: true };
+        self.plan.expr(Op::Call(function), operands, ty)
+    }
+}
+
+/// Whether nothing can be said about a statement that has this fault.
+fn is_final(code: Code) -> bool {
+    matches!(code, Code::QueryTextTooLarge | Code::StackOverflow | Code::InvalidView | Code::ViewIsRecursive)
+}

@@ -1,0 +1,170 @@
+//! The names of tables and values, where the engines resolve them differently from Trino.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use plansight_base::{Name, Result, Span, bail, same_name};
+use plansight_catalog::{Table, TableName, Type};
+use plansight_plan::ExprId;
+use plansight_syntax::ast::{Ident, QualifiedName};
+
+use super::Clause;
+use crate::binder::Binder;
+use crate::scope::{Scope, dotted};
+
+/// The schema in which Spark keeps the temporary views that all sessions see.
+pub(crate) const GLOBAL_TEMPORARY: &str = "global_temp";
+
+/// The aliases of a select list, so far as it has been bound.
+#[derive(Default)]
+pub(crate) struct Aliases {
+    by_name: HashMap<Name, ExprId>,
+    /// The clause that is being bound, if it can read them.
+    read_in: Option<Clause>,
+}
+
+/// Whether a `${variable}` without a value is part of the name.
+pub(crate) fn has_variable(name: &str) -> bool {
+    name.contains("${")
+}
+
+impl Binder<'_> {
+    /// A name of any length. What is neither written nor set stays empty, but for the engine's default schema.
+    pub(crate) fn loose_table_name(&self, written: &QualifiedName, span: Span) -> Result<TableName> {
+        let (catalog, schema, table) = match &written.parts[..] {
+            [] => bail!(SyntaxError, span, "A table needs a name"),
+            [table] => {
+                let bare = TableName::new("", "", &table.text);
+                if self.source.profile.has_bare_temporaries && self.temporary(&bare).is_some() {
+                    return Ok(bare);
+                }
+                (None, None, table)
+            }
+            [schema, table] if self.source.profile.has_bare_temporaries && schema.is(GLOBAL_TEMPORARY) => {
+                return Ok(TableName::new("", GLOBAL_TEMPORARY, &table.text));
+            }
+            [schema, table] => (None, Some(schema), table),
+            [catalog @ .., schema, table] => (Some(dotted(&catalog.iter().collect::<Vec<_>>())), Some(schema), table),
+        };
+        let (catalog, schema) = self.loose_schema_name(catalog.as_deref(), schema);
+        Ok(TableName { catalog, schema, table: table.folded() })
+    }
+
+    pub(crate) fn loose_schema_name(&self, catalog: Option<&str>, schema: Option<&Ident>) -> (Name, Name) {
+        let profile = self.source.profile;
+        let catalog = catalog.map(|catalog| self.true_catalog(catalog)).or_else(|| self.source.catalog.clone());
+        let schema = match schema {
+            Some(schema) if schema.is(profile.own_names.1) => None,
+            Some(schema) => Some(schema.folded()),
+            None => self.source.schema.clone().filter(|schema| schema != profile.own_names.1),
+        };
+        (catalog.unwrap_or_default(), schema.unwrap_or_else(|| profile.default_schema.into()))
+    }
+
+    /// The catalog that a written name stands for.
+    pub(crate) fn true_catalog(&self, written: &str) -> Name {
+        let written = plansight_base::fold_case(written);
+        match self.session.catalog_aliases.get(&written) {
+            Some(catalog) => catalog.clone(),
+            None if self.is_loose() && written == self.source.profile.own_names.0 => self.session.first_catalog.clone().unwrap_or_default(),
+            None => written,
+        }
+    }
+
+    /// The table or view, be it temporary or lasting.
+    #[inline]
+    pub(crate) fn lookup(&self, name: &TableName) -> Option<Arc<Table>> {
+        self.temporary(name).or_else(|| self.session.metadata.table(name))
+    }
+
+    #[inline]
+    pub(crate) fn temporary(&self, name: &TableName) -> Option<Arc<Table>> {
+        let table = self.session.temporaries.get(name)?;
+        // A view that hides a table reads that table, and a lasting view reads nothing temporary.
+        let within = self.source.view.map(|index| &self.facts.references[index].table);
+        let is_hidden = within.is_some_and(|view| !view.temporary || view.name == table.name);
+        (!is_hidden).then(|| table.clone())
+    }
+
+    pub(crate) fn note_variables(&mut self, name: &TableName, span: Span) {
+        if [&name.catalog, &name.schema, &name.table].into_iter().any(|part| has_variable(part)) {
+            let message = format!("The name {name} holds a variable that has no value; give it one with --var");
+            self.warn("UNSET_VARIABLE", span, message);
+        }
+    }
+
+    /// Lets what follows read the aliases of the select list, if the engine lets `clause` do so.
+    #[inline]
+    pub(crate) fn enter_clause(&mut self, clause: Option<Clause>) {
+        if self.is_loose() {
+self.context.aliases.get_or_insert_default().read_in = clause.filter(|clause| self.source.profile.aliases_in.contains(clause)); }
+    }
+
+    pub(crate) fn define_alias(&mut self, alias: &Ident, value: ExprId) {
+        if let Some(aliases) = &mut self.context.aliases { aliases.by_name.insert(alias.folded(), value); }
+    }
+
+    pub(crate) fn loose_identifier(&mut self, name: &Ident, scope: &Scope<'_>) -> Result<ExprId> {
+        let folded = name.folded();
+        if !self.is_declared(name, scope) {
+            if let Some(value) = self.aliased_value(&folded, scope) {
+                return Ok(value);
+            }
+            if self.is_no_column(&folded) {
+                return Ok(self.opaque(&folded, &[], Type::Unresolved));
+            }
+        }
+        match self.resolve(&[name], name.span, scope, false)? {
+            Some(value) => Ok(value),
+            None if self.source.profile.bare_functions.contains(&folded.as_str()) => Ok(self.call_named(&folded, &[])),
+            None => Err(self.column_not_found(&[name], name.span, scope)),
+        }
+    }
+
+    /// A dotted name that leads to a virtual column or a variable: `t.row__id.writeid`, `session.day`.
+pub(crate) fn beside_columns(&mut self, name: &[&Ident], scope: &Scope<'_>) -> Option<ExprId> {
+ let is_virtual = |part: &&Ident| self.source.profile.virtual_columns.iter().any(|column| part.is(column));
+ let is_variable = matches!(name, [.., session, last] if session.is("session") && self.is_no_column(&last.folded()));
+ let found = name.iter().any(|part| is_virtual(part) && !self.is_declared(part, scope)) || is_variable;
+ found.then(|| self.opaque(&dotted(name), &[], Type::Unresolved))
+}
+
+pub(crate) fn is_alias(&self, name: &Ident) -> bool {
+ self.context.aliases.as_ref().is_some_and(|it| it.read_in.is_some() && it.by_name.contains_key(&name.folded()))
+}
+
+/// Whether a name that no known column has is certain not to be one of a table without metadata either.
+    fn is_no_column(&self, folded: &str) -> bool {
+        has_variable(folded)
+            || folded.starts_with(':')
+            || self.source.profile.virtual_columns.contains(&folded)
+            || (!self.session.variables.is_empty() && self.session.variable(&declared_variable(folded)).is_some())
+    }
+
+    /// Whether a known column or a lambda's parameter of this query block has the name.
+    fn is_declared(&self, name: &Ident, scope: &Scope<'_>) -> bool {
+        scope.chain().take_while(|(_, local)| *local).any(|(scope, _)| {
+            scope.variables.iter().any(|(variable, _)| name.is(variable))
+                || !matches!(self.find_field(scope.fields, &[name], name.span), Ok(None))
+        })
+    }
+
+    /// A table's column hides an alias. Without metadata, the alias wins unless the text suggests such a column.
+    fn aliased_value(&self, name: &Name, scope: &Scope<'_>) -> Option<ExprId> {
+        let aliases = self.context.aliases.as_ref()?; let (clause, &value) = (aliases.read_in?, aliases.by_name.get(name)?);
+        let mut local = scope.chain().take_while(|(_, local)| *local);
+        if !local.any(|(scope, _)| scope.fields.is_some_and(|fields| fields.is_open())) {
+            return Some(value);
+        }
+        let columns = self.plan.columns_of(value);
+        self.charge(columns.len() / 4);
+        let reads_itself = columns.iter().any(|column| same_name(&self.plan[column].name, name));
+        let may_be_swapped = clause == Clause::Select && self.plan.as_column(value).is_some();
+        (!reads_itself && !may_be_swapped).then_some(value)
+    }
+}
+
+/// The key of what Spark's DECLARE makes, among the values of `${..}`.
+pub(crate) fn declared_variable(name: &str) -> Name {
+    format!("declared:{name}").into()
+}

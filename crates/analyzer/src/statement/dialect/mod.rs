@@ -1,0 +1,142 @@
+//! The statements that only Hive, Spark and Flink have.
+
+mod change;
+mod define;
+mod insert;
+mod modify;
+
+use std::sync::Arc;
+
+use plansight_base::{Name, Result, Span};
+use plansight_catalog::Table;
+use plansight_syntax::ast::{CommandKind, DialectStatement, QualifiedName, Statement};
+
+use super::target::Sort;
+use super::{Bound, Purpose};
+use crate::binder::Binder;
+use crate::dialect::declared_variable;
+use crate::scope::Scope;
+use crate::{Action, Effect, FileUse, ObjectKind, Request, StatementKind};
+
+impl Binder<'_> {
+    pub(super) fn dialect_statement(&mut self, statement: &DialectStatement, span: Span) -> Result<Bound> {
+        use {DialectStatement as D, StatementKind as S};
+        let unplanned = |kind, checked: Result<()>| checked.map(|()| (kind, None));
+        match statement {
+            D::Insert(insert) => Ok((S::Insert, Some(self.dialect_insert(insert, span)?))),
+            D::InsertSet(set) => Ok((S::Insert, Some(self.insert_set(set, span)?))),
+            D::Transfer { path, table, into_table } => self.transfer(&path.value, table, *into_table, span),
+            D::DefineTable(define) => self.define_table(define, span),
+            D::DefineView(define) if define.materialized => {
+                unplanned(S::CreateMaterializedView, self.define_view(define, span))
+            }
+            D::DefineView(define) => unplanned(S::CreateView, self.define_view(define, span)),
+            D::ChangeTable { if_exists, name, changes } => Ok((self.change_table(name, *if_exists, changes, span)?, None)),
+            D::Drop { if_exists, is_view, name, .. } => {
+                unplanned(if *is_view { S::DropView } else { S::DropTable }, self.drop_any(name, *if_exists, span))
+            }
+            D::UseCatalog(catalog) => {
+                let (own_catalog, own_schema) = self.source.profile.own_names;
+let schema = if catalog.is(own_catalog) && !own_schema.is_empty() { own_schema } else { "default" };
+let catalog = self.true_catalog(&catalog.text); self.touch(Action::Use, ObjectKind::Catalog, [&catalog]);
+self.effects.push(Effect::Use { catalog: Some(catalog).filter(|it| !it.is_empty()), schema: schema.into() });
+                Ok((S::Use, None))
+            }
+            D::Set { key, value } => {
+                self.touch(Action::Set, ObjectKind::SessionProperty, [key]);
+                self.effects.push(Effect::SetVariable(key.clone(), value.as_deref().map(Arc::from)));
+                Ok((if value.is_some() { S::SetSession } else { S::ResetSession }, None))
+            }
+            D::SetVariables { names, values } => {
+                self.exprs(values, &Scope::default())?;
+                for name in names.iter().map(|name| name.folded()) {
+                    self.touch(Action::Set, ObjectKind::SessionProperty, [&name]);
+                    self.effects.push(Effect::SetVariable(declared_variable(&name), Some("".into())));
+                }
+                Ok((S::SetSession, None))
+            }
+            D::Explain { statement, .. } => unplanned(S::Explain, self.dialect_explain(statement)),
+            D::Command { kind, tables } => Ok((self.command(*kind, tables, span)?, None)),
+        }
+    }
+
+    fn dialect_explain(&mut self, statement: &Statement) -> Result<()> {
+        use plansight_syntax::ast::{ExplainFormat, ExplainType};
+        let files = self.facts.files.len();
+        let root = self.without_running(|binder| binder.statement(statement).map(Some))?;
+        self.facts.files.truncate(files);
+        self.request = Some(Request::Explain { root, kind: ExplainType::Distributed, format: ExplainFormat::Text });
+        self.answer(&[("plan", super::listing::TEXT)]);
+        Ok(())
+    }
+
+    fn command(&mut self, kind: CommandKind, tables: &[QualifiedName], span: Span) -> Result<StatementKind> {
+        let (kind, action) = match kind {
+            CommandKind::Resource => (StatementKind::AddResource, Action::Use),
+            CommandKind::Show => (StatementKind::Show, Action::Describe),
+            CommandKind::Analyze => (StatementKind::Analyze, Action::Alter),
+            CommandKind::Maintain => (StatementKind::TableExecute, Action::Alter),
+            CommandKind::CreateFunction => (StatementKind::CreateFunction, Action::Use),
+            CommandKind::DropFunction => (StatementKind::DropFunction, Action::Use),
+            CommandKind::Grant => (StatementKind::Grant, Action::Grant),
+            CommandKind::Other => (StatementKind::Command, Action::Use),
+        };
+        for written in tables {
+            let table = self.target_table(written, span)?;
+            self.touch_named(action, ObjectKind::Table, &table.name);
+        }
+        Ok(kind)
+    }
+
+    fn transfer(&mut self, path: &Name, written: &QualifiedName, into_table: bool, span: Span) -> Result<Bound> {
+        if into_table {
+            let table = self.target_table(written, span)?;
+            self.facts.files.push(FileUse { path: path.clone(), written: None });
+            self.record_change_of(&table, super::target::visible_columns(&table).map(|column| column.name.clone()));
+            return Ok((StatementKind::Load, None));
+        }
+        let rows = self.named_relation(written, None, crate::texts::Form::Relation, written.span)?;
+        rows.fields.visible().for_each(|field| self.check_rights(field.column));
+        self.write_file(path, &rows);
+        Ok((StatementKind::Export, Some(rows.node)))
+    }
+
+    /// A table or view of any sort, which is taken to exist where there is no metadata.
+    pub(super) fn target_table(&mut self, written: &QualifiedName, span: Span) -> Result<Arc<Table>> {
+        let name = self.table_name(written, span)?;
+        self.note_variables(&name, written.span);
+        self.require_relation(&name, written.span)
+    }
+
+    /// Hive passes over a missing table, and the engines differ on which word drops which sort, so neither is checked.
+    fn drop_any(&mut self, written: &QualifiedName, if_exists: bool, span: Span) -> Result<()> {
+        let name = self.table_name(written, span)?;
+        match self.lookup(&name) {
+            Some(table) => self.record_change_of(&table, []),
+            None if if_exists || self.purpose != Purpose::Run || self.source.profile.drops_missing_tables => {
+                self.record_change(&name, [])
+            }
+            None => {
+                let table = self.require_table(&name, Sort::Table, written.span)?;
+                self.record_change_of(&table, []);
+            }
+        }
+        self.remove_table(name);
+        Ok(())
+    }
+
+    pub(super) fn remove_table(&mut self, name: plansight_catalog::TableName) {
+        let is_temporary = self.temporary(&name).is_some();
+        self.effects.push(if is_temporary { Effect::SetTemporary(name, None) } else { Effect::DropTable(name) });
+    }
+
+    /// Stores a table or view under `key`, which is its name unless it is a global temporary view.
+    pub(super) fn store_table(&mut self, key: plansight_catalog::TableName, table: Table) -> Arc<Table> {
+        let table = Arc::new(table);
+        self.effects.push(match table.temporary {
+            true => Effect::SetTemporary(key, Some(table.clone())),
+            false => Effect::PutTable(table.clone()),
+        });
+        table
+    }
+}
