@@ -42,10 +42,10 @@ pub(crate) struct Binder<'s> {
     /// A fault that Trino's analyzer lets through and its planner then trips over. Any other error comes first.
     pub(crate) planner_error: Option<Error>,
     pub(crate) purpose: Purpose,
-/// False once any text has been bound loosely.
-pub(crate) is_typed: bool,
-/// Set when an expression has failed beyond [recovery](Binder::recover).
-pub(crate) is_failing: bool,
+    /// False once any text has been bound loosely.
+    pub(crate) is_typed: bool,
+    /// Set when an expression has failed beyond [recovery](Binder::recover).
+    pub(crate) is_failing: bool,
     /// Steps spent on work that the length of the text does not bound. A step is some 50 ns or 32 bytes.
     spent: Cell<usize>,
     /// See [`Binder::fingerprint`].
@@ -56,7 +56,7 @@ pub(crate) is_failing: bool,
 pub(crate) struct Source<'s> {
     pub(crate) text: std::borrow::Cow<'s, str>,
     pub(crate) profile: &'static Profile,
-pub(crate) role: Role,
+    pub(crate) role: Role,
     pub(crate) statement: Span,
     /// Its index in [`Facts::texts`], if those are asked for.
     pub(crate) mapped: Option<usize>,
@@ -87,10 +87,10 @@ pub(crate) role: Role,
     pub(crate) under_lambda: bool,
     /// The references made there, by where they stand, because a lambda can be bound several times.
     pub(crate) lambda_references: BTreeMap<Span, u32>,
-/// The FROM clause of a multi-insert.
-pub(crate) shared_from: Option<(NodeId, Vec<Field>)>,
-/// Whether a loose text calls a function that is not built in, and so may be an aggregate.
-pub(crate) calls_unknown: bool,
+    /// The FROM clause of a multi-insert.
+    pub(crate) shared_from: Option<(NodeId, Vec<Field>)>,
+    /// Whether a loose text calls a function that is not built in, and so may be an aggregate.
+    pub(crate) calls_unknown: bool,
 }
 
 /// What the `?`s of a text stand for.
@@ -103,12 +103,15 @@ pub(crate) enum Parameters {
 impl<'s> Source<'s> {
     pub(crate) fn new(
         text: impl Into<std::borrow::Cow<'s, str>>,
-        parsed: &Parsed, dialect: Dialect, catalog: Option<Name>,
+        parsed: &Parsed,
+        dialect: Dialect,
+        catalog: Option<Name>,
         schema: Option<Name>,
     ) -> Self {
         Self {
             text: text.into(),
-            profile: Profile::of(dialect), role: Role::Statement,
+            profile: Profile::of(dialect),
+            role: Role::Statement,
             statement: parsed.statement.span,
             mapped: None,
             sites: Default::default(),
@@ -126,7 +129,9 @@ impl<'s> Source<'s> {
             distant_reads: BTreeSet::new(),
             subqueries: Default::default(),
             under_lambda: false,
-            lambda_references: BTreeMap::new(), shared_from: None, calls_unknown: false,
+            lambda_references: BTreeMap::new(),
+            shared_from: None,
+            calls_unknown: false,
         }
     }
 
@@ -173,7 +178,9 @@ impl<'s> Binder<'s> {
             source: Source::new(text, parsed, session.dialect, session.catalog.clone(), session.schema.clone()),
             context: Context::default(),
             planner_error: None,
-            purpose: Purpose::Run, is_typed: !session.dialect.runs_jobs(), is_failing: false,
+            purpose: Purpose::Run,
+            is_typed: !session.dialect.runs_jobs(),
+            is_failing: false,
             spent: Cell::new(0),
             fingerprints: RefCell::default(),
         }

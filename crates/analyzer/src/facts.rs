@@ -20,8 +20,8 @@ pub struct Facts {
     pub writes: Vec<Write>,
     /// The files and directories that it loads, or writes to.
     pub files: Vec<FileUse>,
-/// The old and the new name of each column that an ALTER of Hive, Spark or Flink renames.
-pub renamed_columns: Vec<(Name, Name)>,
+    /// The old and the new name of each column that an ALTER of Hive, Spark or Flink renames.
+    pub renamed_columns: Vec<(Name, Name)>,
     /// What it touches in other ways than by reading or writing a table.
     pub objects: Vec<Object>,
     /// In the order of Trino's checks. They include those of a statement that is only explained or described.
@@ -59,8 +59,8 @@ pub struct TableReference {
     pub columns: Vec<Name>,
     /// Whether the text depends on columns that it does not name, as a list of aliases does. Set only with texts.
     pub is_positional: bool,
-/// Whether it is the table that a statement of Hive, Spark or Flink changes, which they do not count as a read.
-pub is_target: bool,
+    /// Whether it is the table that a statement of Hive, Spark or Flink changes, which they do not count as a read.
+    pub is_target: bool,
 }
 
 /// A call of a stored function or of a table function.
@@ -80,16 +80,18 @@ pub struct Read {
     /// Sorted.
     pub columns: Vec<Name>,
     /// False if only views name it.
-    pub direct: bool, pub temporary: bool, }
+    pub direct: bool,
+    pub temporary: bool,
+}
 
 /// An object that the statement creates, changes or drops.
 #[derive(Clone, Debug)]
 pub struct Write {
     pub table: TableName,
     pub temporary: bool,
-/// Whether it replaces rows: INSERT OVERWRITE.
-pub overwrite: bool,
-/// The rows that are written, which are not the whole plan's if the statement has several writes.
+    /// Whether it replaces rows: INSERT OVERWRITE.
+    pub overwrite: bool,
+    /// The rows that are written, which are not the whole plan's if the statement has several writes.
     pub input: Option<NodeId>,
     /// The part of the statement that makes this write, if it has several.
     pub span: Option<Span>,
@@ -149,8 +151,9 @@ pub enum JoinKind {
     Right,
     Full,
     Cross,
-    Semi, Anti,
-/// A comma in FROM.
+    Semi,
+    Anti,
+    /// A comma in FROM.
     Implicit,
 }
 
@@ -161,7 +164,9 @@ impl JoinKind {
             Self::Left => "left",
             Self::Right => "right",
             Self::Full => "full",
-            Self::Cross => "cross", Self::Semi => "semi", Self::Anti => "anti",
+            Self::Cross => "cross",
+            Self::Semi => "semi",
+            Self::Anti => "anti",
             Self::Implicit => "implicit",
         }
     }

@@ -26,8 +26,8 @@ pub(crate) enum FieldKind {
     /// Reached by name, but no part of `*`.
     Hidden,
     /// One side's key of a join with USING, which Hive, Spark and Flink still give to `t.key` and `t.*`.
-Merged,
-/// Stands for all the columns of a table without metadata.
+    Merged,
+    /// Stands for all the columns of a table without metadata.
     Open,
 }
 
@@ -52,9 +52,12 @@ impl Field {
     }
 
     pub(crate) fn is_visible(self) -> bool {
-        !matches!(self.kind, FieldKind::Hidden | FieldKind::Merged) }
+        !matches!(self.kind, FieldKind::Hidden | FieldKind::Merged)
+    }
 
-pub(crate) fn of_kind(self, kind: FieldKind) -> Self { Self { kind, ..self } }
+    pub(crate) fn of_kind(self, kind: FieldKind) -> Self {
+        Self { kind, ..self }
+    }
 
     pub(crate) fn name(self, plan: &Plan) -> Option<&Name> {
         matches!(self.kind, FieldKind::Named | FieldKind::Hidden).then(|| &plan[self.column].name)

@@ -34,7 +34,8 @@ pub(crate) struct OpenColumns {
 }
 
 impl Binder<'_> {
-    pub(crate) fn open_table(&mut self, known: &Table, span: Span) -> Relation { let table = Arc::new(Table { columns: Vec::new(), ..known.clone() });
+    pub(crate) fn open_table(&mut self, known: &Table, span: Span) -> Relation {
+        let table = Arc::new(Table { columns: Vec::new(), ..known.clone() });
         let reference = self.record_reference(&table, span);
         let origin = Origin::Open { reference, name: self.plan.name(STAR), checked: false };
         let star = self.open_field(origin);

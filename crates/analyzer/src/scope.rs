@@ -72,11 +72,11 @@ impl Binder<'_> {
                 return Ok(Some(variable));
             }
             let field = match scope.fields {
- // Outputs of one name are mostly one column that is selected twice.
- Some(outputs) if scope.is_output && self.is_loose() => self.matching_fields(outputs, name).0,
- fields => self.find_field(fields, name, span)?,
-};
-let column = match field {
+                // Outputs of one name are mostly one column that is selected twice.
+                Some(outputs) if scope.is_output && self.is_loose() => self.matching_fields(outputs, name).0,
+                fields => self.find_field(fields, name, span)?,
+            };
+            let column = match field {
                 Some(field) => {
                     if can_qualify {
                         self.note_column(name, field.qualifier);
@@ -126,7 +126,10 @@ let column = match field {
         let (mut found, mut count) = (None, 0);
         if let [prefix @ .., last] = name {
             let steps = fields.for_each_named(&self.plan, &last.text, |field| {
-                if self.qualifiers.matches(field.qualifier, prefix) && (field.kind != FieldKind::Merged || !prefix.is_empty()) { (found, count) = (Some(field), count + 1);
+                if self.qualifiers.matches(field.qualifier, prefix)
+                    && (field.kind != FieldKind::Merged || !prefix.is_empty())
+                {
+                    (found, count) = (Some(field), count + 1);
                 }
             });
             self.charge(steps);

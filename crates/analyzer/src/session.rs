@@ -20,8 +20,8 @@ pub struct Session {
     pub catalog: Option<Name>,
     /// In lower case.
     pub schema: Option<Name>,
-/// The catalog that the session started in, which Spark and Flink each have a name of their own for.
-pub first_catalog: Option<Name>,
+    /// The catalog that the session started in, which Spark and Flink each have a name of their own for.
+    pub first_catalog: Option<Name>,
     /// Where unqualified functions are looked for after the built-in ones: each catalog, if given, and schema.
     pub path: Arc<[(Option<Name>, Name)]>,
     pub user: Option<String>,
@@ -51,7 +51,9 @@ impl Default for Session {
             metadata: Metadata::builtin(),
             dialect: Dialect::Trino,
             catalog: None,
-            schema: None, first_catalog: None, path: Arc::default(),
+            schema: None,
+            first_catalog: None,
+            path: Arc::default(),
             user: None,
             authorization: None,
             prepared: RedBlackTreeMapSync::new_sync(),
@@ -175,7 +177,9 @@ impl Session {
         for effect in &analysis.effects {
             match effect {
                 Effect::PutCatalog(catalog) | Effect::PutSchema { catalog, .. } => self.metadata.put_catalog(catalog),
-                Effect::PutTable(table) | Effect::SetTemporary(_, Some(table)) => self.metadata.put_catalog(&table.name.catalog),
+                Effect::PutTable(table) | Effect::SetTemporary(_, Some(table)) => {
+                    self.metadata.put_catalog(&table.name.catalog)
+                }
                 Effect::PutRoutine(routine) => self.metadata.put_catalog(&routine.name.catalog),
                 _ => {}
             }
@@ -209,9 +213,18 @@ fn reach(statement: &ast::Statement) -> Reach {
     use ast::{AlterAction as A, DialectStatement as D, ObjectKind, StatementKind as K};
     match &statement.kind {
         K::Dialect(statement) => match **statement {
- D::DefineTable(_) | D::DefineView(_) | D::ChangeTable { .. } | D::Drop { .. } | D::UseCatalog(_) | D::Set { .. } | D::SetVariables { .. } => Reach::Definitions,
- D::Insert(_) | D::InsertSet(_) | D::Transfer { .. } | D::Explain { .. } | D::Command { .. } => Reach::Nothing,
-}, K::Use { .. }
+            D::DefineTable(_)
+            | D::DefineView(_)
+            | D::ChangeTable { .. }
+            | D::Drop { .. }
+            | D::UseCatalog(_)
+            | D::Set { .. }
+            | D::SetVariables { .. } => Reach::Definitions,
+            D::Insert(_) | D::InsertSet(_) | D::Transfer { .. } | D::Explain { .. } | D::Command { .. } => {
+                Reach::Nothing
+            }
+        },
+        K::Use { .. }
         | K::CreateCatalog(_)
         | K::CreateSchema(_)
         | K::CreateTable(_)

@@ -1,6 +1,6 @@
 //! Asks one question of every statement in the input, and prints a record for each.
 
-use plansight::{Error, Record, Session, Statement, Warning};
+use plansight::{Error, Record, Script, Session, Statement, Warning};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -168,10 +168,16 @@ impl<'a, Q: Question> Batch<'a, Q> {
         Self { question, session, format, theme: Theme::of_stdout(), has_one_input: inputs.is_one() }
     }
 
+    fn script(&self, origin: &Origin, text: String) -> Script {
+        let mut session = self.session.clone();
+        session.set_dialect(origin.dialect(session.dialect()));
+        session.script(text)
+    }
+
     fn jobs_of(&self, item: Item) -> Box<dyn Iterator<Item = Job> + Send> {
         match item {
             Item::Script(origin, text) if text.len() > CHUNK_BYTES => Box::new(
-                self.session.script(text).map(move |statement| Job::Statement(origin.clone(), statement.into())),
+                self.script(&origin, text).map(move |statement| Job::Statement(origin.clone(), statement.into())),
             ),
             item => Box::new(std::iter::once(Job::Item(item))),
         }
@@ -181,7 +187,7 @@ impl<'a, Q: Question> Batch<'a, Q> {
         match job {
             Job::Statement(origin, statement) => self.answer_statement(&origin, &statement, false, report),
             Job::Item(Item::Script(origin, text)) => {
-                let script = self.session.script(text);
+                let script = self.script(&origin, text);
                 let is_alone = self.has_one_input && script.len() == 1;
                 script.for_each(|statement| self.answer_statement(&origin, &statement, is_alone, report));
             }

@@ -35,6 +35,10 @@ pub(crate) struct SessionArguments {
     #[arg(long, value_name = "PATH")]
     metadata: Vec<PathBuf>,
 
+    /// The dialect of the DDL in --metadata [default: hive for .hql files, else --dialect]
+    #[arg(long, value_name = "NAME", value_parser = dialect_parser(), ignore_case = true)]
+    metadata_dialect: Option<Dialect>,
+
     /// The owner of definer views, where the metadata names none
     #[arg(long, value_name = "USER")]
     view_owner: Option<String>,
@@ -70,7 +74,11 @@ impl SessionArguments {
         let files = self.read_metadata()?;
         for (origin, text) in &files {
             builder = match origin {
-                Origin::File(path) if input::has_extension(path, "sql") => builder.ddl(&origin.to_string(), text),
+                Origin::File(path) if input::is_script(path) => builder.ddl_in(
+                    self.metadata_dialect.unwrap_or(origin.dialect(self.dialect)),
+                    &origin.to_string(),
+                    text,
+                ),
                 _ => builder.snapshot(&origin.to_string(), text),
             };
         }
@@ -104,7 +112,8 @@ fn variable(assignment: &str) -> Result<(String, String), &'static str> {
 
 fn with_hints(mut faults: Vec<Fault>, files: &[(Origin, String)]) -> Vec<Fault> {
     for fault in &mut faults {
-        let is_named = ["sql", "json"].iter().any(|extension| input::has_extension(fault.file.as_ref(), extension));
+        let is_named =
+            ["sql", "hql", "json"].iter().any(|extension| input::has_extension(fault.file.as_ref(), extension));
         if !is_named && !source_of(fault, files).trim_start().starts_with('{') {
             fault.error.hint =
                 Some("this was read as a snapshot; the name of a file of DDL must end in .sql".to_owned());

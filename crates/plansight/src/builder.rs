@@ -12,7 +12,7 @@ use crate::{Dialect, Error, Fault, MetadataError, Session, ddl};
 pub struct SessionBuilder<'a> {
     session: Session,
     snapshots: Vec<(String, &'a str)>,
-    ddl: Vec<(String, &'a str)>,
+    ddl: Vec<ddl::File<'a>>,
 }
 
 impl<'a> SessionBuilder<'a> {
@@ -71,7 +71,22 @@ impl<'a> SessionBuilder<'a> {
     /// A statement may use what a later one defines, in this text or in another. Statements that define nothing are
     /// passed over. A `USE` lasts to the end of its own text.
     pub fn ddl(mut self, file: &str, text: &'a str) -> Self {
-        self.ddl.push((file.to_owned(), text));
+        self.ddl.push(ddl::File { name: file.to_owned(), text, dialect: None });
+        self
+    }
+
+    /// As [`ddl`](Self::ddl), for a text in another dialect than the session's.
+    ///
+    /// ```
+    /// use plansight::{Dialect, Session};
+    ///
+    /// let ddl = "CREATE TABLE web.hits (url STRING) PARTITIONED BY (day DATE) STORED AS ORC";
+    /// let session = Session::builder().catalog("hive").ddl_in(Dialect::Hive, "hits.hql", ddl).build()?;
+    /// assert_eq!(session.inspect("SELECT max(day) FROM web.hits")?.output[0].data_type, "date");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn ddl_in(mut self, dialect: Dialect, file: &str, text: &'a str) -> Self {
+        self.ddl.push(ddl::File { name: file.to_owned(), text, dialect: Some(dialect.inner()) });
         self
     }
 
@@ -101,8 +116,7 @@ impl<'a> SessionBuilder<'a> {
         }
         // DDL may rest on a snapshot, and its errors would then bury the cause.
         if faults.is_empty() {
-            let options = session.parse_options();
-            faults = ddl::load(&ddl, &mut session.state, &options);
+            faults = ddl::load(&ddl, &mut session.state);
         }
         if faults.is_empty() { Ok(session) } else { Err(MetadataError { faults }) }
     }

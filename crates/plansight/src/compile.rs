@@ -8,6 +8,7 @@ use plansight_base::with_stack;
 use plansight_policy::{Request, Result, Rewriting, Verdict};
 use plansight_syntax::{Parsed, TokenKind, outline, parse_statement, tokenize};
 
+use crate::dialect::only_for_clusters;
 use crate::error::contain_panic;
 use crate::inspection::warnings;
 use crate::source::Source;
@@ -29,6 +30,7 @@ impl Compilation<'_> {
                 let Analysis { kind, facts, .. } = self.analyze_strictly(parsed)?;
                 return Ok(Checked { kind: kind.name(), warnings: warnings(&facts.warnings, self.source) });
             };
+            only_for_clusters(self.session.state.dialect, "A policy")?;
             let verdict = self.session.ask(self.source.sql, parsed, true, |request| policy.0.check(request))?;
             Ok(Checked { kind: verdict.analysis.kind.name(), warnings: warnings(&verdict.warnings, self.source) })
         })
@@ -66,6 +68,7 @@ impl Compilation<'_> {
     }
 
     pub(crate) fn apply_policy(&self, parsed: &Parsed, applies_guards: bool) -> Result<Rewriting> {
+        only_for_clusters(self.session.state.dialect, "Planning or rewriting")?;
         if let Some(policy) = &self.session.policy {
             return self.session.ask(self.source.sql, parsed, applies_guards, |request| policy.0.rewrite(request));
         }

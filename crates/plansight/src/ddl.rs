@@ -8,14 +8,15 @@
 use std::collections::{HashMap, VecDeque};
 
 use plansight_analyzer::Session;
-use plansight_base::{Error, Name, Span, fold_case};
+use plansight_base::{Dialect, Error, Name, Span, fold_case};
 use plansight_catalog::TableName;
-use plansight_syntax::ast::{AlterAction, QualifiedName, StatementKind, TableElement};
-use plansight_syntax::{ParseOptions, Parsed, TokenKind, parse_statement, tokenize};
+use plansight_syntax::ast::{AlterAction, DialectStatement, QualifiedName, StatementKind, TableElement};
+use plansight_syntax::{Parsed, TokenKind, parse_statement, tokenize};
 
 use crate::Fault;
 use crate::error::contain_panic;
 use crate::source::{Extent, Source};
+use crate::variables::Expansion;
 
 /// Once so many statements wait, the files are taken to be out of order, and whatever may need others waits untried.
 const HOPEFUL_ATTEMPTS: usize = 100;
@@ -23,30 +24,54 @@ const HOPEFUL_ATTEMPTS: usize = 100;
 /// Once so many statements fail even after those that they need, the rest are neither tried nor reported.
 const MOST_FAILURES: usize = 200;
 
+#[derive(Clone, Debug)]
+pub(crate) struct File<'a> {
+    pub(crate) name: String,
+    pub(crate) text: &'a str,
+    /// `None` for the session's.
+    pub(crate) dialect: Option<Dialect>,
+}
+
 /// Adds what the files define to the session's metadata. Each file starts in the session's catalog and schema.
-pub(crate) fn load(files: &[(String, &str)], session: &mut Session, options: &ParseOptions) -> Vec<Fault> {
+pub(crate) fn load(files: &[File<'_>], session: &mut Session) -> Vec<Fault> {
     let mut loader = Loader { session: session.clone(), deferred: Vec::new(), definers: HashMap::new() };
     let mut faults = Vec::new();
-    for (file, (_, text)) in files.iter().enumerate() {
-        Scope::of(session).enter(&mut loader.session);
-        for extent in Extent::split(text, options) {
-            let source = extent.of(text);
-            match contain_panic(|| parse_statement(source.sql, options)) {
-                Ok(parsed) => loader.take(file, source, parsed),
-                Err(error) => faults.push((file, source, error)),
+    for (file, File { text, dialect, .. }) in files.iter().enumerate() {
+        Scope { dialect: dialect.unwrap_or(session.dialect), ..Scope::of(session) }.enter(&mut loader.session);
+        loader.session.variables = session.variables.clone();
+        let options = loader.session.parse_options();
+        for extent in Extent::split(text, &options) {
+            let written = extent.of(text);
+            let text = Text { file, written, expansion: Expansion::of(written.sql, &loader.session) };
+            match contain_panic(|| parse_statement(text.source().sql, &options)) {
+                Ok(parsed) => loader.take(text, parsed),
+                Err(error) => faults.push((text, error)),
             }
         }
     }
     loader.retry();
-    session.metadata = loader.session.metadata;
+    (session.metadata, session.temporaries) = (loader.session.metadata, loader.session.temporaries);
 
-    faults.extend(loader.deferred.into_iter().filter_map(|left| Some((left.file, left.source, left.error?))));
-    faults.sort_by_key(|(file, source, _)| (*file, source.range(Span::default()).start));
-    let placed = faults.into_iter().map(|(file, source, error)| Fault {
-        file: files[file].0.clone(),
-        error: source.error(&error.or_at(Span::default())),
+    faults.extend(loader.deferred.into_iter().filter_map(|left| Some((left.text, left.error?))));
+    faults.sort_by_key(|(text, _)| (text.file, text.written.range(Span::default()).start));
+    let placed = faults.into_iter().map(|(text, error)| Fault {
+        file: files[text.file].name.clone(),
+        error: text.source().error(&error.or_at(Span::default())),
     });
     placed.collect()
+}
+
+/// One statement of a file.
+struct Text<'a> {
+    file: usize,
+    written: Source<'a>,
+    expansion: Option<Expansion>,
+}
+
+impl Text<'_> {
+    fn source(&self) -> Source<'_> {
+        self.written.expanded(self.expansion.as_ref())
+    }
 }
 
 struct Loader<'a> {
@@ -57,8 +82,7 @@ struct Loader<'a> {
 }
 
 struct Deferred<'a> {
-    file: usize,
-    source: Source<'a>,
+    text: Text<'a>,
     parsed: Parsed,
     scope: Scope,
     subjects: Vec<TableName>,
@@ -72,7 +96,8 @@ struct Deferred<'a> {
 }
 
 impl<'a> Loader<'a> {
-    fn take(&mut self, file: usize, source: Source<'a>, parsed: Parsed) {
+    fn take(&mut self, text: Text<'a>, parsed: Parsed) {
+        let source = text.source();
         let scope = Scope::of(&self.session);
         let subjects: Vec<_> = subjects(&parsed.statement.kind).map(|name| scope.resolve_name(name)).collect();
         // A later definition must not be overtaken by an earlier one that is still waiting.
@@ -89,7 +114,7 @@ impl<'a> Loader<'a> {
         let is_unknown =
             |name: &&TableName| !self.definers.contains_key(name) && self.session.metadata.table(name).is_none();
         let unknown = mentions.iter().filter(is_unknown).cloned().collect();
-        self.deferred.push(Deferred { file, source, parsed, scope, subjects, mentions, follows, unknown, error: None });
+        self.deferred.push(Deferred { text, parsed, scope, subjects, mentions, follows, unknown, error: None });
     }
 
     /// Leaves an error on just those statements that no order lets through.
@@ -116,7 +141,7 @@ impl<'a> Loader<'a> {
         {
             let statement = &mut self.deferred[index];
             statement.scope.enter(&mut self.session);
-            statement.error = define(&mut self.session, statement.source, &statement.parsed).err();
+            statement.error = define(&mut self.session, statement.text.source(), &statement.parsed).err();
             if statement.error.is_some() {
                 is_waiting[index] = true;
                 failures += 1;
@@ -161,6 +186,7 @@ fn define(session: &mut Session, source: Source<'_>, parsed: &Parsed) -> Result<
         | K::DropView { .. }
         | K::DropMaterializedView { .. }
         | K::DropFunction { .. } => Ok(()),
+        K::Dialect(ref statement) if matches!(**statement, DialectStatement::Drop { .. }) => Ok(()),
         _ => result,
     }
 }
@@ -168,7 +194,13 @@ fn define(session: &mut Session, source: Source<'_>, parsed: &Parsed) -> Result<
 /// Whether it is a table that lists all its columns itself.
 fn stands_alone(statement: &StatementKind) -> bool {
     let is_column = |element: &TableElement| matches!(element, TableElement::Column(_));
-    matches!(statement, StatementKind::CreateTable(create) if create.elements.iter().all(is_column))
+    match statement {
+        StatementKind::CreateTable(create) => create.elements.iter().all(is_column),
+        StatementKind::Dialect(statement) => {
+            matches!(&**statement, DialectStatement::DefineTable(it) if it.like.is_none() && it.query.is_none())
+        }
+        _ => false,
+    }
 }
 
 /// The tables, views and functions that a statement defines or changes.
@@ -188,6 +220,12 @@ fn subjects(statement: &StatementKind) -> impl Iterator<Item = &QualifiedName> {
         | K::DropView { name, .. }
         | K::DropMaterializedView { name, .. }
         | K::DropFunction { name, .. } => (Some(name), None),
+        K::Dialect(statement) => match &**statement {
+            DialectStatement::DefineTable(define) => (Some(&define.name), None),
+            DialectStatement::DefineView(define) => (Some(&define.name), None),
+            DialectStatement::ChangeTable { name, .. } | DialectStatement::Drop { name, .. } => (Some(name), None),
+            _ => (None, None),
+        },
         _ => (None, None),
     };
     name.into_iter().chain(new_name)
@@ -199,11 +237,11 @@ fn mentions(sql: &str, scope: &Scope) -> Vec<TableName> {
     let mut is_after_dot = false;
     for token in tokenize(sql) {
         let text = &sql[token.span.range()];
-        if text.starts_with(|first: char| first.is_alphabetic() || matches!(first, '_' | '"')) {
+        if text.starts_with(|first: char| first.is_alphabetic() || matches!(first, '_' | '"' | '`')) {
             if !is_after_dot {
                 names.extend(scope.resolve(&std::mem::take(&mut parts)));
             }
-            let quoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+            let quoted = text.strip_prefix(['"', '`']).and_then(|rest| rest.strip_suffix(['"', '`']));
             parts.push(quoted.map_or_else(|| fold_case(text), |inner| fold_case(&inner.replace("\"\"", "\""))));
         }
         is_after_dot = token.kind == TokenKind::Dot;
@@ -214,18 +252,20 @@ fn mentions(sql: &str, scope: &Scope) -> Vec<TableName> {
     names
 }
 
-/// The catalog and schema that are in use at some point of a file.
+/// The dialect, catalog and schema that are in use at some point of a file.
 struct Scope {
+    dialect: Dialect,
     catalog: Option<Name>,
     schema: Option<Name>,
 }
 
 impl Scope {
     fn of(session: &Session) -> Self {
-        Self { catalog: session.catalog.clone(), schema: session.schema.clone() }
+        Self { dialect: session.dialect, catalog: session.catalog.clone(), schema: session.schema.clone() }
     }
 
     fn enter(&self, session: &mut Session) {
+        session.dialect = self.dialect;
         (session.catalog, session.schema) = (self.catalog.clone(), self.schema.clone());
     }
 

@@ -72,3 +72,12 @@ impl FromStr for Dialect {
         })
     }
 }
+
+/// Refuses to do `what` with the SQL of Hive, Spark or Flink.
+pub(crate) fn only_for_clusters(dialect: Inner, what: &str) -> plansight_base::Result<()> {
+    if !dialect.runs_jobs() {
+        return Ok(());
+    }
+    let message = format!("{what} needs the SQL of Trino or Presto, and this is {dialect}'s");
+    Err(plansight_base::Error::unplaced(plansight_base::Code::NotSupported, message))
+}

@@ -3,6 +3,7 @@
 use plansight_syntax::{ParseOptions, format_script};
 
 use crate::Error;
+use crate::dialect::only_for_clusters;
 use crate::error::contain_panic;
 use crate::source::Source;
 
@@ -19,7 +20,9 @@ pub struct Formatted {
 impl Formatted {
     pub(crate) fn of(script: &str, options: &ParseOptions) -> Self {
         let source = Source::whole(script);
-        match contain_panic(|| Ok(format_script(source.sql, options))) {
+        let formatted =
+            || only_for_clusters(options.dialect, "Formatting").map(|()| format_script(source.sql, options));
+        match contain_panic(formatted) {
             Ok(formatted) => Self { text: formatted.text, errors: source.errors(&formatted.errors) },
             Err(error) => Self { text: script.to_owned(), errors: vec![source.error(&error)] },
         }

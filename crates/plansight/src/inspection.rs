@@ -25,12 +25,16 @@ pub struct Checked {
 pub struct Inspection {
     /// The sort of statement, such as `query`, `insert` or `create_view`.
     pub kind: &'static str,
-    /// False if some table has no metadata, so that columns and types can be missing.
+    /// False if some table has no metadata, so that columns and types can be missing. In Hive, Spark and Flink, also
+    /// if a warning names something that did not resolve.
     pub complete: bool,
     /// Every table and view on which Trino checks rights, sorted.
     pub reads: Vec<Read>,
     /// What the statement creates, changes or drops.
     pub writes: Vec<Write>,
+    /// The files that it loads, and the directories that it writes to. Records leave out an empty list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<File>,
     /// What it touches in other ways: schemas, functions, roles, session properties and the like.
     pub objects: Vec<Object>,
     /// The statements through which it runs, outermost first: `execute`, `execute_immediate` or `explain_analyze`.
@@ -61,6 +65,9 @@ pub struct Read {
     pub columns: Vec<String>,
     /// False if only a view names it.
     pub direct: bool,
+    /// Whether it ends with the session that made it. Records have it only where it is true.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub temporary: bool,
 }
 
 /// An object that a statement creates, changes or drops.
@@ -71,6 +78,19 @@ pub struct Write {
     pub table: String,
     /// The columns that are written or defined.
     pub columns: Vec<WrittenColumn>,
+    /// Whether it ends with the session that made it. Records have it only where it is true.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub temporary: bool,
+}
+
+/// A file or directory that a statement of Hive or Spark names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct File {
+    /// As it is written.
+    pub path: String,
+    /// `read` or `write`.
+    pub action: &'static str,
 }
 
 /// Something that a statement touches, other than by reading or writing a table.
@@ -113,7 +133,7 @@ pub struct OutputColumn {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Join {
-    /// `inner`, `left`, `right`, `full`, `cross`, or `implicit` for a comma.
+    /// `inner`, `left`, `right`, `full`, `cross`, `semi`, `anti`, or `implicit` for a comma.
     pub kind: &'static str,
     /// From 1.
     pub line: u32,
@@ -171,6 +191,7 @@ impl Inspection {
             complete: facts.complete,
             reads: reads(facts),
             writes: facts.writes.iter().zip(&lineage.writes).map(|(it, sources)| write(it, sources)).collect(),
+            files: facts.files.iter().map(file).collect(),
             objects: facts.objects.iter().map(object).collect(),
             wrappers: facts.wrappers.iter().map(|wrapper| wrapper.name()).collect(),
             output: output.collect(),
@@ -189,6 +210,7 @@ pub(crate) fn reads(facts: &Facts) -> Vec<Read> {
         table: read.table.to_string(),
         columns: read.columns.into_iter().map(String::from).collect(),
         direct: read.direct,
+        temporary: read.temporary,
     };
     facts.reads().into_iter().map(read).collect()
 }
@@ -210,7 +232,11 @@ fn write(write: &analyzer::Write, sources: &[Vec<analyzer::Source>]) -> Write {
     let columns = write.columns.iter().zip(sources);
     let columns =
         columns.map(|(it, sources)| WrittenColumn { name: it.name.as_str().into(), sources: strings(sources) });
-    Write { table: write.table.to_string(), columns: columns.collect() }
+    Write { table: write.table.to_string(), columns: columns.collect(), temporary: write.temporary }
+}
+
+fn file(file: &analyzer::FileUse) -> File {
+    File { path: file.path.as_str().into(), action: if file.written.is_some() { "write" } else { "read" } }
 }
 
 fn object(object: &analyzer::Object) -> Object {

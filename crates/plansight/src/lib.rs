@@ -49,6 +49,7 @@ mod scans;
 mod script;
 mod session;
 mod source;
+mod variables;
 
 pub use builder::SessionBuilder;
 pub use dialect::Dialect;
@@ -59,7 +60,7 @@ pub use explain::{
 };
 pub use formatted::Formatted;
 pub use inspection::{
-    Checked, Influence, Inspection, Join, Object, OutputColumn, Read, Unattributed, Write, WrittenColumn,
+    Checked, File, Influence, Inspection, Join, Object, OutputColumn, Read, Unattributed, Write, WrittenColumn,
 };
 pub use optimizer::{CteSharing, OptimizerOptions};
 pub use policy::{Denial, Policy, PolicyBuilder, PolicyError};

@@ -9,6 +9,7 @@ use plansight_syntax::{TokenKind, parse_statement, tokenize};
 use crate::compile::Compilation;
 use crate::error::contain_panic;
 use crate::source::Extent;
+use crate::variables::Expansion;
 use crate::{Checked, Error, ExplainOptions, Explanation, Inspection, Rewritten, Session};
 
 /// The statements of a script, in order. Made by [`Session::script`].
@@ -37,10 +38,9 @@ impl Iterator for Script {
     type Item = Statement;
 
     fn next(&mut self) -> Option<Statement> {
-        let statement =
-            Statement { text: self.text.clone(), extent: self.extents.next()?, session: self.session.clone() };
+        let statement = Statement::within(self.text.clone(), self.extents.next()?, self.session.clone());
         // An invalid or denied statement changes nothing. Its error comes out when it is asked about.
-        if let Ok(Some(changed)) = contain_panic(|| session_after(statement.sql(), &self.session)) {
+        if let Ok(Some(changed)) = contain_panic(|| session_after(statement.compilation().source.sql, &self.session)) {
             self.session = changed;
         }
         Some(statement)
@@ -73,6 +73,7 @@ fn session_after(sql: &str, session: &Session) -> plansight_policy::Result<Optio
     }
     let mut changed = session.clone();
     let analysis = match &session.policy {
+        Some(_) if session.state.dialect.runs_jobs() => return Ok(None),
         Some(policy) => session.ask(sql, &parsed, true, |request| policy.0.check(request))?.analysis,
         None => analyze(sql, &parsed, &session.state)?.into(),
     };
@@ -87,15 +88,22 @@ fn session_after(sql: &str, session: &Session) -> plansight_policy::Result<Optio
 pub struct Statement {
     text: Arc<String>,
     extent: Extent,
+    expansion: Option<Arc<Expansion>>,
     session: Session,
 }
 
 impl Statement {
     pub(crate) fn new(text: String, session: Session) -> Self {
-        Self { extent: Extent::whole(&text), text: Arc::new(text), session }
+        let extent = Extent::whole(&text);
+        Self::within(Arc::new(text), extent, session)
     }
 
-    /// The statement's own text.
+    fn within(text: Arc<String>, extent: Extent, session: Session) -> Self {
+        let expansion = Expansion::of(extent.of(&text).sql, &session.state).map(Arc::new);
+        Self { text, extent, expansion, session }
+    }
+
+    /// The statement's own text, as it is written.
     pub fn sql(&self) -> &str {
         self.extent.of(&self.text).sql
     }
@@ -141,7 +149,7 @@ impl Statement {
     }
 
     fn compilation(&self) -> Compilation<'_> {
-        Compilation { source: self.extent.of(&self.text), session: &self.session }
+        Compilation { source: self.extent.of(&self.text).expanded(self.expansion.as_deref()), session: &self.session }
     }
 }
 

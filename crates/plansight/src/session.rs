@@ -8,6 +8,7 @@ use plansight_syntax::ParseOptions;
 
 use crate::compile::Compilation;
 use crate::source::Source;
+use crate::variables::Expansion;
 use crate::{
     Checked, Dialect, Error, ExplainOptions, Explanation, Formatted, Inspection, Policy, Rewritten, Script,
     SessionBuilder, Statement,
@@ -39,6 +40,7 @@ impl Session {
     /// Sets the catalog of names that leave it out. An empty name unsets it.
     pub fn set_catalog(&mut self, catalog: &str) {
         self.state.catalog = folded(catalog);
+        self.state.first_catalog.clone_from(&self.state.catalog);
     }
 
     /// Sets the schema of names that leave it out. An empty name unsets it.
@@ -87,14 +89,14 @@ impl Session {
     /// # Ok::<(), plansight::Error>(())
     /// ```
     pub fn inspect(&self, sql: &str) -> Result<Inspection, Error> {
-        self.compilation(sql).inspect()
+        self.with_variables(sql, |compilation| compilation.inspect())
     }
 
     /// Decides whether Trino's analyzer would accept one statement, and whether the [`Policy`] lets the user run it.
     ///
     /// Every table must be known.
     pub fn check(&self, sql: &str) -> Result<Checked, Error> {
-        self.compilation(sql).check()
+        self.with_variables(sql, |compilation| compilation.check())
     }
 
     /// Draws one statement as it stands after a [`Stage`](crate::Stage). Past the syntax tree, every table must be known.
@@ -107,7 +109,7 @@ impl Session {
     /// # Ok::<(), plansight::Error>(())
     /// ```
     pub fn explain(&self, sql: &str, options: impl Into<ExplainOptions>) -> Result<Explanation, Error> {
-        self.compilation(sql).explain(&options.into())
+        self.with_variables(sql, |compilation| compilation.explain(&options.into()))
     }
 
     /// Writes a query, INSERT or CREATE TABLE AS anew from its optimized plan. Every table must be known.
@@ -131,7 +133,8 @@ impl Session {
         self.compilation(sql).rewrite()
     }
 
-    /// Lays out every statement of a script, keeping its comments. One that does not parse stays as written.
+    /// Lays out every statement of a script, keeping its comments. One that does not parse stays as written, and so
+    /// does all of a script for Hive, Spark or Flink.
     ///
     /// ```
     /// let formatted = plansight::Session::default().format("select 1+2 /* three */");
@@ -164,6 +167,12 @@ impl Session {
 
     pub(crate) fn parse_options(&self) -> ParseOptions {
         self.state.parse_options()
+    }
+
+    fn with_variables<T>(&self, sql: &str, ask: impl FnOnce(Compilation<'_>) -> T) -> T {
+        let source = Source::whole(sql);
+        let expansion = Expansion::of(source.sql, &self.state);
+        ask(Compilation { source: source.expanded(expansion.as_ref()), session: self })
     }
 
     pub(crate) fn compilation<'a>(&'a self, sql: &'a str) -> Compilation<'a> {

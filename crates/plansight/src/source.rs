@@ -4,6 +4,7 @@ use plansight_base::{Position, Span};
 use plansight_policy::Refusal;
 use plansight_syntax::{ParseOptions, split_script};
 
+use crate::variables::Expansion;
 use crate::{Denial, Error};
 
 /// Where a statement lies in the text that was passed in.
@@ -37,14 +38,18 @@ impl Extent {
     }
 
     pub(crate) fn of(self, text: &str) -> Source<'_> {
-        Source { sql: &text[self.start..self.end], offset: self.start, position: self.position }
+        let sql = &text[self.start..self.end];
+        Source { sql, written: sql, expansion: None, offset: self.start, position: self.position }
     }
 }
 
 /// One statement. Spans count from the start of `sql`.
 #[derive(Clone, Copy)]
 pub(crate) struct Source<'a> {
+    /// With the values of its variables.
     pub(crate) sql: &'a str,
+    pub(crate) written: &'a str,
+    expansion: Option<&'a Expansion>,
     offset: usize,
     position: Position,
 }
@@ -54,15 +59,24 @@ impl<'a> Source<'a> {
         Extent::whole(text).of(text)
     }
 
+    /// `expansion` must be of this very text.
+    pub(crate) fn expanded(self, expansion: Option<&'a Expansion>) -> Self {
+        Self { sql: expansion.map_or(self.written, |expansion| &expansion.text), expansion, ..self }
+    }
+
+    fn written_at(&self, offset: u32, back: fn(&Expansion, usize) -> usize) -> usize {
+        self.written.floor_char_boundary(self.expansion.map_or(offset as usize, |it| back(it, offset as usize)))
+    }
+
     /// Where each span starts, found in one pass over the text.
     pub(crate) fn positions(&self, spans: impl IntoIterator<Item = Span>) -> Vec<Position> {
-        let starts = spans.into_iter().map(|span| self.sql.floor_char_boundary(span.start as usize));
+        let starts = spans.into_iter().map(|span| self.written_at(span.start, Expansion::start_of));
         let mut starts: Vec<_> = starts.zip(0..).collect();
         starts.sort_unstable();
         let mut positions = vec![self.position; starts.len()];
         let (mut reached, mut position) = (0, self.position);
         for (start, index) in starts {
-            position = position.after(&self.sql[reached..start]);
+            position = position.after(&self.written[reached..start]);
             reached = start;
             positions[index] = position;
         }
@@ -70,8 +84,8 @@ impl<'a> Source<'a> {
     }
 
     pub(crate) fn range(&self, span: Span) -> std::ops::Range<usize> {
-        let shift = |offset: u32| self.offset + self.sql.floor_char_boundary(offset as usize);
-        shift(span.start)..shift(span.end.max(span.start))
+        let start = self.written_at(span.start, Expansion::start_of);
+        self.offset + start..self.offset + self.written_at(span.end, Expansion::end_of).max(start)
     }
 
     pub(crate) fn error(&self, error: &plansight_base::Error) -> Error {

@@ -16,26 +16,29 @@
 //! An error prints as `NAME line:column: message`, with its hint in parentheses.
 //!
 //! Any directive takes `each` (every line is a statement of its own), `lenient`, `catalog=`, `schema=`, `user=`,
-//! `owner=` and `release=`. `catalog=none` and `schema=none` unset them.
+//! `owner=`, `release=`, `dialect=` and `day=` (the value of `${day}`).
+//! `catalog=none` and `schema=none` unset them.
 
 use datadriven::TestCase;
-use plansight::{CteSharing, Error, Inspection, MetadataError, OptimizerOptions, Session, Stage, Statement, Warning};
+use plansight::{
+    CteSharing, Dialect, Error, Inspection, MetadataError, OptimizerOptions, Session, Stage, Statement, Warning,
+};
 
 #[test]
 fn cases() {
     datadriven::walk("tests/cases", |file| {
-        let mut ddl = vec![include_str!("shop.sql").to_owned()];
+        let mut ddl = vec![(Dialect::Trino, include_str!("shop.sql").to_owned())];
         if file.filename.contains("queries") {
-            ddl.push(include_str!("small.sql").to_owned());
+            ddl.push((Dialect::Trino, include_str!("small.sql").to_owned()));
         }
         file.run(|case| run(case, &mut ddl));
     });
 }
 
-fn run(case: &mut TestCase, ddl: &mut Vec<String>) -> String {
+fn run(case: &mut TestCase, ddl: &mut Vec<(Dialect, String)>) -> String {
     let (directive, input) = (case.directive.clone(), case.input.trim_end_matches('\n').to_owned());
     if directive == "metadata" {
-        ddl.push(input);
+        ddl.push((argument(case, "dialect").map_or(Dialect::Trino, |name| name.parse().unwrap()), input));
         return match session(case, ddl) {
             Ok(_) => "ok\n".to_owned(),
             Err(error) => {
@@ -83,8 +86,14 @@ pub(crate) fn argument(case: &mut TestCase, name: &str) -> Option<String> {
     case.try_take_arg(name).unwrap()
 }
 
-fn session(case: &mut TestCase, ddl: &[String]) -> Result<Session, MetadataError> {
+fn session(case: &mut TestCase, ddl: &[(Dialect, String)]) -> Result<Session, MetadataError> {
     let mut builder = Session::builder().catalog("shop").schema("sales").strict(!case.take_flag("lenient").unwrap());
+    if let Some(dialect) = argument(case, "dialect") {
+        builder = builder.dialect(dialect.parse().unwrap());
+    }
+    if let Some(day) = argument(case, "day") {
+        builder = builder.variable("day", &day);
+    }
     if let Some(user) = argument(case, "user") {
         builder = builder.user(&user);
     }
@@ -94,7 +103,7 @@ fn session(case: &mut TestCase, ddl: &[String]) -> Result<Session, MetadataError
     if let Some(release) = argument(case, "release") {
         builder = builder.release(release.parse().unwrap());
     }
-    let mut session = ddl.iter().fold(builder, |builder, text| builder.ddl("metadata", text)).build()?;
+    let mut session = ddl.iter().fold(builder, |builder, text| builder.ddl_in(text.0, "metadata", &text.1)).build()?;
     let mut name = |key| argument(case, key).map(|name| if name == "none" { String::new() } else { name });
     name("catalog").inspect(|catalog| session.set_catalog(catalog));
     name("schema").inspect(|schema| session.set_schema(schema));
@@ -134,14 +143,22 @@ fn describe(inspection: &Inspection) -> String {
         if items.is_empty() { String::new() } else { format!("{lead}{}", items.join(", ")) }
     };
     let indirect = |direct: bool| if direct { "" } else { " (indirect)" };
+    let temporary = |temporary: bool| if temporary { "temporary " } else { "" };
     let mut lines = vec![format!("{}{}", inspection.kind, if inspection.complete { "" } else { " (incomplete)" })];
     for read in &inspection.reads {
-        lines.push(format!("reads {}{}{}", read.table, indirect(read.direct), list(": ", &read.columns)));
+        lines.push(format!(
+            "reads {}{}{}{}",
+            temporary(read.temporary),
+            read.table,
+            indirect(read.direct),
+            list(": ", &read.columns)
+        ));
     }
     for write in &inspection.writes {
-        lines.push(format!("writes {}", write.table));
+        lines.push(format!("writes {}{}", temporary(write.temporary), write.table));
         lines.extend(write.columns.iter().map(|column| format!("  {}{}", column.name, list(" <- ", &column.sources))));
     }
+    lines.extend(inspection.files.iter().map(|it| format!("{} file {}", it.action, it.path)));
     lines.extend(inspection.objects.iter().map(|it| format!("{} {} {}", it.action, it.kind, it.name)));
     lines.extend(inspection.wrappers.iter().map(|wrapper| format!("through {wrapper}")));
     for column in &inspection.output {

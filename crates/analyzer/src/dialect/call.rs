@@ -90,7 +90,11 @@ impl Binder<'_> {
         let is_long = name.len() > 5;
         let names = job_function_names(self.source.profile.dialect).filter(|_| is_long);
         if let Some(nearest) = nearest_name(name, names) {
-            self.warn("UNKNOWN_FUNCTION", span, format!("Function '{name}' is not built in; did you mean '{nearest}'?"));
+            self.warn(
+                "UNKNOWN_FUNCTION",
+                span,
+                format!("Function '{name}' is not built in; did you mean '{nearest}'?"),
+            );
         }
     }
 

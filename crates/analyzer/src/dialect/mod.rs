@@ -68,7 +68,10 @@ impl Binder<'_> {
     }
 
     fn opaque_in_place_of(&mut self, expr: &Expr, error: Error, scope: &Scope<'_>) -> Result<ExprId> {
-        if matches!(error.code(), Code::ColumnNotFound | Code::AmbiguousName | Code::InvalidWindowReference | Code::TypeNotFound) {
+        if matches!(
+            error.code(),
+            Code::ColumnNotFound | Code::AmbiguousName | Code::InvalidWindowReference | Code::TypeNotFound
+        ) {
             self.excuse(error)?;
         }
         let mut operands = Exprs::new();

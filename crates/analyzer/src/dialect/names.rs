@@ -66,7 +66,9 @@ impl Binder<'_> {
         let written = plansight_base::fold_case(written);
         match self.session.catalog_aliases.get(&written) {
             Some(catalog) => catalog.clone(),
-            None if self.is_loose() && written == self.source.profile.own_names.0 => self.session.first_catalog.clone().unwrap_or_default(),
+            None if self.is_loose() && written == self.source.profile.own_names.0 => {
+                self.session.first_catalog.clone().unwrap_or_default()
+            }
             None => written,
         }
     }
@@ -97,11 +99,15 @@ impl Binder<'_> {
     #[inline]
     pub(crate) fn enter_clause(&mut self, clause: Option<Clause>) {
         if self.is_loose() {
-self.context.aliases.get_or_insert_default().read_in = clause.filter(|clause| self.source.profile.aliases_in.contains(clause)); }
+            self.context.aliases.get_or_insert_default().read_in =
+                clause.filter(|clause| self.source.profile.aliases_in.contains(clause));
+        }
     }
 
     pub(crate) fn define_alias(&mut self, alias: &Ident, value: ExprId) {
-        if let Some(aliases) = &mut self.context.aliases { aliases.by_name.insert(alias.folded(), value); }
+        if let Some(aliases) = &mut self.context.aliases {
+            aliases.by_name.insert(alias.folded(), value);
+        }
     }
 
     pub(crate) fn loose_identifier(&mut self, name: &Ident, scope: &Scope<'_>) -> Result<ExprId> {
@@ -122,18 +128,19 @@ self.context.aliases.get_or_insert_default().read_in = clause.filter(|clause| se
     }
 
     /// A dotted name that leads to a virtual column or a variable: `t.row__id.writeid`, `session.day`.
-pub(crate) fn beside_columns(&mut self, name: &[&Ident], scope: &Scope<'_>) -> Option<ExprId> {
- let is_virtual = |part: &&Ident| self.source.profile.virtual_columns.iter().any(|column| part.is(column));
- let is_variable = matches!(name, [.., session, last] if session.is("session") && self.is_no_column(&last.folded()));
- let found = name.iter().any(|part| is_virtual(part) && !self.is_declared(part, scope)) || is_variable;
- found.then(|| self.opaque(&dotted(name), &[], Type::Unresolved))
-}
+    pub(crate) fn beside_columns(&mut self, name: &[&Ident], scope: &Scope<'_>) -> Option<ExprId> {
+        let is_virtual = |part: &&Ident| self.source.profile.virtual_columns.iter().any(|column| part.is(column));
+        let is_variable =
+            matches!(name, [.., session, last] if session.is("session") && self.is_no_column(&last.folded()));
+        let found = name.iter().any(|part| is_virtual(part) && !self.is_declared(part, scope)) || is_variable;
+        found.then(|| self.opaque(&dotted(name), &[], Type::Unresolved))
+    }
 
-pub(crate) fn is_alias(&self, name: &Ident) -> bool {
- self.context.aliases.as_ref().is_some_and(|it| it.read_in.is_some() && it.by_name.contains_key(&name.folded()))
-}
+    pub(crate) fn is_alias(&self, name: &Ident) -> bool {
+        self.context.aliases.as_ref().is_some_and(|it| it.read_in.is_some() && it.by_name.contains_key(&name.folded()))
+    }
 
-/// Whether a name that no known column has is certain not to be one of a table without metadata either.
+    /// Whether a name that no known column has is certain not to be one of a table without metadata either.
     fn is_no_column(&self, folded: &str) -> bool {
         has_variable(folded)
             || folded.starts_with(':')
@@ -151,7 +158,8 @@ pub(crate) fn is_alias(&self, name: &Ident) -> bool {
 
     /// A table's column hides an alias. Without metadata, the alias wins unless the text suggests such a column.
     fn aliased_value(&self, name: &Name, scope: &Scope<'_>) -> Option<ExprId> {
-        let aliases = self.context.aliases.as_ref()?; let (clause, &value) = (aliases.read_in?, aliases.by_name.get(name)?);
+        let aliases = self.context.aliases.as_ref()?;
+        let (clause, &value) = (aliases.read_in?, aliases.by_name.get(name)?);
         let mut local = scope.chain().take_while(|(_, local)| *local);
         if !local.any(|(scope, _)| scope.fields.is_some_and(|fields| fields.is_open())) {
             return Some(value);

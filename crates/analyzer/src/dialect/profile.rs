@@ -30,14 +30,15 @@ pub(crate) struct Profile {
     pub(crate) moves_partition_columns: bool,
     /// Whether RENAME TO completes the new name from the session, and not from the old one.
     pub(crate) renames_into_session: bool,
-/// Whether dropping a table that does not exist is no error.
-pub(crate) drops_missing_tables: bool,
-/// Whether the bare names before `AS query` put its columns in order, and do not rename them.
-pub(crate) orders_by_column_list: bool,
-/// Whether `struct(a)` names its field after the column.
-pub(crate) names_fields: bool,
-/// Whether the alias of PIVOT's only aggregate is part of each column's name.
-pub(crate) suffixes_pivots: bool, }
+    /// Whether dropping a table that does not exist is no error.
+    pub(crate) drops_missing_tables: bool,
+    /// Whether the bare names before `AS query` put its columns in order, and do not rename them.
+    pub(crate) orders_by_column_list: bool,
+    /// Whether `struct(a)` names its field after the column.
+    pub(crate) names_fields: bool,
+    /// Whether the alias of PIVOT's only aggregate is part of each column's name.
+    pub(crate) suffixes_pivots: bool,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Clause {
@@ -60,7 +61,12 @@ const TRINO: Profile = Profile {
     virtual_columns: &[],
     bare_functions: &[],
     has_bare_temporaries: false,
-    moves_partition_columns: false, renames_into_session: false, drops_missing_tables: false, orders_by_column_list: false, names_fields: false, suffixes_pivots: false,
+    moves_partition_columns: false,
+    renames_into_session: false,
+    drops_missing_tables: false,
+    orders_by_column_list: false,
+    names_fields: false,
+    suffixes_pivots: false,
 };
 
 const PRESTO: Profile = Profile { dialect: Dialect::Presto, ..TRINO };
@@ -84,7 +90,8 @@ const HIVE: Profile = Profile {
     ],
     bare_functions: &["current_database", "default"],
     moves_partition_columns: true,
-    renames_into_session: true, drops_missing_tables: true,
+    renames_into_session: true,
+    drops_missing_tables: true,
     ..TRINO
 };
 
@@ -96,7 +103,10 @@ const SPARK: Profile = Profile {
     virtual_columns: &["_metadata", "grouping__id"],
     bare_functions: &["user", "session_user", "default"],
     has_bare_temporaries: true,
-    renames_into_session: false, drops_missing_tables: false, names_fields: true, ..HIVE
+    renames_into_session: false,
+    drops_missing_tables: false,
+    names_fields: true,
+    ..HIVE
 };
 
 const FLINK: Profile = Profile {
@@ -106,7 +116,9 @@ const FLINK: Profile = Profile {
     output_prefix: Some("EXPR$"),
     values_prefix: ("EXPR$", 0),
     aliases_in: &[Clause::Qualify],
-    groups_by_position: false, orders_by_column_list: true, suffixes_pivots: true,
+    groups_by_position: false,
+    orders_by_column_list: true,
+    suffixes_pivots: true,
     bare_functions: &["current_database", "pi", "user", "session_user", "system_user"],
     ..TRINO
 };

@@ -83,10 +83,14 @@ impl Binder<'_> {
             _ => {
                 args.extend(inputs.into_iter().flat_map(|input| self.whole_input(input)));
                 let listed = alias.iter().flat_map(|alias| &alias.columns);
-                let listed = listed.map(|name| DescriptorField { name: name.clone(), data_type: None, span: name.span });
+                let listed =
+                    listed.map(|name| DescriptorField { name: name.clone(), data_type: None, span: name.span });
                 let fields = self.generated_fields(&name, &args, &listed.collect::<Vec<_>>(), call.span)?;
                 let qualifier = self.qualifiers.add([&call.name.last().text]);
-                return Ok(Relation { node: self.rows_of(&name, args, &fields), fields: Fields::from(fields).qualified(qualifier) });
+                return Ok(Relation {
+                    node: self.rows_of(&name, args, &fields),
+                    fields: Fields::from(fields).qualified(qualifier),
+                });
             }
         };
         match alias.filter(|alias| !alias.columns.is_empty()) {
@@ -125,7 +129,9 @@ impl Binder<'_> {
         args.extend(keys);
         let mut fields = relation.fields.into_vec();
         let mut assignments: Vec<Assignment> = fields.iter().map(|it| self.plan.pass_through(it.column)).collect();
-        for (name, ty) in [("window_start", Type::Timestamp(3)), ("window_end", Type::Timestamp(3)), ("window_time", time)] {
+        for (name, ty) in
+            [("window_start", Type::Timestamp(3)), ("window_end", Type::Timestamp(3)), ("window_time", time)]
+        {
             let value = self.opaque(&format!("{function}.{name}"), &args, ty);
             let assignment = self.assign(name.into(), value);
             fields.push(Field::new(&self.plan, assignment.column, FieldKind::Named));

@@ -294,7 +294,12 @@ impl<'s> Binder<'s> {
         Ok(self.plan.expr(Op::Filter, &[condition], Type::Unknown))
     }
 
-    pub(crate) fn argument_order(&mut self, order_by: Option<&OrderBy>, span: Span, scope: &Scope<'_>) -> Result<Exprs> {
+    pub(crate) fn argument_order(
+        &mut self,
+        order_by: Option<&OrderBy>,
+        span: Span,
+        scope: &Scope<'_>,
+    ) -> Result<Exprs> {
         let mut keys = Exprs::new();
         for item in order_by.iter().flat_map(|order_by| &order_by.items) {
             let value = self.expr(&item.key, scope)?;
@@ -306,7 +311,8 @@ impl<'s> Binder<'s> {
     /// Fails at `blame` if `value` has no order.
     pub(crate) fn sort_key(&mut self, item: &SortItem, value: ExprId, blame: Span) -> Result<ExprId> {
         let ty = self.plan.type_of(value);
-        if !ty.is_orderable() && !self.is_loose() { let key = self.quote(item.key.span);
+        if !ty.is_orderable() && !self.is_loose() {
+            let key = self.quote(item.key.span);
             bail!(TypeMismatch, blame, "Type {ty} is not orderable, and therefore cannot be used in ORDER BY: {key}");
         }
         let order = SortOrder { descending: item.is_descending(), nulls_first: item.nulls == Some(NullOrder::First) };
@@ -322,8 +328,10 @@ impl<'s> Binder<'s> {
         scope: &Scope<'_>,
     ) -> Result<ExprId> {
         let args = self.exprs(args, scope)?;
-if self.is_loose() { return Ok(self.call_named(if name == "strpos" { "instr" } else { name }, &args)); }
-self.note_call(|| CallSite::Implied(name.into()));
+        if self.is_loose() {
+            return Ok(self.call_named(if name == "strpos" { "instr" } else { name }, &args));
+        }
+        self.note_call(|| CallSite::Implied(name.into()));
         let shadowing = if name.ends_with("trim") { None } else { self.shadowing_call(name, &args, span)? };
         shadowing.map_or_else(|| self.builtin(name, &args), Ok)
     }

@@ -21,7 +21,8 @@ impl Binder<'_> {
     }
 
     pub(crate) fn string(&mut self, text: &str) -> ExprId {
-        let (ty, value) = literal::string(text); self.literal((if self.source.profile.has_sized_strings { ty } else { Type::VARCHAR }, value))
+        let (ty, value) = literal::string(text);
+        self.literal((if self.source.profile.has_sized_strings { ty } else { Type::VARCHAR }, value))
     }
 
     pub(super) fn decimal(&mut self, text: &str) -> Result<ExprId> {
@@ -38,12 +39,12 @@ impl Binder<'_> {
 
     pub(super) fn typed_literal(&mut self, typed: &TypedLiteral) -> Result<ExprId> {
         let value = self.literal(literal::typed(&typed.type_name.text, &typed.value.value)?);
-// Only Flink takes a timestamp's precision from its digits.
-if !self.source.profile.has_sized_strings && matches!(self.plan.type_of(value), Type::Timestamp(_)) {
- let ty = self.named_type("timestamp");
- return Ok(self.plan.coerce(value, &ty));
-}
-Ok(value)
+        // Only Flink takes a timestamp's precision from its digits.
+        if !self.source.profile.has_sized_strings && matches!(self.plan.type_of(value), Type::Timestamp(_)) {
+            let ty = self.named_type("timestamp");
+            return Ok(self.plan.coerce(value, &ty));
+        }
+        Ok(value)
     }
 
     pub(super) fn interval(&mut self, interval: &IntervalLiteral) -> Result<ExprId> {

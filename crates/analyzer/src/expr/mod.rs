@@ -39,8 +39,8 @@ pub(crate) struct Context {
     pub(crate) case_operand: Option<ExprId>,
     /// Set inside MEASURES and DEFINE.
     pub(crate) pattern: Option<Box<PatternContext>>,
-/// Only in a loose dialect.
-pub(crate) aliases: Option<Box<Aliases>>,
+    /// Only in a loose dialect.
+    pub(crate) aliases: Option<Box<Aliases>>,
 }
 
 impl Default for Context {
@@ -52,7 +52,8 @@ impl Default for Context {
             windows: NamedWindows::default(),
             window_error: None,
             case_operand: None,
-            pattern: None, aliases: None,
+            pattern: None,
+            aliases: None,
         }
     }
 }
@@ -74,10 +75,10 @@ impl Binder<'_> {
             _ => with_stack(|| self.expr_by_kind(expr, scope)),
         };
         let bound = match bound {
- Ok(bound) => bound,
- Err(error) if self.is_loose() => with_stack(|| self.recover(expr, error.or_at(expr.anchor()), scope))?,
- Err(error) => return Err(error.or_at(expr.anchor())),
-};
+            Ok(bound) => bound,
+            Err(error) if self.is_loose() => with_stack(|| self.recover(expr, error.or_at(expr.anchor()), scope))?,
+            Err(error) => return Err(error.or_at(expr.anchor())),
+        };
         self.source.remember(expr, bound);
         self.mark_expr(bound, expr.span);
         Ok(bound)
@@ -92,9 +93,9 @@ impl Binder<'_> {
         }
         match &expr.kind {
             ExprKind::AllColumns(_) => {
- let columns = self.loose_arguments([expr], scope)?;
- Ok(self.opaque("struct", &columns, Type::Unresolved))
-}
+                let columns = self.loose_arguments([expr], scope)?;
+                Ok(self.opaque("struct", &columns, Type::Unresolved))
+            }
             ExprKind::Null => Ok(self.null(Type::Unknown)),
             ExprKind::Boolean(value) => Ok(self.plan.boolean(*value)),
             ExprKind::Integer { value, .. } => Ok(self.integer(*value)),
@@ -110,7 +111,7 @@ impl Binder<'_> {
             ExprKind::Dereference { base, field } => self.dereference(expr, base, field, scope),
             ExprKind::Subscript { base, index } => self.subscript(base, index, scope),
             ExprKind::Row(row) if self.is_loose() => self.loose_row(&row.items, &row.names, false, expr.span, scope),
-ExprKind::Row(row) => self.row(row, expr.span, scope),
+            ExprKind::Row(row) => self.row(row, expr.span, scope),
             ExprKind::Array(elements) => self.array(elements, expr.span, scope),
 
             ExprKind::Unary { sign, operand } => self.unary(*sign, operand, scope),
@@ -179,7 +180,7 @@ ExprKind::Row(row) => self.row(row, expr.span, scope),
             ExprKind::Try(value) => self.try_call(value, scope),
 
             ExprKind::Call(call) if self.is_loose() => self.loose_call(call, expr.span, scope),
-ExprKind::Call(call) => self.call(call, expr.span, scope),
+            ExprKind::Call(call) => self.call(call, expr.span, scope),
             ExprKind::MethodCall(call) => self.method_call(call, expr.span, scope),
             ExprKind::Lambda { .. } => {
                 bail!(TypeMismatch, expr.span, "Lambda expression should always be used inside a function")
@@ -243,10 +244,12 @@ ExprKind::Call(call) => self.call(call, expr.span, scope),
                 find(expr, &mut |inner| self.is_aggregate(inner) || self.is_window(inner) || is_grouping(inner))
         {
             let found = self.quote(found.span);
-            let message = format!("{clause} cannot contain aggregations, window functions or grouping operations: [{found}]");
-// Spark lets a subquery aggregate the rows of the query around it.
-if !(self.is_loose() && scope.chain().any(|(outer, local)| !local && outer.fields.is_some())) {
-self.excuse_at(Code::ExpressionNotScalar, expr.anchor(), message)?; }
+            let message =
+                format!("{clause} cannot contain aggregations, window functions or grouping operations: [{found}]");
+            // Spark lets a subquery aggregate the rows of the query around it.
+            if !(self.is_loose() && scope.chain().any(|(outer, local)| !local && outer.fields.is_some())) {
+                self.excuse_at(Code::ExpressionNotScalar, expr.anchor(), message)?;
+            }
         }
         bound
     }

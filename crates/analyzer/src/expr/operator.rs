@@ -53,11 +53,11 @@ impl Binder<'_> {
             ArithmeticOp::Modulus => (Operator::Modulus, Arithmetic::Modulus),
         };
         if self.is_loose() {
- let [left, right] = operands.map(|operand| self.plan.type_of(operand));
- let ty = job_arithmetic(self.source.profile.dialect, operator, left, right);
- return Ok(self.plan.expr(Op::Arithmetic(arithmetic), &operands, ty));
-}
-self.operator(operator, Op::Arithmetic(arithmetic), &operands)
+            let [left, right] = operands.map(|operand| self.plan.type_of(operand));
+            let ty = job_arithmetic(self.source.profile.dialect, operator, left, right);
+            return Ok(self.plan.expr(Op::Arithmetic(arithmetic), &operands, ty));
+        }
+        self.operator(operator, Op::Arithmetic(arithmetic), &operands)
     }
 
     pub(super) fn comparison(
@@ -76,7 +76,9 @@ self.operator(operator, Op::Arithmetic(arithmetic), &operands)
         if left_type == right_type && supports(left_type, op) {
             return Ok(self.plan.expr(Op::Compare(op), &[left, right], Type::Boolean));
         }
-        let Some(common) = self.supertype(left_type, right_type).filter(|common| supports(common, op) || self.is_loose()) else {
+        let Some(common) =
+            self.supertype(left_type, right_type).filter(|common| supports(common, op) || self.is_loose())
+        else {
             return Err(cannot_apply(Op::Compare(op), &[left_type.clone(), right_type.clone()]));
         };
         let operands = [left, right].map(|operand| self.plan.coerce(operand, &common));

@@ -11,8 +11,10 @@ use crate::scope::Scope;
 
 impl Binder<'_> {
     pub(crate) fn identifier(&mut self, name: &Ident, scope: &Scope<'_>) -> Result<ExprId> {
-        if self.is_loose() { return self.loose_identifier(name, scope); }
-// In a row pattern a qualifier would be read as a label.
+        if self.is_loose() {
+            return self.loose_identifier(name, scope);
+        }
+        // In a row pattern a qualifier would be read as a label.
         let found = self.resolve(&[name], name.span, scope, !self.source.in_row_pattern)?;
         found.ok_or_else(|| self.column_not_found(&[name], name.span, scope))
     }
@@ -21,7 +23,11 @@ impl Binder<'_> {
     pub(super) fn dereference(&mut self, expr: &Expr, base: &Expr, field: &Ident, scope: &Scope<'_>) -> Result<ExprId> {
         if let Some(name) = name_parts(expr) {
             self.charge(name.len() / 4);
-if self.is_loose() && let Some(value) = self.beside_columns(&name, scope) { return Ok(value); }
+            if self.is_loose()
+                && let Some(value) = self.beside_columns(&name, scope)
+            {
+                return Ok(value);
+            }
             if let Some(column) = self.resolve_name(&name, expr.span, scope)? {
                 return Ok(column);
             }
@@ -48,7 +54,13 @@ if self.is_loose() && let Some(value) = self.beside_columns(&name, scope) { retu
     pub(crate) fn field_by_name(&mut self, row: ExprId, row_span: Span, name: &Ident, span: Span) -> Result<ExprId> {
         let fields = match self.plan.type_of(row) {
             Type::Row(row) => &row.fields,
-            Type::Unresolved => return Ok(self.plan.template(&["", &format!(".{}", Ident { text: name.folded(), ..name.clone() })], &[row], Type::Unresolved)),
+            Type::Unresolved => {
+                return Ok(self.plan.template(
+                    &["", &format!(".{}", Ident { text: name.folded(), ..name.clone() })],
+                    &[row],
+                    Type::Unresolved,
+                ));
+            }
             _ => bail!(TypeMismatch, row_span, "Expression {} is not of type ROW", self.quote(row_span)),
         };
         self.charge(fields.len() / 6);

@@ -62,8 +62,10 @@ impl Binder<'_> {
             let message = format!("The precision of {word} must be in range [0, {}]", Type::MAX_TIME_PRECISION);
             return Err(Error::unplaced(Code::NumericValueOutOfRange, message));
         }
-        if self.is_loose() && job_function(self.source.profile.dialect, word).is_some() { return Ok(self.call_named(word, &[])); }
-let ty = Type::named(type_name, precision.map(|digits| TypeParameter::Number(digits.into())).as_slice())?;
+        if self.is_loose() && job_function(self.source.profile.dialect, word).is_some() {
+            return Ok(self.call_named(word, &[]));
+        }
+        let ty = Type::named(type_name, precision.map(|digits| TypeParameter::Number(digits.into())).as_slice())?;
         let text = precision.map_or_else(|| word.to_owned(), |digits| format!("{word}({digits})"));
         Ok(self.plan.template(&[text], &[], ty))
     }
@@ -91,10 +93,10 @@ let ty = Type::named(type_name, precision.map(|digits| TypeParameter::Number(dig
             ExtractField::TimezoneMinute => ("timezone_minute", has_zone),
         };
         if self.is_loose() {
- let args = [self.string(function), bound];
- return Ok(self.call_named("extract", &args));
-}
-if !present && *ty != Type::Unresolved {
+            let args = [self.string(function), bound];
+            return Ok(self.call_named("extract", &args));
+        }
+        if !present && *ty != Type::Unresolved {
             bail!(TypeMismatch, value.anchor(), "Cannot extract {} from {ty}", function.to_uppercase());
         }
         self.builtin(function, &[bound])

@@ -48,8 +48,12 @@ impl AggregationCheck<'_, '_> {
         }
         match (&expr.kind, plan.op(bound)) {
             (_, Op::Column(_)) => return Ok(false),
-// The bounds of Flink's group windows are calls over the window's key.
-(ExprKind::Call(_), Op::Call(_)) if self.binder.is_loose() && matches!(plan.args(bound), &[key] if self.is_key(key)) => return Ok(true),
+            // The bounds of Flink's group windows are calls over the window's key.
+            (ExprKind::Call(_), Op::Call(_))
+                if self.binder.is_loose() && matches!(plan.args(bound), &[key] if self.is_key(key)) =>
+            {
+                return Ok(true);
+            }
             // To Trino, `a NOT IN (..)` is the NOT of `a IN (..)`, which can be a key. IS NOT NULL is a test of its own.
             (kind, Op::Not) if !matches!(kind, ExprKind::IsNull { .. }) && self.is_key(plan.args(bound)[0]) => {
                 return Ok(true);
@@ -190,8 +194,8 @@ pub(super) struct Aggregator<'a> {
     grouping: &'a Grouping,
     keys: Vec<Assignment>,
     aggregates: Vec<Assignment>,
-/// The columns of both.
-given: ColumnSet,
+    /// The columns of both.
+    given: ColumnSet,
     /// For subqueries that read a key which does not pass through.
     renamed_keys: Substitution,
     done: FxHashMap<ExprId, ExprId>,
@@ -210,7 +214,10 @@ impl<'a> Aggregator<'a> {
                 key
             }
         });
-        let keys: Vec<_> = keys.collect(); Self { given: keys.iter().map(|key| key.column).collect(), grouping,
+        let keys: Vec<_> = keys.collect();
+        Self {
+            given: keys.iter().map(|key| key.column).collect(),
+            grouping,
             keys,
             aggregates: Vec::new(),
             renamed_keys: renamed.into_iter().collect(),
@@ -233,14 +240,18 @@ impl<'a> Aggregator<'a> {
             _ => {
                 let rewritten = with_stack(|| binder.map_args(expr, |binder, arg| self.rewrite(binder, arg)));
                 match binder.plan.op(expr) {
- // A function that the job brings is an aggregate if it reads what is neither a key nor an aggregate.
- Op::Call(function) if binder.is_loose() && !function.builtin && !binder.plan.columns_of(rewritten).iter().all(|it| self.given.contains(it)) => {
-  let (args, ty) = (binder.plan.args(expr).to_vec(), binder.plan.type_of(expr).clone());
-  let call = binder.plan.expr(Op::Aggregate { function, distinct: false }, &args, ty);
-  self.add(binder, call)
- }
- _ => binder.plan.map_subquery(rewritten, |plan, query| self.renamed_keys.input(plan, query)),
-}
+                    // A function that the job brings is an aggregate if it reads what is neither a key nor an aggregate.
+                    Op::Call(function)
+                        if binder.is_loose()
+                            && !function.builtin
+                            && !binder.plan.columns_of(rewritten).iter().all(|it| self.given.contains(it)) =>
+                    {
+                        let (args, ty) = (binder.plan.args(expr).to_vec(), binder.plan.type_of(expr).clone());
+                        let call = binder.plan.expr(Op::Aggregate { function, distinct: false }, &args, ty);
+                        self.add(binder, call)
+                    }
+                    _ => binder.plan.map_subquery(rewritten, |plan, query| self.renamed_keys.input(plan, query)),
+                }
             }
         };
         self.done.insert(expr, rewritten);
@@ -248,13 +259,13 @@ impl<'a> Aggregator<'a> {
     }
 
     fn add(&mut self, binder: &mut Binder<'_>, call: ExprId) -> ExprId {
- let aggregate = binder.assign(binder.describe(call), call);
- self.aggregates.push(aggregate);
- self.given.insert(aggregate.column);
- binder.plan.column(aggregate.column)
-}
+        let aggregate = binder.assign(binder.describe(call), call);
+        self.aggregates.push(aggregate);
+        self.given.insert(aggregate.column);
+        binder.plan.column(aggregate.column)
+    }
 
-pub(super) fn finish(self, binder: &mut Binder<'_>, input: NodeId) -> NodeId {
+    pub(super) fn finish(self, binder: &mut Binder<'_>, input: NodeId) -> NodeId {
         let plan = &mut binder.plan;
         let set = |set: &Vec<u32>| plan.list(set.iter().map(|&index| self.keys[index as usize].column));
         let sets: Vec<List<ColumnId>> = self.grouping.sets.iter().map(set).collect();

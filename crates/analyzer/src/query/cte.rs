@@ -60,7 +60,11 @@ impl Binder<'_> {
         for named in &with.queries {
             let name = named.name.folded();
             if self.source.ctes.innermost.get(&name).is_some_and(|&at| at >= first) {
-                self.excuse_at(Code::DuplicateNamedQuery, named.span, format!("WITH query name '{name}' specified more than once"))?;
+                self.excuse_at(
+                    Code::DuplicateNamedQuery,
+                    named.span,
+                    format!("WITH query name '{name}' specified more than once"),
+                )?;
             }
             let relation = if with.recursive {
                 self.source.ctes.in_recursive = true;

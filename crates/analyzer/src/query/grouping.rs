@@ -54,14 +54,17 @@ impl Binder<'_> {
                 }
                 GroupingKind::Rollup(parts) | GroupingKind::Cube(parts) | GroupingKind::Sets(parts) => parts,
             };
-            let parts =
-                parts.iter().map(|part| part.iter().map(|key| self.column_key(&mut grouping, key, list, scope)).collect());
+            let parts = parts
+                .iter()
+                .map(|part| part.iter().map(|key| self.column_key(&mut grouping, key, list, scope)).collect());
             let choices = expand(&element.kind, parts.collect::<Result<_>>()?);
             let members = |sets: &[Set]| sets.iter().map(Vec::len).sum::<usize>();
             self.check_size(members(&sets) * choices.len() + members(&choices) * sets.len(), group_by.span)?;
             sets = sets.iter().flat_map(|set| choices.iter().map(move |choice| union(set, choice))).collect();
         }
-        if let Some(ty) = grouping.keys.iter().map(|&key| self.plan.type_of(key)).find(|ty| !ty.is_comparable()) && !self.is_loose() {
+        if let Some(ty) = grouping.keys.iter().map(|&key| self.plan.type_of(key)).find(|ty| !ty.is_comparable())
+            && !self.is_loose()
+        {
             bail!(TypeMismatch, self.context.block, "{ty} is not comparable, and therefore cannot be used in GROUP BY");
         }
         if sets.len() > 1 {
@@ -94,8 +97,9 @@ impl Binder<'_> {
 
     fn plain_key(&mut self, key: &Expr, list: &SelectList<'_>, scope: &Scope<'_>) -> Result<ExprId> {
         const CLAUSE: &str = "GROUP BY clause";
-        let at = if self.source.profile.groups_by_position { self.ordinal(key, &list.fields, "GROUP BY")? } else { None };
-let Some(at) = at else { return self.scalar(key, scope, CLAUSE) };
+        let at =
+            if self.source.profile.groups_by_position { self.ordinal(key, &list.fields, "GROUP BY")? } else { None };
+        let Some(at) = at else { return self.scalar(key, scope, CLAUSE) };
         let output = list.assignments[at].expr;
         match list.written[at] {
             Written::Expr(written) if self.plan.has(output, Flags::AGGREGATE | Flags::WINDOW) && !self.is_loose() => {
@@ -106,8 +110,16 @@ let Some(at) = at else { return self.scalar(key, scope, CLAUSE) };
     }
 
     /// A key of ROLLUP, CUBE or GROUPING SETS, which in Trino take only columns.
-    fn column_key(&mut self, grouping: &mut Grouping, key: &Expr, list: &SelectList<'_>, scope: &Scope<'_>) -> Result<u32> {
-if self.is_loose() { return self.plain_key(key, list, scope).map(|key| self.add_key(grouping, key)); }
+    fn column_key(
+        &mut self,
+        grouping: &mut Grouping,
+        key: &Expr,
+        list: &SelectList<'_>,
+        scope: &Scope<'_>,
+    ) -> Result<u32> {
+        if self.is_loose() {
+            return self.plain_key(key, list, scope).map(|key| self.add_key(grouping, key));
+        }
         let bound = self.expr(key, scope)?;
         if self.plan.as_column(bound).is_none()
             || !matches!(key.kind, ExprKind::Identifier(_) | ExprKind::Dereference { .. })

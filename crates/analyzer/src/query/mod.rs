@@ -7,8 +7,8 @@ mod order;
 mod recursive;
 mod select;
 mod select_list;
-mod star;
 mod set_operation;
+mod star;
 mod values;
 
 use plansight_base::{Name, Result, with_stack};
@@ -47,14 +47,14 @@ impl Binder<'_> {
     }
 
     /// What a client sees as the name of the field at this place.
-pub(crate) fn output_name(&self, at: usize, field: Field) -> Name {
- match self.source.profile.output_prefix {
-  Some(prefix) if field.kind == FieldKind::Anonymous => format!("{prefix}{at}").into(),
-  _ => self.plan[field.column].name.clone(),
- }
-}
+    pub(crate) fn output_name(&self, at: usize, field: Field) -> Name {
+        match self.source.profile.output_prefix {
+            Some(prefix) if field.kind == FieldKind::Anonymous => format!("{prefix}{at}").into(),
+            _ => self.plan[field.column].name.clone(),
+        }
+    }
 
-/// Binds a query that is part of something else. Only `TABLE t` gives hidden or qualified fields.
+    /// Binds a query that is part of something else. Only `TABLE t` gives hidden or qualified fields.
     pub(crate) fn query(&mut self, query: &Query, outer: &Scope<'_>) -> Result<Relation> {
         self.query_block(query, outer, false)
     }
@@ -121,5 +121,3 @@ pub(crate) fn output_name(&self, at: usize, field: Field) -> Name {
         result
     }
 }
-
-

@@ -77,14 +77,15 @@ impl Binder<'_> {
         let Some(order_by) = tail.order_by else { return Ok(Vec::new()) };
         let mut keys = Vec::with_capacity(order_by.items.len());
         for item in &order_by.items {
-            if self.is_loose() && matches!(&item.key.kind, ExprKind::Identifier(name) if name.is("all") && !name.quoted) {
- for output in outputs {
-  let value = self.plan.column(output.column);
-  keys.push(self.sort_key(item, value, item.span)?);
- }
- continue;
-}
-let value = match self.ordinal(&item.key, outputs, "ORDER BY")? {
+            if self.is_loose() && matches!(&item.key.kind, ExprKind::Identifier(name) if name.is("all") && !name.quoted)
+            {
+                for output in outputs {
+                    let value = self.plan.column(output.column);
+                    keys.push(self.sort_key(item, value, item.span)?);
+                }
+                continue;
+            }
+            let value = match self.ordinal(&item.key, outputs, "ORDER BY")? {
                 Some(at) => self.plan.column(outputs[at].column),
                 None => self.expr(&item.key, scope)?,
             };
@@ -105,8 +106,8 @@ let value = match self.ordinal(&item.key, outputs, "ORDER BY")? {
             Some(at) if star.is_some_and(|star| star <= at) => Ok(star),
             Some(at) if at < outputs.len() => Ok(Some(at)),
             // Hive can be set to read it as a constant.
-_ if self.is_loose() => Ok(None),
-_ => bail!(InvalidColumnReference, expr.span, "{clause} position {value} is not in select list"),
+            _ if self.is_loose() => Ok(None),
+            _ => bail!(InvalidColumnReference, expr.span, "{clause} position {value} is not in select list"),
         }
     }
 
@@ -135,8 +136,11 @@ _ => bail!(InvalidColumnReference, expr.span, "{clause} position {value} is not 
 
     fn row_count(&mut self, count: &Expr, least: i64, (clause, span): (&str, Span), scope: &Scope<'_>) -> Result<u64> {
         let bound = self.expr(count, scope)?;
-        if self.is_loose() { return Ok(self.constant_number(bound).map_or(UNKNOWN_COUNT, |value| value as u64)); }
-let ty = self.plan.type_of(bound); if !can_coerce(ty, &Type::BigInt) {
+        if self.is_loose() {
+            return Ok(self.constant_number(bound).map_or(UNKNOWN_COUNT, |value| value as u64));
+        }
+        let ty = self.plan.type_of(bound);
+        if !can_coerce(ty, &Type::BigInt) {
             bail!(TypeMismatch, count.span, "Cannot cast type {ty} to bigint");
         }
         if self.is_null_constant(bound) {

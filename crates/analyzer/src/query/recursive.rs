@@ -18,7 +18,13 @@ impl Binder<'_> {
             bail!(MissingColumnAliases, named.span, "missing column aliases in recursive WITH query");
         }
         let mut query = &*named.query;
-while let QueryBody::Nested { query: inner, .. } = &query.body && self.is_loose() && query.with.is_none() && query.order_by.is_none() { query = inner; }
+        while let QueryBody::Nested { query: inner, .. } = &query.body
+            && self.is_loose()
+            && query.with.is_none()
+            && query.order_by.is_none()
+        {
+            query = inner;
+        }
         let find = |search: &dyn Fn(&mut Mentions<'_>)| {
             let mut mentions = Mentions { name: &named.name, found: Vec::new(), obstacle: None };
             search(&mut mentions);
@@ -30,20 +36,37 @@ while let QueryBody::Nested { query: inner, .. } = &query.body && self.is_loose(
             && !defines(query, &named.name)
         {
             let in_base = find(&|mentions| mentions.chain(&union.first, earlier));
-if let Some(mention) = in_base.first().filter(|_| !self.is_loose()) { bail!( InvalidRecursiveReference, mention.span, "WITH table name is referenced in the base relation of recursion" ); } let mentions = find(&|mentions| mentions.body(&step.operand)); if !mentions.is_empty() && in_base.is_empty() {
-if self.is_loose() { query.with.iter().try_for_each(|with| self.define_ctes(with, outer))?; } else { check_step(query, &step.operand, &mentions)?; }
+            if let Some(mention) = in_base.first().filter(|_| !self.is_loose()) {
+                bail!(
+                    InvalidRecursiveReference,
+                    mention.span,
+                    "WITH table name is referenced in the base relation of recursion"
+                );
+            }
+            let mentions = find(&|mentions| mentions.body(&step.operand));
+            if !mentions.is_empty() && in_base.is_empty() {
+                if self.is_loose() {
+                    query.with.iter().try_for_each(|with| self.define_ctes(with, outer))?;
+                } else {
+                    check_step(query, &step.operand, &mentions)?;
+                }
                 let anchor = self.set_operation(&union.first, earlier, outer)?;
                 return self.recursion(named, anchor, step, outer);
             }
         }
         if let Some(mention) = find(&|mentions| mentions.query(query)).first() {
-            self.excuse_at(Code::InvalidRecursiveReference, mention.span, "recursive reference not allowed in this context")?;
-// The name still means this query, and no table.
-let (visible_ctes, unknown) = (self.source.ctes.len(), self.open_field(Origin::Generated));
-self.source.ctes.push(named.name.folded(), vec![unknown], None);
-let relation = self.plain_cte(named, outer);
-self.source.ctes.truncate(visible_ctes);
-return relation; }
+            self.excuse_at(
+                Code::InvalidRecursiveReference,
+                mention.span,
+                "recursive reference not allowed in this context",
+            )?;
+            // The name still means this query, and no table.
+            let (visible_ctes, unknown) = (self.source.ctes.len(), self.open_field(Origin::Generated));
+            self.source.ctes.push(named.name.folded(), vec![unknown], None);
+            let relation = self.plain_cte(named, outer);
+            self.source.ctes.truncate(visible_ctes);
+            return relation;
+        }
         self.plain_cte(named, outer)
     }
 

@@ -21,7 +21,8 @@ struct Block<'a> {
     list: SelectList<'a>,
     /// `None` if the block does not aggregate.
     grouping: Option<Grouping>,
-    having: Option<ExprId>, qualify: Option<ExprId>,
+    having: Option<ExprId>,
+    qualify: Option<ExprId>,
     /// They can also read the outputs.
     sort_keys: Vec<ExprId>,
     range: RowRange,
@@ -35,14 +36,14 @@ impl Binder<'_> {
         self.define_windows(&select.windows, &scope)?;
         let filter = select.filter.as_ref().map(|filter| self.predicate(filter, &scope, "WHERE clause")).transpose()?;
         self.enter_clause(Some(Clause::Select));
-let list = self.select_list(select, &scope)?;
-self.enter_clause(Some(Clause::GroupBy));
-let grouping = select.group_by.as_ref().map(|group_by| self.group_by(group_by, &list, &scope)).transpose()?;
-self.enter_clause(Some(Clause::Having));
-let having = select.having.as_ref().map(|having| self.having(having, &scope)).transpose()?;
-self.enter_clause(Some(Clause::Qualify));
-let qualify = select.qualify.as_ref().map(|it| self.condition(it, &scope, "QUALIFY clause")).transpose()?;
-self.enter_clause(None);
+        let list = self.select_list(select, &scope)?;
+        self.enter_clause(Some(Clause::GroupBy));
+        let grouping = select.group_by.as_ref().map(|group_by| self.group_by(group_by, &list, &scope)).transpose()?;
+        self.enter_clause(Some(Clause::Having));
+        let having = select.having.as_ref().map(|having| self.having(having, &scope)).transpose()?;
+        self.enter_clause(Some(Clause::Qualify));
+        let qualify = select.qualify.as_ref().map(|it| self.condition(it, &scope, "QUALIFY clause")).transpose()?;
+        self.enter_clause(None);
         let outputs = Fields::from(list.fields.clone());
         let sort_keys = self.sort_keys(tail, outputs.all(), &scope.with_outputs(&outputs))?;
         let range = self.row_range(tail, &scope)?;
@@ -53,13 +54,13 @@ self.enter_clause(None);
         }
         // Without metadata, `a` and `t.a` may or may not be one column.
         let is_certain = !from.fields.is_open();
-if let Some(grouping) = block.grouping.as_ref().filter(|_| is_certain && !self.source.calls_unknown) {
- match self.check_aggregation(select, tail, &block, grouping, from.node) {
-  // The other rules are Trino's own.
-  Err(error) if !self.is_loose() || error.code() == Code::ExpressionNotAggregate => self.excuse(error)?,
-  _ => {}
- }
-}
+        if let Some(grouping) = block.grouping.as_ref().filter(|_| is_certain && !self.source.calls_unknown) {
+            match self.check_aggregation(select, tail, &block, grouping, from.node) {
+                // The other rules are Trino's own.
+                Err(error) if !self.is_loose() || error.code() == Code::ExpressionNotAggregate => self.excuse(error)?,
+                _ => {}
+            }
+        }
         self.context.window_error.take().map_or(Ok(()), Err)?;
         if select.distinct && is_certain {
             self.sort_on_outputs(select, tail, &mut block).or_else(|error| self.excuse(error))?;
@@ -77,7 +78,11 @@ if let Some(grouping) = block.grouping.as_ref().filter(|_| is_certain && !self.s
         if bound.as_ref().map_or(true, |&bound| self.plan.has(bound, Flags::WINDOW))
             && let Some(window) = find(having, &mut |inner| self.is_window(inner))
         {
-            self.excuse_at(Code::NestedWindow, window.span, "HAVING clause cannot contain window functions or row pattern measures")?;
+            self.excuse_at(
+                Code::NestedWindow,
+                window.span,
+                "HAVING clause cannot contain window functions or row pattern measures",
+            )?;
         }
         bound
     }
@@ -100,9 +105,12 @@ if let Some(grouping) = block.grouping.as_ref().filter(|_| is_certain && !self.s
             Written::Expr(expr) => Some(*expr),
             Written::Star(_) => None,
         });
-        if !self.is_loose() && outputs .chain(&select.having) .chain(windows())
-            .chain(tail.sort_items())
-            .any(|expr| find(expr, &mut is_grouping).is_some())
+        if !self.is_loose()
+            && outputs
+                .chain(&select.having)
+                .chain(windows())
+                .chain(tail.sort_items())
+                .any(|expr| find(expr, &mut is_grouping).is_some())
         {
             bail!(
                 MissingGroupBy,
@@ -195,8 +203,15 @@ if let Some(grouping) = block.grouping.as_ref().filter(|_| is_certain && !self.s
     }
 
     fn build(&mut self, mut node: NodeId, block: Block<'_>, distinct: bool) -> NodeId {
-        let Block { filter, list: SelectList { mut assignments, .. }, grouping, mut having, mut qualify, mut sort_keys, range } =
-            block;
+        let Block {
+            filter,
+            list: SelectList { mut assignments, .. },
+            grouping,
+            mut having,
+            mut qualify,
+            mut sort_keys,
+            range,
+        } = block;
         let columns: Vec<_> = assignments.iter().map(|output| output.column).collect();
         let mut outputs: Vec<_> = assignments.iter().map(|output| output.expr).collect();
         node = self.filter(node, filter);
@@ -209,8 +224,8 @@ if let Some(grouping) = block.grouping.as_ref().filter(|_| is_certain && !self.s
         }
         node = self.filter(node, having);
         outputs.extend(qualify);
-node = self.extract_windows(node, &mut outputs);
-node = self.filter(node, qualify.and_then(|_| outputs.pop()));
+        node = self.extract_windows(node, &mut outputs);
+        node = self.filter(node, qualify.and_then(|_| outputs.pop()));
 
         assignments.iter_mut().zip(outputs).for_each(|(output, expr)| output.expr = expr);
         let mut sorted_on = ColumnSet::new();

@@ -21,12 +21,12 @@ pub(super) struct SelectList<'a> {
 }
 
 impl<'a> SelectList<'a> {
- #[inline]
- pub(super) fn push(&mut self, field: Field, expr: ExprId, written: Written<'a>) {
-  self.assignments.push(Assignment { column: field.column, expr });
-  self.fields.push(field);
-  self.written.push(written);
- }
+    #[inline]
+    pub(super) fn push(&mut self, field: Field, expr: ExprId, written: Written<'a>) {
+        self.assignments.push(Assignment { column: field.column, expr });
+        self.fields.push(field);
+        self.written.push(written);
+    }
 }
 
 /// What stands in the text for an output.
@@ -57,20 +57,26 @@ impl Binder<'_> {
         for item in &select.items {
             let first = list.fields.len();
             match item {
-                SelectItem::Expr { value, alias, span } if self.is_loose() => self.loose_item(value, alias.as_ref(), *span, &mut list, scope)?,
-SelectItem::Expr { value, alias, .. } => { let bound = self.expr(value, scope)?;
+                SelectItem::Expr { value, alias, span } if self.is_loose() => {
+                    self.loose_item(value, alias.as_ref(), *span, &mut list, scope)?
+                }
+                SelectItem::Expr { value, alias, .. } => {
+                    let bound = self.expr(value, scope)?;
                     let name = alias.as_ref().or_else(|| own_name(value)).map(|name| name.text.clone());
                     self.push_output(&mut list, name, bound, Written::Expr(value));
                 }
                 SelectItem::Generator(it) => self.generator_item(&it.call, &it.columns, it.span, &mut list, scope)?,
-SelectItem::Star { target, aliases, except, span } => {
-if let Err(error) = self.star(target.as_ref(), *span, !aliases.is_empty(), except, &mut list, scope) {
- if error.code() != Code::ColumnNotFound { return Err(error); }
- self.excuse(error)?;
- let unknown = self.open_field(Origin::Generated);
- let expr = self.null(Type::Unresolved);
- list.push(unknown, expr, Written::Star(*span));
-}
+                SelectItem::Star { target, aliases, except, span } => {
+                    if let Err(error) = self.star(target.as_ref(), *span, !aliases.is_empty(), except, &mut list, scope)
+                    {
+                        if error.code() != Code::ColumnNotFound {
+                            return Err(error);
+                        }
+                        self.excuse(error)?;
+                        let unknown = self.open_field(Origin::Generated);
+                        let expr = self.null(Type::Unresolved);
+                        list.push(unknown, expr, Written::Star(*span));
+                    }
                     if let Some(alias) = aliases.first() {
                         // Unlike other aliases, these come out in upper case unless they are quoted.
                         let aliases: Vec<_> =
@@ -82,7 +88,9 @@ if let Err(error) = self.star(target.as_ref(), *span, !aliases.is_empty(), excep
                 }
             }
             let mut types = list.fields[first..].iter().map(|field| &self.plan[field.column].ty);
-            if select.distinct && !self.is_loose() && let Some(ty) = types.find(|ty| !ty.is_comparable())
+            if select.distinct
+                && !self.is_loose()
+                && let Some(ty) = types.find(|ty| !ty.is_comparable())
             {
                 bail!(TypeMismatch, select.span, "DISTINCT can only be applied to comparable types (actual: {ty})");
             }
@@ -92,45 +100,66 @@ if let Err(error) = self.star(target.as_ref(), *span, !aliases.is_empty(), excep
     }
 
     /// Every output has a name, by which the query around it can read it.
-fn loose_item<'a>(&mut self, value: &'a Expr, alias: Option<&Ident>, span: Span, list: &mut SelectList<'a>, scope: &Scope<'_>) -> Result<()> {
- if let Some((table, except)) = all_but(value) {
-  return self.star(table, span, false, &except, list, scope);
- }
- if self.as_generator(value).is_some() {
-  let listed = alias.map(|name| DescriptorField { name: name.clone(), data_type: None, span: name.span });
-  return self.generator_item(value, listed.as_slice(), span, list, scope);
- }
- let bound = self.expr(value, scope)?;
- alias.inspect(|alias| self.define_alias(alias, bound));
- let (prefix, mut named) = (self.source.profile.output_prefix, value);
- while let (None, ExprKind::Cast { value, .. }) = (prefix, &named.kind) { named = value; }
- let field = if let ExprKind::Dereference { field, .. } = &named.kind { Some(&**field) } else { None };
- let name = match (alias.or(own_name(named)).or(field), prefix) {
-  (Some(name), _) => name.text.clone(),
-  (None, Some(prefix)) => format!("{prefix}{}", list.fields.len()).into(),
-  (None, None) => self.quote(value.span).into(),
- };
- self.push_output(list, Some(name), bound, Written::Expr(value));
- Ok(())
-}
+    fn loose_item<'a>(
+        &mut self,
+        value: &'a Expr,
+        alias: Option<&Ident>,
+        span: Span,
+        list: &mut SelectList<'a>,
+        scope: &Scope<'_>,
+    ) -> Result<()> {
+        if let Some((table, except)) = all_but(value) {
+            return self.star(table, span, false, &except, list, scope);
+        }
+        if self.as_generator(value).is_some() {
+            let listed = alias.map(|name| DescriptorField { name: name.clone(), data_type: None, span: name.span });
+            return self.generator_item(value, listed.as_slice(), span, list, scope);
+        }
+        let bound = self.expr(value, scope)?;
+        alias.inspect(|alias| self.define_alias(alias, bound));
+        let (prefix, mut named) = (self.source.profile.output_prefix, value);
+        while let (None, ExprKind::Cast { value, .. }) = (prefix, &named.kind) {
+            named = value;
+        }
+        let field = if let ExprKind::Dereference { field, .. } = &named.kind { Some(&**field) } else { None };
+        let name = match (alias.or(own_name(named)).or(field), prefix) {
+            (Some(name), _) => name.text.clone(),
+            (None, Some(prefix)) => format!("{prefix}{}", list.fields.len()).into(),
+            (None, None) => self.quote(value.span).into(),
+        };
+        self.push_output(list, Some(name), bound, Written::Expr(value));
+        Ok(())
+    }
 
-fn generator_item<'a>(&mut self, call: &'a Expr, listed: &[DescriptorField], span: Span, list: &mut SelectList<'a>, scope: &Scope<'_>) -> Result<()> {
- let (name, args) = match &call.kind {
-  ExprKind::Call(call) => {
-   let mut args = call.star.as_ref().map(|star| self.all_columns(star.label.as_slice(), star.span, scope)).transpose()?.unwrap_or_default();
-   args.extend(self.loose_arguments(&call.args, scope)?);
-   (call.name.to_string(), args)
-  }
-  _ => (String::new(), self.exprs([call], scope)?),
- };
- let expr = self.opaque(&name, &args, Type::Unresolved);
- for field in self.generated_fields(&name, &args, listed, span)? {
-  list.push(field, expr, Written::Expr(call));
- }
- Ok(())
-}
+    fn generator_item<'a>(
+        &mut self,
+        call: &'a Expr,
+        listed: &[DescriptorField],
+        span: Span,
+        list: &mut SelectList<'a>,
+        scope: &Scope<'_>,
+    ) -> Result<()> {
+        let (name, args) = match &call.kind {
+            ExprKind::Call(call) => {
+                let mut args = call
+                    .star
+                    .as_ref()
+                    .map(|star| self.all_columns(star.label.as_slice(), star.span, scope))
+                    .transpose()?
+                    .unwrap_or_default();
+                args.extend(self.loose_arguments(&call.args, scope)?);
+                (call.name.to_string(), args)
+            }
+            _ => (String::new(), self.exprs([call], scope)?),
+        };
+        let expr = self.opaque(&name, &args, Type::Unresolved);
+        for field in self.generated_fields(&name, &args, listed, span)? {
+            list.push(field, expr, Written::Expr(call));
+        }
+        Ok(())
+    }
 
-/// Aliases for a `*` without metadata make more fields than it had. They all stand for that one `*`.
+    /// Aliases for a `*` without metadata make more fields than it had. They all stand for that one `*`.
     fn align_with_fields(&mut self, list: &mut SelectList<'_>, first: usize) {
         let (expr, written) = (list.assignments[first].expr, list.written[first]);
         list.assignments.resize(list.fields.len(), Assignment { column: list.fields[first].column, expr });
@@ -138,7 +167,13 @@ fn generator_item<'a>(&mut self, call: &'a Expr, listed: &[DescriptorField], spa
         list.assignments.iter_mut().zip(&list.fields).for_each(|(assignment, field)| assignment.column = field.column);
     }
 
-    pub(super) fn push_output<'a>(&mut self, list: &mut SelectList<'a>, name: Option<Name>, expr: ExprId, written: Written<'a>) {
+    pub(super) fn push_output<'a>(
+        &mut self,
+        list: &mut SelectList<'a>,
+        name: Option<Name>,
+        expr: ExprId,
+        written: Written<'a>,
+    ) {
         let kind = if name.is_some() { FieldKind::Named } else { FieldKind::Anonymous };
         let assignment = self.assign(name.unwrap_or_else(|| self.describe(expr)), expr);
         list.push(Field::new(&self.plan, assignment.column, kind), expr, written);

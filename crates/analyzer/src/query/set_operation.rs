@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use plansight_base::{Code, Result, Span, bail};
-use plansight_catalog::{Type,  is_lossless_coercion};
+use plansight_catalog::{Type, is_lossless_coercion};
 use plansight_plan::{Arm, Assignment, ColumnId, Node, NodeId, SetOperator};
 use plansight_syntax::ast::{self, Corresponding, QueryBody, SetArm};
 
@@ -65,19 +65,18 @@ impl Binder<'_> {
             }
             let columns = right.fields.visible_columns();
             run.open |= right.fields.is_open();
-if self.is_loose() && !run.open && run.types.len() != columns.len() {
- let message = format!("The two sides have {} and {} columns", run.types.len(), columns.len());
- self.excuse_at(Code::TypeMismatch, arm.anchor, message)?;
- run.open = true;
-}
+            if self.is_loose() && !run.open && run.types.len() != columns.len() {
+                let message = format!("The two sides have {} and {} columns", run.types.len(), columns.len());
+                self.excuse_at(Code::TypeMismatch, arm.anchor, message)?;
+                run.open = true;
+            }
             let types = self.common_types(&run, &columns, arm)?;
             let operator = Some((operator(arm.operator), arm.is_distinct()));
             let widens_exactly = |(at, (old, new)): (usize, (&Type, &Type))| {
                 old == new || (run.exact[at] && is_lossless_coercion(old, new))
             };
             let is_exact = self.is_loose() || run.types.iter().zip(&types).enumerate().all(widens_exactly);
-if run.operator.is_some() && (run.operator != operator || !is_exact)
-            {
+            if run.operator.is_some() && (run.operator != operator || !is_exact) {
                 let (open, left) = (run.open, self.finish_run(run, arm.anchor)?);
                 run = Run { open, ..self.start_run(left) };
             }

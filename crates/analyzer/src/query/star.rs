@@ -14,7 +14,12 @@ use crate::fields::{Field, FieldKind};
 use crate::scope::{Scope, dotted};
 
 impl Binder<'_> {
-    pub(super) fn star<'a>( &mut self, target: Option<&'a Expr>, span: Span, has_aliases: bool, except: &[QualifiedName],
+    pub(super) fn star<'a>(
+        &mut self,
+        target: Option<&'a Expr>,
+        span: Span,
+        has_aliases: bool,
+        except: &[QualifiedName],
         list: &mut SelectList<'a>,
         scope: &Scope<'_>,
     ) -> Result<()> {
@@ -33,49 +38,56 @@ impl Binder<'_> {
         if fields.is_empty() {
             bail!(ColumnNotFound, span, "SELECT * not allowed from relation that has no columns");
         }
-        if !except.is_empty() { self.leave_out(&mut fields, except); }
-self.check_size(fields.len(), span)?; self.facts.select_star |= self.source.view.is_none();
+        if !except.is_empty() {
+            self.leave_out(&mut fields, except);
+        }
+        self.check_size(fields.len(), span)?;
+        self.facts.select_star |= self.source.view.is_none();
         self.note_star(span, &target.and_then(Expr::name_parts).unwrap_or_default(), has_aliases, &fields);
         for field in fields {
             self.check_rights(field.column);
             let expr = self.plan.column(field.column);
             let assignment = self.assign(self.plan[field.column].name.clone(), expr);
             let kind = if field.kind == FieldKind::Merged { FieldKind::Named } else { field.kind };
-list.push(field.over(assignment.column).unqualified().of_kind(kind), expr, Written::Star(span));
+            list.push(field.over(assignment.column).unqualified().of_kind(kind), expr, Written::Star(span));
         }
         Ok(())
     }
 
     /// Leaving out a field of a row, or a column of a table without metadata, changes no column that is known.
-fn leave_out(&self, fields: &mut Vec<Field>, except: &[QualifiedName]) {
- let bare: HashSet<Name> = except.iter().filter_map(|name| name.unqualified()).map(Ident::folded).collect();
- let mut qualified = ColumnSet::new();
- for name in except.iter().filter(|name| name.parts.len() > 1) {
-  let prefix: Vec<_> = name.parts[..name.parts.len() - 1].iter().collect();
-  self.charge(fields.len() / 8);
-  let is_meant = |field: &&Field| name.last().is(&self.plan[field.column].name) && self.qualifiers.matches(field.qualifier, &prefix);
-  qualified.extend(fields.iter().filter(is_meant).map(|field| field.column));
- }
- fields.retain(|field| !qualified.contains(field.column) && !bare.contains(&fold_case(&self.plan[field.column].name)));
-}
+    fn leave_out(&self, fields: &mut Vec<Field>, except: &[QualifiedName]) {
+        let bare: HashSet<Name> = except.iter().filter_map(|name| name.unqualified()).map(Ident::folded).collect();
+        let mut qualified = ColumnSet::new();
+        for name in except.iter().filter(|name| name.parts.len() > 1) {
+            let prefix: Vec<_> = name.parts[..name.parts.len() - 1].iter().collect();
+            self.charge(fields.len() / 8);
+            let is_meant = |field: &&Field| {
+                name.last().is(&self.plan[field.column].name) && self.qualifiers.matches(field.qualifier, &prefix)
+            };
+            qualified.extend(fields.iter().filter(is_meant).map(|field| field.column));
+        }
+        fields.retain(|field| {
+            !qualified.contains(field.column) && !bare.contains(&fold_case(&self.plan[field.column].name))
+        });
+    }
 
-/// The values that a `*` among the arguments of a call stands for.
-pub(crate) fn all_columns(&mut self, table: &[Ident], span: Span, scope: &Scope<'_>) -> Result<Exprs> {
- let table: Vec<_> = table.iter().collect();
- let fields = match table.is_empty() {
-  true => scope.chain().find_map(|(scope, _)| scope.fields).map(|fields| fields.visible().collect()),
-  false => self.table_fields(&table, span, scope)?,
- };
- let Some(fields): Option<Vec<Field>> = fields else {
-  let row = (1..=table.len()).find_map(|length| self.resolve_name(&table[..length], span, scope).transpose());
-  return Ok(row.transpose()?.into_iter().collect());
- };
- self.spend(fields.len(), span)?;
- fields.iter().for_each(|field| self.check_rights(field.column));
- Ok(fields.iter().map(|field| self.plan.column(field.column)).collect())
-}
+    /// The values that a `*` among the arguments of a call stands for.
+    pub(crate) fn all_columns(&mut self, table: &[Ident], span: Span, scope: &Scope<'_>) -> Result<Exprs> {
+        let table: Vec<_> = table.iter().collect();
+        let fields = match table.is_empty() {
+            true => scope.chain().find_map(|(scope, _)| scope.fields).map(|fields| fields.visible().collect()),
+            false => self.table_fields(&table, span, scope)?,
+        };
+        let Some(fields): Option<Vec<Field>> = fields else {
+            let row = (1..=table.len()).find_map(|length| self.resolve_name(&table[..length], span, scope).transpose());
+            return Ok(row.transpose()?.into_iter().collect());
+        };
+        self.spend(fields.len(), span)?;
+        fields.iter().for_each(|field| self.check_rights(field.column));
+        Ok(fields.iter().map(|field| self.plan.column(field.column)).collect())
+    }
 
-/// The columns of the table that `name.*` means, or `None` if it means a row.
+    /// The columns of the table that `name.*` means, or `None` if it means a row.
     fn table_fields(&mut self, name: &[&Ident], span: Span, scope: &Scope<'_>) -> Result<Option<Vec<Field>>> {
         for (scope, local) in scope.chain() {
             self.spend(scope.all_fields().len() / 8, span)?;
@@ -84,11 +96,21 @@ pub(crate) fn all_columns(&mut self, table: &[Ident], span: Span, scope: &Scope<
             let is_open =
                 |field: &Field| field.kind == FieldKind::Open && self.qualifiers.matches(field.qualifier, &name[..1]);
             let holds_row = |field: Field| matches!(self.plan[field.column].ty, Type::Row(_) | Type::Unresolved);
-            let is_row = name.len() >= 2 && (self.find_field(scope.fields, &name[..2], span)?.is_some_and(holds_row) || (fields.is_empty() && scope.all_fields().iter().any(is_open)));
-// Only Trino needs a table's name before a row's.
-let is_row = if self.is_loose() {
- fields.is_empty() && scope.fields.is_some_and(|all| is_row || all.is_open() || self.find_field(Some(all), &name[..1], span).is_ok_and(|it| it.is_some()) || self.is_alias(name[0]))
-} else { is_row };
+            let is_row = name.len() >= 2
+                && (self.find_field(scope.fields, &name[..2], span)?.is_some_and(holds_row)
+                    || (fields.is_empty() && scope.all_fields().iter().any(is_open)));
+            // Only Trino needs a table's name before a row's.
+            let is_row = if self.is_loose() {
+                fields.is_empty()
+                    && scope.fields.is_some_and(|all| {
+                        is_row
+                            || all.is_open()
+                            || self.find_field(Some(all), &name[..1], span).is_ok_and(|it| it.is_some())
+                            || self.is_alias(name[0])
+                    })
+            } else {
+                is_row
+            };
             match (fields.is_empty(), is_row) {
                 (true, false) => continue,
                 (true, true) => return Ok(None),
@@ -110,7 +132,7 @@ let is_row = if self.is_loose() {
             return Ok(Some(fields));
         }
         let code = if self.is_loose() { Code::ColumnNotFound } else { Code::TableNotFound };
-Err(Error::new(code, span, format!("Unable to resolve reference {}", dotted(name))))
+        Err(Error::new(code, span, format!("Unable to resolve reference {}", dotted(name))))
     }
 
     fn row_star<'a>(&mut self, target: &'a Expr, list: &mut SelectList<'a>, scope: &Scope<'_>) -> Result<()> {
@@ -123,7 +145,8 @@ Err(Error::new(code, span, format!("Unable to resolve reference {}", dotted(name
                     self.push_output(list, field.name.clone(), value, Written::Expr(target));
                 }
             }
-            ty if ty == Type::Unresolved || self.is_loose() => { let field = self.open_field(crate::lineage::Origin::Expr(row));
+            ty if ty == Type::Unresolved || self.is_loose() => {
+                let field = self.open_field(crate::lineage::Origin::Expr(row));
                 list.push(field, row, Written::Expr(target));
             }
             ty => bail!(
@@ -137,7 +160,6 @@ Err(Error::new(code, span, format!("Unable to resolve reference {}", dotted(name
     }
 }
 
-
 /// The table and the columns left out in ``t.`(a|b)?+.+` ``, the idiom by which Hive and Spark select all but a few.
 pub(super) fn all_but(expr: &Expr) -> Option<(Option<&Expr>, Vec<QualifiedName>)> {
     let (table, pattern) = match &expr.kind {
@@ -146,6 +168,7 @@ pub(super) fn all_but(expr: &Expr) -> Option<(Option<&Expr>, Vec<QualifiedName>)
         _ => return None,
     };
     let names = pattern.text.strip_prefix('(')?.strip_suffix(")?+.+")?.split('|');
-    let name = |name: &str| QualifiedName { parts: vec![Ident { text: name.into(), ..pattern.clone() }], span: pattern.span };
+    let name =
+        |name: &str| QualifiedName { parts: vec![Ident { text: name.into(), ..pattern.clone() }], span: pattern.span };
     Some((table, names.map(name).collect()))
 }

@@ -5,7 +5,6 @@ use plansight_catalog::Type;
 use plansight_plan::{ExprId, Flags, Node};
 use plansight_syntax::ast::{Expr, ExprKind};
 
-
 use crate::binder::{Binder, Relation};
 use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
@@ -16,12 +15,16 @@ impl Binder<'_> {
         let (mut cells, mut ends) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
         for row in rows {
             self.push_cells(row, &mut cells, scope)?;
-let expected = ends.first().map_or(cells.len(), |width| width * (ends.len() + 1));
-if cells.len() != expected && self.is_loose() {
- self.excuse_at(Code::TypeMismatch, row.span, format!("This row does not have {} values, as the first has", ends[0]))?;
- self.spend(ends[0], row.span)?;
- cells.resize(expected, self.null(Type::Unknown));
-}
+            let expected = ends.first().map_or(cells.len(), |width| width * (ends.len() + 1));
+            if cells.len() != expected && self.is_loose() {
+                self.excuse_at(
+                    Code::TypeMismatch,
+                    row.span,
+                    format!("This row does not have {} values, as the first has", ends[0]),
+                )?;
+                self.spend(ends[0], row.span)?;
+                cells.resize(expected, self.null(Type::Unknown));
+            }
             ends.push(cells.len());
         }
         let width = ends[0];

@@ -31,7 +31,8 @@ impl Binder<'_> {
             bail!(NotSupported, span, "Natural join not supported");
         }
         let (kind, written) = match join.kind {
-            ast::JoinKind::Semi => (JoinKind::Semi, facts::JoinKind::Semi), ast::JoinKind::Anti => (JoinKind::Anti, facts::JoinKind::Anti),
+            ast::JoinKind::Semi => (JoinKind::Semi, facts::JoinKind::Semi),
+            ast::JoinKind::Anti => (JoinKind::Anti, facts::JoinKind::Anti),
             ast::JoinKind::Cross => (JoinKind::Inner, facts::JoinKind::Cross),
             ast::JoinKind::Inner => (JoinKind::Inner, facts::JoinKind::Inner),
             ast::JoinKind::Left => (JoinKind::Left, facts::JoinKind::Left),
@@ -41,24 +42,32 @@ impl Binder<'_> {
         let left = self.relation(&join.left, scope)?;
         self.record_join(written, join.keywords);
         let right = self.right_side(&left, &join.right, scope)?;
-        if is_lateral(&join.right) && !self.is_loose() { self.check_lateral_join(join, span, &left, &right)?; }
-if join.criteria == Some(JoinCriteria::Natural) {
- let names = self.common_names(&left.fields, &right.fields, join.keywords);
- return self.join_using(kind, [left, right], &names, (&join.right, join.keywords));
-}
+        if is_lateral(&join.right) && !self.is_loose() {
+            self.check_lateral_join(join, span, &left, &right)?;
+        }
+        if join.criteria == Some(JoinCriteria::Natural) {
+            let names = self.common_names(&left.fields, &right.fields, join.keywords);
+            return self.join_using(kind, [left, right], &names, (&join.right, join.keywords));
+        }
         if let Some(JoinCriteria::Using(names)) = &join.criteria {
             return self.join_using(kind, [left, right], names, (&join.right, join.keywords));
         }
         let left_count = left.fields.all().len();
-        let mut fields = left.fields.join(right.fields); let condition = match &join.criteria {
-            Some(JoinCriteria::On(condition)) => Some(self.with_correlation(kind == JoinKind::Inner || self.is_loose(), |binder| {
-                binder.predicate(condition, &scope.with_fields(&fields), "JOIN ON clause")
-            })?),
+        let mut fields = left.fields.join(right.fields);
+        let condition = match &join.criteria {
+            Some(JoinCriteria::On(condition)) => {
+                Some(self.with_correlation(kind == JoinKind::Inner || self.is_loose(), |binder| {
+                    binder.predicate(condition, &scope.with_fields(&fields), "JOIN ON clause")
+                })?)
+            }
             Some(JoinCriteria::Using(_) | JoinCriteria::Natural) | None => None,
         };
-        if matches!(kind, JoinKind::Semi | JoinKind::Anti) { fields = fields.all()[..left_count].to_vec().into(); }
-// Trino pairs a lateral relation with each left row by itself, so without left rows there are none at all.
-let kind = match kind { _ if self.is_loose() => kind,
+        if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
+            fields = fields.all()[..left_count].to_vec().into();
+        }
+        // Trino pairs a lateral relation with each left row by itself, so without left rows there are none at all.
+        let kind = match kind {
+            _ if self.is_loose() => kind,
             JoinKind::Full if is_lateral(&join.right) => JoinKind::Left,
             JoinKind::Right if is_lateral(&join.right) => match condition {
                 Some(condition)
@@ -111,22 +120,26 @@ let kind = match kind { _ if self.is_loose() => kind,
     }
 
     /// In a loose dialect every table function is lateral, and so is the time of a temporal table.
-fn sees_left(&self, relation: &ast::Relation) -> bool {
- use RelationKind::{Table, TableFunction};
- is_lateral(relation) || (self.is_loose() && matches!(unaliased(relation).kind, TableFunction(_) | Table { period: Some(_), .. }))
-}
+    fn sees_left(&self, relation: &ast::Relation) -> bool {
+        use RelationKind::{Table, TableFunction};
+        is_lateral(relation)
+            || (self.is_loose() && matches!(unaliased(relation).kind, TableFunction(_) | Table { period: Some(_), .. }))
+    }
 
-/// What a natural join compares.
-fn common_names(&mut self, left: &Fields, right: &Fields, span: Span) -> Vec<Ident> {
- if left.is_open() || right.is_open() {
-  self.warn("UNKNOWN_JOIN_KEYS", span, "The keys of this natural join are not known without metadata");
- }
- let names = |fields: &Fields| fields.visible().filter_map(|it| it.name(&self.plan)).map(|it| fold_case(it)).collect::<IndexSet<_>>();
- names(left).intersection(&names(right)).map(|name| Ident { text: name.clone(), quoted: false, span }).collect()
-}
+    /// What a natural join compares.
+    fn common_names(&mut self, left: &Fields, right: &Fields, span: Span) -> Vec<Ident> {
+        if left.is_open() || right.is_open() {
+            self.warn("UNKNOWN_JOIN_KEYS", span, "The keys of this natural join are not known without metadata");
+        }
+        let names = |fields: &Fields| {
+            fields.visible().filter_map(|it| it.name(&self.plan)).map(|it| fold_case(it)).collect::<IndexSet<_>>()
+        };
+        names(left).intersection(&names(right)).map(|name| Ident { text: name.clone(), quoted: false, span }).collect()
+    }
 
-fn right_side(&mut self, left: &Relation, right: &ast::Relation, scope: &Scope<'_>) -> Result<Relation> {
-        if self.sees_left(right) { self.relation(right, &scope.with_fields(&left.fields))
+    fn right_side(&mut self, left: &Relation, right: &ast::Relation, scope: &Scope<'_>) -> Result<Relation> {
+        if self.sees_left(right) {
+            self.relation(right, &scope.with_fields(&left.fields))
         } else {
             self.relation(right, scope)
         }
@@ -221,7 +234,8 @@ fn right_side(&mut self, left: &Relation, right: &ast::Relation, scope: &Scope<'
             ];
             joined.extend(columns);
             let [left_type, right_type] = columns.map(|column| &self.plan[column].ty);
-            let Some(ty) = self.supertype(left_type, right_type).filter(|ty| ty.is_comparable() || self.is_loose()) else {
+            let Some(ty) = self.supertype(left_type, right_type).filter(|ty| ty.is_comparable() || self.is_loose())
+            else {
                 bail!(
                     TypeMismatch,
                     name.span,
@@ -247,11 +261,11 @@ fn right_side(&mut self, left: &Relation, right: &ast::Relation, scope: &Scope<'
         let mut fields: Vec<_> =
             merged.iter().map(|merged| Field::new(&self.plan, merged.column, FieldKind::Named)).collect();
         let given = if matches!(kind, JoinKind::Semi | JoinKind::Anti) { &sides[..1] } else { &sides[..] };
-let kept = |&field: &Field| match joined.contains(field.column) {
- true => self.is_loose().then(|| field.of_kind(FieldKind::Merged)),
- false => Some(field),
-};
-fields.extend(given.iter().flat_map(|side| side.fields.all()).filter_map(kept));
+        let kept = |&field: &Field| match joined.contains(field.column) {
+            true => self.is_loose().then(|| field.of_kind(FieldKind::Merged)),
+            false => Some(field),
+        };
+        fields.extend(given.iter().flat_map(|side| side.fields.all()).filter_map(kept));
         self.spend(fields.len(), written.span)?;
         let others: Vec<_> = fields[merged.len()..].iter().map(|field| self.plan.pass_through(field.column)).collect();
         Ok(Relation { node: self.project(node, merged.into_iter().chain(others)), fields: fields.into() })
@@ -259,13 +273,17 @@ fields.extend(given.iter().flat_map(|side| side.fields.all()).filter_map(kept));
 
     fn using_column(&mut self, fields: &Fields, name: &Ident, side: &str) -> Result<ColumnId> {
         let error = match self.resolve_name(&[name], name.span, &Scope::default().with_fields(fields)) {
- Ok(found) => match found.and_then(|column| self.plan.as_column(column)) {
-  Some(column) => return Ok(column),
-  None => Error::new(Code::ColumnNotFound, name.span, format!("Column '{name}' is missing from {side} side of join")),
- },
- Err(error) => error,
-};
-self.excuse(error).map(|()| self.new_column(name.text.clone(), Type::Unresolved, Origin::Generated))
+            Ok(found) => match found.and_then(|column| self.plan.as_column(column)) {
+                Some(column) => return Ok(column),
+                None => Error::new(
+                    Code::ColumnNotFound,
+                    name.span,
+                    format!("Column '{name}' is missing from {side} side of join"),
+                ),
+            },
+            Err(error) => error,
+        };
+        self.excuse(error).map(|()| self.new_column(name.text.clone(), Type::Unresolved, Origin::Generated))
     }
 }
 

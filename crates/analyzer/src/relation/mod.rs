@@ -44,12 +44,17 @@ impl Binder<'_> {
         let span = relation.span;
         let bound = with_stack(|| match &relation.kind {
             RelationKind::Table { name, period: Some(period) } if self.is_loose() => {
- let table = self.named_relation(name, None, Form::Relation, span)?;
- self.as_of(table, period, scope)
-}
-RelationKind::Table { name, period } => {
-// Only in an argument does a word come before the name.
-                let form = if self.source.text.get(span.start as usize..name.span.start as usize).is_some_and(|it| it.starts_with(['t', 'T'])) {
+                let table = self.named_relation(name, None, Form::Relation, span)?;
+                self.as_of(table, period, scope)
+            }
+            RelationKind::Table { name, period } => {
+                // Only in an argument does a word come before the name.
+                let form = if self
+                    .source
+                    .text
+                    .get(span.start as usize..name.span.start as usize)
+                    .is_some_and(|it| it.starts_with(['t', 'T']))
+                {
                     Form::Argument
                 } else {
                     Form::Relation
@@ -59,15 +64,20 @@ RelationKind::Table { name, period } => {
             RelationKind::Subquery(query) | RelationKind::Lateral(query) => self.derived_table(query, scope),
             RelationKind::Unnest { values, with_ordinality } => self.unnest(values, *with_ordinality, scope),
             RelationKind::TableFunction(call) if self.is_loose() => self.loose_table_function(call, None, scope),
-RelationKind::TableFunction(call) => self.table_function(call, scope),
+            RelationKind::TableFunction(call) => self.table_function(call, scope),
             RelationKind::JsonTable(table) => self.json_table(table, span, scope),
             RelationKind::Nearest(nearest) => self.nearest(nearest, span, scope),
             RelationKind::Aliased(aliased) => {
-if let RelationKind::TableFunction(call) = &aliased.input.kind && self.is_loose() {
- let Relation { node, fields } = self.loose_table_function(call, Some(&aliased.alias), scope)?;
- return Ok(Relation { node, fields: fields.qualified(self.qualifiers.add([&aliased.alias.name.text])) });
-}
-let input = self.relation(&aliased.input, scope)?;
+                if let RelationKind::TableFunction(call) = &aliased.input.kind
+                    && self.is_loose()
+                {
+                    let Relation { node, fields } = self.loose_table_function(call, Some(&aliased.alias), scope)?;
+                    return Ok(Relation {
+                        node,
+                        fields: fields.qualified(self.qualifiers.add([&aliased.alias.name.text])),
+                    });
+                }
+                let input = self.relation(&aliased.input, scope)?;
                 match &aliased.input.kind {
                     RelationKind::TableFunction(call) => self.alias_call(input, call, &aliased.alias, span),
                     RelationKind::Table { .. } => {
@@ -81,17 +91,21 @@ let input = self.relation(&aliased.input, scope)?;
             }
             RelationKind::MatchRecognize(matching) => self.match_recognize(matching, span, scope),
             RelationKind::Sampled(sampled) if self.is_loose() => self.loose_sample(sampled, scope),
-RelationKind::Sampled(sampled) => self.sample(sampled, scope),
+            RelationKind::Sampled(sampled) => self.sample(sampled, scope),
             RelationKind::Pivot(pivot) => self.pivot(pivot, span, scope),
-RelationKind::Unpivot(unpivot) => self.unpivot(unpivot, span, scope),
-RelationKind::Shared => self.shared_from(span),
+            RelationKind::Unpivot(unpivot) => self.unpivot(unpivot, span, scope),
+            RelationKind::Shared => self.shared_from(span),
             RelationKind::Join(join) => self.join(join, span, scope),
         });
         bound.map_err(|error| error.or_at(span))
     }
 
     pub(crate) fn alias(&mut self, input: Relation, alias: &Alias, span: Span) -> Result<Relation> {
-        let fields = if alias.columns.is_empty() && self.is_loose() { input.fields.all().iter().copied().filter(|it| it.kind != FieldKind::Merged).collect() } else if alias.columns.is_empty() { input.fields } else {
+        let fields = if alias.columns.is_empty() && self.is_loose() {
+            input.fields.all().iter().copied().filter(|it| it.kind != FieldKind::Merged).collect()
+        } else if alias.columns.is_empty() {
+            input.fields
+        } else {
             self.rename_columns(input.fields, &alias.columns, span)?
         };
         Ok(Relation { node: input.node, fields: fields.qualified(self.qualifiers.add([&alias.name.text])) })
@@ -111,9 +125,12 @@ RelationKind::Shared => self.shared_from(span),
             columns.extend((star..aliases.len()).map(|_| self.new_column("".into(), Type::Unresolved, origin)));
         }
         if columns.len() != aliases.len() {
-            let message = format!("Column alias list has {} entries but relation has {} columns", aliases.len(), columns.len());
-self.excuse_at(Code::MismatchedColumnAliases, blame, message)?;
-columns.extend((columns.len()..aliases.len()).map(|_| self.new_column("".into(), Type::Unresolved, Origin::Generated)));
+            let message =
+                format!("Column alias list has {} entries but relation has {} columns", aliases.len(), columns.len());
+            self.excuse_at(Code::MismatchedColumnAliases, blame, message)?;
+            columns.extend(
+                (columns.len()..aliases.len()).map(|_| self.new_column("".into(), Type::Unresolved, Origin::Generated)),
+            );
         }
         let rename = |(column, alias): (_, &Ident)| {
             self.plan.rename_column(column, alias.text.clone());

@@ -37,8 +37,10 @@ impl Binder<'_> {
             }
             _ => self.table_name(written, span)?,
         };
-        if self.is_loose() { self.note_variables(&name, written.span); }
-let table = self.lookup(&name);
+        if self.is_loose() {
+            self.note_variables(&name, written.span);
+        }
+        let table = self.lookup(&name);
         let is_view = table.as_ref().is_some_and(|table| table.view().is_some());
         let version = period.filter(|_| !is_view).map(|period| self.period(period)).transpose()?;
         let relation = match table {
@@ -49,9 +51,16 @@ let table = self.lookup(&name);
             None => return Err(self.missing_table(&name, span)),
         };
         // Those engines take `schema.t.a` even where FROM says only `t`.
-let qualifier = if self.is_loose() && written.parts.len() < 3 {
- self.qualifiers.add([&name.catalog, written.parts.iter().rev().nth(1).map_or(&name.schema, |it| &it.text), &written.last().text])
-} else { self.qualifiers.add(written.parts[written.parts.len().saturating_sub(u8::MAX.into())..].iter().map(|part| &part.text)) };
+        let qualifier = if self.is_loose() && written.parts.len() < 3 {
+            self.qualifiers.add([
+                &name.catalog,
+                written.parts.iter().rev().nth(1).map_or(&name.schema, |it| &it.text),
+                &written.last().text,
+            ])
+        } else {
+            self.qualifiers
+                .add(written.parts[written.parts.len().saturating_sub(u8::MAX.into())..].iter().map(|part| &part.text))
+        };
         let mention = Mention { name: written, form, period: period.map(|period| period.span) };
         self.note_table(mention, span, Some(relation.node), qualifier);
         Ok(Relation { node: relation.node, fields: relation.fields.qualified(qualifier) })
@@ -59,8 +68,11 @@ let qualifier = if self.is_loose() && written.parts.len() < 3 {
 
     /// Completes a name from the session. Unless the session is strict, a part that it lacks stays empty.
     pub(crate) fn table_name(&self, written: &QualifiedName, span: Span) -> Result<TableName> {
-        if self.is_loose() { return self.loose_table_name(written, span); }
-let (catalog, schema, table) = match &written.parts[..] { [table] => (self.source.catalog.clone(), self.source.schema.clone(), table),
+        if self.is_loose() {
+            return self.loose_table_name(written, span);
+        }
+        let (catalog, schema, table) = match &written.parts[..] {
+            [table] => (self.source.catalog.clone(), self.source.schema.clone(), table),
             [schema, table] => (self.source.catalog.clone(), Some(schema.folded()), table),
             [catalog, schema, table] => (Some(self.true_catalog(&catalog.text)), Some(schema.folded()), table),
             _ => bail!(SyntaxError, span, "Too many dots in table name: {written}"),
@@ -88,10 +100,14 @@ let (catalog, schema, table) = match &written.parts[..] { [table] => (self.sourc
         let (metadata, TableName { catalog, schema, table }) = (&self.session.metadata, name);
         let error = |code, message: String| Error::new(code, span, message);
         let error = if self.is_loose() {
- let nearest = nearest_name(table, metadata.tables(catalog, schema).chain(self.source.ctes.names()));
- let error = error(Code::TableNotFound, format!("Table '{name}' does not exist"));
- if metadata.has_catalog(catalog) { error.with_suggestion(nearest) } else { error.with_hint("describe the tables with --metadata".to_owned()) }
-} else if !metadata.has_catalog(catalog) {
+            let nearest = nearest_name(table, metadata.tables(catalog, schema).chain(self.source.ctes.names()));
+            let error = error(Code::TableNotFound, format!("Table '{name}' does not exist"));
+            if metadata.has_catalog(catalog) {
+                error.with_suggestion(nearest)
+            } else {
+                error.with_hint("describe the tables with --metadata".to_owned())
+            }
+        } else if !metadata.has_catalog(catalog) {
             let error = error(Code::CatalogNotFound, format!("Catalog '{catalog}' not found"));
             match nearest_name(catalog, metadata.catalogs()) {
                 Some(nearest) => error.with_suggestion(Some(nearest)),
@@ -127,7 +143,8 @@ let (catalog, schema, table) = match &written.parts[..] { [table] => (self.sourc
             span: self.place(span),
             view: self.source.view,
             columns: Vec::new(),
-            is_positional: false, is_target: false,
+            is_positional: false,
+            is_target: false,
         };
         self.facts.references.push(reference);
         self.source.last_reference = next;
@@ -139,7 +156,8 @@ let (catalog, schema, table) = match &written.parts[..] { [table] => (self.sourc
         self.check_size(table.columns.len(), span)?;
         let reference = self.record_reference(&table, span);
         // A script can create a table from one without metadata.
-        self.facts.complete &= self.session.strict || self.is_loose() || !table.columns.iter().any(|it| it.ty.contains_unresolved());
+        self.facts.complete &=
+            self.session.strict || self.is_loose() || !table.columns.iter().any(|it| it.ty.contains_unresolved());
         let fields: Vec<_> = (0..)
             .zip(&table.columns)
             .map(|(ordinal, stored)| {

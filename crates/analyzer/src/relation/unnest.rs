@@ -32,7 +32,9 @@ impl Binder<'_> {
                     element => vec![anonymous("element", element)],
                 },
                 Type::Map(map) => vec![anonymous("key", &map.key), anonymous("value", &map.value)],
-                Type::Unresolved => Vec::new(), _ if self.is_loose() => Vec::new(), ty => bail!(InvalidFunctionArgument, expr.anchor(), "Cannot unnest type: {ty}"),
+                Type::Unresolved => Vec::new(),
+                _ if self.is_loose() => Vec::new(),
+                ty => bail!(InvalidFunctionArgument, expr.anchor(), "Cannot unnest type: {ty}"),
             };
             let part = match self.plan.type_of(value) {
                 Type::Map(_) => Part::MapSide,

@@ -67,26 +67,27 @@ impl Binder<'_> {
     }
 
     /// What must be sure of Trino's answer cannot rest on another engine's SQL.
-pub(crate) fn parse_view(&mut self, view: &View) -> Result<Parsed> {
- let is_sure = self.session.strict && self.purpose != Purpose::Define && !self.session.dialect.runs_jobs();
- if view.dialect.runs_jobs() && is_sure {
-  return Err(Error::unplaced(Code::NotSupported, format!("it is written in {}'s SQL", view.dialect)));
- }
- self.is_typed &= !view.dialect.runs_jobs();
- parse_statement(&view.sql, &ParseOptions { dialect: self.dialect_of(view), ..self.session.parse_options() })
-}
+    pub(crate) fn parse_view(&mut self, view: &View) -> Result<Parsed> {
+        let is_sure = self.session.strict && self.purpose != Purpose::Define && !self.session.dialect.runs_jobs();
+        if view.dialect.runs_jobs() && is_sure {
+            return Err(Error::unplaced(Code::NotSupported, format!("it is written in {}'s SQL", view.dialect)));
+        }
+        self.is_typed &= !view.dialect.runs_jobs();
+        parse_statement(&view.sql, &ParseOptions { dialect: self.dialect_of(view), ..self.session.parse_options() })
+    }
 
-/// A snapshot does not tell Presto's views from Trino's.
-pub(crate) fn dialect_of(&self, view: &View) -> Dialect {
- if view.dialect.runs_jobs() || self.session.dialect.runs_jobs() { view.dialect } else { self.session.dialect }
-}
+    /// A snapshot does not tell Presto's views from Trino's.
+    pub(crate) fn dialect_of(&self, view: &View) -> Dialect {
+        if view.dialect.runs_jobs() || self.session.dialect.runs_jobs() { view.dialect } else { self.session.dialect }
+    }
 
-fn view_query(&mut self, name: &TableName, view: &View, reference: u32, span: Span) -> Result<Relation> {
+    fn view_query(&mut self, name: &TableName, view: &View, reference: u32, span: Span) -> Result<Relation> {
         let parsed = self.parse_view(view)?;
         let StatementKind::Query(query) = &parsed.statement.kind else {
             return Err(Error::unplaced(Code::InvalidView, "its text is not a query"));
         };
-        let mut source = Source::new(view.sql.clone(), &parsed, self.dialect_of(view), view.catalog.clone(), view.schema.clone());
+        let mut source =
+            Source::new(view.sql.clone(), &parsed, self.dialect_of(view), view.catalog.clone(), view.schema.clone());
         (source.stands_at, source.view) = (Some(self.place(span)), Some(reference as usize));
         source.role = Role::View(name.clone());
         self.within(source, |binder| binder.query(query, &Scope::default()))
@@ -99,12 +100,17 @@ fn view_query(&mut self, name: &TableName, view: &View, reference: u32, span: Sp
         };
         let mut columns = query.fields.visible_columns();
         let is_loose = view.view().is_some_and(|view| view.dialect.runs_jobs());
-if is_loose && !query.fields.is_open() && columns.len() != view.columns.len() {
- // These engines expand a view's `*` once, so columns that its tables gained since are no part of it.
- let by_name: HashMap<_, _> = columns.iter().rev().map(|&it| (fold_case(&self.plan[it].name), it)).collect();
- let find = |stored: &Column| by_name.get(&stored.name).copied().ok_or_else(|| stale(format!("its query has no column {}", stored.name)));
- columns = view.columns.iter().map(find).collect::<Result<_>>()?;
-} else if query.fields.is_open() && columns.len() != view.columns.len() {
+        if is_loose && !query.fields.is_open() && columns.len() != view.columns.len() {
+            // These engines expand a view's `*` once, so columns that its tables gained since are no part of it.
+            let by_name: HashMap<_, _> = columns.iter().rev().map(|&it| (fold_case(&self.plan[it].name), it)).collect();
+            let find = |stored: &Column| {
+                by_name
+                    .get(&stored.name)
+                    .copied()
+                    .ok_or_else(|| stale(format!("its query has no column {}", stored.name)))
+            };
+            columns = view.columns.iter().map(find).collect::<Result<_>>()?;
+        } else if query.fields.is_open() && columns.len() != view.columns.len() {
             // The view's own names say what the `*` stands for, if only in part.
             let stars: Vec<_> = columns.iter().copied().filter(|&column| self.is_star(column)).collect();
             let find = |stored: &Column| {

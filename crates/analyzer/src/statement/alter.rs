@@ -13,10 +13,14 @@ use crate::{Action, Effect, ObjectKind, StatementKind, Subject};
 impl Binder<'_> {
     pub(super) fn alter(&mut self, alter: &Alter, span: Span) -> Result<StatementKind> {
         let kind = kind_of(alter);
-        if let AlterAction::RenameTo(new) = &alter.action && self.is_loose() && alter.kind != ast::ObjectKind::Schema {
- return self.rename_any(&alter.name, new, span).map(|()| kind);
-}
-match &alter.kind { ast::ObjectKind::Schema => self.alter_schema(kind, alter, span)?,
+        if let AlterAction::RenameTo(new) = &alter.action
+            && self.is_loose()
+            && alter.kind != ast::ObjectKind::Schema
+        {
+            return self.rename_any(&alter.name, new, span).map(|()| kind);
+        }
+        match &alter.kind {
+            ast::ObjectKind::Schema => self.alter_schema(kind, alter, span)?,
             ast::ObjectKind::Table | ast::ObjectKind::View | ast::ObjectKind::MaterializedView => {
                 self.alter_table(kind, alter, span)?
             }

@@ -133,10 +133,19 @@ impl Binder<'_> {
         span: Span,
     ) -> Result<(Vec<Column>, Vec<WrittenColumn>)> {
         let fields: Vec<_> = query.fields.visible().collect();
-        if let Some(first) = aliases.first() { let (given, selected) = (aliases.len(), fields.len()); if given < selected || (given > selected && !query.fields.is_open()) {
-let message = format!("Column alias list has {given} entries but relation has {selected} columns");
-self.excuse_at(Code::MismatchedColumnAliases, first.span, message)?; } if let Some(repeated) = first_repeated(aliases) {
-self.excuse_at(Code::DuplicateColumnName, repeated.span, format!("Column name '{repeated}' specified more than once"))?; }
+        if let Some(first) = aliases.first() {
+            let (given, selected) = (aliases.len(), fields.len());
+            if given < selected || (given > selected && !query.fields.is_open()) {
+                let message = format!("Column alias list has {given} entries but relation has {selected} columns");
+                self.excuse_at(Code::MismatchedColumnAliases, first.span, message)?;
+            }
+            if let Some(repeated) = first_repeated(aliases) {
+                self.excuse_at(
+                    Code::DuplicateColumnName,
+                    repeated.span,
+                    format!("Column name '{repeated}' specified more than once"),
+                )?;
+            }
             if query.fields.is_open() {
                 let columns: Vec<_> = aliases.iter().map(|alias| Column::new(&alias.text, Type::Unresolved)).collect();
                 let written = self.store_rows(query, &columns, span)?;
@@ -154,7 +163,13 @@ self.excuse_at(Code::DuplicateColumnName, repeated.span, format!("Column name '{
             };
             let (column, is_named) = (Column::new(&name, selected.ty.clone()), field.kind != FieldKind::Open);
             if is_named && !spelled.insert(name.clone()) {
-                self.excuse_at(Code::DuplicateColumnName, span, format!("Column name '{name}' specified more than once"))?; } if column.ty == Type::Unknown && !self.is_loose() {
+                self.excuse_at(
+                    Code::DuplicateColumnName,
+                    span,
+                    format!("Column name '{name}' specified more than once"),
+                )?;
+            }
+            if column.ty == Type::Unknown && !self.is_loose() {
                 bail!(ColumnTypeUnknown, span, "Column type is unknown: {name}");
             }
             if is_named && !folded.insert(column.name.clone()) && !self.is_loose() {

@@ -71,7 +71,10 @@ impl Binder<'_> {
     }
 
     /// Keeps what `bind` reads, and takes back what it would change. Gives the root of its plan.
-    pub(super) fn without_running(&mut self, bind: impl FnOnce(&mut Self) -> Result<Option<Bound>>) -> Result<Option<NodeId>> {
+    pub(super) fn without_running(
+        &mut self,
+        bind: impl FnOnce(&mut Self) -> Result<Option<Bound>>,
+    ) -> Result<Option<NodeId>> {
         let (purpose, wrappers) = (std::mem::replace(&mut self.purpose, Purpose::Describe), self.facts.wrappers.len());
         let (kind, root) = bind(self)?.unzip();
         self.purpose = purpose;
@@ -216,8 +219,13 @@ impl Binder<'_> {
         parameters: Parameters,
         bind: impl FnOnce(&mut Self, &Statement) -> Result<T>,
     ) -> Result<T> {
-        let mut source =
-            Source::new(text.sql.to_string(), &text.parsed, self.session.dialect, self.source.catalog.clone(), self.source.schema.clone());
+        let mut source = Source::new(
+            text.sql.to_string(),
+            &text.parsed,
+            self.session.dialect,
+            self.source.catalog.clone(),
+            self.source.schema.clone(),
+        );
         (source.stands_at, source.parameters, source.depth) =
             (Some(self.place(text.place)), parameters, self.source.depth + 1);
         source.role = text.role.clone();

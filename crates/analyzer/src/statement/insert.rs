@@ -138,17 +138,18 @@ impl Binder<'_> {
             return Ok(vec![WrittenColumn { name: columns[0].name.clone(), values: values.to_vec() }]);
         }
         if self.is_loose() {
- if columns.len() != values.len() {
-  let message = format!("The table takes {} columns, but there are {} values", columns.len(), values.len());
-  self.excuse_at(Code::TypeMismatch, span, message)?;
- }
- let written = |(column, &value): (&Column, &ExprId)| {
-  let value = if column.ty == Type::Unresolved { value } else { self.plan.coerce(value, &column.ty) };
-  WrittenColumn { name: column.name.clone(), values: vec![value] }
- };
- return Ok(columns.iter().zip(values).map(written).collect());
-}
-let types = || values.iter().map(|&value| self.plan.type_of(value));
+            if columns.len() != values.len() {
+                let message =
+                    format!("The table takes {} columns, but there are {} values", columns.len(), values.len());
+                self.excuse_at(Code::TypeMismatch, span, message)?;
+            }
+            let written = |(column, &value): (&Column, &ExprId)| {
+                let value = if column.ty == Type::Unresolved { value } else { self.plan.coerce(value, &column.ty) };
+                WrittenColumn { name: column.name.clone(), values: vec![value] }
+            };
+            return Ok(columns.iter().zip(values).map(written).collect());
+        }
+        let types = || values.iter().map(|&value| self.plan.type_of(value));
         let misfit = columns.iter().zip(types()).find(|(column, ty)| !can_insert(ty, &column.ty));
         if misfit.is_some() || columns.len() != values.len() {
             let (expected, actual) = (list(columns.iter().map(|column| &column.ty)), list(types()));

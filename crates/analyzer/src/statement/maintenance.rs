@@ -10,7 +10,9 @@ use crate::{Action, ObjectKind, StatementKind, Subject};
 impl Binder<'_> {
     pub(super) fn truncate(&mut self, written: &QualifiedName, span: Span) -> Result<()> {
         let name = self.table_name(written, span)?;
-        let table = self.require_base_table(&name, "Truncating", span)?; self.demand(StatementKind::Truncate, Subject::Table(name.clone())); self.record_change_of(&table, []);
+        let table = self.require_base_table(&name, "Truncating", span)?;
+        self.demand(StatementKind::Truncate, Subject::Table(name.clone()));
+        self.record_change_of(&table, []);
         Ok(())
     }
 
@@ -19,7 +21,7 @@ impl Binder<'_> {
         let table = self.require_base_table(&name, "Analyzing", span)?;
         self.check_properties(properties)?;
         self.demand(StatementKind::Analyze, Subject::Table(name.clone()));
-        let rows = self.rows_where(&table, written, None,  None)?;
+        let rows = self.rows_where(&table, written, None, None)?;
         rows.fields.all().iter().for_each(|field| self.check_rights(field.column));
         self.record_change(&name, []);
         self.answer_row_count();
@@ -39,7 +41,7 @@ impl Binder<'_> {
         self.refuse_view(&name, "ALTER TABLE EXECUTE for", span)?;
         let table = self.require_relation(&name, written.span)?;
         self.demand(StatementKind::TableExecute, Subject::Table(name.clone()));
-        self.rows_where(&table, written, None,  filter)?;
+        self.rows_where(&table, written, None, filter)?;
         self.check_arguments(arguments, Code::DuplicateProperty, span)?;
         self.touch(Action::Use, ObjectKind::Procedure, [&name.catalog, &procedure.folded()]);
         self.record_change(&name, []);

@@ -29,8 +29,10 @@ impl Binder<'_> {
 
     pub(super) fn update(&mut self, update: &Update, span: Span) -> Result<NodeId> {
         let table = self.modified_table(&update.target, "Updating", span)?;
-        if self.is_loose() { return self.loose_update(update, table); }
-let (writable, names) = (Writable::of(&table), update.assignments.iter().map(|it| &it.column));
+        if self.is_loose() {
+            return self.loose_update(update, table);
+        }
+        let (writable, names) = (Writable::of(&table), update.assignments.iter().map(|it| &it.column));
         // Here alone, Trino 434 takes a column's name in the letter case that it is written in.
         let column = |name: &Ident| {
             writable.get(&name.text).ok_or_else(|| {
@@ -68,7 +70,7 @@ let (writable, names) = (Writable::of(&table), update.assignments.iter().map(|it
         let root = Scope::default();
         let source = self.relation(&merge.source, &root)?;
         let sides = self.is_loose().then(|| [&target, &source].map(|side| Fields::from(side.fields.all().to_vec())));
-let fields = target.fields.join(source.fields);
+        let fields = target.fields.join(source.fields);
         let scope = root.with_fields(&fields);
         let condition =
             self.with_correlation(false, |binder| binder.predicate(&merge.condition, &scope, "The MERGE predicate"))?;
@@ -77,9 +79,9 @@ let fields = target.fields.join(source.fields);
         let (mut clauses, mut stored) = (Vec::new(), IndexMap::<Name, Vec<ExprId>>::new());
         for case in &merge.cases {
             let (clause, written) = match &sides {
- Some([target, source]) => self.loose_merge_case(merge, case, &table, [target, source, &fields])?,
- None => self.merge_case(case, &writable, &scope, span)?,
-};
+                Some([target, source]) => self.loose_merge_case(merge, case, &table, [target, source, &fields])?,
+                None => self.merge_case(case, &writable, &scope, span)?,
+            };
             clauses.push(clause);
             written.into_iter().for_each(|column| stored.entry(column.name).or_default().extend(column.values));
         }
@@ -131,14 +133,20 @@ let fields = target.fields.join(source.fields);
     fn modified_table(&mut self, target: &Target, doing: &str, span: Span) -> Result<Arc<Table>> {
         let name = self.table_name(&target.name, span)?;
         target.branch.iter().for_each(|branch| self.touch_branch(Action::Alter, &name, branch));
-        if self.is_loose() { self.target_table(&target.name, span) } else { self.require_base_table(&name, doing, span) }
+        if self.is_loose() {
+            self.target_table(&target.name, span)
+        } else {
+            self.require_base_table(&name, doing, span)
+        }
     }
 
     /// The rows of a base table that pass `filter`.
     pub(super) fn rows_where(
         &mut self,
         table: &Arc<Table>,
-        written: &QualifiedName, alias: Option<&Ident>, filter: Option<&Expr>,
+        written: &QualifiedName,
+        alias: Option<&Ident>,
+        filter: Option<&Expr>,
     ) -> Result<Relation> {
         let Relation { mut node, fields } = if lacks_columns(table) {
             self.open_table(table, written.span)
@@ -153,7 +161,7 @@ let fields = target.fields.join(source.fields);
             qualifier,
         );
         self.facts.references[self.source.last_reference as usize].is_target = self.is_loose();
-let fields = fields.qualified(alias.map_or(qualifier, |alias| self.qualifiers.add([&alias.text])));
+        let fields = fields.qualified(alias.map_or(qualifier, |alias| self.qualifiers.add([&alias.text])));
         if let Some(filter) = filter {
             let predicate = self.predicate(filter, &Scope::default().with_fields(&fields), "WHERE clause")?;
             node = self.plan.add(Node::Filter { input: node, predicate });

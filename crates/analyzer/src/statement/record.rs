@@ -41,20 +41,30 @@ impl Binder<'_> {
     }
 
     pub(super) fn record_write(&mut self, table: &TableName, columns: Vec<WrittenColumn>) {
-        self.facts.writes.push(Write { table: table.clone(), temporary: false, overwrite: false, input: None, span: None, columns });
+        self.facts.writes.push(Write {
+            table: table.clone(),
+            temporary: false,
+            overwrite: false,
+            input: None,
+            span: None,
+            columns,
+        });
     }
 
     pub(super) fn record_change_of(&mut self, table: &Table, columns: impl IntoIterator<Item = Name>) {
- self.record_write_of(table, columns.into_iter().map(|name| WrittenColumn { name, values: Vec::new() }).collect());
-}
+        self.record_write_of(
+            table,
+            columns.into_iter().map(|name| WrittenColumn { name, values: Vec::new() }).collect(),
+        );
+    }
 
-/// As [`Binder::record_write`], for a table that may be temporary.
-pub(super) fn record_write_of(&mut self, table: &Table, columns: Vec<WrittenColumn>) {
- self.record_write(&table.name, columns);
- self.facts.writes.last_mut().into_iter().for_each(|write| write.temporary = table.temporary);
-}
+    /// As [`Binder::record_write`], for a table that may be temporary.
+    pub(super) fn record_write_of(&mut self, table: &Table, columns: Vec<WrittenColumn>) {
+        self.record_write(&table.name, columns);
+        self.facts.writes.last_mut().into_iter().for_each(|write| write.temporary = table.temporary);
+    }
 
-/// Sets the output of a statement whose rows only the cluster can give.
+    /// Sets the output of a statement whose rows only the cluster can give.
     pub(super) fn answer(&mut self, columns: &[(&str, Type)]) {
         let output = columns.iter().map(|(name, ty)| {
             let column = self.new_column((*name).into(), ty.clone(), Origin::Generated);
@@ -78,7 +88,8 @@ pub(super) fn record_write_of(&mut self, table: &Table, columns: Vec<WrittenColu
     ) -> NodeId {
         let targets: Vec<_> = columns.iter().map(|column| self.plan.name(&column.name)).collect();
         let values = clauses.unwrap_or_else(|| columns.iter().filter_map(|it| it.values.first().copied()).collect());
-        self.record_write_of(&table, columns); self.answer_row_count();
+        self.record_write_of(&table, columns);
+        self.answer_row_count();
         let (targets, values, table) = (self.plan.list(targets), self.plan.list(values), self.plan.add_table(table));
         self.plan.add(Node::Write { input, kind, table, targets, values, rows: self.facts.output[0].column })
     }

@@ -83,8 +83,10 @@ impl Binder<'_> {
 
     /// The catalog as written, or the session's. It is empty if neither is given and the session is lenient.
     pub(super) fn catalog_name(&self, written: Option<&Ident>, span: Span) -> Result<Name> {
-        if self.is_loose() { return Ok(self.loose_schema_name(written.map(|it| it.text.as_str()), None).0); }
-match written.map(Ident::folded).or_else(|| self.source.catalog.clone()) {
+        if self.is_loose() {
+            return Ok(self.loose_schema_name(written.map(|it| it.text.as_str()), None).0);
+        }
+        match written.map(Ident::folded).or_else(|| self.source.catalog.clone()) {
             None if self.session.strict => Err(missing_part(Code::MissingCatalogName, "Catalog", span)),
             catalog => Ok(catalog.unwrap_or_default()),
         }
@@ -93,9 +95,9 @@ match written.map(Ident::folded).or_else(|| self.source.catalog.clone()) {
     /// The catalog and schema as written, or the session's.
     pub(super) fn schema_name(&self, written: Option<&QualifiedName>, span: Span) -> Result<(Name, Name)> {
         if let Some([catalog @ .., schema]) = written.filter(|_| self.is_loose()).map(|name| &name.parts[..]) {
- return Ok(self.loose_schema_name(catalog.first().map(|it| it.text.as_str()), Some(schema)));
-}
-let (catalog, schema) = match written.map(|name| (name, &name.parts[..])) {
+            return Ok(self.loose_schema_name(catalog.first().map(|it| it.text.as_str()), Some(schema)));
+        }
+        let (catalog, schema) = match written.map(|name| (name, &name.parts[..])) {
             None => (None, self.source.schema.clone()),
             Some((_, [schema])) => (None, Some(schema.folded())),
             Some((_, [catalog, schema])) => (Some(catalog), Some(schema.folded())),
@@ -122,8 +124,12 @@ let (catalog, schema) = match written.map(|name| (name, &name.parts[..])) {
 
     pub(super) fn require_schema(&self, catalog: &str, schema: &str, code: Code, span: Span) -> Result<()> {
         let metadata = &self.session.metadata;
-        let is_default = self.is_loose() && [self.source.profile.default_schema, self.source.profile.own_names.1].contains(&schema);
-if !self.is_certain_of(catalog) || is_default { return Ok(()); } if schema.is_empty() {
+        let is_default =
+            self.is_loose() && [self.source.profile.default_schema, self.source.profile.own_names.1].contains(&schema);
+        if !self.is_certain_of(catalog) || is_default {
+            return Ok(());
+        }
+        if schema.is_empty() {
             return Err(missing_part(Code::MissingSchemaName, "Schema", span));
         }
         if metadata.has_schema(catalog, schema) {

@@ -4,7 +4,6 @@ use plansight_base::{Code, Error, Result, Span, bail};
 use plansight_catalog::{Security, Table, TableKind, TableName, Type, View};
 use plansight_syntax::ast::{self, CreateMaterializedView, CreateView, QualifiedName, Query, StringLiteral};
 
-
 use super::Purpose;
 use super::target::Sort;
 use crate::binder::{Binder, Relation, Source};
@@ -151,7 +150,13 @@ impl Binder<'_> {
             let ast::StatementKind::Query(query) = &parsed.statement.kind else {
                 bail!(InvalidView, place, "The text of view '{name}' is not a query");
             };
-            let mut source = Source::new(view.sql.clone(), &parsed, self.dialect_of(view), view.catalog.clone(), view.schema.clone());
+            let mut source = Source::new(
+                view.sql.clone(),
+                &parsed,
+                self.dialect_of(view),
+                view.catalog.clone(),
+                view.schema.clone(),
+            );
             (source.role, source.stands_at) = (Role::Refreshed, Some(self.place(place)));
             self.expanding.push(name.clone());
             let relation = self.within(source, |binder| binder.query(query, &Scope::default()));

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use plansight::Session;
+use plansight::{Dialect, Session};
 
 use crate::batch::work_through;
 use crate::input::{InputArguments, Item, Origin};
@@ -44,6 +44,10 @@ pub(crate) fn run(arguments: &Arguments) -> Status {
     }
     let session = Session::default();
     let work = |item, report: &mut Report| match item {
+        // A folder may hold Hive's scripts beside Trino's.
+        Item::Script(origin, _) if origin.dialect(Dialect::Trino) != Dialect::Trino => {
+            report.message(format!("Skipped {}: only Trino's SQL is laid out\n", printable(&origin.to_string())))
+        }
         Item::Script(origin, text) => arguments.format(&session, &origin, &text, report),
         Item::Problem(problem) => report.problem(&problem),
         Item::Line(_) => unreachable!("logs were refused"),

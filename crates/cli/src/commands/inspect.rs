@@ -10,6 +10,7 @@ use crate::output::{Printer, Sections, Status, Theme};
 Examples:
   plansight inspect -e 'SELECT kind, count(*) FROM lake.web.events GROUP BY 1'
   plansight inspect --metadata schema.sql --catalog shop --schema sales etl/
+  plansight inspect --dialect hive --var day=2026-01-31 load.hql
   plansight inspect --format jsonl query-log.jsonl")]
 pub(crate) struct Arguments {
     #[command(flatten)]
@@ -31,12 +32,14 @@ impl Question for Arguments {
         let mut sections = Sections::default();
         let caveat = if answer.complete { "" } else { " (incomplete: a table has no metadata)" };
         sections.add("kind", [[format!("{}{caveat}", answer.kind)]]);
-        sections.add("reads", read_rows(&answer.reads));
+        sections.add("reads", read_rows(answer.reads.iter().filter(|read| !read.temporary)));
+        sections.add("reads temporary", read_rows(answer.reads.iter().filter(|read| read.temporary)));
         for write in &answer.writes {
-            sections.add("writes", [[write.table.clone()]]);
+            sections.add(if write.temporary { "writes temporary" } else { "writes" }, [[write.table.clone()]]);
             let columns = write.columns.iter();
             sections.add("", columns.map(|column| [format!("  {}", column.name), sources(&column.sources)]));
         }
+        sections.add("files", answer.files.iter().map(|it| [it.action, &it.path].map(str::to_owned)));
         sections.add("objects", answer.objects.iter().map(|it| [it.action, it.kind, &it.name].map(str::to_owned)));
         sections.add("through", answer.wrappers.iter().map(|&wrapper| [wrapper.to_owned()]));
         let output = answer.output.iter();
@@ -59,8 +62,8 @@ impl Question for Arguments {
     }
 }
 
-pub(super) fn read_rows(reads: &[Read]) -> impl Iterator<Item = [String; 2]> {
-    reads.iter().map(|read| {
+pub(super) fn read_rows<'a>(reads: impl IntoIterator<Item = &'a Read>) -> impl Iterator<Item = [String; 2]> {
+    reads.into_iter().map(|read| {
         let columns = read.columns.join(", ") + view_note(read.direct);
         [read.table.clone(), columns.trim_start().to_owned()]
     })

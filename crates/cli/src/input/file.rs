@@ -17,7 +17,11 @@ pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|actual| actual.eq_ignore_ascii_case(extension))
 }
 
-/// The path itself or, for a folder, every `.sql` file below it, sorted by name.
+pub(crate) fn is_script(path: &Path) -> bool {
+    has_extension(path, "sql") || has_extension(path, "hql")
+}
+
+/// The path itself or, for a folder, every `.sql` and `.hql` file below it, sorted by name.
 pub(crate) fn expand(path: &Path) -> Vec<Result<Origin, String>> {
     if !path.is_dir() {
         return vec![Ok(Origin::File(path.into()))];
@@ -25,7 +29,7 @@ pub(crate) fn expand(path: &Path) -> Vec<Result<Origin, String>> {
     let mut found = Vec::new();
     for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
         match entry {
-            Ok(entry) if entry.file_type().is_file() && has_extension(entry.path(), "sql") => {
+            Ok(entry) if entry.file_type().is_file() && is_script(entry.path()) => {
                 found.push(Ok(Origin::File(entry.path().into())));
             }
             Ok(_) => {}
@@ -33,7 +37,7 @@ pub(crate) fn expand(path: &Path) -> Vec<Result<Origin, String>> {
                 let place = error.path().unwrap_or(path);
                 // A link back to a folder above, or a dead link with another name, hides no script.
                 if let Some(cause) = error.io_error()
-                    && (cause.kind() != io::ErrorKind::NotFound || has_extension(place, "sql"))
+                    && (cause.kind() != io::ErrorKind::NotFound || is_script(place))
                 {
                     found.push(Err(format!("{}: {cause}", place.display())));
                 }

@@ -8,13 +8,15 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use self::file::{expand, has_extension, read_text};
+use plansight::Dialect;
+
+pub(crate) use self::file::{expand, has_extension, is_script, read_text};
 pub(crate) use self::log::{Entry, Line};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub(crate) struct InputArguments {
-    /// Files, or folders of .sql files; '-' or none for standard input
+    /// Files, or folders of .sql and .hql files; '-' or none for standard input
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
@@ -36,6 +38,14 @@ pub(crate) enum Origin {
 }
 
 impl Origin {
+    /// A `.hql` file is Hive's, unless Spark, which runs such files too, was asked for.
+    pub(crate) fn dialect(&self, asked: Dialect) -> Dialect {
+        match self {
+            Self::File(path) if has_extension(path, "hql") && asked != Dialect::Spark => Dialect::Hive,
+            _ => asked,
+        }
+    }
+
     pub(crate) fn file(&self) -> Option<String> {
         matches!(self, Self::File(_)).then(|| self.to_string())
     }
@@ -113,7 +123,7 @@ fn looks_like_sql(path: &std::path::Path) -> bool {
     let text = path.to_string_lossy();
     let starts_with_word =
         text.split_once(char::is_whitespace).is_some_and(|(first, _)| first.chars().all(char::is_alphabetic));
-    starts_with_word && !has_extension(path, "sql") && !has_extension(path, "jsonl") && !path.exists()
+    starts_with_word && !is_script(path) && !has_extension(path, "jsonl") && !path.exists()
 }
 
 impl Inputs {

@@ -89,6 +89,9 @@ pub(super) fn need(kind: StatementKind) -> (Need, &'static str) {
         K::SetSession => (Property, "set session property"),
         K::SetSessionAuthorization => (Impersonation, "impersonate user"),
 
+        // Only Hive, Spark and Flink have these, and no policy judges their SQL.
+        K::Load | K::Export | K::AddResource | K::Show | K::Command => (Ownership, "run"),
+
         K::Query
         | K::ShowStats
         | K::ShowCatalogs

@@ -59,7 +59,8 @@ impl Binder<'_> {
                     let message = format!("Column '{}' already exists", written.name.folded());
                     return self.excuse_at(Code::ColumnAlreadyExists, written.span, message);
                 }
-                let end = if self.source.profile.moves_partition_columns { end_of_data(table) } else { table.columns.len() };
+                let end =
+                    if self.source.profile.moves_partition_columns { end_of_data(table) } else { table.columns.len() };
                 self.place_column(written, None, position.as_ref(), end, table, storage)?;
             }
             TableChange::Modify { old, column: written, position } => {
@@ -145,7 +146,12 @@ impl Binder<'_> {
     }
 
     /// RENAME TO, of a table or view of any sort.
-    pub(in crate::statement) fn rename_any(&mut self, old: &QualifiedName, new: &QualifiedName, span: Span) -> Result<()> {
+    pub(in crate::statement) fn rename_any(
+        &mut self,
+        old: &QualifiedName,
+        new: &QualifiedName,
+        span: Span,
+    ) -> Result<()> {
         let (key, table) = (self.table_name(old, span)?, self.target_table(old, span)?);
         let is_in_place = !self.source.profile.renames_into_session || table.name.schema.is_empty();
         let name = match &new.parts[..] {
@@ -167,7 +173,11 @@ impl Binder<'_> {
 
 /// Where the partition columns that end a table begin.
 fn end_of_data(table: &Table) -> usize {
-    table.columns.iter().rposition(|it| !it.hidden && !table.partition_columns.contains(&it.name)).map_or(0, |at| at + 1)
+    table
+        .columns
+        .iter()
+        .rposition(|it| !it.hidden && !table.partition_columns.contains(&it.name))
+        .map_or(0, |at| at + 1)
 }
 
 /// Everywhere but in the list of columns.
@@ -187,6 +197,8 @@ fn kind_of(change: &TableChange) -> StatementKind {
         TableChange::Modify { .. } | TableChange::Replace(_) => StatementKind::SetColumnType,
         TableChange::Drop(_) => StatementKind::DropColumn,
         TableChange::TakeRows(_) => StatementKind::Insert,
-        TableChange::PrimaryKey(_) | TableChange::Watermark(_) | TableChange::Options(_) => StatementKind::SetProperties,
+        TableChange::PrimaryKey(_) | TableChange::Watermark(_) | TableChange::Options(_) => {
+            StatementKind::SetProperties
+        }
     }
 }

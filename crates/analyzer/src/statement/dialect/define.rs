@@ -24,7 +24,6 @@ const ORDER_KEEPING_FORMATS: [&str; 3] = ["delta", "iceberg", "paimon"];
 
 impl Binder<'_> {
     pub(super) fn define_table(&mut self, define: &DefineTable, span: Span) -> Result<Bound> {
-        
         let (key, mut table) = self.new_table(&define.name, define.lifetime, span)?;
         let mut storage = Storage::default();
         if let Some(like) = &define.like {
@@ -36,7 +35,8 @@ impl Binder<'_> {
         if let Some(query) = &query {
             let aliases = define.columns.iter().filter(|_| are_aliases && !self.source.profile.orders_by_column_list);
             let columns;
-            (columns, written) = self.new_columns(query, &aliases.map(|it| it.name.clone()).collect::<Vec<_>>(), span)?;
+            (columns, written) =
+                self.new_columns(query, &aliases.map(|it| it.name.clone()).collect::<Vec<_>>(), span)?;
             table.columns.extend(columns);
         }
         if !are_aliases {
@@ -90,7 +90,8 @@ impl Binder<'_> {
             _ => self.table_name(written, span)?,
         };
         self.note_variables(&name, written.span);
-        let key = if lifetime == Lifetime::Global { TableName::new("", GLOBAL_TEMPORARY, &name.table) } else { name.clone() };
+        let key =
+            if lifetime == Lifetime::Global { TableName::new("", GLOBAL_TEMPORARY, &name.table) } else { name.clone() };
         Ok((key, Table { temporary: lifetime != Lifetime::Lasting, ..Table::new(name, Vec::new()) }))
     }
 

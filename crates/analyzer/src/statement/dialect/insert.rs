@@ -85,7 +85,8 @@ impl Binder<'_> {
         if listed.is_empty() {
             let fixed: HashSet<_> = fixed.iter().map(|column| &column.name).collect();
             let is_written = |name: &Name| table.storage.as_ref().is_none_or(|storage| storage.is_written(name));
-            columns.extend(visible_columns(table).filter(|it| is_written(&it.name) && !fixed.contains(&it.name)).cloned());
+            columns
+                .extend(visible_columns(table).filter(|it| is_written(&it.name) && !fixed.contains(&it.name)).cloned());
         }
         let placed: HashSet<_> = columns.iter().map(|column| column.name.clone()).collect();
         columns.extend(dynamic.into_iter().filter(|column| !placed.contains(&column.name)));
@@ -115,17 +116,25 @@ impl Binder<'_> {
     }
 
     /// Pairs fields with the table's columns of the same name. A field without one is a fault unless it `may_be_extra`.
-pub(super) fn stored_by_name(&mut self, table: &Table, fields: &Fields, may_be_extra: bool, span: Span) -> Result<Vec<WrittenColumn>> {
+    pub(super) fn stored_by_name(
+        &mut self,
+        table: &Table,
+        fields: &Fields,
+        may_be_extra: bool,
+        span: Span,
+    ) -> Result<Vec<WrittenColumn>> {
         let mut written = Vec::new();
-        for field in fields.visible() { let name = Ident { text: self.plan[field.column].name.clone(), quoted: false, span };
+        for field in fields.visible() {
+            let name = Ident { text: self.plan[field.column].name.clone(), quoted: false, span };
             let is_extra = may_be_extra && table.column(&name.folded()).is_none();
-if lacks_columns(table) || !(is_extra || field.kind == FieldKind::Open) {
-self.check_rights(field.column);
+            if lacks_columns(table) || !(is_extra || field.kind == FieldKind::Open) {
+                self.check_rights(field.column);
                 let name = self.target_column(table, &name)?.name;
                 written.push(WrittenColumn { name, values: vec![self.plan.column(field.column)] });
             }
         }
-        if fields.is_open() && !lacks_columns(table) { let stars: Vec<_> = fields.stars().map(|star| star.column).collect();
+        if fields.is_open() && !lacks_columns(table) {
+            let stars: Vec<_> = fields.stars().map(|star| star.column).collect();
             let named: HashSet<_> = written.iter().map(|column| column.name.clone()).collect();
             for column in visible_columns(table).filter(|column| !named.contains(&column.name)) {
                 let member = self.attribute(&stars, &column.name, span);

@@ -31,15 +31,19 @@ impl Binder<'_> {
                 unplanned(S::CreateMaterializedView, self.define_view(define, span))
             }
             D::DefineView(define) => unplanned(S::CreateView, self.define_view(define, span)),
-            D::ChangeTable { if_exists, name, changes } => Ok((self.change_table(name, *if_exists, changes, span)?, None)),
+            D::ChangeTable { if_exists, name, changes } => {
+                Ok((self.change_table(name, *if_exists, changes, span)?, None))
+            }
             D::Drop { if_exists, is_view, name, .. } => {
                 unplanned(if *is_view { S::DropView } else { S::DropTable }, self.drop_any(name, *if_exists, span))
             }
             D::UseCatalog(catalog) => {
                 let (own_catalog, own_schema) = self.source.profile.own_names;
-let schema = if catalog.is(own_catalog) && !own_schema.is_empty() { own_schema } else { "default" };
-let catalog = self.true_catalog(&catalog.text); self.touch(Action::Use, ObjectKind::Catalog, [&catalog]);
-self.effects.push(Effect::Use { catalog: Some(catalog).filter(|it| !it.is_empty()), schema: schema.into() });
+                let schema = if catalog.is(own_catalog) && !own_schema.is_empty() { own_schema } else { "default" };
+                let catalog = self.true_catalog(&catalog.text);
+                self.touch(Action::Use, ObjectKind::Catalog, [&catalog]);
+                self.effects
+                    .push(Effect::Use { catalog: Some(catalog).filter(|it| !it.is_empty()), schema: schema.into() });
                 Ok((S::Use, None))
             }
             D::Set { key, value } => {

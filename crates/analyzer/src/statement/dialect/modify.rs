@@ -31,7 +31,13 @@ impl Binder<'_> {
         [target, source, both]: [&Fields; 3],
     ) -> Result<(ExprId, Vec<WrittenColumn>)> {
         let inserts = matches!(case.action, MergeAction::Insert { .. } | MergeAction::InsertAll);
-        let near = if inserts { source } else if case.by_source { target } else { both };
+        let near = if inserts {
+            source
+        } else if case.by_source {
+            target
+        } else {
+            both
+        };
         // Hive and Delta Lake still let such a clause name the other side.
         let far = Scope::default().with_fields(both);
         let scope = if std::ptr::eq(near, both) || near.is_open() && both.stars().len() > 1 {
