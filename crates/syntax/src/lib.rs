@@ -1,11 +1,14 @@
 //! Reads Trino's SQL: the lexer, the parser, the syntax tree and the formatter. Internal to plansight.
 //!
+//! Hive, Spark and Flink are read into the same tree. `profile.rs` holds what differs between them.
+//!
 //! Start at [`parse_statement`], or at [`split_script`] for a text that holds several statements.
 //! [`format_script`] lays such a text out, [`format_statement`] prints a tree, and [`outline()`] shows one.
 //!
 //! # Invariants
 //!
-//! - The parser rejects what Trino's rejects, and at the same token.
+//! - For Trino, the parser rejects what Trino's rejects, and at the same token.
+//! - For Hive, Spark and Flink it may accept more than the engine does, but it drops no table that a query reads.
 //! - No tree is higher than [`Limits::height`](plansight_base::Limits::height) levels, counting chains of operators
 //!   and joins. Lists, AND, OR and set operations are flat, so their length adds no height.
 //! - Time and memory are linear in the length of the text.
@@ -17,6 +20,7 @@ mod format;
 mod lexer;
 mod outline;
 mod parser;
+mod profile;
 mod script;
 mod token;
 
@@ -24,7 +28,7 @@ pub use format::{
     Formatted, format_expression, format_query, format_query_line, format_script, format_statement,
     format_statement_line, format_type, quote_identifier, quote_string,
 };
-pub use lexer::tokenize;
+pub use lexer::{tokenize, tokenize_as};
 pub use outline::{Outline, outline};
 pub use parser::{ParseOptions, Parsed, ParsedExpression, parse_expression, parse_statement, parse_type};
 pub use script::split_script;

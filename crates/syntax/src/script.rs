@@ -2,8 +2,9 @@
 
 use plansight_base::Span;
 
-use crate::lexer::Lexer;
+use crate::lexer::{DialectLexer, Lexer};
 use crate::parser::{ParseOptions, statement_extent};
+use crate::profile::{Phrase, Profile};
 use crate::token::Token;
 use crate::token::TokenKind::*;
 
@@ -13,7 +14,12 @@ use crate::token::TokenKind::*;
 pub fn split_script<'a>(text: &'a str, options: &ParseOptions) -> impl Iterator<Item = Span> + use<'a> {
     let options = *options;
     let mut lexer = Lexer::new(text);
+    let profile = Profile::of(options.dialect);
+    let mut extended = profile.is_extended.then(|| DialectLexer::new(text, profile, true));
     std::iter::from_fn(move || {
+        if let Some(lexer) = &mut extended {
+            return next_dialect_statement(text, lexer, profile);
+        }
         loop {
             let before = lexer.clone();
             let first = lexer.next_significant();
@@ -34,6 +40,38 @@ pub fn split_script<'a>(text: &'a str, options: &ParseOptions) -> impl Iterator<
             }
         }
     })
+}
+
+/// A shell line ends with its line. A statement set runs to its END, or for as long as INSERTs follow.
+fn next_dialect_statement(text: &str, lexer: &mut DialectLexer<'_>, profile: &Profile) -> Option<Span> {
+    let first = std::iter::repeat_with(|| lexer.next_significant()).find(|token| token.kind != Semicolon)?;
+    match first.kind {
+        Eof => return None,
+        ShellLine => return Some(first.span),
+        _ => {}
+    }
+    let is_word = |token: Token, word: &str| text[token.span.range()].eq_ignore_ascii_case(word);
+    let may_be_set = profile.has(Phrase::StatementSets) && !matches!(first.kind, UPDATE | ALTER | MERGE);
+    let (mut last, mut open_blocks) = (first, 0_u32);
+    loop {
+        let token = lexer.next_significant();
+        match token.kind {
+            SET if may_be_set && is_word(last, "STATEMENT") => open_blocks = 1,
+            CASE if open_blocks > 0 => open_blocks += 1,
+            END => open_blocks = open_blocks.saturating_sub(1),
+            Semicolon if open_blocks > 0 => {
+                let next = lexer.clone().next_significant();
+                if matches!(next.kind, INSERT | END | Semicolon) || is_word(next, "UPSERT") {
+                    open_blocks = 1;
+                    continue;
+                }
+                return Some(first.span.to(last.span));
+            }
+            Semicolon | Eof => return Some(first.span.to(last.span)),
+            _ => {}
+        }
+        last = token;
+    }
 }
 
 /// Moves past a statement whose routines may hold semicolons, and returns the span of its last token.

@@ -50,6 +50,8 @@ token_kinds! {
         DoubleColon = "::", Arrow = "->", FatArrow = "=>", Equals = "=", NotEquals = "<>", Less = "<",
         LessOrEquals = "<=", Greater = ">", GreaterOrEquals = ">=", Plus = "+", Minus = "-", Star = "*", Slash = "/",
         Percent = "%", Bar = "|", DoubleBar = "||", Question = "?", Caret = "^", Dollar = "$", AtSign = "@",
+        // Not in Trino.
+        Ampersand = "&", Tilde = "~", NullSafeEquals = "<=>", PipeArrow = "|>",
     }
     classes {
         Eof = "the end of the statement",
@@ -61,6 +63,12 @@ token_kinds! {
         Integer = "an integer",
         Decimal = "a decimal number",
         Double = "a floating-point number",
+        /// Not in Trino, like the next two: `1L`.
+        SuffixedNumber = "a number",
+        /// What follows the first word of a command that is not SQL, such as `SET` or `ADD JAR`.
+        FreeText = "the text of a command",
+        /// A command that starts with `!`. It needs no semicolon.
+        ShellLine = "a shell command",
         Str = "a string",
         UnicodeStr = "a Unicode string",
         BinaryStr = "a binary string",

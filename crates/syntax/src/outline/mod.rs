@@ -1,5 +1,6 @@
 //! A statement's syntax tree as labelled nodes, for people to read.
 
+mod dialect;
 mod expr;
 mod query;
 mod statement;

@@ -36,8 +36,20 @@ fn relation(relation: &Relation) -> Outline {
     let new = |kind| node(kind, relation.span);
     match &relation.kind {
         RelationKind::Table { name, period } => new("Table").with(name).each(period),
-        RelationKind::Pivot(pivot) => new("Pivot").child(&pivot.input),
-        RelationKind::Unpivot(unpivot) => new("Unpivot").child(&unpivot.input),
+        RelationKind::Pivot(pivot) => {
+            let named = |(value, name): &(Expr, Option<Ident>)| under_name("As", name.as_ref(), value.outline());
+            new("Pivot")
+                .child(&pivot.input)
+                .and(pivot.aggregates.iter().map(named))
+                .and(section("For", &pivot.keys))
+                .and([new("In").and(pivot.values.iter().map(named))])
+        }
+        RelationKind::Unpivot(unpivot) => new("Unpivot")
+            .with_if(unpivot.include_nulls, "INCLUDE NULLS")
+            .with_list(&unpivot.values)
+            .with(("FOR", &unpivot.name))
+            .child(&unpivot.input)
+            .and(unpivot.sets.iter().filter_map(|set| section("Set", set))),
         RelationKind::Shared => new("Shared"),
         RelationKind::Subquery(query) => new("Subquery").child(query),
         RelationKind::Lateral(query) => new("Lateral").child(query),
@@ -109,11 +121,16 @@ outlines! {
         .and(section("Where", &select.filter))
         .each(&select.group_by)
         .and(section("Having", &select.having))
-        .each(&select.windows);
+        .each(&select.windows)
+        .and(section("Qualify", &select.qualify));
     item: SelectItem => match item {
         SelectItem::Expr { value, alias, .. } => under_name("As", alias.as_ref(), value.outline()),
-        SelectItem::Generator(generator) => node("Generator", generator.span).child(&generator.call),
-        SelectItem::Star { target, aliases, span, .. } => node("Star", *span).with_list(aliases).each(target),
+        SelectItem::Generator(generator) => {
+            node("Generator", generator.span).with_list(&generator.columns).child(&generator.call)
+        }
+        SelectItem::Star { target, aliases, except, span } => {
+            node("Star", *span).with_list(aliases).with_if(!except.is_empty(), "EXCEPT").with_list(except).each(target)
+        }
     };
     group_by: GroupBy => node("GroupBy", group_by.span).with_if(group_by.distinct, "DISTINCT").each(&group_by.elements);
     element: GroupingElement => grouping_element(element);

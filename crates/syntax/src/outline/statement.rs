@@ -20,12 +20,15 @@ fn statement(statement: &Statement) -> Outline {
     };
     match &statement.kind {
         K::Query(query) => query.outline(),
-        K::Dialect(_) => new("Statement"),
+        K::Dialect(inner) => super::dialect::statement(inner, statement.span),
         K::Insert(insert) => new("Insert").with(&insert.target).with_list(&insert.columns).child(&insert.query),
-        K::Update(update) => {
-            new("Update").with(&update.target).each(&update.assignments).and(section("Where", &update.filter))
+        K::Update(update) => new("Update")
+            .with((&update.target, after("AS", &update.alias)))
+            .each(&update.assignments)
+            .and(section("Where", &update.filter)),
+        K::Delete(delete) => {
+            new("Delete").with((&delete.target, after("AS", &delete.alias))).and(section("Where", &delete.filter))
         }
-        K::Delete(delete) => new("Delete").with(&delete.target).and(section("Where", &delete.filter)),
         K::Merge(merge) => new("Merge")
             .with((&merge.target, after("AS", &merge.alias)))
             .and(section("Using", [&merge.source]))
@@ -152,15 +155,21 @@ fn control(kind: &ControlKind, span: Span) -> Outline {
 
 outlines! {
     whole: Statement => statement(whole);
-    assignment: Assignment => node("Set", assignment.span).with(&assignment.column).child(&assignment.value);
+    assignment: Assignment => {
+        let column = node("Set", assignment.span).with(&assignment.column);
+        assignment.rest.iter().fold(column, |name, part| name.with_text(".", &one_line(part))).child(&assignment.value)
+    };
     case: MergeCase => {
-        let when = |label| node(label, case.span).and(section("Condition", &case.condition));
+        let matched = if case.by_source { "WhenNotMatchedBySource" } else { "WhenMatched" };
+        let when = |kind, action| node(kind, case.span).with(action).and(section("Condition", &case.condition));
         match &case.action {
-            MergeAction::Update(assignments) => when("WhenMatched UPDATE").each(assignments),
-            MergeAction::Delete => when("WhenMatched DELETE"),
-            MergeAction::UpdateAll => when("WhenMatched UPDATE *"),
-            MergeAction::InsertAll => when("WhenNotMatched INSERT *"),
-            MergeAction::Insert { columns, values } => when("WhenNotMatched INSERT").with_list(columns).each(values),
+            MergeAction::Update(assignments) => when(matched, "UPDATE").each(assignments),
+            MergeAction::Delete => when(matched, "DELETE"),
+            MergeAction::UpdateAll => when(matched, "UPDATE *"),
+            MergeAction::InsertAll => when("WhenNotMatched", "INSERT *"),
+            MergeAction::Insert { columns, values } => {
+                when("WhenNotMatched", "INSERT").with_list(columns).each(values)
+            }
         }
     };
     argument: CallArgument => under_name("Argument", argument.name.as_ref(), argument.value.outline());

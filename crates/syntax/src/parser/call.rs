@@ -60,7 +60,7 @@ impl Parser<'_> {
         Ok(self.node(start, kind))
     }
 
-    fn star_argument(&mut self) -> Parse<Option<Box<StarArgument>>> {
+    pub(super) fn star_argument(&mut self) -> Parse<Option<Box<StarArgument>>> {
         let labelled = self.peek(1) == Dot && self.peek(2) == Star && self.name_at(0);
         if !labelled && !self.at(Star) {
             return Ok(None);
@@ -193,7 +193,7 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn filter(&mut self) -> Parse<Option<Expr>> {
+    pub(super) fn filter(&mut self) -> Parse<Option<Expr>> {
         self.after(&[FILTER, LeftParen], |parser| {
             parser.expect(WHERE)?;
             let condition = parser.expression()?;

@@ -4,6 +4,7 @@ use plansight_base::{Code, Error, with_stack};
 
 use super::ParseOptions;
 use super::prelude::*;
+use crate::profile::Profile;
 use crate::token::Token;
 
 /// The parser holds the reason, so that giving up a reading builds no message.
@@ -25,6 +26,14 @@ pub(super) struct Parser<'a> {
     pub(super) release: Option<u32>,
     /// The keyword that this release reserves and others do not, or else `Eof`.
     also_reserved: TokenKind,
+
+    pub(super) profile: &'static Profile,
+    /// A copy of [`Profile::is_extended`], which the busiest rules ask for.
+    pub(super) is_extended: bool,
+    /// How many tables the dialect rules have read, in any reading.
+    pub(super) table_count: usize,
+    /// Those tables, while the body of a function is read.
+    pub(super) tables_in_body: Option<Vec<QualifiedName>>,
 
     pub(super) expression_count: u32,
     pub(super) parameter_count: u32,
@@ -54,6 +63,8 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str, tokens: &'a [Token], options: &ParseOptions) -> Self {
+        let profile = Profile::of(options.dialect);
+        let options = &ParseOptions { release: options.release.filter(|_| !profile.is_extended), ..*options };
         let also_reserved = match options.release {
             Some(release) if Feature::GROUP_BY_AUTO.is_in(release) => AUTO,
             Some(release) if !Feature::UNRESERVED_EXECUTE.is_in(release) => EXECUTE,
@@ -68,6 +79,10 @@ impl<'a> Parser<'a> {
             end: tokens[0].span.start,
             release: options.release,
             also_reserved,
+            profile,
+            is_extended: profile.is_extended,
+            table_count: 0,
+            tables_in_body: None,
             expression_count: 0,
             parameter_count: 0,
             star_target: None,
@@ -295,7 +310,11 @@ impl<'a> Parser<'a> {
             return Err(self.refuse(
                 self.token_at(0).span,
                 message,
-                Some("put double quotes around names that are keywords"),
+                Some(if self.is_extended {
+                    "put backquotes around names that are keywords"
+                } else {
+                    "put double quotes around names that are keywords"
+                }),
             ));
         };
         self.retry_budget = left;
@@ -311,7 +330,7 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn blaming<T>(&mut self, blamed: Option<usize>, rule: impl FnOnce(&mut Self) -> Parse<T>) -> Parse<T> {
         let result = rule(self);
-        if result.is_err() {
+        if result.is_err() && !self.is_extended {
             self.blamed = blamed;
         }
         result

@@ -7,6 +7,9 @@ use super::prelude::*;
 
 impl Parser<'_> {
     pub(super) fn data_type(&mut self) -> Parse<DataType> {
+        if self.is_extended {
+            return self.nested(Self::dialect_type);
+        }
         self.nested(|parser| {
             let start = parser.start;
             let mut data_type = DataType { kind: parser.type_kind()?, span: parser.since(start) };
@@ -65,7 +68,7 @@ impl Parser<'_> {
         Ok(DataTypeKind::DateTime { kind, precision: parameters.pop().map(Box::new), with_time_zone })
     }
 
-    fn type_parameter(&mut self) -> Parse<TypeParameter> {
+    pub(super) fn type_parameter(&mut self) -> Parse<TypeParameter> {
         if !self.at(Integer) {
             return self.data_type().map(TypeParameter::Type);
         }

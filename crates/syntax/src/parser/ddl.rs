@@ -222,7 +222,7 @@ impl Parser<'_> {
         })
     }
 
-    fn cascade(&mut self) -> bool {
+    pub(super) fn cascade(&mut self) -> bool {
         self.pick(&[(CASCADE, true), (RESTRICT, false)]).unwrap_or(false)
     }
 

@@ -3,6 +3,7 @@
 use plansight_base::{Code, Error, nearest_name};
 
 use super::prelude::*;
+use crate::profile::Phrase;
 use crate::token::Token;
 
 /// The keywords that a misspelling is measured against: those that start a statement, a clause or a predicate.
@@ -23,6 +24,7 @@ impl Parser<'_> {
         let previous = index.checked_sub(1).map(|index| self.tokens[index]);
         let message = match (found.kind, self.source(found.span)) {
             (Unrecognized, "'") => "this string is never closed".to_owned(),
+            (Unrecognized, "\"") if self.allows(Phrase::BackslashStrings) => "this string is never closed".to_owned(),
             (Unrecognized, "\"" | "`") => "this quoted name is never closed".to_owned(),
             (Slash, _) if self.text[found.span.end as usize..].starts_with('*') => {
                 "this comment is never closed".to_owned()
@@ -68,6 +70,10 @@ impl Parser<'_> {
     fn hint(&self, previous: Option<Token>, found: Token, expected: &'static str) -> Option<String> {
         let before = previous.map_or(Eof, |token| token.kind);
         let advice = match (before, found.kind) {
+            (_, DoubleColon) if self.is_extended => "write a cast as CAST(value AS type)",
+            (_, Unrecognized) if self.is_extended && self.source(found.span).starts_with(['‘', '’', '“', '”']) => {
+                "this is a curly quote; write ' around a string and ` around a name"
+            }
             (_, DoubleColon) => "Trino has no :: cast; write CAST(value AS type)",
             (_, BackquotedName) => "Trino quotes names with double quotes",
             (_, Unrecognized) if self.source(found.span).starts_with(['‘', '’', '“', '”']) => {
@@ -76,16 +82,17 @@ impl Parser<'_> {
             (_, Unrecognized) if self.source(found.span).starts_with(char::is_whitespace) => {
                 "this only looks like a space; replace it with a plain one"
             }
-            (Equals, Equals) => "equality is written with one =",
+            (Equals, Equals) if !self.is_extended => "equality is written with one =",
             (_, Semicolon) if expected == Eof.describe() => "only one statement is allowed here",
             (
                 Comma,
                 Eof | Semicolon | RightParen | RightBracket | FROM | WHERE | GROUP | HAVING | ORDER | UNION | SELECT,
             ) => "remove the comma before it",
-            (Integer | Question, OFFSET) => "OFFSET comes before LIMIT",
+            (Integer | Question, OFFSET) if !self.is_extended => "OFFSET comes before LIMIT",
             (FROM | JOIN, VALUES | SELECT) => "a query in FROM needs parentheses around it",
             (_, kind) if kind.is_keyword() && !self.is_name(kind) && expected == Word.describe() => {
-                return Some(format!("{} is reserved; to use it as a name, put it in double quotes", kind.describe()));
+                let quotes = if self.is_extended { "backquotes" } else { "double quotes" };
+                return Some(format!("{} is reserved; to use it as a name, put it in {quotes}", kind.describe()));
             }
             _ => {
                 // A misspelt keyword is often taken for an alias, so the error comes one token later.

@@ -1,6 +1,7 @@
 //! Operators and predicates.
 
 use super::cursor::Failed;
+use super::dialect::{LOOSEST, VALUE_POWER};
 use super::prelude::*;
 
 /// How tightly an operator binds, from the loosest.
@@ -45,6 +46,9 @@ impl Parser<'_> {
 
     /// An expression whose operators all bind at least as tightly as `loosest`.
     fn climb(&mut self, loosest: Level) -> Parse<Expr> {
+        if self.is_extended {
+            return self.dialect_expression(if loosest == Level::Or { LOOSEST } else { VALUE_POWER });
+        }
         self.nested(|parser| parser.operand_and_operators(loosest))
     }
 

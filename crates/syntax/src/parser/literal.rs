@@ -20,6 +20,9 @@ impl Parser<'_> {
     }
 
     fn quoted_ident(&mut self) -> Parse<Ident> {
+        if self.is_extended {
+            return self.dialect_ident();
+        }
         let span = self.token_at(0).span;
         let (message, hint) = match self.kind {
             QuotedName if span.end - span.start > 2 => {
@@ -73,6 +76,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn string(&mut self) -> Parse<StringLiteral> {
+        if self.is_extended && !self.at(UnicodeStr) {
+            return self.dialect_string();
+        }
         if !self.at_string() {
             return Err(self.expected(Str.describe()));
         }
@@ -183,8 +189,9 @@ impl Parser<'_> {
         let span = self.advance();
         let source = self.source(span);
         let characters = source[2..source.len() - 1].chars().filter(|character| !character.is_whitespace());
-        let digits: Option<Vec<u32>> = characters.map(|character| character.to_digit(16)).collect();
-        match &digits {
+        let mut digits: Option<Vec<u32>> = characters.map(|character| character.to_digit(16)).collect();
+        match &mut digits {
+            Some(digits) if digits.len() % 2 == 1 && self.is_extended => digits.insert(0, 0),
             None => self.defer(span, "a binary literal holds only hexadecimal digits"),
             Some(digits) if digits.len() % 2 == 1 => {
                 self.defer(span, "a binary literal needs an even number of digits")
@@ -271,7 +278,7 @@ pub(super) fn interval_field(kind: TokenKind) -> Option<IntervalField> {
 
 /// Takes off the outer quotes, and makes each `doubled` quote inside a single one.
 #[inline]
-fn unquote(token: &str, doubled: &str) -> Name {
+pub(super) fn unquote(token: &str, doubled: &str) -> Name {
     let inside = &token[1..token.len() - 1];
     let quote = doubled.as_bytes()[0];
     if inside.bytes().any(|byte| byte == quote) {

@@ -9,6 +9,7 @@ mod cursor;
 mod data_type;
 mod ddl;
 mod diagnostic;
+mod dialect;
 mod expr;
 mod json;
 mod literal;
@@ -28,6 +29,7 @@ use plansight_base::{Code, Dialect, Error, Limits, Result, Span};
 use self::cursor::{Parse, Parser};
 use crate::ast::{DataType, Expr, Statement};
 use crate::lexer::Lexer;
+use crate::profile::Profile;
 use crate::token::{Token, TokenKind};
 
 /// What every grammar module uses.
@@ -65,7 +67,7 @@ pub struct ParsedExpression {
 
 /// Parses one statement, which one semicolon may follow.
 pub fn parse_statement(text: &str, options: &ParseOptions) -> Result<Parsed> {
-    parse_all(text, options, |parser| {
+    parse_all(text, options, true, |parser| {
         let statement = parser.statement()?;
         if parser.peek(1) == TokenKind::Eof {
             parser.eat(TokenKind::Semicolon);
@@ -76,7 +78,7 @@ pub fn parse_statement(text: &str, options: &ParseOptions) -> Result<Parsed> {
 
 /// Parses one expression, such as a row filter.
 pub fn parse_expression(text: &str, options: &ParseOptions) -> Result<ParsedExpression> {
-    parse_all(text, options, |parser| {
+    parse_all(text, options, false, |parser| {
         let expression = parser.expression()?;
         Ok(ParsedExpression {
             expression,
@@ -88,16 +90,23 @@ pub fn parse_expression(text: &str, options: &ParseOptions) -> Result<ParsedExpr
 
 /// Parses one type, such as `array(decimal(10, 2))`.
 pub fn parse_type(text: &str, options: &ParseOptions) -> Result<DataType> {
-    parse_all(text, options, |parser| parser.data_type())
+    parse_all(text, options, false, |parser| parser.data_type())
 }
 
-fn parse_all<T>(text: &str, options: &ParseOptions, rule: impl FnOnce(&mut Parser<'_>) -> Parse<T>) -> Result<T> {
+fn parse_all<T>(
+    text: &str,
+    options: &ParseOptions,
+    is_statement: bool,
+    rule: impl FnOnce(&mut Parser<'_>) -> Parse<T>,
+) -> Result<T> {
     let limit = options.limits.text_bytes.min(u32::MAX as usize);
     if text.len() > limit {
         let message = format!("the text is {} bytes long, and the limit is {limit}", text.len());
         return Err(Error::new(Code::QueryTextTooLarge, Span::default(), message));
     }
-    let tokens = significant_tokens(text);
+    let profile = Profile::of(options.dialect);
+    let tokens =
+        if profile.is_extended { dialect::tokens(text, profile, is_statement) } else { significant_tokens(text) };
     let mut parser = Parser::new(text, &tokens, options);
     match rule(&mut parser) {
         Ok(tree) if parser.at(TokenKind::Eof) => parser.deferred.map_or(Ok(tree), |(_, error)| Err(error)),

@@ -3,7 +3,7 @@
 use super::diagnostic::excerpt;
 use super::prelude::*;
 
-const EXTRACT_FIELDS: &[(&str, ExtractField)] = &[
+pub(super) const EXTRACT_FIELDS: &[(&str, ExtractField)] = &[
     ("year", ExtractField::Year),
     ("quarter", ExtractField::Quarter),
     ("month", ExtractField::Month),
@@ -36,7 +36,7 @@ impl Parser<'_> {
         }
     }
 
-    fn keyword_primary(&mut self) -> Parse<Expr> {
+    pub(super) fn keyword_primary(&mut self) -> Parse<Expr> {
         let start = self.start;
         let kind = match self.kind {
             Question => return Ok(self.parameter()),
@@ -186,7 +186,7 @@ impl Parser<'_> {
     }
 
     /// `a.b.c` as an expression.
-    fn column_reference(&mut self) -> Parse<Expr> {
+    pub(super) fn column_reference(&mut self) -> Parse<Expr> {
         let start = self.start;
         let first = ExprKind::Identifier(self.ident()?);
         let mut base = self.node(start, first);
@@ -227,7 +227,7 @@ impl Parser<'_> {
         Ok(self.node(start, kind))
     }
 
-    fn at_lambda_parameters(&self) -> bool {
+    pub(super) fn at_lambda_parameters(&self) -> bool {
         let mut ahead = 1;
         while self.name_at(ahead) && self.peek(ahead + 1) == Comma {
             ahead += 2;
@@ -248,7 +248,7 @@ impl Parser<'_> {
         self.rest_of_query_after(query, first.span)
     }
 
-    fn array(&mut self) -> Parse<ExprKind> {
+    pub(super) fn array(&mut self) -> Parse<ExprKind> {
         self.advance();
         let items = if self.at(RightBracket) { Vec::new() } else { self.list(Self::expression)? };
         self.expect(RightBracket)?;
@@ -262,8 +262,11 @@ impl Parser<'_> {
         while branches.is_empty() || self.at(WHEN) {
             let start = self.start;
             self.expect(WHEN)?;
-            let partial = operand.is_some() && self.at_predicate();
-            let condition = if partial { self.nested(Self::partial_predicate)? } else { self.expression()? };
+            let mut partial = operand.is_some() && self.at_predicate();
+            let mut condition = if partial { self.nested(Self::partial_predicate)? } else { self.expression()? };
+            if self.at(Comma) && self.is_extended && operand.is_some() && !partial {
+                (partial, condition) = (true, self.when_list(condition)?);
+            }
             self.expect(THEN)?;
             branches.push(When { condition, partial, result: self.expression()?, span: self.since(start) });
         }

@@ -5,7 +5,10 @@ use super::prelude::*;
 impl Parser<'_> {
     #[inline]
     pub(super) fn starts_query(&self, ahead: usize) -> bool {
-        matches!(self.peek(ahead), SELECT | WITH | VALUES | TABLE)
+        match self.peek(ahead) {
+            SELECT | WITH | VALUES | TABLE | FROM if self.is_extended => self.starts_dialect_query(ahead),
+            kind => matches!(kind, SELECT | WITH | VALUES | TABLE),
+        }
     }
 
     /// How many parentheses open, from the token `ahead` of this one, before a query. 0 if no query follows them.
@@ -48,15 +51,21 @@ impl Parser<'_> {
     pub(super) fn query(&mut self) -> Parse<Box<Query>> {
         self.nested(|parser| {
             let start = parser.start;
-            let with = parser.after(&[WITH], |parser| {
-                Ok(With {
-                    recursive: parser.eat(RECURSIVE),
-                    queries: parser.list(Self::named_query)?,
-                    span: parser.since(start),
-                })
-            })?;
+            let with = parser.with_clause()?;
             let first = parser.query_primary()?;
             parser.rest_of_query(start, with, first)
+        })
+    }
+
+    #[inline]
+    pub(super) fn with_clause(&mut self) -> Parse<Option<With>> {
+        let start = self.start;
+        self.after(&[WITH], |parser| {
+            Ok(With {
+                recursive: parser.eat(RECURSIVE),
+                queries: parser.list(Self::named_query)?,
+                span: parser.since(start),
+            })
         })
     }
 
@@ -68,6 +77,9 @@ impl Parser<'_> {
     ///
     /// Reading `((SELECT` as an expression or a relation first, and changing course here, takes no backtracking.
     pub(super) fn continues_query(&self, query: &Query) -> bool {
+        if self.is_extended {
+            return self.continues_dialect_query();
+        }
         query.with.is_none()
             && matches!(self.kind, UNION | INTERSECT | EXCEPT | ORDER | OFFSET | LIMIT | FETCH | RightParen)
     }
@@ -77,13 +89,10 @@ impl Parser<'_> {
         self.nested(|parser| parser.rest_of_query(span.start, None, QueryBody::Nested { query, span }))
     }
 
-    fn rest_of_query(&mut self, start: u32, with: Option<With>, first: QueryBody) -> Parse<Box<Query>> {
-        let mut body = self.intersection(first)?;
-        if matches!(self.kind, UNION | EXCEPT) {
-            let operators = [(UNION, SetOperator::Union), (EXCEPT, SetOperator::Except)];
-            body = self.set_operation(body, &operators, |parser| {
-                parser.nested(|parser| parser.query_primary().and_then(|first| parser.intersection(first)))
-            })?;
+    pub(super) fn rest_of_query(&mut self, start: u32, with: Option<With>, first: QueryBody) -> Parse<Box<Query>> {
+        let body = self.set_operations(first)?;
+        if self.is_extended {
+            return self.rest_of_dialect_query(start, with, body);
         }
         Ok(Box::new(Query {
             session: Vec::new(),
@@ -95,6 +104,18 @@ impl Parser<'_> {
             limit: self.limit()?,
             span: self.since(start),
         }))
+    }
+
+    #[inline(always)]
+    pub(super) fn set_operations(&mut self, first: QueryBody) -> Parse<QueryBody> {
+        let mut body = self.intersection(first)?;
+        if matches!(self.kind, UNION | EXCEPT) {
+            let operators = [(UNION, SetOperator::Union), (EXCEPT, SetOperator::Except)];
+            body = self.set_operation(body, &operators, |parser| {
+                parser.nested(|parser| parser.query_primary().and_then(|first| parser.intersection(first)))
+            })?;
+        }
+        Ok(body)
     }
 
     fn intersection(&mut self, first: QueryBody) -> Parse<QueryBody> {
@@ -131,6 +152,9 @@ impl Parser<'_> {
     }
 
     fn query_primary(&mut self) -> Parse<QueryBody> {
+        if self.is_extended {
+            return self.dialect_query_primary();
+        }
         let start = self.start;
         if self.at(SELECT) {
             self.select().map(QueryBody::Select)
@@ -149,6 +173,9 @@ impl Parser<'_> {
     }
 
     fn named_query(&mut self) -> Parse<NamedQuery> {
+        if self.is_extended {
+            return self.dialect_named_query();
+        }
         let start = self.start;
         let (name, columns) = (self.ident()?, self.column_names()?);
         self.expect(AS)?;
@@ -315,7 +342,7 @@ impl Parser<'_> {
         })
     }
 
-    fn limit(&mut self) -> Parse<Option<Limit>> {
+    pub(super) fn limit(&mut self) -> Parse<Option<Limit>> {
         let start = self.start;
         let kind = if self.eat(LIMIT) {
             if self.eat(ALL) { LimitKind::All } else { LimitKind::Count(self.row_count()?) }

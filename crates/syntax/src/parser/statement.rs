@@ -9,6 +9,9 @@ impl Parser<'_> {
     }
 
     fn statement_kind(&mut self) -> Parse<StatementKind> {
+        if self.is_extended {
+            return self.dialect_statement();
+        }
         // Each rule starts after the first keyword.
         let rule: fn(&mut Self) -> Parse<StatementKind> = match self.kind {
             SELECT | WITH | VALUES | TABLE | LeftParen => return self.query_statement().map(StatementKind::Query),
@@ -234,7 +237,7 @@ impl Parser<'_> {
         Ok(PathElement { catalog, schema, span: self.since(start) })
     }
 
-    fn start_transaction(&mut self) -> Parse<StatementKind> {
+    pub(super) fn start_transaction(&mut self) -> Parse<StatementKind> {
         self.expect(TRANSACTION)?;
         let modes = if matches!(self.kind, ISOLATION | READ) { self.list(Self::transaction_mode)? } else { Vec::new() };
         Ok(StatementKind::StartTransaction(modes))
@@ -263,12 +266,12 @@ impl Parser<'_> {
         Ok(TransactionMode { kind, span: self.since(start) })
     }
 
-    fn end_transaction(&mut self, kind: StatementKind) -> StatementKind {
+    pub(super) fn end_transaction(&mut self, kind: StatementKind) -> StatementKind {
         self.eat(WORK);
         kind
     }
 
-    fn execute(&mut self) -> Parse<StatementKind> {
+    pub(super) fn execute(&mut self) -> Parse<StatementKind> {
         if matches!(self.peek(1), Str | UnicodeStr) && self.eat(IMMEDIATE) {
             let text = self.string()?;
             return Ok(StatementKind::ExecuteImmediate {

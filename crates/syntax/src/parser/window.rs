@@ -36,6 +36,9 @@ impl Parser<'_> {
     }
 
     fn window_spec(&mut self) -> Parse<WindowSpec> {
+        if self.is_extended {
+            return self.in_parens(Self::dialect_window_spec);
+        }
         self.in_parens(|parser| {
             let start = parser.start;
             let base = parser.at_base_window().then(|| parser.ident()).transpose()?;
@@ -57,7 +60,7 @@ impl Parser<'_> {
         }
     }
 
-    fn frame(&mut self) -> Parse<Box<Frame>> {
+    pub(super) fn frame(&mut self) -> Parse<Box<Frame>> {
         let start = self.start;
         let measures = self.list_after(&[MEASURES], Self::measure)?;
         let units = [(ROWS, FrameUnit::Rows), (RANGE, FrameUnit::Range), (GROUPS, FrameUnit::Groups)];

@@ -1,7 +1,12 @@
 //! Text to tokens. The lexer never fails: what it cannot read becomes a token that the parser refuses.
 
-use plansight_base::Span;
+mod command;
+mod dialect;
 
+use plansight_base::{Dialect, Span};
+
+pub(crate) use self::dialect::{DialectLexer, suffix_type};
+use crate::profile::Profile;
 use crate::token::TokenKind::*;
 use crate::token::{Token, TokenKind, classify_word};
 
@@ -11,6 +16,14 @@ use crate::token::{Token, TokenKind, classify_word};
 pub fn tokenize(text: &str) -> impl Iterator<Item = Token> {
     let mut lexer = Lexer::new(text);
     std::iter::from_fn(move || Some(lexer.next_token()).filter(|token| token.kind != Eof))
+}
+
+/// As [`tokenize`], for the statements of any dialect. Where backquotes are allowed, they make a `QuotedName`.
+pub fn tokenize_as(text: &str, dialect: Dialect) -> impl Iterator<Item = Token> {
+    let profile = Profile::of(dialect);
+    let (mut plain, mut extended) = (Lexer::new(text), DialectLexer::new(text, profile, true));
+    let mut next = move || if profile.is_extended { extended.next_token() } else { plain.next_token() };
+    std::iter::from_fn(move || Some(next()).filter(|token| token.kind != Eof))
 }
 
 const SPACE: u8 = 1;
