@@ -77,9 +77,7 @@ impl Binder<'_> {
                 let width = cells.len().div_ceil(rows as usize);
                 let column = |at: usize| {
                     let values = self.plan.list(cells[at..].iter().step_by(width).copied());
-                    let types = self.plan[values].iter().map(|&value| self.plan.type_of(value));
-                    let ty = types.into_iter().find(|ty| **ty != Type::Unknown).cloned().unwrap_or(Type::Unknown);
-                    (numbered("col", at), ty, Origin::Exprs(values))
+                    (numbered("col", at), self.type_of_all(&self.plan[values]), Origin::Exprs(values))
                 };
                 (0..width).map(column).collect()
             }

@@ -54,6 +54,11 @@ impl Binder<'_> {
         if self.is_loose() { Some(job_supertype(self.source.profile.dialect, a, b)) } else { common_supertype(a, b) }
     }
 
+    fn type_of_all(&self, values: &[ExprId]) -> Type {
+        let meet = |ty: Type, &value: &ExprId| self.supertype(&ty, self.plan.type_of(value));
+        values.iter().try_fold(Type::Unknown, meet).unwrap_or(Type::Unresolved)
+    }
+
     /// Stands in for an expression that Trino's rules refuse: a value that is computed from all its operands.
     #[cold]
     pub(crate) fn recover(&mut self, expr: &Expr, error: Error, scope: &Scope<'_>) -> Result<ExprId> {
@@ -89,7 +94,7 @@ impl Binder<'_> {
             | ExprKind::IsDistinctFrom { .. }
             | ExprKind::Between { .. }
             | ExprKind::JsonExists(_) => Type::Boolean,
-            ExprKind::TypedLiteral(literal) => self.named_type(&literal.type_name.folded()),
+
             _ => Type::Unresolved,
         };
         let name = if operands.is_empty() { self.quote(expr.span) } else { "expr".to_owned() };

@@ -60,8 +60,7 @@ impl Binder<'_> {
         let mut made = vec![self.assign(unpivot.name.text.clone(), label)];
         for (at, name) in unpivot.values.iter().enumerate() {
             let values: Vec<_> = sets.iter().filter_map(|set| set.get(at).copied()).collect();
-            let meet = |ty: Type, &value: &ExprId| self.supertype(&ty, self.plan.type_of(value));
-            let ty = values.iter().try_fold(Type::Unknown, meet).unwrap_or(Type::Unresolved);
+            let ty = self.type_of_all(&values);
             let (expr, origin) = (self.opaque("unpivot", &values, ty.clone()), Origin::Exprs(self.plan.list(values)));
             made.push(Assignment { column: self.new_column(name.text.clone(), ty, origin), expr });
         }

@@ -12,6 +12,8 @@ pub(crate) struct Profile {
     pub(crate) own_names: (&'static str, &'static str),
     /// What comes before the place of an output without a name. `None` names it by its text.
     pub(crate) output_prefix: Option<&'static str>,
+    /// Whether that place counts each `*` before it as one.
+    pub(crate) numbers_items: bool,
     /// The same for a column of VALUES, and the number of the first.
     pub(crate) values_prefix: (&'static str, usize),
     /// Whether the type of a string literal has its length.
@@ -54,6 +56,7 @@ const TRINO: Profile = Profile {
     default_schema: "",
     own_names: ("", ""),
     output_prefix: Some("_col"),
+    numbers_items: false,
     values_prefix: ("_col", 0),
     has_sized_strings: true,
     aliases_in: &[],
@@ -76,6 +79,7 @@ const HIVE: Profile = Profile {
     is_loose: true,
     default_schema: "default",
     output_prefix: Some("_c"),
+    numbers_items: true,
     values_prefix: ("col", 1),
     has_sized_strings: false,
     aliases_in: &[Clause::Having, Clause::Qualify],

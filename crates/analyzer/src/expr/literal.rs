@@ -38,13 +38,23 @@ impl Binder<'_> {
     }
 
     pub(super) fn typed_literal(&mut self, typed: &TypedLiteral) -> Result<ExprId> {
-        let value = self.literal(literal::typed(&typed.type_name.text, &typed.value.value)?);
-        // Only Flink takes a timestamp's precision from its digits.
-        if !self.source.profile.has_sized_strings && matches!(self.plan.type_of(value), Type::Timestamp(_)) {
-            let ty = self.named_type("timestamp");
-            return Ok(self.plan.coerce(value, &ty));
+        let read = literal::typed(&typed.type_name.text, &typed.value.value);
+        if !self.is_loose() {
+            return Ok(self.literal(read?));
         }
-        Ok(value)
+        let ty = self.named_type(&typed.type_name.folded());
+        let value = match read {
+            // A decimal is as large as its digits say, and in Flink so is a time.
+            Ok(read)
+                if self.source.profile.has_sized_strings
+                    || !matches!(read.0, Type::Timestamp(_) | Type::TimestampTz(_)) =>
+            {
+                return Ok(self.literal(read));
+            }
+            Ok(read) => self.literal(read),
+            Err(_) => self.string(&typed.value.value),
+        };
+        Ok(self.plan.coerce(value, &ty))
     }
 
     pub(super) fn interval(&mut self, interval: &IntervalLiteral) -> Result<ExprId> {

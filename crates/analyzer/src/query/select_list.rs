@@ -54,11 +54,11 @@ impl Binder<'_> {
             fields: Vec::with_capacity(room),
             written: Vec::with_capacity(room),
         };
-        for item in &select.items {
+        for (at, item) in select.items.iter().enumerate() {
             let first = list.fields.len();
             match item {
                 SelectItem::Expr { value, alias, span } if self.is_loose() => {
-                    self.loose_item(value, alias.as_ref(), *span, &mut list, scope)?
+                    self.loose_item(value, alias.as_ref(), (at, *span), &mut list, scope)?
                 }
                 SelectItem::Expr { value, alias, .. } => {
                     let bound = self.expr(value, scope)?;
@@ -104,7 +104,7 @@ impl Binder<'_> {
         &mut self,
         value: &'a Expr,
         alias: Option<&Ident>,
-        span: Span,
+        (at, span): (usize, Span),
         list: &mut SelectList<'a>,
         scope: &Scope<'_>,
     ) -> Result<()> {
@@ -124,6 +124,7 @@ impl Binder<'_> {
         let field = if let ExprKind::Dereference { field, .. } = &named.kind { Some(&**field) } else { None };
         let name = match (alias.or(own_name(named)).or(field), prefix) {
             (Some(name), _) => name.text.clone(),
+            (None, Some(prefix)) if self.source.profile.numbers_items => format!("{prefix}{at}").into(),
             (None, Some(prefix)) => format!("{prefix}{}", list.fields.len()).into(),
             (None, None) => self.quote(value.span).into(),
         };

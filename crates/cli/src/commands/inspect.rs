@@ -30,7 +30,11 @@ impl Question for Arguments {
 
     fn describe(&self, answer: &Inspection, theme: Theme) -> String {
         let mut sections = Sections::default();
-        let caveat = if answer.complete { "" } else { " (incomplete: a table has no metadata)" };
+        let caveat = match (answer.complete, answer.warnings.is_empty()) {
+            (true, _) => "",
+            (false, true) => " (incomplete: a table has no metadata)",
+            (false, false) => " (incomplete)",
+        };
         sections.add("kind", [[format!("{}{caveat}", answer.kind)]]);
         sections.add("reads", read_rows(answer.reads.iter().filter(|read| !read.temporary)));
         sections.add("reads temporary", read_rows(answer.reads.iter().filter(|read| read.temporary)));
