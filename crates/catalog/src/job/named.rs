@@ -53,7 +53,7 @@ pub fn job_type(dialect: Dialect, lower_case_name: &str, parameters: &[TypeParam
         }
         ("timestamp", Spark)
         | ("timestamp with time zone" | "timestamp with local time zone", _)
-        | ("timestamp_ltz", Spark | Flink)
+        | ("timestamp_ltz", _)
         | ("timestamplocaltz", Hive) => timestamp_digits.map(Type::TimestampTz),
         ("interval_year_month", Hive) => Some(Type::IntervalYearMonth),
         ("interval_day_time", Hive) => Some(Type::IntervalDaySecond),
