@@ -1,17 +1,19 @@
 //! Turns types as written into types.
 
-use plansight_base::{Result, bail, with_stack};
+use plansight_base::{Dialect, Result, bail, with_stack};
 use plansight_catalog::{RowField, Type, TypeParameter};
 use plansight_syntax::ast::{self, DataType, DataTypeKind, DateTimeKind, IntervalField};
 
+use crate::dialect::presto_type;
+
 /// An unknown name is `TYPE_NOT_FOUND`.
-pub(crate) fn resolve_type(written: &DataType) -> Result<Type> {
+pub(crate) fn resolve_type(written: &DataType, dialect: Dialect) -> Result<Type> {
     let resolved = match &written.kind {
-        DataTypeKind::Generic { name, parameters } => named(&name.folded(), parameters),
+        DataTypeKind::Generic { name, parameters } => named(&name.folded(), parameters, dialect),
         DataTypeKind::Row(fields) => {
             let field = |field: &ast::RowField| {
                 let name = field.name.as_ref().map(|name| if name.quoted { name.text.clone() } else { name.folded() });
-                Ok(RowField { name, ty: with_stack(|| resolve_type(&field.data_type))? })
+                Ok(RowField { name, ty: with_stack(|| resolve_type(&field.data_type, dialect))? })
             };
             fields.iter().map(field).collect::<Result<Vec<_>>>().map(Type::row)
         }
@@ -22,7 +24,7 @@ pub(crate) fn resolve_type(written: &DataType) -> Result<Type> {
                 (DateTimeKind::Timestamp, false) => "timestamp",
                 (DateTimeKind::Timestamp, true) => "timestamp with time zone",
             };
-            named(name, precision.as_deref().map_or(&[], std::slice::from_ref))
+            named(name, precision.as_deref().map_or(&[], std::slice::from_ref), dialect)
         }
         DataTypeKind::Interval(qualifier) => match (qualifier.from, qualifier.to) {
             (IntervalField::Year, Some(IntervalField::Month)) => Ok(Type::IntervalYearMonth),
@@ -33,13 +35,15 @@ pub(crate) fn resolve_type(written: &DataType) -> Result<Type> {
     resolved.map_err(|error| error.or_at(written.span))
 }
 
-fn named(name: &str, parameters: &[ast::TypeParameter]) -> Result<Type> {
+fn named(name: &str, parameters: &[ast::TypeParameter], dialect: Dialect) -> Result<Type> {
     let parameter = |parameter: &ast::TypeParameter| match parameter {
-        ast::TypeParameter::Type(inner) => with_stack(|| resolve_type(inner)).map(TypeParameter::Type),
+        ast::TypeParameter::Type(inner) => with_stack(|| resolve_type(inner, dialect)).map(TypeParameter::Type),
         ast::TypeParameter::Number { text, span } => match text.parse() {
             Ok(number) => Ok(TypeParameter::Number(number)),
             Err(_) => bail!(TypeMismatch, *span, "Invalid type parameter: {text}"),
         },
     };
-    Type::named(name, &parameters.iter().map(parameter).collect::<Result<smallvec::SmallVec<[_; 2]>>>()?)
+    let parameters = parameters.iter().map(parameter).collect::<Result<smallvec::SmallVec<[_; 2]>>>()?;
+    let own = if dialect == Dialect::Presto { presto_type(name, &parameters) } else { None };
+    own.map_or_else(|| Type::named(name, &parameters), Ok)
 }

@@ -25,7 +25,8 @@ pub use function::{
     Argument, FunctionKind, Functions, LambdaTyper, ListedFunction, Operator, Overloads, Resolved, resolve_operator,
 };
 pub use job::{
-    JobFunction, JobFunctionKind, job_arithmetic, job_function, job_function_names, job_supertype, job_type,
+    JobFunction, JobFunctionKind, job_arithmetic, job_function, job_function_names, job_rounding, job_supertype,
+    job_type,
 };
 pub use metadata::{
     Column, ColumnStatistics, Lookup, Lookups, Metadata, Routine, Security, Storage, Table, TableKind, TableName,

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use plansight_analyzer::Analysis;
-use plansight_base::{Code, Error, Name, Result, bail};
+use plansight_base::{Code, Dialect, Error, Name, Result, bail};
 use plansight_catalog::Type;
 use plansight_optimizer::optimize;
 use plansight_plan::{Node, NodeId, Op, Plan};
 use plansight_policy::Rewriting;
 use plansight_render::plan_to_sql;
 use plansight_syntax::ast::{Query, Statement, StatementKind};
-use plansight_syntax::{Parsed, format_statement, format_statement_line, parse_statement};
+use plansight_syntax::{Parsed, TokenKind, format_statement, format_statement_line, parse_statement, tokenize};
 use serde::Serialize;
 
 use crate::compile::Compilation;
@@ -55,7 +55,11 @@ impl Compilation<'_> {
         let root = optimize(&mut plan, root, &settings)?.root;
 
         let routines: Vec<_> = query.functions.iter().map(|function| function.name.last().folded()).collect();
-        let mut written = self.parse_own(&plan_to_sql(&mut plan, root, &routines)?)?;
+        let mut body = plan_to_sql(&mut plan, root, &routines)?;
+        if self.session.state.dialect == Dialect::Presto {
+            body = without_time_precisions(&body);
+        }
+        let mut written = self.parse_own(&body)?;
         if let Some(Query { with, body, order_by, offset, limit, .. }) = query_of(&mut written.statement).cloned() {
             (query.with, query.body, query.order_by, query.offset, query.limit) = (with, body, order_by, offset, limit);
         }
@@ -86,6 +90,19 @@ impl Compilation<'_> {
 fn refusal(error: &Error) -> Error {
     let code = if error.code() == Code::QueryTextTooLarge { Code::QueryTextTooLarge } else { Code::NotSupported };
     Error::unplaced(code, format!("The optimized plan cannot be written as SQL: {}", error.message()))
+}
+
+/// Presto's `timestamp` is Trino's `timestamp(3)`, and it takes no precision.
+fn without_time_precisions(sql: &str) -> String {
+    use TokenKind::{Integer, LeftParen, RightParen, TIME, TIMESTAMP};
+    let (mut kept, mut start) = (String::new(), 0);
+    for tokens in tokenize(sql).collect::<Vec<_>>().windows(4) {
+        if matches!([0, 1, 2, 3].map(|at| tokens[at].kind), [TIME | TIMESTAMP, LeftParen, Integer, RightParen]) {
+            kept += &sql[start..tokens[0].span.end as usize];
+            start = tokens[3].span.end as usize;
+        }
+    }
+    kept + &sql[start..]
 }
 
 fn query_of(statement: &mut Statement) -> Option<&mut Query> {

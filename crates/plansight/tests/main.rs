@@ -5,4 +5,5 @@ mod cases;
 mod explain;
 mod mutations;
 mod policy;
+mod presto;
 mod rewriting;

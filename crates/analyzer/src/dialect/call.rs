@@ -41,7 +41,7 @@ impl Binder<'_> {
         {
             return self.check_type_size(self.plan.type_of(row), span).map(|()| row);
         }
-        let ty = self.result_type(known, &args);
+        let ty = self.rounded_type(&name, &args).unwrap_or_else(|| self.result_type(known, &args));
         self.check_type_size(&ty, span)?;
         if let Some(group_window) = group_window_of(&name).filter(|_| known.is_some()) {
             // The bounds of a group window belong to its key, so they can be read after the aggregation.

@@ -8,7 +8,9 @@ mod call;
 mod data_type;
 mod generator;
 mod names;
+mod numbers;
 mod pivot;
+mod presto;
 mod profile;
 mod relation;
 
@@ -18,6 +20,7 @@ use plansight_plan::{ExprId, Function, Op};
 use plansight_syntax::ast::{Expr, ExprKind};
 
 pub(crate) use self::names::{Aliases, GLOBAL_TEMPORARY, declared_variable, has_variable};
+pub(crate) use self::presto::{presto_type, session_function};
 pub(crate) use self::profile::{Clause, Profile};
 use crate::binder::Binder;
 use crate::expr::Exprs;

@@ -141,6 +141,7 @@ impl<'s> Binder<'s> {
                 "label.* syntax is only supported as the only argument of row pattern count function"
             );
         }
+
         if call.mode.is_some() && self.context.pattern.is_none() {
             bail!(
                 InvalidProcessingMode,
@@ -155,7 +156,7 @@ impl<'s> Binder<'s> {
     }
 
     fn functions(&self) -> &'s Functions {
-        self.session.metadata.functions()
+        self.session.metadata.functions().in_dialect(self.source.profile.dialect)
     }
 
     /// In the order in which they are tried.
@@ -164,12 +165,13 @@ impl<'s> Binder<'s> {
         callees.extend(self.inline_routines(name).map(Callee::Routine));
         let is_builtin = match &name.parts[..] {
             [_] => true,
+            [catalog, schema, _] if self.is_presto() => catalog.is("presto") && schema.is("default"),
             [schema, _] => self.source.catalog.as_deref() == Some("system") && schema.is("builtin"),
             [catalog, schema, _] => catalog.is("system") && schema.is("builtin"),
             _ => bail!(FunctionNotFound, name.span, "Invalid function name: {name}"),
         };
         callees.extend(self.functions().get(&name.last().folded()).filter(|_| is_builtin).map(Callee::Builtin));
-        if name.parts.len() > 1 || !self.function_path().is_empty() {
+        if name.parts.len() > 1 || !self.function_path().is_empty() || self.is_presto() {
             callees.extend(self.catalog_routines(name).into_iter().map(Callee::Routine));
         }
         Ok(callees)
@@ -344,7 +346,8 @@ impl<'s> Binder<'s> {
     fn resolve_builtin(&mut self, name: &str, args: &[ExprId]) -> Result<(Function, Exprs, Type)> {
         let missing = || Error::unplaced(Code::FunctionNotFound, format!("Function '{name}' not registered"));
         let types: SmallVec<[Type; 4]> = args.iter().map(|&arg| self.plan.type_of(arg).clone()).collect();
-        let resolved = Functions::builtin().get(name).ok_or_else(missing)?.resolve_values(&types)?;
+        let (own, trinos) = (Functions::builtin().in_dialect(self.source.profile.dialect), Functions::builtin());
+        let resolved = own.get(name).or_else(|| trinos.get(name)).ok_or_else(missing)?.resolve_values(&types)?;
         let args = args.iter().zip(&resolved.parameters).map(|(&arg, ty)| self.plan.coerce(arg, ty)).collect();
         Ok((
             Function { name: self.plan.name(name), builtin: true, deterministic: resolved.deterministic },

@@ -38,6 +38,9 @@ impl Binder<'_> {
     }
 
     pub(super) fn typed_literal(&mut self, typed: &TypedLiteral) -> Result<ExprId> {
+        if self.is_presto() {
+            return self.presto_literal(typed);
+        }
         let read = literal::typed(&typed.type_name.text, &typed.value.value);
         if !self.is_loose() {
             return Ok(self.literal(read?));

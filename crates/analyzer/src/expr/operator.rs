@@ -1,7 +1,7 @@
 //! Arithmetic, comparisons and casts.
 
 use plansight_base::{Code, Error, Result, Span, bail};
-use plansight_catalog::{Operator, Type, can_cast, job_arithmetic, resolve_operator};
+use plansight_catalog::{Operator, Type, can_cast, resolve_operator};
 use plansight_plan::{Arithmetic, CastKind, Comparison, ExprId, Op};
 use plansight_syntax::ast::{ArithmeticOp, ComparisonOp, DataType, Expr, Sign};
 use smallvec::SmallVec;
@@ -53,8 +53,7 @@ impl Binder<'_> {
             ArithmeticOp::Modulus => (Operator::Modulus, Arithmetic::Modulus),
         };
         if self.is_loose() {
-            let [left, right] = operands.map(|operand| self.plan.type_of(operand));
-            let ty = job_arithmetic(self.source.profile.dialect, operator, left, right);
+            let ty = self.arithmetic_type(operator, operands);
             return Ok(self.plan.expr(Op::Arithmetic(arithmetic), &operands, ty));
         }
         self.operator(operator, Op::Arithmetic(arithmetic), &operands)
@@ -151,7 +150,11 @@ impl Binder<'_> {
         span: Span,
         scope: &Scope<'_>,
     ) -> Result<ExprId> {
-        let ty = match if self.is_loose() { self.loose_type(target) } else { resolve_type(target) } {
+        let ty = match if self.is_loose() {
+            self.loose_type(target)
+        } else {
+            resolve_type(target, self.source.profile.dialect)
+        } {
             Err(error) if error.code() == Code::TypeNotFound && !self.is_loose() => {
                 let unknown =
                     Error::new(Code::TypeMismatch, span, format!("Unknown type: {}", self.quote(target.span)));

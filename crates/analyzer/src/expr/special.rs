@@ -1,6 +1,6 @@
 //! Functions that have a syntax of their own.
 
-use plansight_base::{Code, Error, Result, bail};
+use plansight_base::{Code, Dialect, Error, Result, bail};
 use plansight_catalog::{Type, TypeParameter, can_cast, job_function};
 use plansight_plan::{ExprId, Function, Op};
 use plansight_syntax::ast::{CurrentKind, Expr, ExtractField, NormalForm, Overlay, TrimSide};
@@ -11,6 +11,9 @@ use crate::scope::Scope;
 impl Binder<'_> {
     pub(super) fn format_call(&mut self, args: &[Expr], scope: &Scope<'_>) -> Result<ExprId> {
         let bound = self.exprs(args, scope)?;
+        if self.is_presto() && self.session.metadata.functions().in_dialect(Dialect::Presto).get("format").is_none() {
+            return Err(Error::unplaced(Code::FunctionNotFound, "Function 'format' not registered"));
+        }
         let pattern = self.plan.type_of(bound[0]);
         if !matches!(pattern, Type::Varchar(_) | Type::Unresolved) {
             bail!(

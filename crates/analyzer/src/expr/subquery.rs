@@ -16,6 +16,13 @@ impl Binder<'_> {
         let columns = relation.fields.visible_columns();
         let value = match columns[..] {
             [only] => self.plan.column(only),
+            _ if self.is_presto() => {
+                return Err(Error::new(
+                    Code::NotSupported,
+                    span,
+                    "Presto does not have a subquery of several columns as a value",
+                ));
+            }
             _ => self.pack(&relation, span)?,
         };
         let (ty, node) = (self.plan.type_of(value).clone(), self.giving(relation.node, value));

@@ -291,7 +291,7 @@ impl Binder<'_> {
             );
         }
         let name = call.name.last().folded();
-        if matches!(name.as_str(), "lag" | "lead") {
+        if matches!(name.as_str(), "lag" | "lead") && !self.is_presto() {
             if window.order_by.is_empty() {
                 bail!(MissingOrderBy, window.span, "{name} function requires an ORDER BY window clause");
             }
@@ -300,7 +300,7 @@ impl Binder<'_> {
             }
         }
         let picks_a_value = matches!(name.as_str(), "lag" | "lead" | "first_value" | "last_value" | "nth_value");
-        if call.null_treatment.is_some() && !picks_a_value {
+        if call.null_treatment.is_some() && !picks_a_value && !self.is_presto() {
             bail!(NullTreatmentNotAllowed, span, "Cannot specify null treatment clause for {} function", call.name);
         }
         if kind == FunctionKind::Scalar {

@@ -118,6 +118,9 @@ impl Binder<'_> {
                 (false, false) => {}
             }
             let fields: Vec<_> = fields.into_iter().filter(|field| field.kind != FieldKind::Hidden).collect();
+            if !local && self.is_presto() {
+                break;
+            }
             if !local {
                 if fields.iter().any(|field| field.kind == FieldKind::Anonymous) && !self.is_loose() {
                     bail!(
@@ -136,6 +139,9 @@ impl Binder<'_> {
     }
 
     fn row_star<'a>(&mut self, target: &'a Expr, list: &mut SelectList<'a>, scope: &Scope<'_>) -> Result<()> {
+        if self.is_presto() {
+            bail!(NotSupported, target.span, "Presto does not have .* on a row");
+        }
         let row = self.expr(target, scope)?;
         match self.plan.type_of(row).clone() {
             Type::Row(ty) => {

@@ -29,7 +29,7 @@ impl Binder<'_> {
             period.value.kind,
             ExprKind::Current { kind: CurrentKind::Timestamp | CurrentKind::LocalTimestamp, .. }
         );
-        if by_time && (is_now || self.is_in_the_future(value)) {
+        if by_time && !self.is_presto() && (is_now || self.is_in_the_future(value)) {
             bail!(
                 InvalidArguments,
                 period.span,
@@ -37,7 +37,12 @@ impl Binder<'_> {
                 self.quote(period.value.span)
             );
         }
-        let words = if by_time { "FOR TIMESTAMP AS OF " } else { "FOR VERSION AS OF " };
+        let words = match (by_time, period.before) {
+            (true, false) => "FOR TIMESTAMP AS OF ",
+            (true, true) => "FOR TIMESTAMP BEFORE ",
+            (false, false) => "FOR VERSION AS OF ",
+            (false, true) => "FOR VERSION BEFORE ",
+        };
         Ok(self.plan.template(&[words, ""], &[value], Type::Unknown))
     }
 

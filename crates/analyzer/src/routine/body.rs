@@ -32,6 +32,7 @@ impl Binder<'_> {
         (self.context, self.source.parameters) = (context, parameters);
         checked?;
         match (declared.deterministic, varies) {
+            _ if self.is_presto() => Ok(()),
             (true, true) => bail!(InvalidArguments, function.span, "Non-deterministic function declared DETERMINISTIC"),
             // A function that is not known may be the one that varies.
             (false, false) if self.facts.complete => {

@@ -33,7 +33,7 @@ impl Binder<'_> {
 
     /// Trino calls any fault in such a type a mismatch, and places it at `blame`.
     pub(crate) fn declared_type(&self, written: &DataType, blame: Span) -> Result<Type> {
-        let ty = resolve_type(written).map_err(|error| match error.code() {
+        let ty = resolve_type(written, self.source.profile.dialect).map_err(|error| match error.code() {
             Code::TypeNotFound | Code::TypeMismatch => {
                 Error::new(Code::TypeMismatch, blame, format!("Unknown type: {}", self.quote(written.span)))
                     .with_hint(error.hint().map(str::to_owned))
@@ -46,7 +46,8 @@ impl Binder<'_> {
 
     /// Whether the function is declared deterministic.
     fn characteristics(&mut self, function: &Function) -> Result<bool> {
-        let (mut seen, mut deterministic, mut language, mut properties) = (Vec::new(), true, None, &[][..]);
+        let (mut seen, mut deterministic, mut language, mut properties) =
+            (Vec::new(), !self.is_presto(), None, &[][..]);
         for characteristic in &function.characteristics {
             let clause = match &characteristic.kind {
                 CharacteristicKind::Language(name) => {
@@ -71,7 +72,7 @@ impl Binder<'_> {
             seen.push(clause);
         }
         match (language, &function.body) {
-            (Some(language), FunctionBody::Definition(_)) if language.is("python") => {}
+            (Some(language), FunctionBody::Definition(_)) if language.is("python") || self.is_presto() => {}
             (Some(language), _) => bail!(NotSupported, function.span, "Unsupported language: {language}"),
             (None, FunctionBody::Definition(text)) => {
                 bail!(NotSupported, text.span, "A function in SQL has RETURN or BEGIN for a body, not a string")

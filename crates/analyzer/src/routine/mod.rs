@@ -16,6 +16,7 @@ use plansight_syntax::quote_identifier;
 
 use crate::RoutineCall;
 use crate::binder::{Binder, too_complex};
+use crate::dialect::session_function;
 use crate::expr::find;
 use crate::scope::Scope;
 use crate::texts::CallSite;
@@ -140,6 +141,7 @@ impl Binder<'_> {
             })
         };
         match name.unqualified() {
+            Some(only) if self.is_presto() => stored(session_function(&only.text)).into_iter().collect(),
             Some(only) => {
                 let in_path = |(catalog, schema): &(Option<Name>, Name)| {
                     stored(TableName::new(catalog.as_ref().or(self.source.catalog.as_ref())?, schema, &only.text))

@@ -1,6 +1,6 @@
 //! Defines and alters columns, and the fields of their rows.
 
-use plansight_base::{Code, Error, Name, Result, Span, bail, with_stack};
+use plansight_base::{Code, Dialect, Error, Name, Result, Span, bail, with_stack};
 use plansight_catalog::{Column, RowField, Table, Type, can_insert};
 use plansight_syntax::ast::{AlterAction, ColumnDefinition, ColumnPosition, DataType, Expr, Ident, QualifiedName};
 
@@ -12,7 +12,7 @@ use crate::data_type::resolve_type;
 impl Binder<'_> {
     pub(super) fn defined_column(&mut self, definition: &ColumnDefinition) -> Result<Column> {
         let name = &definition.name.last().text;
-        let ty = column_type(&definition.data_type, definition.span)?;
+        let ty = column_type(&definition.data_type, definition.span, self.source.profile.dialect)?;
         self.check_properties(&definition.properties)?;
         definition.default.iter().try_for_each(|value| self.check_default(value, &ty))?;
         let comment = definition.comment.as_ref().map(|comment| comment.value.to_string());
@@ -65,7 +65,7 @@ impl Binder<'_> {
             (_, None) if if_exists => {}
             (_, None) => return Err(no_column(table, &name, span)),
             (_, Some(at)) if is_field => {
-                let edit = FieldEdit { action, path, if_exists, span };
+                let edit = FieldEdit { action, path, if_exists, span, dialect: self.source.profile.dialect };
                 table.columns[at].ty = edit.apply(&table.columns[at].ty, &path.parts[1..])?;
                 self.check_type_size(&table.columns[at].ty, span)?;
             }
@@ -107,7 +107,7 @@ impl Binder<'_> {
                 table.columns.remove(at);
             }
             AlterAction::SetColumnType { data_type, .. } => {
-                table.columns[at].ty = column_type(data_type, data_type.span)?
+                table.columns[at].ty = column_type(data_type, data_type.span, self.source.profile.dialect)?
             }
             AlterAction::SetColumnDefault { value, .. } => self.check_default(value, &table.columns[at].ty)?,
             AlterAction::DropNotNull { .. } => table.columns[at].nullable = true,
@@ -123,6 +123,7 @@ struct FieldEdit<'a> {
     path: &'a QualifiedName,
     if_exists: bool,
     span: Span,
+    dialect: Dialect,
 }
 
 impl FieldEdit<'_> {
@@ -146,7 +147,10 @@ impl FieldEdit<'_> {
         match (self.action, fields.iter().position(|field| is_called(field, step))) {
             (_, Some(at)) if !rest.is_empty() => fields[at].ty = with_stack(|| self.apply(&fields[at].ty, rest))?,
             (AlterAction::AddColumn { column, .. }, None) if rest.is_empty() => {
-                fields.push(RowField::named(step.text.clone(), column_type(&column.data_type, column.span)?));
+                fields.push(RowField::named(
+                    step.text.clone(),
+                    column_type(&column.data_type, column.span, self.dialect)?,
+                ));
             }
             (_, None) if self.if_exists => {}
             (AlterAction::DropColumn { .. }, None) => {
@@ -166,7 +170,7 @@ impl FieldEdit<'_> {
             }
             (AlterAction::DropColumn { .. }, Some(at)) => _ = fields.remove(at),
             (AlterAction::SetColumnType { data_type, .. }, Some(at)) => {
-                fields[at].ty = column_type(data_type, data_type.span)?
+                fields[at].ty = column_type(data_type, data_type.span, self.dialect)?
             }
             (_, Some(_)) => bail!(NotSupported, span, "Field '{whole}' has no default and no NOT NULL constraint"),
         }
@@ -174,8 +178,8 @@ impl FieldEdit<'_> {
     }
 }
 
-pub(super) fn column_type(written: &DataType, blame: Span) -> Result<Type> {
-    match resolve_type(written) {
+pub(super) fn column_type(written: &DataType, blame: Span, dialect: Dialect) -> Result<Type> {
+    match resolve_type(written, dialect) {
         Ok(Type::Unknown) => bail!(ColumnTypeUnknown, blame, "A column cannot have the type 'unknown'"),
         resolved => resolved.map_err(|error| if error.code() == Code::TypeNotFound { error.at(blame) } else { error }),
     }

@@ -14,7 +14,10 @@ impl Binder<'_> {
         let name = self.stored_function_name(&function.name, span)?;
         self.demand(StatementKind::CreateFunction, Subject::Routine(name.clone()));
         let (parameters, result, deterministic) = self.bind_routine(function)?;
-        self.require_catalog(&name.catalog, Code::NotFound, span)?;
+        // Presto's functions have catalogs of their own, which hold no tables and which no metadata lists.
+        if !self.is_presto() {
+            self.require_catalog(&name.catalog, Code::NotFound, span)?;
+        }
         if self.has_routine(&name, &parameters) && !or_replace && self.purpose == Purpose::Run {
             bail!(AlreadyExists, span, "Function '{name}' already exists");
         }
@@ -33,7 +36,12 @@ impl Binder<'_> {
     ) -> Result<()> {
         let name = self.stored_function_name(written, span)?;
         self.demand(StatementKind::DropFunction, Subject::Routine(name.clone()));
-        let parameters = parameters.iter().map(|it| resolve_type(&it.data_type)).collect::<Result<Vec<_>>>()?;
+        let types = parameters.iter().map(|it| resolve_type(&it.data_type, self.source.profile.dialect));
+        let parameters = match self.session.metadata.routines(&name) {
+            // Presto needs the types only to tell overloads apart.
+            [only] if self.is_presto() && parameters.is_empty() => only.parameters.clone(),
+            _ => types.collect::<Result<Vec<_>>>()?,
+        };
         if !if_exists && self.is_certain_of(&name.catalog) && !self.has_routine(&name, &parameters) {
             bail!(NotFound, span, "Function '{name}' with these parameter types does not exist");
         }

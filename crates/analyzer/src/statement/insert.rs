@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use plansight_base::{Code, Error, Result, Span, bail};
 use plansight_catalog::{Column, Table, Type, can_coerce, can_insert};
 use plansight_plan::{CastKind, ExprId, NodeId, Op, WriteKind};
-use plansight_syntax::ast::{Ident, Insert, QualifiedName};
+use plansight_syntax::ast::{Expr, Ident, Insert, QualifiedName};
 
 use super::target::{Sort, column_not_found, is_open, lacks_columns, unknown_columns, visible_columns};
 use crate::binder::{Binder, Relation};
@@ -80,7 +80,12 @@ impl Binder<'_> {
         Ok(self.write_rows(WriteKind::Insert, table, query.node, written, None))
     }
 
-    pub(super) fn refresh(&mut self, written: &QualifiedName, span: Span) -> Result<Option<NodeId>> {
+    pub(super) fn refresh(
+        &mut self,
+        written: &QualifiedName,
+        filter: Option<&Expr>,
+        span: Span,
+    ) -> Result<Option<NodeId>> {
         let name = self.table_name(written, span)?;
         let table = self.require_table(&name, Sort::MaterializedView, span)?;
         self.demand(StatementKind::RefreshMaterializedView, Subject::Table(name.clone()));
@@ -89,7 +94,10 @@ impl Binder<'_> {
             self.answer_row_count();
             return Ok(None);
         };
-        let query = self.stored_query(&name, view, written.span)?;
+        let mut query = self.stored_query(&name, view, written.span)?;
+        let scope = Scope::default().with_fields(&query.fields);
+        let filter = filter.map(|filter| self.predicate(filter, &scope, "WHERE clause")).transpose()?;
+        query.node = self.filter(query.node, filter);
         let columns =
             if is_open(&table) { vec![unknown_columns()] } else { visible_columns(&table).cloned().collect() };
         let written = self.store_rows(&query, &columns, span)?;
@@ -150,7 +158,8 @@ impl Binder<'_> {
             return Ok(columns.iter().zip(values).map(written).collect());
         }
         let types = || values.iter().map(|&value| self.plan.type_of(value));
-        let misfit = columns.iter().zip(types()).find(|(column, ty)| !can_insert(ty, &column.ty));
+        let fits = if self.is_presto() { can_coerce } else { can_insert };
+        let misfit = columns.iter().zip(types()).find(|(column, ty)| !fits(ty, &column.ty));
         if misfit.is_some() || columns.len() != values.len() {
             let (expected, actual) = (list(columns.iter().map(|column| &column.ty)), list(types()));
             let hint = match misfit {

@@ -69,7 +69,9 @@ impl Binder<'_> {
             K::Merge(merge) => planned(S::Merge, self.merge(merge, span)),
             K::Truncate { table } => unplanned(S::Truncate, self.truncate(table, span)),
             K::Analyze { table, properties } => unplanned(S::Analyze, self.analyze_table(table, properties, span)),
-            K::RefreshMaterializedView { name } => Ok((S::RefreshMaterializedView, self.refresh(name, span)?)),
+            K::RefreshMaterializedView { name, filter } => {
+                Ok((S::RefreshMaterializedView, self.refresh(name, filter.as_ref(), span)?))
+            }
             K::Call { procedure, args } => unplanned(S::Call, self.call_procedure(procedure, args, span)),
 
             K::CreateCatalog(create) => unplanned(S::CreateCatalog, self.create_catalog(create, span)),

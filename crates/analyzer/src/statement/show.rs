@@ -120,7 +120,7 @@ impl Binder<'_> {
             vec![(catalog, schema)]
         } else {
             self.demand(StatementKind::ShowFunctions, Subject::System);
-            functions.extend(metadata.functions().listing());
+            functions.extend(metadata.functions().in_dialect(self.source.profile.dialect).listing());
             let path = self.session.path.iter().cloned();
             path.filter_map(|(catalog, schema)| Some((catalog.or(self.source.catalog.clone())?, schema))).collect()
         };

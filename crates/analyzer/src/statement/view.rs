@@ -84,7 +84,7 @@ impl Binder<'_> {
 
     /// At each view inside another, Trino 434 completes the new view's name again, from the outer view's schema.
     fn check_name_inside_views(&self, written: &QualifiedName) -> Result<()> {
-        if self.purpose == Purpose::Define || !self.session.strict {
+        if self.purpose == Purpose::Define || !self.session.strict || self.is_presto() {
             return Ok(());
         }
         let references = &self.facts.references;

@@ -85,3 +85,19 @@ fn of_times(dialect: Dialect, operator: Operator, left: &Type, right: &Type) -> 
 fn is_interval(ty: &Type) -> bool {
     matches!(ty, Type::IntervalYearMonth | Type::IntervalDaySecond)
 }
+
+/// The type of a decimal that `function` rounds to a literal number of places. `None` for any other call.
+pub fn job_rounding(dialect: Dialect, function: &str, value: &Type, places: i64) -> Option<Type> {
+    let &Type::Decimal { precision, scale } = value else { return None };
+    let places = u8::try_from(places).ok()?;
+    match (dialect, function) {
+        (Flink, "round" | "truncate") if places >= scale => Some(value.clone()),
+        // Hive's releases differ on more places than the value has.
+        (Hive, _) if places >= scale => None,
+        (Flink, "round" | "truncate") | (Hive | Spark, "round" | "bround") => {
+            let kept = places.min(scale);
+            Some(Type::decimal((precision - scale + 1 + kept).min(Type::MAX_DECIMAL_PRECISION), kept))
+        }
+        _ => None,
+    }
+}

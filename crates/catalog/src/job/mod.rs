@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock};
 use plansight_base::Dialect;
 use rustc_hash::FxHashMap;
 
-pub use arithmetic::job_arithmetic;
+pub use arithmetic::{job_arithmetic, job_rounding};
 pub use named::job_type;
 pub use supertype::job_supertype;
 

@@ -1,7 +1,9 @@
 //! Each expected type is what Spark 4.3, Hive 2.3 or Flink 2.3 gives, or `unresolved`.
 
 use plansight_base::Dialect::{self, Flink, Hive, Spark};
-use plansight_catalog::{Operator, Type, job_arithmetic, job_function, job_function_names, job_supertype};
+use plansight_catalog::{
+    Operator, Type, job_arithmetic, job_function, job_function_names, job_rounding, job_supertype,
+};
 use proptest::prelude::*;
 
 use crate::ENGINES;
@@ -99,6 +101,13 @@ fn flink() {
 #[test]
 fn an_integer_beside_a_decimal_may_be_a_literal_of_fewer_digits() {
     check(Spark, "*: decimal(10,2); integer => unresolved\n+: decimal(38,2); integer => decimal(38,2)");
+}
+
+#[test]
+fn rounding_keeps_room_for_a_carry() {
+    let rounded = |places| ENGINES.map(|dialect| job_rounding(dialect, "round", &Type::decimal(10, 4), places));
+    assert_eq!(rounded(2), [9; 3].map(|digits| Some(Type::decimal(digits, 2))));
+    assert_eq!(rounded(6), [None, Some(Type::decimal(11, 4)), Some(Type::decimal(10, 4))]);
 }
 
 #[test]

@@ -94,3 +94,19 @@ fn the_listing_spells_types_as_trino_does() {
     let row = Functions::builtin().listing().find(|row| row.name == "map_zip_with").unwrap();
     assert_eq!((&*row.arguments, &*row.result), ("map(K,V1), map(K,V2), function(K,V1,V2,V3)", "map(K,V3)"));
 }
+
+#[test]
+fn a_listing_adds_to_the_functions_of_presto_too() {
+    let listed = |name: &str| ListedFunction {
+        name: name.into(),
+        kind: FunctionKind::Scalar,
+        arguments: "varchar, varchar".to_owned(),
+        result: "varchar".to_owned(),
+        deterministic: true,
+    };
+    let functions = Functions::with_listing([listed("concat_ws"), listed("geocode")]);
+    let presto = functions.in_dialect(plansight_base::Dialect::Presto);
+    let known = ["concat_ws", "geocode", "array_sum", "luhn_check"].map(|name| presto.get(name).is_some());
+    assert_eq!(known, [true, true, true, false]);
+    assert!(functions.get("array_sum").is_none());
+}

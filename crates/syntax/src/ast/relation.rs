@@ -43,6 +43,8 @@ pub enum RelationKind {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Period {
     pub kind: PeriodKind,
+    /// Presto's `BEFORE` in place of `AS OF`.
+    pub before: bool,
     pub value: Expr,
     pub span: Span,
 }

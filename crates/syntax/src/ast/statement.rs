@@ -30,6 +30,8 @@ pub enum StatementKind {
     },
     RefreshMaterializedView {
         name: QualifiedName,
+        /// Presto's WHERE.
+        filter: Option<Expr>,
     },
     Call {
         procedure: QualifiedName,

@@ -68,7 +68,7 @@ pub(super) fn on(condition: &Expr) -> impl Print {
 
 impl Print for Period {
     fn print(&self, out: &mut Document<'_>) {
-        out.put(("FOR", self.kind, "AS OF", Operand::value(&self.value)));
+        out.put(("FOR", self.kind, if self.before { "BEFORE" } else { "AS OF" }, Operand::value(&self.value)));
     }
 }
 

@@ -5,7 +5,7 @@ use plansight_base::{Code, Error, Result, Span};
 use super::comments::{Comment, line_ends, restore_comments, separators};
 use super::document::Document;
 use super::render::render;
-use crate::{ParseOptions, TokenKind, outline, parse_statement, split_script, tokenize};
+use crate::{ParseOptions, Parsed, TokenKind, outline, parse_statement, split_script, tokenize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Formatted {
@@ -48,7 +48,11 @@ pub fn format_script(text: &str, options: &ParseOptions) -> Formatted {
 
 /// One statement laid out, and the comments that go after its semicolon.
 fn format_source<'a>(source: &'a str, options: &ParseOptions) -> Result<(String, Vec<Comment<'a>>)> {
-    let statement = parse_statement(source, options)?.statement;
+    let Parsed { statement, is_abridged, .. } = parse_statement(source, options)?;
+    if is_abridged {
+        let message = "left as written: the formatter does not print this statement of Presto's";
+        return Err(Error::new(Code::NotSupported, statement.span, message));
+    }
     let mut document = Document::of(&statement, Some(source));
     let left_over = restore_comments(&mut document, source);
     let text = render(&document);

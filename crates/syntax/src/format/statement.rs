@@ -43,7 +43,9 @@ impl Print for StatementKind {
             }
             Self::Truncate { table } => out.put(("TRUNCATE TABLE", table)),
             Self::Analyze { table, properties: list } => out.put(group(("ANALYZE", table, properties(list)))),
-            Self::RefreshMaterializedView { name } => out.put(("REFRESH MATERIALIZED VIEW", name)),
+            Self::RefreshMaterializedView { name, filter } => {
+                out.put(("REFRESH MATERIALIZED VIEW", name, after("WHERE", filter)))
+            }
             Self::Call { procedure, args } => out.put(("CALL", procedure, tight(tuple(args)))),
 
             Self::CreateCatalog(create) => out.put(create),

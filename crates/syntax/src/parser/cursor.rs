@@ -1,6 +1,6 @@
 //! The parser's state, and the steps that every rule is made of.
 
-use plansight_base::{Code, Error, with_stack};
+use plansight_base::{Code, Dialect, Error, with_stack};
 
 use super::ParseOptions;
 use super::prelude::*;
@@ -41,6 +41,9 @@ pub(super) struct Parser<'a> {
     pub(super) star_target: Option<u32>,
     /// Inside the FROM of NEAREST, where MATCH is no alias.
     pub(super) in_nearest: bool,
+    pub(super) is_presto: bool,
+    /// See [`Parsed::is_abridged`](super::Parsed::is_abridged).
+    pub(super) is_abridged: bool,
 
     max_height: u32,
     depth: u32,
@@ -64,8 +67,9 @@ pub(super) struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str, tokens: &'a [Token], options: &ParseOptions) -> Self {
         let profile = Profile::of(options.dialect);
-        let options = &ParseOptions { release: options.release.filter(|_| !profile.is_extended), ..*options };
-        let also_reserved = match options.release {
+        let is_presto = options.dialect == Dialect::Presto;
+        let release = options.release.filter(|_| !profile.is_extended && !is_presto);
+        let also_reserved = match release {
             Some(release) if Feature::GROUP_BY_AUTO.is_in(release) => AUTO,
             Some(release) if !Feature::UNRESERVED_EXECUTE.is_in(release) => EXECUTE,
             _ => Eof,
@@ -77,7 +81,7 @@ impl<'a> Parser<'a> {
             kind: tokens[0].kind,
             start: tokens[0].span.start,
             end: tokens[0].span.start,
-            release: options.release,
+            release,
             also_reserved,
             profile,
             is_extended: profile.is_extended,
@@ -87,6 +91,8 @@ impl<'a> Parser<'a> {
             parameter_count: 0,
             star_target: None,
             in_nearest: false,
+            is_presto,
+            is_abridged: false,
             max_height: options.limits.height,
             depth: 0,
             deepest: 0,

@@ -73,7 +73,7 @@ impl Parser<'_> {
         Ok(self.after(&[WITH], |parser| parser.list_in_parens(Self::property))?.unwrap_or_default())
     }
 
-    fn property(&mut self) -> Parse<Property> {
+    pub(super) fn property(&mut self) -> Parse<Property> {
         let start = self.start;
         let name = self.ident()?;
         self.expect(Equals)?;
@@ -89,7 +89,8 @@ impl Parser<'_> {
         let if_not_exists = self.if_not_exists_unless(start, or_replace);
         let name = self.qualified_name()?;
         if self.at(LeftParen) && !(self.name_at(1) && matches!(self.peek(2), Comma | RightParen)) {
-            let elements = self.list_in_parens(Self::table_element)?;
+            let elements =
+                if self.is_presto { self.presto_table_elements()? } else { self.list_in_parens(Self::table_element)? };
             let (comment, properties) = (self.comment()?, self.properties()?);
             return Ok(StatementKind::CreateTable(Box::new(CreateTable {
                 or_replace,
@@ -112,7 +113,7 @@ impl Parser<'_> {
         Ok(StatementKind::CreateTableAs(Box::new(create)))
     }
 
-    fn table_element(&mut self) -> Parse<TableElement> {
+    pub(super) fn table_element(&mut self) -> Parse<TableElement> {
         let start = self.start;
         if !self.eat(LIKE) {
             return self.column_definition().map(TableElement::Column);

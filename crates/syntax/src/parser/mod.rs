@@ -14,6 +14,7 @@ mod expr;
 mod json;
 mod literal;
 mod pattern;
+mod presto;
 mod primary;
 mod query;
 mod relation;
@@ -56,6 +57,8 @@ pub struct Parsed {
     /// Every [`AstId`](crate::ast::AstId) in the statement is below this.
     pub expression_count: u32,
     pub parameter_count: u32,
+    /// Whether the tree leaves out a clause of Presto's, so that printing it would lose something.
+    pub is_abridged: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,7 +75,8 @@ pub fn parse_statement(text: &str, options: &ParseOptions) -> Result<Parsed> {
         if parser.peek(1) == TokenKind::Eof {
             parser.eat(TokenKind::Semicolon);
         }
-        Ok(Parsed { statement, expression_count: parser.expression_count, parameter_count: parser.parameter_count })
+        let Parser { expression_count, parameter_count, is_abridged, .. } = *parser;
+        Ok(Parsed { statement, expression_count, parameter_count, is_abridged })
     })
 }
 
@@ -105,9 +109,17 @@ fn parse_all<T>(
         return Err(Error::new(Code::QueryTextTooLarge, Span::default(), message));
     }
     let profile = Profile::of(options.dialect);
-    let tokens =
+    let mut tokens =
         if profile.is_extended { dialect::tokens(text, profile, is_statement) } else { significant_tokens(text) };
-    let mut parser = Parser::new(text, &tokens, options);
+    let refusal = if options.dialect == Dialect::Presto { presto::adapt_tokens(text, &mut tokens) } else { None };
+    let parsed = run(Parser::new(text, &tokens, options), rule);
+    match refusal {
+        Some(refusal) => presto::first_fault(parsed, refusal),
+        None => parsed,
+    }
+}
+
+fn run<T>(mut parser: Parser<'_>, rule: impl FnOnce(&mut Parser<'_>) -> Parse<T>) -> Result<T> {
     match rule(&mut parser) {
         Ok(tree) if parser.at(TokenKind::Eof) => parser.deferred.map_or(Ok(tree), |(_, error)| Err(error)),
         Ok(_) => {

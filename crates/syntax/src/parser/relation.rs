@@ -164,11 +164,14 @@ impl Parser<'_> {
     }
 
     fn period(&mut self) -> Parse<Box<Period>> {
+        if self.is_presto {
+            return self.presto_period();
+        }
         let start = self.advance().start;
         let kinds = [(TIMESTAMP, PeriodKind::Timestamp), (VERSION, PeriodKind::Version)];
         let kind = self.expect_one(&kinds, "TIMESTAMP or VERSION")?;
         self.expect_all(&[AS, OF])?;
-        Ok(Box::new(Period { kind, value: self.value()?, span: self.since(start) }))
+        Ok(Box::new(Period { kind, before: false, value: self.value()?, span: self.since(start) }))
     }
 
     fn nearest(&mut self) -> Parse<Box<Nearest>> {

@@ -29,7 +29,7 @@ impl Parser<'_> {
         })
     }
 
-    fn characteristic(&mut self) -> Parse<Option<CharacteristicKind>> {
+    pub(super) fn characteristic(&mut self) -> Parse<Option<CharacteristicKind>> {
         Ok(Some(if self.at_label() {
             return Ok(None);
         } else if self.eat(LANGUAGE) {

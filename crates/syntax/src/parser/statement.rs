@@ -5,10 +5,11 @@ use super::prelude::*;
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Parse<Statement> {
         let start = self.start;
-        Ok(Statement { kind: self.nested(Self::statement_kind)?, span: self.since(start) })
+        let rule = if self.is_presto { Self::presto_statement } else { Self::statement_kind };
+        Ok(Statement { kind: self.nested(rule)?, span: self.since(start) })
     }
 
-    fn statement_kind(&mut self) -> Parse<StatementKind> {
+    pub(super) fn statement_kind(&mut self) -> Parse<StatementKind> {
         if self.is_extended {
             return self.dialect_statement();
         }
@@ -28,7 +29,7 @@ impl Parser<'_> {
             },
             REFRESH => |parser| {
                 parser.expect_all(&[MATERIALIZED, VIEW])?;
-                Ok(StatementKind::RefreshMaterializedView { name: parser.qualified_name()? })
+                Ok(StatementKind::RefreshMaterializedView { name: parser.qualified_name()?, filter: None })
             },
             CALL => {
                 |parser| Ok(StatementKind::Call { procedure: parser.qualified_name()?, args: parser.call_arguments()? })
@@ -177,7 +178,7 @@ impl Parser<'_> {
         matches!((self.peek(2), self.peek(3)), (Eof | Semicolon | Dot, _) | (WITH, LeftParen))
     }
 
-    fn explain_option(&mut self) -> Parse<ExplainOption> {
+    pub(super) fn explain_option(&mut self) -> Parse<ExplainOption> {
         let start = self.start;
         let kind = if self.expect_one(&[(FORMAT, true), (TYPE, false)], "FORMAT or TYPE")? {
             let formats =

@@ -209,7 +209,7 @@ impl Parser<'_> {
                 None => return Ok(None),
             }
         };
-        Ok(Some(Box::new(Period { kind, value, span: self.since(start) })))
+        Ok(Some(Box::new(Period { kind, before: false, value, span: self.since(start) })))
     }
 
     fn change_bound(&mut self) -> Parse<(PeriodKind, Expr)> {

@@ -66,7 +66,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub(super) fn words_at(&self, ahead: usize, phrase: &str) -> bool {
+    pub(in crate::parser) fn words_at(&self, ahead: usize, phrase: &str) -> bool {
         self.past_words(ahead, phrase).is_some()
     }
 
@@ -83,7 +83,7 @@ impl<'a> Parser<'a> {
         self.past_words(0, phrase).is_some_and(|after| self.peek(after) == LeftParen)
     }
 
-    pub(super) fn eat_words(&mut self, phrase: &str) -> bool {
+    pub(in crate::parser) fn eat_words(&mut self, phrase: &str) -> bool {
         self.past_words(0, phrase).map(|count| self.skip(count)).is_some()
     }
 
@@ -92,7 +92,7 @@ impl<'a> Parser<'a> {
         phrases.iter().copied().find(|phrase| self.eat_words(phrase))
     }
 
-    pub(super) fn expect_words(&mut self, phrase: &'static str) -> Parse<()> {
+    pub(in crate::parser) fn expect_words(&mut self, phrase: &'static str) -> Parse<()> {
         phrase.split(' ').try_for_each(|word| if self.eat_words(word) { Ok(()) } else { Err(self.expected(word)) })
     }
 
