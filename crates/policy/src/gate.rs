@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use plansight_analyzer::{Analysis, Session, StatementKind, Warning, analyze_with_texts};
-use plansight_base::{Code, Error, Name, Span};
+use plansight_base::{Code, Dialect, Error, Name, Span};
 use plansight_catalog::Type;
 use plansight_syntax::Parsed;
 
@@ -230,7 +230,8 @@ impl Policy {
             return Ok(Rewriting { verdict, change: None });
         }
         let aliases = Aliases::apart_from([analysis].into_iter().chain(&reach.analyses).map(|analysis| &**analysis));
-        let release = request.session.parse_options().release;
+        let options = request.session.parse_options();
+        let release = if options.dialect == Dialect::Presto { Some(PRESTO) } else { options.release };
         let mut splicer = Splicer {
             reach: &mut reach,
             identity: &user.identity,
