@@ -85,7 +85,8 @@ pub(crate) enum Phrase {
     /// `STREAM t`
     Streams,
     RowPatterns,
-    /// A query as a table argument, without the word TABLE.
+SelectStream,
+/// A query as a table argument, without the word TABLE.
     QueryArguments,
 
     StatementSets,
@@ -237,8 +238,7 @@ static FLINK: Profile = {
             DatetimeDifferences,
             BracketConstructors,
             Lambdas,
-            RowPatterns,
-            QueryArguments,
+            RowPatterns, SelectStream, QueryArguments,
             StatementSets,
             StreamingColumns,
         ]),

@@ -238,13 +238,13 @@ impl Parser<'_> {
             if parser.starts_query(0) {
                 return Ok(ExprKind::InSubquery { negated, value, query: parser.query()? });
             }
-            let start = parser.start;
-            let first = parser.expression()?;
+            let item = if parser.is_extended { Self::star_or_expression } else { Self::expression };
+let start = parser.start; let first = item(parser)?;
             // `IN ((query))` is a list of one scalar subquery.
             if !parser.at(RightParen) && parser.is_query_operand(start, &first) {
                 return Ok(ExprKind::InSubquery { negated, value, query: parser.rest_of_query_from(first)? });
             }
-            Ok(ExprKind::InList { negated, value, list: parser.rest_of_list(first, Self::expression)? })
+            Ok(ExprKind::InList { negated, value, list: parser.rest_of_list(first, item)? })
         })
     }
 

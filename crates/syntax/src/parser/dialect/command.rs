@@ -152,12 +152,8 @@ impl<'a> Parser<'a> {
         let mut depth = 0;
         while !self.at_end() && !(depth == 0 && stop(self)) {
             let is_privilege = is_about_privileges && matches!(self.peek(1), Comma | ON | TO | FROM | LeftParen);
-            let starts_statement = self.at(SELECT)
-                || self.at_any(STATEMENTS)
-                || (self.at(UPDATE)
-                    && self.peek(self.past_name(1)) == SET
-                    && self.peek(1) != COLUMNS
-                    && !self.words_at(1, "STATISTICS"));
+let is_update = self.at(UPDATE) && matches!((self.peek(2), self.peek(4)), (SET, _) | (Dot, SET));
+let starts_statement = self.at(SELECT) || is_update || self.at_any(STATEMENTS);
             depth += i32::from(self.at(LeftParen)) - i32::from(self.at(RightParen));
             if (starts_statement && !is_privilege) || depth < 0 || self.at(Unrecognized) {
                 return Err(self.expected(Eof.describe()));

@@ -67,8 +67,7 @@ impl Parser<'_> {
         } else if self.eat(CATALOG) {
             self.define_catalog()
         } else if self.eat_any(&["FUNCTION", "MACRO"]).is_some() {
-            self.define_function()
-        } else if self.eat_words("SCHEDULED QUERY") {
+            self.define_function(CommandKind::CreateFunction) } else if self.eat_words("MODEL") { self.define_function(CommandKind::Other) } else if self.eat_words("SCHEDULED QUERY") {
             self.scheduled_statement()
         } else if self.eat_any(OTHER_OBJECTS).is_some() {
             self.named_command(CommandKind::Other)
@@ -119,8 +118,8 @@ impl Parser<'_> {
             comment: None,
             query: None,
         };
-        if self.at(LeftParen) && self.parens_before_query(0) == 0 {
-            self.any_in_parens(|parser| parser.add_element(&mut table))?;
+        // A first column may be named `table` or `values`.
+if self.at(LeftParen) && !matches!(self.peek(1), SELECT | WITH | LeftParen) { self.any_in_parens(|parser| parser.add_element(&mut table))?;
         }
         while self.definition_clause(&mut table)? {}
         if table.query.is_none() && (self.eat(AS) || self.starts_query(0) || self.at(LeftParen)) {
@@ -154,7 +153,7 @@ impl Parser<'_> {
 
     fn definition_clause(&mut self, table: &mut DefineTable) -> Parse<bool> {
         const FLAGS: &[&str] = &[
-            "DISABLE REWRITE",
+            "DISABLE REWRITE", "ENABLE REWRITE",
             "WITH SCHEMA BINDING",
             "WITH SCHEMA COMPENSATION",
             "WITH SCHEMA EVOLUTION",
@@ -184,8 +183,8 @@ impl Parser<'_> {
     }
 
     /// `day string`, `day` or `bucket(16, id)`
-    fn partition_field(&mut self, table: &mut DefineTable) -> Parse<()> {
-        if self.peek(1) == LeftParen {
+    fn partition_field(&mut self, table: &mut DefineTable) -> Parse<()> { if self.at_constraint() { return self.add_element(table); }
+if self.peek(1) == LeftParen {
             self.any_name()?;
             let argument = |parser: &mut Self| {
                 if parser.eat(Integer) || parser.eat(Str) {
@@ -247,14 +246,11 @@ impl Parser<'_> {
         Ok(StatementKind::CreateCatalog(Box::new(catalog)))
     }
 
-    /// A function or a macro. It is about the tables that its body reads.
-    fn define_function(&mut self) -> Parse<StatementKind> {
+    /// A function, a macro or a model. It is about the tables that its body reads.
+fn define_function(&mut self, kind: CommandKind) -> Parse<StatementKind> {
         self.eat_words("IF NOT EXISTS");
         self.object_name()?;
-        self.pass_until(|parser| parser.at(RETURN))?;
-        if !self.eat(RETURN) {
-            return Ok(command(CommandKind::CreateFunction, Vec::new()));
-        }
+        self.pass_until(|parser| parser.at(RETURN) || (parser.at(AS) && parser.starts_query(1)))?; if !self.eat(RETURN) && !self.eat(AS) { return Ok(command(kind, Vec::new())); }
         let first = self.position;
         self.tables_in_body = Some(Vec::new());
         let body = if self.starts_query(0) { self.query().map(drop) } else { self.expression().map(drop) };
@@ -267,7 +263,7 @@ impl Parser<'_> {
             .map(|tokens| plansight_base::fold_case(self.source(tokens[1].span).trim_matches('`')))
             .collect();
         tables.retain(|table| table.unqualified().is_none_or(|name| !named.contains(&name.folded())));
-        Ok(command(CommandKind::CreateFunction, tables))
+        Ok(command(kind, tables))
     }
 
     /// A scheduled query stands for the statement that it runs.

@@ -15,7 +15,7 @@ impl Parser<'_> {
                 data_type = DataType { kind, span: self.since(start) };
             } else if self.eat_any(&["COLLATE", "CHARACTER SET"]).is_some() {
                 self.object_name()?;
-            } else if self.eat_any(&["NOT NULL", "NULL"]).is_none() {
+            } else if self.at_words("NULL ON") || self.eat_any(&["NOT NULL", "NULL"]).is_none() {
                 return Ok(data_type);
             }
         }

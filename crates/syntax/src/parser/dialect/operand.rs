@@ -124,9 +124,13 @@ impl Parser<'_> {
 
     fn current_value(&mut self) -> Parse<Expr> {
         let start = self.start;
-        if (self.peek(1), self.peek(2)) != (LeftParen, RightParen) {
-            return self.keyword_primary();
-        }
+        let has_precision = matches!(self.kind, CURRENT_TIME | CURRENT_TIMESTAMP | LOCALTIME | LOCALTIMESTAMP);
+match (self.peek(1), self.peek(2), self.peek(3)) {
+(LeftParen, RightParen, _) => {}
+(LeftParen, Integer, RightParen) if has_precision => return self.keyword_primary(),
+(LeftParen | Dot, ..) => return self.named_operand(),
+_ => return self.keyword_primary(),
+}
         let kind = match self.kind {
             CURRENT_DATE => CurrentKind::Date,
             CURRENT_TIME => CurrentKind::Time,
@@ -189,8 +193,7 @@ impl Parser<'_> {
                 ExprKind::Subquery(self.rest_of_query_from(first)?)
             } else if self.eat(RightParen) {
                 return self.with_unit_after_parens(start, first);
-            } else {
-                let first = (first, self.field_name()?);
+            } else if !matches!(self.kind, Comma | AS) && self.peek(1) != Comma { return Err(self.expected(RightParen.describe())); } else { let first = (first, self.field_name()?);
                 let fields =
                     self.rest_of_list(first, |parser| Ok((parser.star_or_expression()?, parser.field_name()?)))?;
                 row(fields, false)
@@ -202,12 +205,12 @@ impl Parser<'_> {
 
     /// The name of a row's field. Without AS, it must end the field.
     pub(super) fn field_name(&mut self) -> Parse<Option<Ident>> {
-        let is_bare = self.name_at(0) && self.peek(1) == Comma;
+        let is_bare = self.name_at(0) && matches!(self.peek(1), Comma | RightParen);
         (is_bare || self.eat(AS)).then(|| self.ident()).transpose()
     }
 
     /// An expression, `*` or `t.*`.
-    pub(super) fn star_or_expression(&mut self) -> Parse<Expr> {
+    pub(in crate::parser) fn star_or_expression(&mut self) -> Parse<Expr> {
         let start = self.start;
         let table = if self.eat(Star) {
             None
@@ -258,8 +261,7 @@ impl Parser<'_> {
     pub(in crate::parser) fn when_list(&mut self, first: Expr) -> Parse<Expr> {
         let start = first.span.start;
         let value = Box::new(self.made(Span::new(start, start), ExprKind::CaseOperand));
-        let list = self.rest_of_list(first, Self::expression)?;
-        self.wrap()?;
+        let list = self.nested(|parser| parser.rest_of_list(first, Self::expression))?;
         Ok(self.node(start, ExprKind::InList { negated: false, value, list }))
     }
 

@@ -73,7 +73,9 @@ impl Parser<'_> {
         let is_modifier = |parser: &Self| parser.peek(1) == Star || parser.starts_operand(1);
         select.distinct = self.at(DISTINCT) && !matches!(self.peek(1), Comma | FROM);
         self.skip(usize::from(select.distinct || (self.at(ALL) && is_modifier(self))));
-        select.items = self.list(Self::dialect_select_item)?;
+        let is_stream = self.allows(Phrase::SelectStream) && self.at_words("STREAM") && is_modifier(self);
+self.skip(usize::from(is_stream));
+select.items = self.list(Self::dialect_select_item)?;
         Ok(())
     }
 

@@ -65,7 +65,7 @@ impl Parser<'_> {
             "USE" => Self::dialect_use,
             "DECLARE" if self.allows(Phrase::Variables) => Self::declare,
             "CALL" => {
-                |parser| Ok(StatementKind::Call { procedure: parser.object_name()?, args: parser.call_arguments()? })
+                |parser| Ok(StatementKind::Call { procedure: parser.object_name()?, args: parser.any_in_parens(Self::procedure_argument)? })
             }
             "PREPARE" => |parser| {
                 let name = parser.ident()?;
@@ -81,7 +81,12 @@ impl Parser<'_> {
         rule(self)
     }
 
-    fn dialect_explain(&mut self) -> Parse<StatementKind> {
+    fn procedure_argument(&mut self) -> Parse<CallArgument> {
+let start = self.start;
+Ok(CallArgument { name: self.dialect_argument_name()?, value: self.expression()?, span: self.since(start) })
+}
+
+fn dialect_explain(&mut self) -> Parse<StatementKind> {
         let in_parens = self.at(LeftParen) && self.parens_before_query(0) == 0 && self.eat(LeftParen);
         let mut options = Vec::new();
         while !self.at_any(&["ANALYZE TABLE", "ANALYZE TABLES"])
