@@ -85,8 +85,8 @@ pub(crate) enum Phrase {
     /// `STREAM t`
     Streams,
     RowPatterns,
-SelectStream,
-/// A query as a table argument, without the word TABLE.
+    SelectStream,
+    /// A query as a table argument, without the word TABLE.
     QueryArguments,
 
     StatementSets,
@@ -238,7 +238,9 @@ static FLINK: Profile = {
             DatetimeDifferences,
             BracketConstructors,
             Lambdas,
-            RowPatterns, SelectStream, QueryArguments,
+            RowPatterns,
+            SelectStream,
+            QueryArguments,
             StatementSets,
             StreamingColumns,
         ]),

@@ -32,7 +32,10 @@ pub(super) fn text_length(text: &str) -> usize {
                 (line_length(&text[offset..]), false)
             }
             [b'\\', b';' | b'\'' | b'"' | b'`' | b'\\', ..] => (2, true),
-            [b'\'' | b'"' | b'`', ..] => (quoted_length(&bytes[offset..]), true),
+            // A quote inside a word is an apostrophe.
+            [b'\'' | b'"' | b'`', ..] if offset == 0 || !bytes[offset - 1].is_ascii_alphanumeric() => {
+                (quoted_length(&bytes[offset..]), true)
+            }
             [byte, ..] => (1, !byte.is_ascii_whitespace()),
         };
         offset += length;

@@ -239,7 +239,8 @@ impl Parser<'_> {
                 return Ok(ExprKind::InSubquery { negated, value, query: parser.query()? });
             }
             let item = if parser.is_extended { Self::star_or_expression } else { Self::expression };
-let start = parser.start; let first = item(parser)?;
+            let start = parser.start;
+            let first = item(parser)?;
             // `IN ((query))` is a list of one scalar subquery.
             if !parser.at(RightParen) && parser.is_query_operand(start, &first) {
                 return Ok(ExprKind::InSubquery { negated, value, query: parser.rest_of_query_from(first)? });

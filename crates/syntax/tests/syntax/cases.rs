@@ -1,21 +1,34 @@
-//! Runs the files under `tests/cases/syntax`. Each directive but `split` takes one input a line, and `release=N`.
+//! Runs the files under `tests/cases/syntax` and `tests/cases/dialects`. Each directive takes `release=N` and
+//! `dialect=NAME`, and each but `split` one input a line.
 //!
 //! - `accept` lists the statements that do not parse, so that it expects `ok`.
 //! - `reject` shows each error under its statement.
 //! - `tree` shows each expression's nodes, with the column that an error about each would have.
+//! - `outline` shows each statement's outline on one line.
 //! - `tokens` shows the kind of each token.
 //! - `split` shows the statements of a script.
 
-use plansight_base::{Error, Position};
+use plansight_base::{Dialect, Error, Position};
 use plansight_syntax::ast::{Expr, ExprKind};
-use plansight_syntax::{ParseOptions, parse_expression, parse_statement, split_script, tokenize};
+use plansight_syntax::{Outline, ParseOptions, outline, parse_expression, parse_statement, split_script, tokenize_as};
 
 #[test]
 fn cases() {
-    datadriven::walk("tests/cases/syntax", |file| {
+    run_folder("tests/cases/syntax");
+}
+
+#[test]
+fn dialect_cases() {
+    run_folder("tests/cases/dialects");
+}
+
+fn run_folder(folder: &str) {
+    datadriven::walk(folder, |file| {
         file.run(|case| {
             let release = case.args.get("release").map(|values| values[0].parse().unwrap());
-            run(&case.directive, &case.input, &ParseOptions { release, ..ParseOptions::default() })
+            let dialect =
+                case.args.get("dialect").map(|values| Dialect::named(&values[0]).unwrap()).unwrap_or_default();
+            run(&case.directive, &case.input, &ParseOptions { release, dialect, ..ParseOptions::default() })
         });
     });
 }
@@ -26,7 +39,10 @@ fn run(directive: &str, input: &str, options: &ParseOptions) -> String {
         "accept" => input.lines().filter_map(failure).chain(["ok".to_owned()]).collect(),
         "reject" => input.lines().map(|sql| failure(sql).unwrap_or_else(|| panic!("accepted: {sql}"))).collect(),
         "tree" => input.lines().map(|sql| tree(sql, &parse_expression(sql, options).unwrap().expression)).collect(),
-        "tokens" => input.lines().map(tokens).collect(),
+        "tokens" => input.lines().map(|sql| tokens(sql, options.dialect)).collect(),
+        "outline" => {
+            input.lines().map(|sql| nested(&outline(&parse_statement(sql, options).unwrap().statement))).collect()
+        }
         "split" => split_script(input, options).map(|span| format!("[{}]", &input[span.range()])).collect(),
         _ => panic!("unknown directive {directive}"),
     };
@@ -41,8 +57,16 @@ fn with_caret(sql: &str, error: &Error) -> String {
     format!("{sql}\n{indent}{carets} {}{hint}", error.message())
 }
 
-fn tokens(sql: &str) -> String {
-    tokenize(sql).map(|token| format!("{:?}[{}]", token.kind, &sql[token.span.range()])).collect::<Vec<_>>().join(" ")
+fn nested(node: &Outline) -> String {
+    let children: Vec<_> = node.children.iter().map(nested).collect();
+    if children.is_empty() { node.label.clone() } else { format!("{} [{}]", node.label, children.join(", ")) }
+}
+
+fn tokens(sql: &str, dialect: Dialect) -> String {
+    tokenize_as(sql, dialect)
+        .map(|token| format!("{:?}[{}]", token.kind, &sql[token.span.range()]))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn tree(sql: &str, expression: &Expr) -> String {

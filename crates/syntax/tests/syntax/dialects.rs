@@ -1,7 +1,9 @@
 //! The limits and the seeded properties, for Hive, Spark and Flink.
 
 use plansight_base::{Code, Dialect, Result};
-use plansight_syntax::{ParseOptions, TokenKind, outline, parse_expression, parse_statement, parse_type, split_script, tokenize_as};
+use plansight_syntax::{
+    ParseOptions, TokenKind, outline, parse_expression, parse_statement, parse_type, split_script, tokenize_as,
+};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -13,7 +15,10 @@ const VALID: [(Dialect, &str); 3] = [
     (Spark, include_str!("../cases/dialects/spark")),
     (Flink, include_str!("../cases/dialects/flink")),
 ];
-const ODD: &[&str] = &["'", "\"", "`", "\\", "/*", "/*+", "*/", "--", "\n", "${", "$$", ";", "é", "😀", "\0", "r'", "'\\u", "_utf8", "1e", "!", "."];
+const ODD: &[&str] = &[
+    "'", "\"", "`", "\\", "/*", "/*+", "*/", "--", "\n", "${", "$$", ";", "é", "😀", "\0", "r'", "'\\u", "_utf8", "1e",
+    "!", ".",
+];
 
 fn options(dialect: Dialect) -> ParseOptions {
     ParseOptions { dialect, ..ParseOptions::default() }
@@ -85,7 +90,8 @@ fn ids_are_unique_and_below_the_count() {
     for (dialect, sql) in statements() {
         let parsed = parse_statement(sql, &options(dialect)).unwrap();
         let debug = format!("{parsed:?}");
-        let mut ids: Vec<u32> = debug.split("AstId(").skip(1).map(|rest| rest.split(')').next().unwrap().parse().unwrap()).collect();
+        let mut ids: Vec<u32> =
+            debug.split("AstId(").skip(1).map(|rest| rest.split(')').next().unwrap().parse().unwrap()).collect();
         ids.push(parsed.expression_count);
         assert_eq!(ids.iter().max(), Some(&parsed.expression_count), "{sql}");
         ids.sort_unstable();
@@ -143,7 +149,9 @@ const DEEP: &[(Dialect, [&str; 5])] = &[
 #[test]
 fn every_way_of_nesting_works_up_to_the_limit_and_is_refused_past_it() {
     for &(dialect, [start, open, middle, close, end]) in DEEP {
-        let nest = |count| parse_on_small_stack(dialect, format!("{start}{}{middle}{}{end}", open.repeat(count), close.repeat(count)));
+        let nest = |count| {
+            parse_on_small_stack(dialect, format!("{start}{}{middle}{}{end}", open.repeat(count), close.repeat(count)))
+        };
         assert_eq!(nest(200), Ok(()), "{open}{middle}{close}");
         for count in [320, 490, 990] {
             assert!(nest(count).err().is_none_or(|error| error.code() == Code::StackOverflow), "{open}{middle}{close}");

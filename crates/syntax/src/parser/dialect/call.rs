@@ -51,7 +51,11 @@ impl Parser<'_> {
             return Ok(self.node(start, kind));
         }
         call.null_treatment = self.null_treatment();
-        call.order_by = self.order_by()?; if word == "json_arrayagg" { self.eat_any(JSON_OPTIONS); } self.expect(RightParen)?;
+        call.order_by = self.order_by()?;
+        if word == "json_arrayagg" {
+            self.eat_any(JSON_OPTIONS);
+        }
+        self.expect(RightParen)?;
         let end_of_arguments = self.position;
         self.call_clauses(&mut call)?;
         let is_plain = self.position == end_of_arguments && !call.distinct && call.order_by.is_none();
@@ -88,7 +92,8 @@ impl Parser<'_> {
     /// Reads a special form, or else ordinary arguments into `call`.
     fn inside_call(&mut self, word: &str, call: &mut Call) -> Parse<Option<ExprKind>> {
         match word {
-            "cast" | "try_cast" => return self.dialect_cast(word == "try_cast").map(Some), _ if self.at(RightParen) => {}
+            "cast" | "try_cast" => return self.dialect_cast(word == "try_cast").map(Some),
+            _ if self.at(RightParen) => {}
             "extract" if self.peek(1) == FROM => return self.dialect_extract(call),
             "trim" => return self.dialect_trim().map(Some),
             "position" | "substring" | "substr" | "overlay" | "floor" | "ceil" | "ceiling" | "convert"
@@ -140,7 +145,7 @@ impl Parser<'_> {
             }
             let start = self.start;
             call.args.push(if self.starts_query(0) {
-                let query = self.query()?;
+                let query = self.nested(Self::query)?;
                 self.node(start, ExprKind::Subquery(query))
             } else {
                 self.star_or_expression()?

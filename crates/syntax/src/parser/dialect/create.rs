@@ -67,7 +67,10 @@ impl Parser<'_> {
         } else if self.eat(CATALOG) {
             self.define_catalog()
         } else if self.eat_any(&["FUNCTION", "MACRO"]).is_some() {
-            self.define_function(CommandKind::CreateFunction) } else if self.eat_words("MODEL") { self.define_function(CommandKind::Other) } else if self.eat_words("SCHEDULED QUERY") {
+            self.define_function(CommandKind::CreateFunction)
+        } else if self.eat_words("MODEL") {
+            self.define_function(CommandKind::Other)
+        } else if self.eat_words("SCHEDULED QUERY") {
             self.scheduled_statement()
         } else if self.eat_any(OTHER_OBJECTS).is_some() {
             self.named_command(CommandKind::Other)
@@ -119,7 +122,8 @@ impl Parser<'_> {
             query: None,
         };
         // A first column may be named `table` or `values`.
-if self.at(LeftParen) && !matches!(self.peek(1), SELECT | WITH | LeftParen) { self.any_in_parens(|parser| parser.add_element(&mut table))?;
+        if self.at(LeftParen) && !matches!(self.peek(1), SELECT | WITH | LeftParen) {
+            self.any_in_parens(|parser| parser.add_element(&mut table))?;
         }
         while self.definition_clause(&mut table)? {}
         if table.query.is_none() && (self.eat(AS) || self.starts_query(0) || self.at(LeftParen)) {
@@ -153,7 +157,8 @@ if self.at(LeftParen) && !matches!(self.peek(1), SELECT | WITH | LeftParen) { se
 
     fn definition_clause(&mut self, table: &mut DefineTable) -> Parse<bool> {
         const FLAGS: &[&str] = &[
-            "DISABLE REWRITE", "ENABLE REWRITE",
+            "DISABLE REWRITE",
+            "ENABLE REWRITE",
             "WITH SCHEMA BINDING",
             "WITH SCHEMA COMPENSATION",
             "WITH SCHEMA EVOLUTION",
@@ -183,8 +188,11 @@ if self.at(LeftParen) && !matches!(self.peek(1), SELECT | WITH | LeftParen) { se
     }
 
     /// `day string`, `day` or `bucket(16, id)`
-    fn partition_field(&mut self, table: &mut DefineTable) -> Parse<()> { if self.at_constraint() { return self.add_element(table); }
-if self.peek(1) == LeftParen {
+    fn partition_field(&mut self, table: &mut DefineTable) -> Parse<()> {
+        if self.at_constraint() {
+            return self.add_element(table);
+        }
+        if self.peek(1) == LeftParen {
             self.any_name()?;
             let argument = |parser: &mut Self| {
                 if parser.eat(Integer) || parser.eat(Str) {
@@ -247,10 +255,13 @@ if self.peek(1) == LeftParen {
     }
 
     /// A function, a macro or a model. It is about the tables that its body reads.
-fn define_function(&mut self, kind: CommandKind) -> Parse<StatementKind> {
+    fn define_function(&mut self, kind: CommandKind) -> Parse<StatementKind> {
         self.eat_words("IF NOT EXISTS");
         self.object_name()?;
-        self.pass_until(|parser| parser.at(RETURN) || (parser.at(AS) && parser.starts_query(1)))?; if !self.eat(RETURN) && !self.eat(AS) { return Ok(command(kind, Vec::new())); }
+        self.pass_until(|parser| parser.at(RETURN) || (parser.at(AS) && parser.starts_query(1)))?;
+        if !self.eat(RETURN) && !self.eat(AS) {
+            return Ok(command(kind, Vec::new()));
+        }
         let first = self.position;
         self.tables_in_body = Some(Vec::new());
         let body = if self.starts_query(0) { self.query().map(drop) } else { self.expression().map(drop) };

@@ -99,7 +99,8 @@ impl Parser<'_> {
     }
 
     fn criteria(&mut self) -> Parse<Option<JoinCriteria>> {
-        let (start, tables) = (self.start, self.table_count); let mut terms = Vec::new();
+        let (start, tables) = (self.start, self.table_count);
+        let mut terms = Vec::new();
         if self.eat_any(&["APPROX NEAREST", "EXACT NEAREST"]).is_some() {
             self.eat(Integer);
             self.expect(BY)?;
@@ -112,7 +113,9 @@ impl Parser<'_> {
             terms.push(self.expression()?);
         }
         // The tree holds one criterion, and USING is the one that shapes the columns.
-if self.table_count == tables && self.eat(USING) { return Ok(Some(JoinCriteria::Using(self.list_in_parens(Self::ident)?))); }
+        if self.table_count == tables && self.eat(USING) {
+            return Ok(Some(JoinCriteria::Using(self.list_in_parens(Self::ident)?)));
+        }
         if !self.at_words("ON CONFLICT DO") {
             terms.extend(self.after(&[ON], Self::expression)?);
         }

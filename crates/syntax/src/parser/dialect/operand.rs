@@ -125,12 +125,12 @@ impl Parser<'_> {
     fn current_value(&mut self) -> Parse<Expr> {
         let start = self.start;
         let has_precision = matches!(self.kind, CURRENT_TIME | CURRENT_TIMESTAMP | LOCALTIME | LOCALTIMESTAMP);
-match (self.peek(1), self.peek(2), self.peek(3)) {
-(LeftParen, RightParen, _) => {}
-(LeftParen, Integer, RightParen) if has_precision => return self.keyword_primary(),
-(LeftParen | Dot, ..) => return self.named_operand(),
-_ => return self.keyword_primary(),
-}
+        match (self.peek(1), self.peek(2), self.peek(3)) {
+            (LeftParen, RightParen, _) => {}
+            (LeftParen, Integer, RightParen) if has_precision => return self.keyword_primary(),
+            (LeftParen | Dot, ..) => return self.named_operand(),
+            _ => return self.keyword_primary(),
+        }
         let kind = match self.kind {
             CURRENT_DATE => CurrentKind::Date,
             CURRENT_TIME => CurrentKind::Time,
@@ -193,7 +193,10 @@ _ => return self.keyword_primary(),
                 ExprKind::Subquery(self.rest_of_query_from(first)?)
             } else if self.eat(RightParen) {
                 return self.with_unit_after_parens(start, first);
-            } else if !matches!(self.kind, Comma | AS) && self.peek(1) != Comma { return Err(self.expected(RightParen.describe())); } else { let first = (first, self.field_name()?);
+            } else if !matches!(self.kind, Comma | AS) && self.peek(1) != Comma {
+                return Err(self.expected(RightParen.describe()));
+            } else {
+                let first = (first, self.field_name()?);
                 let fields =
                     self.rest_of_list(first, |parser| Ok((parser.star_or_expression()?, parser.field_name()?)))?;
                 row(fields, false)

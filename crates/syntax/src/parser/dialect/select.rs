@@ -74,8 +74,8 @@ impl Parser<'_> {
         select.distinct = self.at(DISTINCT) && !matches!(self.peek(1), Comma | FROM);
         self.skip(usize::from(select.distinct || (self.at(ALL) && is_modifier(self))));
         let is_stream = self.allows(Phrase::SelectStream) && self.at_words("STREAM") && is_modifier(self);
-self.skip(usize::from(is_stream));
-select.items = self.list(Self::dialect_select_item)?;
+        self.skip(usize::from(is_stream));
+        select.items = self.list(Self::dialect_select_item)?;
         Ok(())
     }
 

@@ -64,9 +64,12 @@ impl Parser<'_> {
             "RESET" => Self::dialect_reset,
             "USE" => Self::dialect_use,
             "DECLARE" if self.allows(Phrase::Variables) => Self::declare,
-            "CALL" => {
-                |parser| Ok(StatementKind::Call { procedure: parser.object_name()?, args: parser.any_in_parens(Self::procedure_argument)? })
-            }
+            "CALL" => |parser| {
+                Ok(StatementKind::Call {
+                    procedure: parser.object_name()?,
+                    args: parser.any_in_parens(Self::procedure_argument)?,
+                })
+            },
             "PREPARE" => |parser| {
                 let name = parser.ident()?;
                 parser.expect(FROM)?;
@@ -82,11 +85,11 @@ impl Parser<'_> {
     }
 
     fn procedure_argument(&mut self) -> Parse<CallArgument> {
-let start = self.start;
-Ok(CallArgument { name: self.dialect_argument_name()?, value: self.expression()?, span: self.since(start) })
-}
+        let start = self.start;
+        Ok(CallArgument { name: self.dialect_argument_name()?, value: self.expression()?, span: self.since(start) })
+    }
 
-fn dialect_explain(&mut self) -> Parse<StatementKind> {
+    fn dialect_explain(&mut self) -> Parse<StatementKind> {
         let in_parens = self.at(LeftParen) && self.parens_before_query(0) == 0 && self.eat(LeftParen);
         let mut options = Vec::new();
         while !self.at_any(&["ANALYZE TABLE", "ANALYZE TABLES"])

@@ -48,7 +48,8 @@ impl Parser<'_> {
         if self.at(LeftParen) && self.parens_before_query(0) == 0 {
             let in_parens = self.attempt(|parser| {
                 let items = parser.list_in_parens(Self::sort_item)?;
-                let goes_on = parser.at_words("COLLATE") || matches!(parser.kind, ASC | DESC | NULLS | Dot | LeftBracket | DoubleColon);
+                let goes_on = parser.at_words("COLLATE")
+                    || matches!(parser.kind, ASC | DESC | NULLS | Dot | LeftBracket | DoubleColon);
                 if goes_on || parser.next_operator().is_some() { Err(parser.expected("','")) } else { Ok(items) }
             })?;
             if let Some(items) = in_parens {

@@ -121,8 +121,9 @@ impl<'a> Parser<'a> {
     pub(super) fn starts_name(&self, ahead: usize) -> bool {
         let (kind, next) = (self.peek(ahead), self.peek(ahead + 1));
         let is_plain = if CLAUSE_WORDS.contains(&kind) {
-            let is_table = kind == FROM && ahead == 0 && self.position > 0 && self.tokens[self.position - 1].kind == FROM;
-is_table || matches!(next, Comma | RightParen | FROM | AS | Equals | Dot)
+            let is_table =
+                kind == FROM && ahead == 0 && self.position > 0 && self.tokens[self.position - 1].kind == FROM;
+            is_table || matches!(next, Comma | RightParen | FROM | AS | Equals | Dot)
         } else {
             !matches!(next, BY | INTO) && (next != JOIN || !JOIN_WORDS.contains(&kind))
         };
@@ -165,10 +166,13 @@ is_table || matches!(next, Comma | RightParen | FROM | AS | Equals | Dot)
 
     /// Whether a name is next that does not start the next clause.
     pub(super) fn at_bare_alias(&self) -> bool {
-        if self.kind.is_name() { return !self.at_clause(); }
-// A keyword is one only where it cannot be the start of a clause that was cut short.
-let is_clause_word = CLAUSE_WORDS.contains(&self.kind) || matches!(self.kind, LEFT | RIGHT | FULL | CROSS);
-matches!(self.peek(1), Comma | RightParen | FROM | WHERE | ON) && self.can_name(0) && !is_clause_word }
+        if self.kind.is_name() {
+            return !self.at_clause();
+        }
+        // A keyword is one only where it cannot be the start of a clause that was cut short.
+        let is_clause_word = CLAUSE_WORDS.contains(&self.kind) || matches!(self.kind, LEFT | RIGHT | FULL | CROSS);
+        matches!(self.peek(1), Comma | RightParen | FROM | WHERE | ON) && self.can_name(0) && !is_clause_word
+    }
 
     pub(super) fn optional_alias(&mut self) -> Parse<Option<Ident>> {
         (self.eat(AS) || self.at_bare_alias()).then(|| self.ident()).transpose()
