@@ -41,6 +41,7 @@ mod formatted;
 mod inspection;
 #[doc(hidden)]
 pub mod internal;
+pub mod lineage;
 mod optimizer;
 mod policy;
 mod record;

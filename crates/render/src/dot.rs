@@ -45,6 +45,11 @@ fn label(tree: &Tree) -> String {
     texts.flat_map(|text| wrap(&escape(text), WIDTH, MAX_LINES_PER_TEXT)).map(|line| quoted(&line) + "\\l").collect()
 }
 
+/// Any text as the inside of a quoted string, on one line.
+pub fn dot_text(text: &str) -> String {
+    quoted(&escape(text))
+}
+
 /// Graphviz reads escapes and HTML entities inside a quoted string.
 fn quoted(text: &str) -> String {
     text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;")

@@ -121,6 +121,12 @@ impl Metadata {
         self.catalogs.get(catalog).map(|catalog| catalog.table_names(schema)).into_iter().flatten()
     }
 
+    /// A schema's tables and views, unless it is built in.
+    pub fn own_tables(&self, catalog: &str, schema: &str) -> impl Iterator<Item = &Arc<Table>> + use<'_> {
+        let schema = self.catalogs.get(catalog).and_then(|catalog| catalog.schema(schema));
+        schema.into_iter().flat_map(|schema| schema.tables.values())
+    }
+
     /// Closes the catalog, adding it if it is new.
     pub fn put_catalog(&mut self, catalog: &str) {
         if !self.is_closed(catalog) {

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use self::routes::{Route, Routes, Target};
 pub use self::sight::{Access, Limit, Sight};
-pub use self::subjects::Subject;
+pub use self::subjects::{Peers, Subject, peers};
 use crate::Policy;
 
 #[derive(Debug, Serialize)]
@@ -53,7 +53,8 @@ pub fn who(policy: &Policy, session: &Session, name: &str) -> Result<Audience> {
     let target = Target::resolve(name, session)?;
     let mut gaps = Vec::new();
     let routes = Routes::to(&target, session, &mut gaps)?;
-    let subjects = subjects::named_by(policy, &routes, &mut gaps);
+    let tables: Vec<_> = routes.all().map(|route| &route.table.name).collect();
+let subjects = subjects::named_by(policy, Some(&tables), &mut gaps);
     let sights = |route: &Route| -> Vec<Sight> {
         subjects.iter().map(|(_, identity)| sight::of(policy, session, &routes, route, identity)).collect()
     };

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use plansight_catalog::TableName;
 use serde::Serialize;
 
-use super::routes::Routes;
+
 use crate::access::pattern::Pattern;
 use crate::access::section::Section;
 use crate::samples::{STRANGER, Sample, WILD, samples};
@@ -25,10 +26,52 @@ pub enum Subject {
     AnyoneElse,
 }
 
+impl Subject {
+    pub fn is_user(&self) -> bool {
+        matches!(self, Self::User(_))
+    }
+}
+
+impl std::fmt::Display for Subject {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::User(user) => f.write_str(user),
+            Self::Group(group) => write!(f, "group {group}"),
+            Self::UsersLike(pattern) => write!(f, "users like '{pattern}'"),
+            Self::GroupsLike(pattern) => write!(f, "groups like '{pattern}'"),
+            Self::AnyoneElse => f.write_str("anyone else"),
+        }
+    }
+}
+
+/// Those whom the same rules on catalogs, tables and queries match, so that all of them see the same.
+pub struct Peers {
+    /// Groups and patterns come first.
+    pub who: Vec<Subject>,
+    pub identity: Arc<Identity>,
+}
+
+/// Everyone, in as few sets as the rules tell apart.
+pub fn peers(policy: &Policy) -> Vec<Peers> {
+    fn matching<T>(section: &Section<T>, identity: &Identity) -> Vec<usize> {
+        let matches = |&at: &usize| section.entries[at].matches(identity, &[]) != Ok(false);
+        section.candidates(identity, &[]).filter(matches).collect()
+    }
+    let mut all = BTreeMap::new();
+    for (subject, identity) in named_by(policy, None, &mut Vec::new()) {
+        let rules = policy.rules.as_ref().map(|rules| {
+            [matching(&rules.catalogs, &identity), matching(&rules.tables, &identity), matching(&rules.queries, &identity)]
+        });
+        all.entry(rules).or_insert_with(|| Peers { who: Vec::new(), identity }).who.push(subject);
+    }
+    all.values_mut().for_each(|peers| peers.who.sort_by_key(Subject::is_user));
+    all.into_values().collect()
+}
+
 type Subjects = BTreeMap<Subject, Arc<Identity>>;
 
-/// All of the group file, and those of the rules that are about one of the routes.
-pub(super) fn named_by(policy: &Policy, routes: &Routes, gaps: &mut Vec<String>) -> Vec<(Subject, Arc<Identity>)> {
+/// All of the group file, and those of the rules that are about one of the tables, or about any.
+pub(super) fn named_by(policy: &Policy, tables: Option<&[&TableName]>, gaps: &mut Vec<String>) -> Vec<(Subject, Arc<Identity>)> {
     let mut subjects = Subjects::from([(Subject::AnyoneElse, stranger_in(None))]);
     if let Some(groups) = &policy.groups {
         subjects.extend(groups.users().map(|user| (Subject::User(user.into()), policy.identity(user))));
@@ -36,8 +79,8 @@ pub(super) fn named_by(policy: &Policy, routes: &Routes, gaps: &mut Vec<String>)
     }
     let Some(rules) = &policy.rules else { return subjects.into_iter().collect() };
     let mut patterns = Patterns::new();
-    collect(&rules.catalogs, routes, &mut patterns);
-    collect(&rules.tables, routes, &mut patterns);
+    collect(&rules.catalogs, tables, &mut patterns);
+    collect(&rules.tables, tables, &mut patterns);
     let mut labels = BTreeMap::new();
     for ((is_group, source), pattern) in patterns {
         if is_group && policy.groups.is_some() {
@@ -84,13 +127,12 @@ fn stranger_in(group: Option<&String>) -> Arc<Identity> {
 /// By whether they are for groups, and their text.
 type Patterns<'a> = BTreeMap<(bool, &'a str), &'a Arc<Pattern>>;
 
-fn collect<'a, T>(section: &'a Section<T>, routes: &Routes, patterns: &mut Patterns<'a>) {
+fn collect<'a, T>(section: &'a Section<T>, tables: Option<&[&TableName]>, patterns: &mut Patterns<'a>) {
     for entry in section.entries.iter().filter(|entry| entry.role.is_none()) {
         let is_about = |names: [&str; 3]| {
             entry.object.iter().zip(names).all(|(it, name)| it.as_ref().is_none_or(|it| it.matches(name) != Ok(false)))
         };
-        let mut names = routes.all().map(|route| &route.table.name);
-        if names.any(|name| is_about([&name.catalog, &name.schema, &name.table])) {
+        if tables.is_none_or(|names| names.iter().any(|name| is_about([&name.catalog, &name.schema, &name.table]))) {
             let written = [(false, &entry.user), (true, &entry.group)].into_iter();
             patterns.extend(written.filter_map(|(is_group, it)| it.as_ref().map(|it| ((is_group, it.source()), it))));
         }

@@ -76,13 +76,7 @@ const fn label(access: Access) -> &'static str {
 fn names(who: &[Subject]) -> String {
     let (users, others): (Vec<_>, Vec<_>) = who.iter().partition(|subject| matches!(subject, Subject::User(_)));
     let (last, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|subject| **subject == Subject::AnyoneElse);
-    let name = |subject: &Subject| match subject {
-        Subject::User(user) => user.clone(),
-        Subject::Group(group) => format!("group {group}"),
-        Subject::UsersLike(pattern) => format!("users like '{pattern}'"),
-        Subject::GroupsLike(pattern) => format!("groups like '{pattern}'"),
-        Subject::AnyoneElse => "anyone else".to_owned(),
-    };
+    let name = Subject::to_string;
     let unshown = (users.len() + others.len()).saturating_sub(SHOWN_NAMES);
     let shown = others.into_iter().chain(users).take(SHOWN_NAMES).map(name);
     let more = (unshown > 0).then(|| format!("{unshown} more"));

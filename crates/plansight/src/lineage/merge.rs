@@ -1,0 +1,207 @@
+//! Makes one graph of the drafts of all jobs.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use plansight_base::Name;
+use plansight_catalog::TableName;
+
+use super::builder::{Form, Task};
+use super::draft::{Draft, Note, Relation};
+use super::record::Outcome;
+use super::world::World;
+use super::{Edge, EdgeKind, Graph, Job, Node, STAR, Table, TableKind, Unresolved, stars, stores};
+
+/// Also gives the relation of each of the graph's tables.
+pub(super) fn merge(
+    tasks: Vec<Task>,
+    mut outcomes: Vec<Outcome>,
+    world: &World,
+    documented: &HashMap<TableName, Vec<Name>>,
+    unresolved: Vec<Unresolved>,
+) -> (Graph, Vec<Relation>) {
+    make_work_tables_private(&tasks, &mut outcomes);
+    let mut merger = Merger { world, draft: Draft::default(), shared: HashMap::new(), filled: BTreeSet::new() };
+    let mut jobs: Vec<_> = tasks.into_iter().zip(outcomes).map(|(task, it)| merger.absorb(task, it)).collect();
+    let Merger { mut draft, filled, .. } = merger;
+    for relation in draft.relations.iter_mut().filter(|relation| relation.is_lasting() && !relation.is_complete) {
+        relation.columns.extend(documented.get(&relation.name).into_iter().flatten().cloned());
+    }
+    note_strangers(&mut draft, world);
+    stores::link(&mut draft, &mut jobs, &filled);
+    stars::expand(&mut draft);
+    finish(draft, jobs, unresolved)
+}
+
+/// Scripts often leave a work table behind. If several make one of the same name and only read their own, it links
+/// none of them.
+fn make_work_tables_private(tasks: &[Task], outcomes: &mut [Outcome]) {
+    let mut makers: HashMap<TableName, Vec<(usize, usize)>> = HashMap::new();
+    for (job, outcome) in outcomes.iter().enumerate().filter(|(job, _)| matches!(tasks[*job].form, Form::Script)) {
+        for (at, (relation, history)) in outcome.draft.relations.iter().zip(&outcome.histories).enumerate() {
+            let is_own = history.is_created && !history.yields && history.is_filled && !history.is_input();
+            if relation.is_lasting() && is_own && history.reads > 0 {
+                makers.entry(relation.name.clone()).or_default().push((job, at));
+            }
+        }
+    }
+    outcomes.iter().flat_map(|outcome| &outcome.needs).for_each(|name| _ = makers.remove(name));
+    for (job, at) in makers.into_values().filter(|makers| makers.len() > 1).flatten() {
+        outcomes[job].draft.relations[at].kind = TableKind::Temporary;
+    }
+}
+
+struct Merger<'a> {
+    world: &'a World,
+    draft: Draft,
+    /// By name, and whether it is external.
+    shared: HashMap<(TableName, bool), usize>,
+    filled: BTreeSet<usize>,
+}
+
+impl Merger<'_> {
+    fn absorb(&mut self, task: Task, Outcome { draft, histories, .. }: Outcome) -> Job {
+        let runs = if let Form::Logged { runs, .. } = task.form { runs } else { 1 };
+        let (inputs, outputs, temporaries) = Default::default();
+        let Task { name, file, session, .. } = task;
+        let mut job = Job { name, file, dialect: session.dialect(), runs, inputs, outputs, temporaries };
+
+        // For each relation, its index and those of its columns.
+        let mut places: Vec<(usize, Vec<usize>)> = Vec::new();
+        for (mut relation, history) in draft.relations.into_iter().zip(histories) {
+            if history.reads == 0 && !history.is_output() {
+                places.push((usize::MAX, Vec::new()));
+                continue;
+            }
+            let (kind, columns) = (relation.kind, std::mem::take(&mut relation.columns));
+            let at = self.adopt(relation, history.is_created);
+            places.push((at, columns.iter().filter_map(|column| self.draft.column(at, column).column).collect()));
+            self.filled.extend(history.is_filled.then_some(at));
+            match kind {
+                TableKind::Temporary => job.temporaries.push(at),
+                TableKind::Query => {}
+                TableKind::Table | TableKind::View | TableKind::External => {
+                    job.inputs.extend(history.is_input().then_some(at));
+                    let is_output = if kind == TableKind::External { history.is_filled } else { history.is_output() };
+                    job.outputs.extend(is_output.then_some(at));
+                }
+            }
+        }
+
+        let node = |node: Node| {
+            let (table, columns) = &places[node.table];
+            Node { table: *table, column: node.column.map(|at| columns.get(at).copied().unwrap_or(at)) }
+        };
+        let moved = |edge: &mut Edge| (edge.from, edge.to) = (node(edge.from), node(edge.to));
+        let Draft { mut edges, mut spreads, mut doubts, notes, .. } = Draft { relations: Vec::new(), ..draft };
+        edges.iter_mut().chain(doubts.iter_mut().flat_map(|doubt| &mut doubt.candidates)).for_each(moved);
+        for spread in &mut spreads {
+            spread.arms.iter_mut().flatten().for_each(moved);
+            spread.named.iter_mut().for_each(|column| *column = places[spread.target].1[*column]);
+            spread.named.sort_unstable();
+            spread.target = places[spread.target].0;
+        }
+        self.draft.edges.extend(edges);
+        self.draft.spreads.extend(spreads);
+        self.draft.doubts.extend(doubts);
+        self.draft.notes.extend(notes);
+        job
+    }
+
+    /// The index of a job's relation among all.
+    fn adopt(&mut self, relation: Relation, is_created: bool) -> usize {
+        let (draft, is_external) = (&mut self.draft, relation.kind == TableKind::External);
+        if !relation.is_lasting() && !is_external {
+            draft.relations.push(relation);
+            return draft.relations.len() - 1;
+        }
+        let at = *self.shared.entry((relation.name.clone(), is_external)).or_insert_with(|| {
+            let definition = self.world.metadata.table(&relation.name).filter(|_| !is_external);
+            let at = draft.add(relation.name, relation.kind, relation.place);
+            definition.into_iter().for_each(|table| draft.relations[at].define(table));
+            at
+        });
+        let shared = &mut draft.relations[at];
+        shared.is_positional |= relation.is_positional;
+        shared.is_complete |= is_external && (relation.is_complete || relation.is_positional);
+        if is_created {
+            (shared.kind, shared.view, shared.place) = (relation.kind, relation.view, relation.place);
+        }
+        at
+    }
+}
+
+/// Lists the names that are probably misspelled, or lack the catalog that others give them.
+fn note_strangers(draft: &mut Draft, world: &World) {
+    let lasting = || draft.relations.iter().filter(|relation| relation.is_lasting());
+    let qualified = lasting().map(|relation| &relation.name).filter(|name| !name.catalog.is_empty());
+    let qualified: HashMap<_, _> = qualified.map(|name| ((&name.schema, &name.table), name)).collect();
+    let mut doubts = Vec::new();
+    for Relation { name, place, definition, .. } in lasting() {
+        if let Some(other) = qualified.get(&(&name.schema, &name.table)).filter(|_| name.catalog.is_empty()) {
+            let message = format!("{name} is taken to be another table than {other}; if it is not, set its catalog");
+            doubts.push((*place, "MISSING_CATALOG_NAME", message));
+        } else if definition.is_none() && world.given.is_closed(&name.catalog) && world.given.table(name).is_none() {
+            doubts.push((*place, "TABLE_NOT_FOUND", format!("Neither the metadata nor any input defines {name}")));
+        }
+    }
+    doubts.into_iter().for_each(|(place, name, message)| draft.doubt(place, name, message));
+}
+
+fn finish(draft: Draft, mut jobs: Vec<Job>, mut unresolved: Vec<Unresolved>) -> (Graph, Vec<Relation>) {
+    let Draft { relations, mut edges, notes, .. } = draft;
+    let starred: HashSet<_> = edges.iter().flat_map(|edge| [edge.from, edge.to]).filter(|it| it.is_any()).collect();
+    let mut uses = HashMap::<String, usize>::new();
+    let named = relations.into_iter().enumerate().map(|(at, mut relation)| {
+        let place = || format!("{}:{}", jobs[relation.place.0].file, relation.place.1);
+        let mut name = match relation.kind {
+            TableKind::Temporary => format!("{}@{}", relation.name.table, place()),
+            TableKind::Query => place(),
+            TableKind::Table | TableKind::View | TableKind::External => relation.title(),
+        };
+        let count = uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            name = format!("{name}#{count}");
+        }
+        let star = (!relation.is_complete || starred.contains(&Node::any(at))).then(|| STAR.to_owned());
+        let columns = std::mem::take(&mut relation.columns).into_iter().map(String::from).chain(star).collect();
+        (at, Table { name, kind: relation.kind, columns }, relation)
+    });
+    let mut named: Vec<_> = named.collect();
+    named.sort_unstable_by(|a, b| a.1.name.cmp(&b.1.name));
+    let mut places = vec![0; named.len()];
+    named.iter().enumerate().for_each(|(new, (old, ..))| places[*old] = new);
+    let (tables, relations): (Vec<_>, Vec<_>) = named.into_iter().map(|(_, table, it)| (table, it)).unzip();
+
+    for node in edges.iter_mut().flat_map(|edge| [&mut edge.from, &mut edge.to]) {
+        node.table = places[node.table];
+        if node.is_any() {
+            node.column = Some(tables[node.table].columns.len() - 1);
+        }
+    }
+    for list in jobs.iter_mut().flat_map(|job| [&mut job.inputs, &mut job.outputs, &mut job.temporaries]) {
+        list.iter_mut().for_each(|table| *table = places[*table]);
+        list.sort_unstable();
+        list.dedup();
+    }
+    unresolved.extend(notes.into_iter().map(|Note { job, line, name, message, is_error }| Unresolved {
+        file: jobs[job].file.clone(),
+        line: Some(line),
+        name,
+        message,
+        is_error,
+    }));
+    unresolved.sort_unstable();
+    unresolved.dedup();
+    (Graph { tables, jobs, edges: tidied(edges), unresolved, ..Graph::default() }, relations)
+}
+
+/// Sorted, without repeats, and without an edge for the rows of a table whose columns the job uses for that target.
+fn tidied(mut edges: Vec<Edge>) -> Vec<Edge> {
+    edges.sort_unstable_by_key(|edge| (edge.job, edge.to, edge.from, edge.kind, edge.line, !edge.certain, edge.counts));
+    edges.dedup_by_key(|edge| (edge.job, edge.to, edge.from, edge.kind, edge.line));
+    let link = |edge: &Edge| (edge.job, edge.from.table, edge.to.table);
+    let mut only_rows: HashSet<_> = edges.iter().filter(|edge| edge.kind == EdgeKind::Rows).map(link).collect();
+    edges.iter().filter(|edge| edge.kind != EdgeKind::Rows && edge.certain).for_each(|it| _ = only_rows.remove(&link(it)));
+    edges.retain(|edge| edge.kind != EdgeKind::Rows || only_rows.contains(&link(edge)));
+    edges
+}

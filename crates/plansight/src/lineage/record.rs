@@ -1,0 +1,268 @@
+//! What one job does to tables: which of them each name means at each point, and what flows between them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use plansight_analyzer::flows::{Feed, Flow, Use};
+use plansight_catalog::{Routine, Table, TableName};
+
+use super::bind::Bound;
+use super::draft::{Doubt, Draft, Spread};
+use super::{Edge, EdgeKind, Node, STAR, TableKind};
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub(super) draft: Draft,
+    /// For each of the draft's relations.
+    pub(super) histories: Vec<History>,
+    /// The lasting tables that it uses without having created them.
+    pub(super) needs: BTreeSet<TableName>,
+    /// Those of them whose columns were not known.
+    pub(super) missed: Vec<TableName>,
+    pub(super) routines: Vec<Routine>,
+}
+
+/// What a job does with one relation.
+#[derive(Clone, Copy, Default)]
+pub(super) struct History {
+    pub(super) is_created: bool,
+    /// Whether it is created only if it does not exist.
+    pub(super) yields: bool,
+    pub(super) is_altered: bool,
+    pub(super) is_filled: bool,
+    pub(super) reads: usize,
+    /// Of `reads`, those before it was filled.
+    pub(super) early_reads: usize,
+    pub(super) is_dropped: bool,
+    /// The relation that was renamed to this one.
+    pub(super) renamed_from: Option<usize>,
+}
+
+impl History {
+    pub(super) fn is_input(&self) -> bool {
+        self.early_reads > 0
+    }
+
+    pub(super) fn is_output(&self) -> bool {
+        self.is_filled || self.is_altered || (self.is_created && self.reads == 0)
+    }
+}
+
+impl Outcome {
+    fn left_behind(&self) -> impl Iterator<Item = (&super::draft::Relation, &History)> {
+        let all = self.draft.relations.iter().zip(&self.histories);
+        all.filter(|(relation, it)| relation.is_lasting() && !it.is_dropped && (it.is_created || it.is_altered))
+    }
+
+    /// The lasting tables whose columns it decides.
+    pub(super) fn defined(&self) -> BTreeSet<&TableName> {
+        self.left_behind().map(|(relation, _)| &relation.name).collect()
+    }
+
+    /// Each with whether it yields to another.
+    pub(super) fn definitions(&self) -> impl Iterator<Item = (&Arc<Table>, bool)> {
+        self.left_behind().filter_map(|(relation, history)| Some((relation.definition.as_ref()?, history.yields)))
+    }
+}
+
+pub(super) struct Recorder {
+    pub(super) outcome: Outcome,
+    pub(super) job: usize,
+    /// That of the statement at hand.
+    pub(super) line: u64,
+    lasting: HashMap<TableName, usize>,
+    pub(super) temporary: HashMap<TableName, usize>,
+    pub(super) dropped: HashSet<TableName>,
+}
+
+impl Recorder {
+    pub(super) fn new(job: usize) -> Self {
+        let (outcome, lasting, temporary, dropped) = Default::default();
+        Self { outcome, job, line: 1, lasting, temporary, dropped }
+    }
+
+    pub(super) fn place(&self) -> (usize, u64) {
+        (self.job, self.line)
+    }
+
+    pub(super) fn add(&mut self, name: TableName, kind: TableKind) -> usize {
+        let place = self.place();
+        self.outcome.histories.push(History::default());
+        self.outcome.draft.add(name, kind, place)
+    }
+
+    pub(super) fn external(&mut self, store: &str) -> usize {
+        self.add(TableName { table: store.into(), ..TableName::default() }, TableKind::External)
+    }
+
+    /// What the name means now, if the job has met it.
+    pub(super) fn known(&self, name: &TableName, is_temporary: bool) -> Option<usize> {
+        if is_temporary { &self.temporary } else { &self.lasting }.get(name).copied()
+    }
+
+    /// What the name means now.
+    pub(super) fn relation(&mut self, name: &TableName) -> usize {
+        self.known(name, true).or_else(|| self.known(name, false)).unwrap_or_else(|| {
+            self.outcome.needs.insert(name.clone());
+            let relation = self.add(name.clone(), TableKind::Table);
+            self.lasting.insert(name.clone(), relation);
+            relation
+        })
+    }
+
+    /// Each temporary table of one name is a new one. A lasting one that is replaced stays the same.
+    pub(super) fn create(&mut self, name: &TableName, is_temporary: bool) -> usize {
+        let own = self.known(name, false).filter(|&it| !is_temporary && self.outcome.histories[it].is_created);
+        let kind = if is_temporary { TableKind::Temporary } else { TableKind::Table };
+        let relation = own.unwrap_or_else(|| self.add(name.clone(), kind));
+        if is_temporary { &mut self.temporary } else { &mut self.lasting }.insert(name.clone(), relation);
+        self.outcome.histories[relation].is_created = true;
+        relation
+    }
+
+    /// A table that a script creates and drops is as good as temporary, unless others fill it in between.
+    pub(super) fn drop(&mut self, name: &TableName) {
+        if self.temporary.remove(name).is_some() {
+            return;
+        }
+        self.dropped.insert(name.clone());
+        let Some(relation) = self.lasting.remove(name) else { return };
+        let history = &mut self.outcome.histories[relation];
+        history.is_dropped = true;
+        if history.is_created && (history.is_filled || history.reads == 0) {
+            self.outcome.draft.relations[relation].kind = TableKind::Temporary;
+        }
+    }
+
+    /// The rows move to a table of the new name, which takes the old one's place.
+    pub(super) fn rename(&mut self, old: &TableName, new: &TableName) {
+        let (from, is_temporary) = (self.relation(old), self.temporary.contains_key(old));
+        self.read(from);
+        let (kind, view) = (self.outcome.draft.relations[from].kind, self.outcome.draft.relations[from].view.clone());
+        self.drop(old);
+        let (to, place) = (self.create(new, is_temporary), self.place());
+        (self.outcome.draft.relations[to].kind, self.outcome.draft.relations[to].view) = (kind, view);
+        (self.outcome.histories[to].is_filled, self.outcome.histories[to].renamed_from) = (true, Some(from));
+        self.outcome.draft.copy_all(from, to, place);
+    }
+
+    pub(super) fn read(&mut self, relation: usize) {
+        let history = &mut self.outcome.histories[relation];
+        history.reads += 1;
+        history.early_reads += usize::from(!history.is_filled);
+    }
+
+    /// An edge within one table.
+    pub(super) fn derive(&mut self, table: usize, from: &str, to: &str, kind: EdgeKind) {
+        let (place, draft) = (self.place(), &mut self.outcome.draft);
+        let edge = Edge::new(draft.column(table, from), draft.column(table, to), kind, place);
+        draft.edges.push(edge);
+    }
+
+    /// An edge between tables as a whole.
+    pub(super) fn load(&mut self, from: usize, to: usize) {
+        self.read(from);
+        let edge = Edge::new(Node::table(from), Node::table(to), EdgeKind::Rows, self.place());
+        self.outcome.draft.edges.push(edge);
+        self.outcome.histories[to].is_filled = true;
+    }
+
+    /// The relation of each of a statement's references. It learns the columns that they name.
+    pub(super) fn sources(&mut self, bound: &Bound) -> Vec<usize> {
+        let relations = bound.analysis.facts.references.iter().map(|reference| {
+            self.line = bound.line_of(reference.span);
+            let relation = self.relation(&reference.table.name);
+            reference.columns.iter().for_each(|column| _ = self.outcome.draft.column(relation, column));
+            relation
+        });
+        let relations = relations.collect();
+        self.line = bound.line;
+        relations
+    }
+
+    pub(super) fn flow(&mut self, flow: &Flow, target: usize, sources: &[usize], bound: &Bound) {
+        flow.scans.iter().for_each(|&reference| self.read(sources[reference]));
+        self.outcome.histories[target].is_filled = true;
+        let (mut named, mut arms) = (Vec::new(), Vec::new());
+        for column in &flow.columns {
+            let to = self.outcome.draft.column(target, &column.name);
+            let edges = self.edges(&column.feeds, to, sources, bound);
+            if column.name == STAR {
+                arms.push(edges);
+            } else {
+                named.extend(to.column);
+                self.outcome.draft.edges.extend(edges);
+            }
+        }
+        let deciding = self.edges(&flow.rows, Node::table(target), sources, bound);
+        self.outcome.draft.edges.extend(deciding);
+
+        let feeds = flow.columns.iter().flat_map(|column| &column.feeds).chain(&flow.rows);
+        let mut linked: HashSet<_> = feeds.filter(|it| it.doubt.is_none()).map(|it| sources[it.reference]).collect();
+        linked.insert(target);
+        for &reference in flow.scans.iter().filter(|&&reference| linked.insert(sources[reference])) {
+            let place = (self.job, bound.line_of(bound.analysis.facts.references[reference].span));
+            let edge = Edge::new(Node::table(sources[reference]), Node::table(target), EdgeKind::Rows, place);
+            self.outcome.draft.edges.push(edge);
+        }
+        if !arms.is_empty() {
+            named.sort_unstable();
+            self.outcome.draft.spreads.push(Spread { target, arms, named });
+        }
+        if flow.borrows_names {
+            let table = self.outcome.draft.relations[target].title();
+            let message = format!("The columns of {table} are not known, and are taken to be named as in the query");
+            self.outcome.draft.doubt((self.job, self.line), "UNKNOWN_TARGET_COLUMNS", message);
+        }
+    }
+
+    /// Those that are in no doubt.
+    fn edges(&mut self, feeds: &[Feed], to: Node, sources: &[usize], bound: &Bound) -> Vec<Edge> {
+        let (draft, mut edges, mut doubts) = (&mut self.outcome.draft, Vec::new(), BTreeMap::new());
+        for feed in feeds {
+            let (table, place) = (sources[feed.reference], (self.job, bound.line_of(feed.span)));
+            let edge = Edge { counts: feed.used == Use::Count, ..Edge::new(Node::table(table), to, kind(feed.used), place) };
+            match feed.doubt {
+                None => edges.push(Edge { from: draft.column(table, &feed.column), ..edge }),
+                Some(doubt) => {
+                    let new = || Doubt { column: feed.column.clone(), candidates: Vec::new() };
+                    doubts.entry(doubt).or_insert_with(new).candidates.push(edge);
+                }
+            }
+        }
+        draft.doubts.extend(doubts.into_values());
+        edges
+    }
+
+    pub(super) fn finish(mut self) -> Outcome {
+        // A swap renames the old table only to drop it. Its rows go nowhere.
+        let Outcome { draft, histories, .. } = &mut self.outcome;
+        let mut discarded = HashSet::new();
+        for at in (0..histories.len()).rev() {
+            if let History { renamed_from: Some(from), reads: 0, is_dropped: true, .. } = histories[at] {
+                discarded.insert(at);
+                histories[from].reads -= 1;
+                histories[from].early_reads = histories[from].early_reads.min(histories[from].reads);
+                histories[at] = History::default();
+            }
+        }
+        draft.spreads.retain(|spread| !discarded.contains(&spread.target));
+        draft.edges.retain(|edge| !discarded.contains(&edge.to.table));
+        draft.doubts.retain(|doubt| !discarded.contains(&doubt.candidates[0].to.table));
+        draft.edges.shrink_to_fit();
+        self.outcome
+    }
+}
+
+fn kind(used: Use) -> EdgeKind {
+    match used {
+        Use::Copy => EdgeKind::Copied,
+        Use::Compute => EdgeKind::Computed,
+        Use::Aggregate | Use::Count => EdgeKind::Aggregated,
+        Use::Filter => EdgeKind::Filter,
+        Use::Join => EdgeKind::Join,
+        Use::Group => EdgeKind::Group,
+        Use::Sort => EdgeKind::Sort,
+        Use::Window => EdgeKind::Window,
+    }
+}

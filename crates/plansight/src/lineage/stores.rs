@@ -1,0 +1,102 @@
+//! Links tables that keep their rows in one place: a directory, a topic, or a table of another database.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use plansight_catalog::{Table, TableName};
+
+use super::draft::Draft;
+use super::{Edge, EdgeKind, Job, Node, TableKind};
+
+/// One spelling for a place, without the secrets that a URL can hold.
+pub(super) fn of_path(path: &str) -> String {
+    let Some((scheme, rest)) = path.split_once("://") else { return trimmed(path).to_owned() };
+    let rest = rest.split(['?', ';']).next().unwrap_or(rest);
+    let rest = rest.rsplit_once('@').filter(|(login, _)| login.contains(':')).map_or(rest, |(_, rest)| rest);
+    match scheme.to_ascii_lowercase().trim_start_matches("jdbc:") {
+        "s3a" | "s3n" => format!("s3://{}", trimmed(rest)),
+        scheme => format!("{scheme}://{}", trimmed(rest)),
+    }
+}
+
+fn trimmed(path: &str) -> &str {
+    Some(path.trim_end_matches('/')).filter(|trimmed| !trimmed.is_empty()).unwrap_or(path)
+}
+
+/// Where the table keeps its rows, if its definition says.
+fn of_table(table: &Table) -> Option<String> {
+    let storage = table.storage.as_ref()?;
+    let option = |names: &[&str]| names.iter().find_map(|&name| storage.options.get(name));
+    if let Some(path) = storage.location.as_ref().or(option(&["path"])) {
+        return Some(of_path(path));
+    }
+    if let Some(topic) = option(&["topic", "subscribe"]) {
+        let servers = option(&["properties.bootstrap.servers", "kafka.bootstrap.servers"]);
+        let server = servers.and_then(|servers| servers.split([',', ';']).map(str::trim).min()).unwrap_or_default();
+        let system = option(&["connector"]).map_or("kafka", |connector| connector.trim_start_matches("upsert-"));
+        return Some(format!("{system}://{server}/{topic}"));
+    }
+    // Any other form of URL can hold a password anywhere.
+    let url = option(&["url"]).filter(|url| url.contains("://"))?;
+    Some(format!("{}/{}", of_path(url), option(&["table-name", "dbtable"])?))
+}
+
+/// A temporary table over a connector is only a name for something outside.
+pub(super) fn of_temporary(table: &Table) -> Option<String> {
+    let options = &table.storage.as_ref().filter(|_| table.temporary)?.options;
+    of_table(table).or_else(|| Some(format!("{}:{}", options.get("connector")?, table.name.table)))
+}
+
+/// Gives each place that is shared a node, into which its writers flow, and which flows into its other tables.
+pub(super) fn link(draft: &mut Draft, jobs: &mut [Job], filled: &BTreeSet<usize>) {
+    let mut stores: BTreeMap<String, (Option<usize>, Vec<usize>)> = BTreeMap::new();
+    for (at, relation) in draft.relations.iter().enumerate() {
+        if relation.kind == TableKind::External {
+            stores.entry(relation.title()).or_default().0 = Some(at);
+        } else if let Some(store) = relation.definition.as_deref().filter(|_| relation.is_lasting()).and_then(of_table) {
+            stores.entry(store).or_default().1.push(at);
+        }
+    }
+    for (store, (node, tables)) in stores {
+        // With a variable in it, one text can be many places.
+        if tables.is_empty() || tables.len() + usize::from(node.is_some()) < 2 || store.contains("${") {
+            continue;
+        }
+        let (name, place) = (TableName { table: store.into(), ..TableName::default() }, draft.relations[tables[0]].place);
+        let node = node.unwrap_or_else(|| draft.add(name, TableKind::External, place));
+        draft.relations[node].is_complete |= tables.iter().any(|&table| draft.relations[table].is_complete);
+        let writers = tables.iter().chain([&node]).filter(|table| filled.contains(table)).count();
+        for table in tables {
+            let (place, is_writer) = (draft.relations[table].place, filled.contains(&table));
+            let job = &mut jobs[place.0];
+            if is_writer {
+                draft.copy_all(table, node, place);
+                job.outputs.push(node);
+            }
+            if !is_writer || writers > 1 {
+                read_from(draft, node, table);
+                job.inputs.push(node);
+            }
+        }
+    }
+}
+
+fn read_from(draft: &mut Draft, store: usize, table: usize) {
+    let (from, to) = (&draft.relations[store], &draft.relations[table]);
+    if !from.is_positional || !to.is_complete || from.columns.is_empty() {
+        return draft.copy_all(store, table, to.place);
+    }
+    let pair = |at| Edge::new(Node::of(store, at), Node::of(table, at), EdgeKind::Copied, to.place);
+    draft.edges.extend((0..from.columns.len().min(to.columns.len())).map(pair));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_place_has_one_spelling_and_no_password() {
+        assert_eq!(of_path("S3A://lake/raw/"), "s3://lake/raw");
+        assert_eq!(of_path("jdbc:mysql://etl:secret@db:3306/shop?password=secret"), "mysql://db:3306/shop");
+        assert_eq!(of_path("abfss://raw@lake/clicks"), "abfss://raw@lake/clicks");
+    }
+}
