@@ -105,7 +105,7 @@ fn dialect_parser() -> impl TypedValueParser<Value = Dialect> {
     PossibleValuesParser::new(["trino", "presto", "hive", "spark", "flink"]).try_map(|name| name.parse())
 }
 
-fn variable(assignment: &str) -> Result<(String, String), &'static str> {
+pub(crate) fn variable(assignment: &str) -> Result<(String, String), &'static str> {
     let (name, value) = assignment.split_once('=').ok_or("expected a name, '=' and a value")?;
     Ok((name.to_owned(), value.to_owned()))
 }

@@ -63,6 +63,11 @@ impl Session {
         self.state.set_variable(name, Some(value.into()));
     }
 
+    /// Makes `alias` another name for a catalog, as where Flink knows a metastore by another name than Trino does.
+    pub fn set_catalog_alias(&mut self, alias: &str, catalog: &str) {
+        self.state.catalog_aliases.insert_mut(fold_case(alias), fold_case(catalog));
+    }
+
     /// Sets the user who runs the statements.
     pub fn set_user(&mut self, user: &str) {
         self.state.user = Some(user.to_owned());

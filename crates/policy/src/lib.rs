@@ -29,7 +29,7 @@ mod verify;
 pub mod who;
 
 pub use access::AccessRules;
-pub use config::{Config, NamedFile};
+pub use config::{Config, NamedFile, value as settings_file};
 pub use gate::{Change, Policy, Request, Rewriting, Settings, Verdict};
 pub use groups::Groups;
 pub use guards::{Estimate, Guards, Scan, Wildcard};

@@ -92,8 +92,8 @@ impl<'a> Tracer<'a> {
 
     fn column(&self, column: ColumnId, mut visit: Visit, pending: &mut Vec<Visit>) -> Option<Feed> {
         let Analysis { plan, origins, .. } = self.analysis;
-        // A value points to the select item nearest to its source, and a condition to its clause.
-        if let Some(item) = self.marks.item(column).filter(|_| visit.used.carries_value() || visit.span.is_none()) {
+        // A value points past the select items that only copy it, and a condition to its clause.
+        if let Some(item) = self.marks.item(column).filter(|_| visit.used == Use::Copy || visit.span.is_none()) {
             visit.span = Some(item.span);
         }
         let computed = Visit { used: visit.used.of(Use::Compute), ..visit };

@@ -50,6 +50,7 @@ impl Binder<'_> {
             && !is_field
         {
             names.push(to.folded());
+            self.facts.renamed_columns.push((name.clone(), to.folded()));
         }
         match (action, table.columns.iter().position(|column| column.name == name)) {
             (AlterAction::AddColumn { column, .. }, _) if lacks_columns(table) => _ = self.defined_column(column)?,

@@ -4,6 +4,7 @@ mod check;
 mod explain;
 mod fmt;
 mod inspect;
+mod lineage;
 mod policy;
 mod pull;
 mod rewrite;
@@ -21,6 +22,8 @@ pub(crate) enum Command {
     Explain(explain::Arguments),
     /// Print the SQL to send instead of each statement
     Rewrite(rewrite::Arguments),
+    /// Follow tables and columns across scripts, query logs and dbt projects
+    Lineage(Box<lineage::Arguments>),
     /// Lint a policy, test it, or ask who can see a table
     #[command(subcommand)]
     Policy(policy::Command),
@@ -39,6 +42,7 @@ impl Command {
             Self::Check(arguments) => check::run(&arguments),
             Self::Explain(arguments) => explain::run(&arguments),
             Self::Rewrite(arguments) => rewrite::run(&arguments),
+            Self::Lineage(arguments) => lineage::run(&arguments).unwrap_or_else(|status| status),
             Self::Policy(command) => command.run(),
             Self::Fmt(arguments) => fmt::run(&arguments),
             Self::Pull(arguments) => pull::run(&arguments),

@@ -47,6 +47,11 @@ impl Line {
         self.content.len()
     }
 
+    /// Other fields than those of an entry, if the line has them.
+    pub(crate) fn decoded<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(str::from_utf8(&self.content).ok()?.trim_start_matches(BYTE_ORDER_MARK)).ok()
+    }
+
     /// `None` for a line that is blank, or is about the course of a statement. An error names the line.
     pub(crate) fn entry(&self) -> Result<Option<Entry<'_>>, String> {
         let Self { origin, number, content } = self;

@@ -108,6 +108,14 @@ impl InputArguments {
     }
 }
 
+/// The lines of a log, and why any of it cannot be read.
+pub(crate) fn log_items(origin: &Origin) -> Box<dyn Iterator<Item = Item> + Send> {
+    match file::open(origin) {
+        Ok(reader) => Box::new(log::lines(origin.clone(), reader)),
+        Err(problem) => Box::new(std::iter::once(Item::Problem(problem))),
+    }
+}
+
 /// A log that is piped in, or has another extension, would otherwise be one long syntax error.
 fn script(origin: Origin, text: String) -> Item {
     if text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
@@ -135,10 +143,7 @@ impl Inputs {
 
     fn items_of(&self, origin: &Result<Origin, String>) -> Box<dyn Iterator<Item = Item> + Send> {
         let item = match origin.clone() {
-            Ok(origin) if self.is_log(&origin) => match file::open(&origin) {
-                Ok(reader) => return Box::new(log::lines(origin, reader)),
-                Err(problem) => Item::Problem(problem),
-            },
+            Ok(origin) if self.is_log(&origin) => return log_items(&origin),
             Ok(origin) => read_text(&origin).map_or_else(Item::Problem, |text| script(origin, text)),
             Err(problem) => Item::Problem(problem),
         };

@@ -96,7 +96,12 @@ impl Builder {
             let file = compiled.filter(|_| text.is_some()).unwrap_or_else(source).display().to_string();
             if text.is_none() && !is_seed {
                 let cause = if is_sql { "is not compiled; run dbt compile" } else { "is not written in SQL" };
-                self.remark(&file, "NOT_COMPILED", format!("Only the tables of {id} are known, since it {cause}"), is_sql);
+                self.remark(
+                    &file,
+                    "NOT_COMPILED",
+                    format!("Only the tables of {id} are known, since it {cause}"),
+                    is_sql,
+                );
             }
             if resource.has_writing_hook() {
                 self.remark(&file, "OPAQUE_CALL", format!("The hooks of {id} write rows, and are not followed"), false);
@@ -156,7 +161,8 @@ impl Resource {
         let state = &session.state;
         // The adapters for Spark and Hive repeat the schema as the database.
         let database = self.database.as_ref().filter(|_| !state.dialect.runs_jobs() || self.database != self.schema);
-        let catalog = database.map(|name| fold_case(name)).map(|name| state.catalog_aliases.get(&name).cloned().unwrap_or(name));
+        let catalog =
+            database.map(|name| fold_case(name)).map(|name| state.catalog_aliases.get(&name).cloned().unwrap_or(name));
         let catalog = catalog.or_else(|| state.catalog.clone()).unwrap_or_default();
         let table = self.alias.as_ref().or(self.identifier.as_ref()).unwrap_or(&self.name);
         TableName::new(&catalog, self.schema.as_deref().unwrap_or_default(), table)

@@ -64,7 +64,8 @@ pub(super) struct Note {
 impl Draft {
     pub(super) fn add(&mut self, name: TableName, kind: TableKind, place: (usize, u64)) -> usize {
         let (columns, definition, view) = Default::default();
-        let relation = Relation { name, kind, columns, is_complete: false, definition, view, is_positional: false, place };
+        let relation =
+            Relation { name, kind, columns, is_complete: false, definition, view, is_positional: false, place };
         self.relations.push(relation);
         self.relations.len() - 1
     }

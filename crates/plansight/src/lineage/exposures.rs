@@ -21,7 +21,12 @@ const MOST_NAMED: usize = 20;
 type People = BTreeSet<usize>;
 
 /// Also counts the columns that are hidden from someone.
-pub(super) fn find(graph: &Graph, relations: &[Relation], policy: &Policy, session: &Session) -> (Vec<Exposure>, usize) {
+pub(super) fn find(
+    graph: &Graph,
+    relations: &[Relation],
+    policy: &Policy,
+    session: &Session,
+) -> (Vec<Exposure>, usize) {
     let Some(rules) = &policy.rules else { return (Vec::new(), 0) };
     let peers = peers(policy);
     let hidden = relations.iter().map(|relation| {
@@ -96,7 +101,8 @@ impl<'a> Search<'a> {
                 }
                 let is_passed_on = target == STAR && graph.column(edge.from) == Some(STAR);
                 let target = if is_passed_on { column } else { target };
-                let (seen, hidden) = (reached.entry((edge.to, target)).or_default(), self.hidden[edge.to.table].get(target));
+                let (seen, hidden) =
+                    (reached.entry((edge.to, target)).or_default(), self.hidden[edge.to.table].get(target));
                 let is_shown = |person: &usize| hidden.is_none_or(|hidden| !hidden.contains(person));
                 let people: People = people.iter().copied().filter(|it| is_shown(it) && seen.insert(*it)).collect();
                 if people.is_empty() {
@@ -119,20 +125,25 @@ impl<'a> Search<'a> {
         let Some(view) = self.relations[view].view.as_ref().filter(|it| it.security == Security::Definer) else {
             return false;
         };
-        let owner = view.owner.as_ref().or(self.session.state.view_owner.as_ref()).or(self.policy.settings.view_owner.as_ref());
-        let protection = owner.and_then(|owner| self.rules.protection(&self.policy.identity(owner), &self.relations[table].name));
+        let owner =
+            view.owner.as_ref().or(self.session.state.view_owner.as_ref()).or(self.policy.settings.view_owner.as_ref());
+        let protection =
+            owner.and_then(|owner| self.rules.protection(&self.policy.identity(owner), &self.relations[table].name));
         protection.is_some_and(|protection| hidden_columns(&protection).any(|hidden| hidden == column))
     }
 
     /// An invoker view has none, since it shows no more than its reader sees of the tables behind it.
     fn readers(&mut self, table: usize) -> &People {
         let relation = &self.relations[table];
-        let is_readable = relation.is_lasting() && relation.view.as_ref().is_none_or(|it| it.security == Security::Definer);
+        let is_readable =
+            relation.is_lasting() && relation.view.as_ref().is_none_or(|it| it.security == Security::Definer);
         let can_read = |identity: &Arc<Identity>| {
             let actor = Actor { identity: identity.clone(), lends_rights: false };
-            self.rules.check_execute_query(identity).is_ok() && self.rules.check_select(&actor, &relation.name, &[]).is_ok()
+            self.rules.check_execute_query(identity).is_ok()
+                && self.rules.check_select(&actor, &relation.name, &[]).is_ok()
         };
-        let readers = || (0..self.peers.len()).filter(|&at| is_readable && can_read(&self.peers[at].identity)).collect();
+        let readers =
+            || (0..self.peers.len()).filter(|&at| is_readable && can_read(&self.peers[at].identity)).collect();
         self.readers.entry(table).or_insert_with(readers)
     }
 

@@ -41,7 +41,9 @@ impl Graph {
         let (mut lasting, mut temporary) = (Vec::new(), Vec::new());
         for (at, table) in self.tables.iter().enumerate() {
             match table.kind {
-                TableKind::Table | TableKind::View if ends(&plain(&table.name)).any(|end| end == name) => lasting.push(at),
+                TableKind::Table | TableKind::View if ends(&plain(&table.name)).any(|end| end == name) => {
+                    lasting.push(at)
+                }
                 TableKind::Temporary if table.name.split('@').next() == Some(&name) => temporary.push(at),
                 _ => {}
             }

@@ -77,7 +77,10 @@ mod tests {
 
     #[test]
     fn constants_and_comments_make_no_difference() {
-        assert!(are_alike("SELECT a FROM t WHERE d = 'x' AND k IN (1)", "/* run 2 */ SELECT a FROM t\nWHERE d = 'y' AND k IN (2, 3, 4);"));
+        assert!(are_alike(
+            "SELECT a FROM t WHERE d = 'x' AND k IN (1)",
+            "/* run 2 */ SELECT a FROM t\nWHERE d = 'y' AND k IN (2, 3, 4);"
+        ));
     }
 
     #[test]

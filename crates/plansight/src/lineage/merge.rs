@@ -201,7 +201,10 @@ fn tidied(mut edges: Vec<Edge>) -> Vec<Edge> {
     edges.dedup_by_key(|edge| (edge.job, edge.to, edge.from, edge.kind, edge.line));
     let link = |edge: &Edge| (edge.job, edge.from.table, edge.to.table);
     let mut only_rows: HashSet<_> = edges.iter().filter(|edge| edge.kind == EdgeKind::Rows).map(link).collect();
-    edges.iter().filter(|edge| edge.kind != EdgeKind::Rows && edge.certain).for_each(|it| _ = only_rows.remove(&link(it)));
+    edges
+        .iter()
+        .filter(|edge| edge.kind != EdgeKind::Rows && edge.certain)
+        .for_each(|it| _ = only_rows.remove(&link(it)));
     edges.retain(|edge| edge.kind != EdgeKind::Rows || only_rows.contains(&link(edge)));
     edges
 }

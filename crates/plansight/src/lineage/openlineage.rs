@@ -108,7 +108,8 @@ impl Events<'_> {
 
     fn input_fields(&self, sources: Sources) -> Vec<Value> {
         let field = |(source, kinds): (Node, BTreeSet<_>)| {
-            let (field, (namespace, name)) = (self.graph.column(source).filter(|&it| it != STAR)?, self.name(source.table));
+            let (field, (namespace, name)) =
+                (self.graph.column(source).filter(|&it| it != STAR)?, self.name(source.table));
             let transformations: Vec<_> = kinds.into_iter().map(transformation).collect();
             Some(json!({"namespace": namespace, "name": name, "field": field, "transformations": transformations}))
         };

@@ -221,7 +221,8 @@ impl Recorder {
         let (draft, mut edges, mut doubts) = (&mut self.outcome.draft, Vec::new(), BTreeMap::new());
         for feed in feeds {
             let (table, place) = (sources[feed.reference], (self.job, bound.line_of(feed.span)));
-            let edge = Edge { counts: feed.used == Use::Count, ..Edge::new(Node::table(table), to, kind(feed.used), place) };
+            let edge =
+                Edge { counts: feed.used == Use::Count, ..Edge::new(Node::table(table), to, kind(feed.used), place) };
             match feed.doubt {
                 None => edges.push(Edge { from: draft.column(table, &feed.column), ..edge }),
                 Some(doubt) => {

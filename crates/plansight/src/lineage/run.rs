@@ -16,6 +16,7 @@ use super::{EdgeKind, TableKind, stores};
 use crate::Session;
 use crate::compile::Compilation;
 use crate::source::Extent;
+use crate::variables::Expansion;
 
 pub(super) fn run(task: &Task, job: usize, world: &World) -> Outcome {
     let mut session = task.session.clone();
@@ -42,7 +43,9 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     fn bind(&mut self, extent: Extent) -> Option<Bound> {
-        let compilation = Compilation { source: extent.of(&self.task.text), session: &self.session };
+        let source = extent.of(&self.task.text);
+        let expansion = Expansion::of(source.sql, &self.session.state);
+        let compilation = Compilation { source: source.expanded(expansion.as_ref()), session: &self.session };
         let Recorder { job, outcome, .. } = &mut self.recorder;
         bind(&compilation, self.world, *job, self.task.fixed_line(), &mut outcome.draft.notes)
     }
@@ -71,9 +74,7 @@ impl Runner<'_> {
             (K::AddColumn | K::DropColumn | K::SetColumnType | K::RenameColumn, [write]) => {
                 let table = recorder.relation(&write.table);
                 recorder.outcome.histories[table].is_altered = true;
-                if let (K::RenameColumn, [old, new, ..]) = (bound.analysis.kind, &write.columns[..]) {
-                    recorder.derive(table, &old.name, &new.name, EdgeKind::Copied);
-                }
+                facts.renamed_columns.iter().for_each(|(old, new)| recorder.derive(table, old, new, EdgeKind::Copied));
             }
             (K::Insert | K::Update | K::Delete | K::Merge | K::Truncate, writes) => {
                 for (write, flow) in writes.iter().zip(&bound.flows.writes) {
@@ -153,7 +154,8 @@ impl Runner<'_> {
         let is_new = relation.definition.is_none();
         relation.define(stored.clone());
         if let Some(store) = stores::of_temporary(table) {
-            (relation.kind, relation.name) = (TableKind::External, TableName { table: store.into(), ..TableName::default() });
+            (relation.kind, relation.name) =
+                (TableKind::External, TableName { table: store.into(), ..TableName::default() });
         } else if table.view().is_some() && !table.temporary {
             relation.kind = TableKind::View;
         }
@@ -172,17 +174,19 @@ impl Runner<'_> {
     fn model(&mut self, model: &Model) {
         let bound = if self.task.text.is_empty() { None } else { self.bind(Extent::whole(&self.task.text)) };
         let sources = bound.as_ref().map(|bound| self.recorder.sources(bound)).unwrap_or_default();
-        let (recorder, place) = (&mut self.recorder, (self.recorder.job, 1));
+        let (place, recorder) = ((self.recorder.job, 1), &mut self.recorder);
         let target = recorder.create(&model.table, false);
         if let Some(view) = &model.view {
             let relation = &mut recorder.outcome.draft.relations[target];
-            (relation.kind, relation.view) = (TableKind::View, Some(View { sql: String::new(), ..view.clone() }.into()));
+            (relation.kind, relation.view) =
+                (TableKind::View, Some(View { sql: String::new(), ..view.clone() }.into()));
         }
         if model.is_seed {
             let file = recorder.external(&self.task.file);
             recorder.load(file, target);
         }
-        let Some((bound, mut flow)) = bound.as_ref().and_then(|bound| Some((bound, bound.flows.result.clone()?))) else {
+        let Some((bound, mut flow)) = bound.as_ref().and_then(|bound| Some((bound, bound.flows.result.clone()?)))
+        else {
             if bound.is_some() {
                 let message = format!("The SQL of {} is no query; the statement is left out", self.task.name);
                 let note = Note { job: place.0, line: place.1, name: "NOT_SUPPORTED", message, is_error: true };

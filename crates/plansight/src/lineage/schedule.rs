@@ -45,7 +45,9 @@ pub(super) fn run_all(tasks: &[Task], world: &mut World, threads: usize) -> Vec<
         for (&job, outcome) in stale.iter().zip(in_parallel(&stale, threads, |job| run(&tasks[job], job, world))) {
             outcomes[job] = outcome;
         }
-        jobs.iter().flat_map(|&job| outcomes[job].definitions()).for_each(|(table, yields)| world.publish(table, yields));
+        jobs.iter()
+            .flat_map(|&job| outcomes[job].definitions())
+            .for_each(|(table, yields)| world.publish(table, yields));
     };
     for Level { free, circular } in levels {
         refresh(&free, &is_stale, world, &mut outcomes);

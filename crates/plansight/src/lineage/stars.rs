@@ -52,7 +52,8 @@ impl<'a> Expander<'a> {
                 stars.for_each(|edge| out_of.entry(edge.from.table).or_default().push((at, arm)));
             }
         }
-        let involved = (0..draft.relations.len()).filter(|table| into.contains_key(table) || out_of.contains_key(table));
+        let involved =
+            (0..draft.relations.len()).filter(|table| into.contains_key(table) || out_of.contains_key(table));
         let fresh = involved.flat_map(|table| (0..draft.relations[table].columns.len()).map(move |at| (table, at)));
         let (fresh, given, open) = (fresh.collect(), HashMap::new(), Vec::new());
         Self { draft, spreads, into, out_of, fresh, given, open, is_guessing: false, steps: 0 }

@@ -52,7 +52,8 @@ pub(super) fn link(draft: &mut Draft, jobs: &mut [Job], filled: &BTreeSet<usize>
     for (at, relation) in draft.relations.iter().enumerate() {
         if relation.kind == TableKind::External {
             stores.entry(relation.title()).or_default().0 = Some(at);
-        } else if let Some(store) = relation.definition.as_deref().filter(|_| relation.is_lasting()).and_then(of_table) {
+        } else if let Some(store) = relation.definition.as_deref().filter(|_| relation.is_lasting()).and_then(of_table)
+        {
             stores.entry(store).or_default().1.push(at);
         }
     }
@@ -61,7 +62,8 @@ pub(super) fn link(draft: &mut Draft, jobs: &mut [Job], filled: &BTreeSet<usize>
         if tables.is_empty() || tables.len() + usize::from(node.is_some()) < 2 || store.contains("${") {
             continue;
         }
-        let (name, place) = (TableName { table: store.into(), ..TableName::default() }, draft.relations[tables[0]].place);
+        let (name, place) =
+            (TableName { table: store.into(), ..TableName::default() }, draft.relations[tables[0]].place);
         let node = node.unwrap_or_else(|| draft.add(name, TableKind::External, place));
         draft.relations[node].is_complete |= tables.iter().any(|&table| draft.relations[table].is_complete);
         let writers = tables.iter().chain([&node]).filter(|table| filled.contains(table)).count();

@@ -112,12 +112,13 @@ impl Graph {
                     continue;
                 }
                 let shows_rows = is_news(&mut rows_shown, Node::table(node.table), depth);
+                let first = steps.len();
                 for ((_, next), edges) in self.neighbors(node, trace, shows_rows) {
-                    match is_free {
-                        true => queue.push_front((steps.len(), depth)),
-                        false => queue.push_back((steps.len(), depth + 1)),
-                    }
                     steps.push(Step { node: next, parent: Some(at), edges, is_repeat: false });
+                }
+                match is_free {
+                    true => (first..steps.len()).rev().for_each(|child| queue.push_front((child, depth))),
+                    false => queue.extend((first..steps.len()).map(|child| (child, depth + 1))),
                 }
             }
         }

@@ -1,10 +1,10 @@
 //! `plansight.toml`: where a policy's other files are, its settings, and its guards.
 
-pub(crate) mod value;
+pub mod value;
 
 use plansight_base::Position;
 
-use self::value::{File, Table, Value};
+use self::value::{File, Table, Value, check_version};
 use crate::{Fault, Guards, Settings};
 
 const VERSION: u64 = 1;
@@ -37,7 +37,7 @@ impl Config {
         let file = File::parse(text)?;
         let root = file.root().table()?;
         // A newer file has keys that are unknown here, and its version is the better complaint.
-        check_version(root)?;
+        check_version(root, VERSION)?;
         let config =
             root.only(&KEYS)?.get("access").map_or(Ok(Self::default()), |access| Self::of_access(access.table()?))?;
         Ok(Self { guards: root.get("guards").map(Guards::read).transpose()?.unwrap_or_default(), ..config })
@@ -52,7 +52,7 @@ impl Config {
 
     /// The first fault of each part but the guards. An error is a fault that hides all others.
     pub(crate) fn faults(root: Table<'_>) -> Result<(Settings, Vec<Fault>), Fault> {
-        check_version(root)?;
+        check_version(root, VERSION)?;
         let access = root.get("access").map(|access| Self::of_access(access.table()?)).transpose();
         let faults = [root.only(&KEYS).err(), access.as_ref().err().cloned()].into_iter().flatten().collect();
         Ok((access.ok().flatten().unwrap_or_default().settings, faults))
@@ -67,20 +67,5 @@ impl Config {
             time_travel: access.flag("time_travel")?,
         };
         Ok(Self { rules: named("rules")?, groups: named("groups")?, settings, guards: Guards::default() })
-    }
-}
-
-fn check_version(root: Table<'_>) -> Result<(), Fault> {
-    let value = root
-        .require("version")
-        .map_err(|fault| fault.with_hint(format!("start the file with: version = {VERSION}")))?;
-    match value.count() {
-        Ok(VERSION) => Ok(()),
-        Ok(newer) if newer > VERSION => {
-            let fault =
-                value.fault(format!("The file is of version {newer}, and this plansight reads up to {VERSION}"));
-            Err(fault.with_hint("upgrade plansight"))
-        }
-        _ => Err(value.expected(&format!("version = {VERSION}"))),
     }
 }

@@ -8,14 +8,14 @@ use toml::de::{DeTable, DeValue};
 
 use crate::Fault;
 
-pub(crate) struct File<'a> {
+pub struct File<'a> {
     text: &'a str,
     line_ends: Vec<usize>,
     root: Spanned<DeValue<'a>>,
 }
 
 impl<'a> File<'a> {
-    pub(crate) fn parse(text: &'a str) -> Result<Self, Fault> {
+    pub fn parse(text: &'a str) -> Result<Self, Fault> {
         let text = text.trim_start_matches('\u{feff}');
         let root = DeTable::parse(text).map_err(|error| {
             let span = error.span().unwrap_or_default();
@@ -28,7 +28,7 @@ impl<'a> File<'a> {
         Ok(Self { text, line_ends, root: Spanned::new(0..0, DeValue::Table(root.into_inner())) })
     }
 
-    pub(crate) fn root(&'a self) -> Value<'a> {
+    pub fn root(&'a self) -> Value<'a> {
         Value { file: self, value: &self.root }
     }
 }
@@ -47,7 +47,7 @@ fn suggestion<'k>(word: &str, known: impl Iterator<Item = &'k str> + Clone) -> S
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Value<'a> {
+pub struct Value<'a> {
     file: &'a File<'a>,
     value: &'a Spanned<DeValue<'a>>,
 }
@@ -68,13 +68,22 @@ impl<'a> Value<'a> {
         Fault { position: self.position(), message: message.into(), hint: None }
     }
 
-    pub(crate) fn expected(self, what: &str) -> Fault {
+    pub fn expected(self, what: &str) -> Fault {
         self.fault(format!("Expected {what}"))
     }
 
-    pub(crate) fn string(self) -> Result<&'a str, Fault> {
+    pub fn string(self) -> Result<&'a str, Fault> {
         let text = self.value.get_ref().as_str().filter(|text| !text.trim().is_empty());
         text.ok_or_else(|| self.expected("a string that is not empty"))
+    }
+
+    /// A string, be it empty, or a number, a date or a boolean as it is written.
+    pub fn scalar(self) -> Result<&'a str, Fault> {
+        match self.value.get_ref() {
+            DeValue::String(text) => Ok(text),
+            DeValue::Array(_) | DeValue::Table(_) => Err(self.expected("a string or a number")),
+            _ => Ok(&self.file.text[self.range()]),
+        }
     }
 
     pub(crate) fn boolean(self) -> Result<bool, Fault> {
@@ -89,7 +98,7 @@ impl<'a> Value<'a> {
     }
 
     /// One of `choices`, in any letter case.
-    pub(crate) fn word<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Result<T, Fault> {
+    pub fn word<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Result<T, Fault> {
         let word = self.string()?.trim();
         let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
         found.map(|&(_, choice)| choice).ok_or_else(|| {
@@ -98,25 +107,25 @@ impl<'a> Value<'a> {
         })
     }
 
-    pub(crate) fn list(self) -> Option<impl Iterator<Item = Value<'a>>> {
+    pub fn list(self) -> Option<impl Iterator<Item = Value<'a>>> {
         Some(self.value.get_ref().as_array()?.iter().map(move |value| Value { value, ..self }))
     }
 
-    pub(crate) fn table(self) -> Result<Table<'a>, Fault> {
+    pub fn table(self) -> Result<Table<'a>, Fault> {
         let members = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;
         Ok(Table { value: self, members })
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Table<'a> {
+pub struct Table<'a> {
     pub(crate) value: Value<'a>,
     members: &'a DeTable<'a>,
 }
 
 impl<'a> Table<'a> {
     /// Refuses the first key that is not among `keys`.
-    pub(crate) fn only(self, keys: &[&str]) -> Result<Self, Fault> {
+    pub fn only(self, keys: &[&str]) -> Result<Self, Fault> {
         let unknown = self.members.keys().filter(|key| !keys.contains(&key.get_ref().as_ref()));
         let Some(key) = unknown.min_by_key(|key| key.span().start) else { return Ok(self) };
         let message = format!("Unknown key '{}'", key.get_ref().escape_debug());
@@ -124,15 +133,33 @@ impl<'a> Table<'a> {
         Err(Fault { hint, ..fault(self.value.file.text, key.span(), message) })
     }
 
-    pub(crate) fn get(self, key: &str) -> Option<Value<'a>> {
+    pub fn get(self, key: &str) -> Option<Value<'a>> {
         self.members.get(key).map(|value| Value { value, ..self.value })
     }
 
-    pub(crate) fn require(self, key: &str) -> Result<Value<'a>, Fault> {
+    pub fn entries(self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+        self.members.iter().map(move |(key, value)| (key.get_ref().as_ref(), Value { value, ..self.value }))
+    }
+
+    pub fn require(self, key: &str) -> Result<Value<'a>, Fault> {
         self.get(key).ok_or_else(|| self.value.fault(format!("The key '{key}' is missing")))
     }
 
     pub(crate) fn flag(self, key: &str) -> Result<bool, Fault> {
         self.get(key).map_or(Ok(false), Value::boolean)
+    }
+}
+
+/// Refuses a file without a `version`, or of a later one than `latest`.
+pub fn check_version(root: Table<'_>, latest: u64) -> Result<(), Fault> {
+    let value =
+        root.require("version").map_err(|fault| fault.with_hint(format!("start the file with: version = {latest}")))?;
+    match value.count() {
+        Ok(version) if (1..=latest).contains(&version) => Ok(()),
+        Ok(newer) if newer > latest => {
+            let fault = value.fault(format!("The file is of version {newer}, and this plansight reads up to {latest}"));
+            Err(fault.with_hint("upgrade plansight"))
+        }
+        _ => Err(value.expected(&format!("version = {latest}"))),
     }
 }

@@ -54,7 +54,7 @@ pub fn who(policy: &Policy, session: &Session, name: &str) -> Result<Audience> {
     let mut gaps = Vec::new();
     let routes = Routes::to(&target, session, &mut gaps)?;
     let tables: Vec<_> = routes.all().map(|route| &route.table.name).collect();
-let subjects = subjects::named_by(policy, Some(&tables), &mut gaps);
+    let subjects = subjects::named_by(policy, Some(&tables), &mut gaps);
     let sights = |route: &Route| -> Vec<Sight> {
         subjects.iter().map(|(_, identity)| sight::of(policy, session, &routes, route, identity)).collect()
     };

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use plansight_catalog::TableName;
 use serde::Serialize;
 
-
 use crate::access::pattern::Pattern;
 use crate::access::section::Section;
 use crate::samples::{STRANGER, Sample, WILD, samples};
@@ -60,7 +59,11 @@ pub fn peers(policy: &Policy) -> Vec<Peers> {
     let mut all = BTreeMap::new();
     for (subject, identity) in named_by(policy, None, &mut Vec::new()) {
         let rules = policy.rules.as_ref().map(|rules| {
-            [matching(&rules.catalogs, &identity), matching(&rules.tables, &identity), matching(&rules.queries, &identity)]
+            [
+                matching(&rules.catalogs, &identity),
+                matching(&rules.tables, &identity),
+                matching(&rules.queries, &identity),
+            ]
         });
         all.entry(rules).or_insert_with(|| Peers { who: Vec::new(), identity }).who.push(subject);
     }
@@ -71,7 +74,11 @@ pub fn peers(policy: &Policy) -> Vec<Peers> {
 type Subjects = BTreeMap<Subject, Arc<Identity>>;
 
 /// All of the group file, and those of the rules that are about one of the tables, or about any.
-pub(super) fn named_by(policy: &Policy, tables: Option<&[&TableName]>, gaps: &mut Vec<String>) -> Vec<(Subject, Arc<Identity>)> {
+pub(super) fn named_by(
+    policy: &Policy,
+    tables: Option<&[&TableName]>,
+    gaps: &mut Vec<String>,
+) -> Vec<(Subject, Arc<Identity>)> {
     let mut subjects = Subjects::from([(Subject::AnyoneElse, stranger_in(None))]);
     if let Some(groups) = &policy.groups {
         subjects.extend(groups.users().map(|user| (Subject::User(user.into()), policy.identity(user))));

@@ -1,0 +1,130 @@
+//! Finds the scripts, logs and dbt projects that some paths stand for, and reads them.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use plansight::Session;
+use plansight::lineage::Builder;
+use walkdir::WalkDir;
+
+use super::log::Logs;
+use super::project;
+use crate::input::{Origin, has_extension, is_script, read_text};
+use crate::output::{self, Status};
+
+const DBT_PROJECT: &str = "dbt_project.yml";
+
+/// False if some file could not be read, which the graph then lists. A broken project file ends the run.
+pub(super) fn add_all(paths: &[PathBuf], session: &Session, builder: &mut Builder) -> Result<bool, Status> {
+    let mut inputs = Vec::new();
+    for path in paths {
+        let inside = path.join(project::FILE_NAME);
+        match Some(path).filter(|path| has_extension(path, "toml")).or(inside.is_file().then_some(&inside)) {
+            Some(file) => inputs.extend(project::read(file, session).map_err(|problem| output::fail(&problem))?),
+            None => inputs.push((path.clone(), session.clone())),
+        }
+    }
+    let listed = inputs.iter().map(|(path, _)| identity(path)).collect();
+    let mut gatherer = Gatherer { builder, logs: Logs::default(), listed, seen: HashSet::new(), is_all_read: true };
+    for (path, session) in &inputs {
+        if path.is_dir() { gatherer.folder(path, session) } else { gatherer.file(path, session) }
+    }
+    gatherer.logs.finish(gatherer.builder);
+    Ok(gatherer.is_all_read)
+}
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// Lists a problem whose message starts with its place, as those of reading do.
+pub(super) fn list_problem(builder: &mut Builder, file: &str, problem: &str) {
+    let rest = problem.strip_prefix(file).and_then(|rest| rest.strip_prefix(':')).unwrap_or(problem);
+    let numbered = rest.split_once(':').and_then(|(line, message)| Some((line.parse().ok()?, message)));
+    builder.unreadable(file, numbered.map(|(line, _)| line), numbered.map_or(rest, |(_, message)| message).trim());
+}
+
+struct Gatherer<'a> {
+    builder: &'a mut Builder,
+    logs: Logs,
+    /// The inputs that have settings of their own, and so are no part of a folder around them.
+    listed: HashSet<PathBuf>,
+    seen: HashSet<PathBuf>,
+    is_all_read: bool,
+}
+
+impl Gatherer<'_> {
+    fn fail(&mut self, path: &Path, problem: &str) {
+        self.is_all_read = false;
+        list_problem(self.builder, &path.display().to_string(), problem);
+    }
+
+    fn folder(&mut self, folder: &Path, session: &Session) {
+        let is_input = |path: &Path| is_script(path) || has_extension(path, "jsonl");
+        let (mut entries, mut is_empty) =
+            (WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter(), true);
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    let place = error.path().unwrap_or(folder);
+                    // A link back to a folder above, or a dead link with another name, hides no input.
+                    if let Some(cause) =
+                        error.io_error().filter(|it| it.kind() != io::ErrorKind::NotFound || is_input(place))
+                    {
+                        self.fail(place, &cause.to_string());
+                    }
+                    continue;
+                }
+            };
+            let (path, is_folder) = (entry.path(), entry.file_type().is_dir());
+            let is_listed = || entry.depth() > 0 && self.listed.contains(&identity(path));
+            if is_folder && is_listed() {
+                entries.skip_current_dir();
+            } else if is_folder && path.join(DBT_PROJECT).is_file() {
+                // Its own .sql files are templates.
+                entries.skip_current_dir();
+                match path.join("target").join("manifest.json") {
+                    manifest if manifest.exists() => self.file(&manifest, session),
+                    manifest => self.fail(&manifest, "the dbt project has no manifest; run dbt compile"),
+                }
+            } else if !entry.file_type().is_file() || !is_input(path) {
+                continue;
+            } else if !is_listed() {
+                self.file(path, session);
+            }
+            is_empty = false;
+        }
+        if is_empty {
+            self.fail(folder, "the folder has no .sql, .hql or .jsonl files, and no dbt project");
+        }
+    }
+
+    fn file(&mut self, path: &Path, session: &Session) {
+        let path = path.strip_prefix(".").unwrap_or(path);
+        let origin = if path.as_os_str() == "-" { Origin::StandardInput } else { Origin::File(path.into()) };
+        if !self.seen.insert(identity(path)) {
+            return;
+        }
+        if has_extension(path, "jsonl") {
+            self.is_all_read &= self.logs.read(&origin, session, self.builder);
+            return;
+        }
+        let (name, text) = match read_text(&origin) {
+            Ok(text) => (origin.to_string(), text),
+            Err(problem) => return self.fail(path, &problem),
+        };
+        if has_extension(path, "json") {
+            let compiled = |file: &Path| read_text(&Origin::File(file.into())).ok();
+            if let Err(error) = self.builder.dbt(&name, &text, session, compiled) {
+                self.is_all_read = false;
+                self.builder.unreadable(&name, error.line.map(u64::from), error.message);
+            }
+        } else if text.trim_start().starts_with("{\"") {
+            self.fail(path, "this is JSON, not SQL; the name of a query log must end in .jsonl");
+        } else {
+            self.builder.script(&name, text, session);
+        }
+    }
+}

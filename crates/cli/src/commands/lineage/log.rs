@@ -1,0 +1,132 @@
+//! Passes on the statements of query logs that have run.
+
+use std::collections::{BTreeMap, HashMap};
+
+use plansight::lineage::Builder;
+use plansight::{Session, internal};
+use serde::Deserialize;
+
+use super::gather::list_problem;
+use crate::input::{self, Entry, Item, Line, Origin};
+
+/// The memory for statements whose outcome is still to come. Past it, the oldest is taken to have run.
+const MOST_WAITING_BYTES: usize = 64 << 20;
+const BYTES_BESIDE_THE_TEXT: usize = 1024;
+
+/// The bad lines of one file that are listed one by one.
+const MOST_LISTED: u64 = 100;
+
+/// What the gateway's audit log says beyond a statement.
+#[derive(Default, Deserialize)]
+struct Course {
+    id: String,
+    event: String,
+    verdict: Option<String>,
+    enforced: Option<bool>,
+    outcome: Option<String>,
+}
+
+struct Waiting {
+    id: String,
+    file: String,
+    line: u64,
+    sql: String,
+    session: Session,
+}
+
+/// An outcome can stand in a later file than its statement.
+#[derive(Default)]
+pub(super) struct Logs {
+    /// By the order of arrival.
+    waiting: BTreeMap<u64, Waiting>,
+    turns: HashMap<String, u64>,
+    arrivals: u64,
+    bytes: usize,
+}
+
+impl Logs {
+    /// False if some of it could not be read.
+    pub(super) fn read(&mut self, origin: &Origin, session: &Session, builder: &mut Builder) -> bool {
+        let (file, mut problems) = (origin.to_string(), 0);
+        for item in input::log_items(origin) {
+            let problem = match item {
+                Item::Line(line) => self.line(&file, &line, session, builder).err(),
+                Item::Problem(problem) => Some(problem),
+                Item::Script(..) => None,
+            };
+            problems += u64::from(problem.is_some());
+            problem.filter(|_| problems <= MOST_LISTED).inspect(|problem| list_problem(builder, &file, problem));
+        }
+        if problems > MOST_LISTED {
+            builder.unreadable(&file, None, format!("{} more lines could not be read", problems - MOST_LISTED));
+        }
+        problems == 0
+    }
+
+    pub(super) fn finish(&mut self, builder: &mut Builder) {
+        while self.pass_oldest(builder) {}
+    }
+
+    fn line(&mut self, file: &str, line: &Line, session: &Session, builder: &mut Builder) -> Result<(), String> {
+        let entry = line.entry()?;
+        let Course { id, event, verdict, enforced, outcome } = line.decoded().unwrap_or_default();
+        let Some(Entry { sql, catalog, schema, dialect, prepared, .. }) = entry else {
+            if let Some(outcome) = outcome
+                && let Some(statement) = self.take(&id)
+                && !matches!(&*outcome, "failed" | "not_run")
+            {
+                statement.pass(builder);
+            }
+            return Ok(());
+        };
+        // A gateway that only observes sends on what it would deny.
+        if matches!(verdict.as_deref(), Some("denied" | "invalid" | "undecided")) && enforced != Some(false) {
+            return Ok(());
+        }
+        let mut session = session.clone();
+        if let Some(catalog) = catalog {
+            let known = internal::state(&session).catalog_aliases.get(&*catalog.to_lowercase()).cloned();
+            session.set_catalog(known.as_deref().unwrap_or(&catalog));
+        }
+        schema.inspect(|schema| session.set_schema(schema));
+        if let Some(name) = dialect {
+            let unknown = |error: plansight::Error| format!("{file}:{}: {}", line.number, error.message);
+            session.set_dialect(name.parse().map_err(unknown)?);
+        }
+        for (name, text) in prepared.into_iter().flatten() {
+            internal::state_mut(&mut session).prepared.insert_mut(name.into(), text.into());
+        }
+        if event != "statement" {
+            builder.logged(file, line.number, &sql, &session);
+            return Ok(());
+        }
+        // After a failover a statement is logged again, under the same id.
+        self.take(&id);
+        let statement = Waiting { id: id.clone(), file: file.to_owned(), line: line.number, sql, session };
+        (self.arrivals, self.bytes) = (self.arrivals + 1, self.bytes + statement.bytes());
+        self.turns.insert(id, self.arrivals);
+        self.waiting.insert(self.arrivals, statement);
+        while self.bytes > MOST_WAITING_BYTES && self.pass_oldest(builder) {}
+        Ok(())
+    }
+
+    fn take(&mut self, id: &str) -> Option<Waiting> {
+        self.waiting.remove(&self.turns.remove(id)?).inspect(|statement| self.bytes -= statement.bytes())
+    }
+
+    fn pass_oldest(&mut self, builder: &mut Builder) -> bool {
+        let id = self.waiting.first_key_value().map(|(_, oldest)| oldest.id.clone());
+        id.and_then(|id| self.take(&id)).map(|statement| statement.pass(builder)).is_some()
+    }
+}
+
+impl Waiting {
+    fn bytes(&self) -> usize {
+        let prepared = internal::state(&self.session).prepared.values().map(|text| text.len());
+        BYTES_BESIDE_THE_TEXT + self.id.len() + self.sql.len() + prepared.sum::<usize>()
+    }
+
+    fn pass(self, builder: &mut Builder) {
+        builder.logged(&self.file, self.line, &self.sql, &self.session);
+    }
+}

@@ -1,0 +1,71 @@
+//! `lineage.toml`: the inputs of a warehouse, and the session that each runs in.
+
+use std::path::{Path, PathBuf};
+
+use plansight::{Dialect, Session, internal};
+use plansight_policy::Fault;
+use plansight_policy::settings_file::{File, Table, Value, check_version};
+
+use crate::input::{Origin, read_text};
+
+pub(super) const FILE_NAME: &str = "lineage.toml";
+
+const VERSION: u64 = 1;
+
+/// What the file can set for all inputs, and each input for itself.
+const SETTINGS: [&str; 5] = ["dialect", "catalog", "schema", "variables", "aliases"];
+
+const DIALECTS: [(&str, Dialect); 5] = [
+    ("trino", Dialect::Trino),
+    ("presto", Dialect::Presto),
+    ("hive", Dialect::Hive),
+    ("spark", Dialect::Spark),
+    ("flink", Dialect::Flink),
+];
+
+/// Each input with its session, which starts from `given`. An error names the file and the position.
+pub(super) fn read(path: &Path, given: &Session) -> Result<Vec<(PathBuf, Session)>, String> {
+    let text = read_text(&Origin::File(path.into()))?;
+    inputs(&text, path.parent().unwrap_or(Path::new("")), given).map_err(|Fault { position, message, hint }| {
+        let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+        format!("{}:{}:{}: {message}{hint}", path.display(), position.line, position.column)
+    })
+}
+
+fn inputs(text: &str, folder: &Path, given: &Session) -> Result<Vec<(PathBuf, Session)>, Fault> {
+    let file = File::parse(text)?;
+    let root = file.root().table()?;
+    check_version(root, VERSION)?;
+    let common = applied(root.only(&[&["version", "inputs"], &SETTINGS[..]].concat())?, given, given)?;
+    let listed = root.require("inputs")?;
+    let input = |input: Value<'_>| {
+        let input = input.table()?.only(&[&["path"], &SETTINGS[..]].concat())?;
+        Ok((folder.join(input.require("path")?.string()?), applied(input, &common, given)?))
+    };
+    listed.list().ok_or_else(|| listed.expected("a list of tables, each under [[inputs]]"))?.map(input).collect()
+}
+
+/// A variable from the command line keeps its value, since that is how a scheduler passes the day.
+fn applied(settings: Table<'_>, outer: &Session, given: &Session) -> Result<Session, Fault> {
+    let mut session = outer.clone();
+    if let Some(dialect) = settings.get("dialect") {
+        session.set_dialect(dialect.word("dialect", &DIALECTS)?);
+    }
+    if let Some(catalog) = settings.get("catalog") {
+        session.set_catalog(catalog.string()?);
+    }
+    if let Some(schema) = settings.get("schema") {
+        session.set_schema(schema.string()?);
+    }
+    let pairs = |key| settings.get(key).map(Value::table).transpose().map(|it| it.into_iter().flat_map(Table::entries));
+    for (alias, catalog) in pairs("aliases")? {
+        session.set_catalog_alias(alias, catalog.string()?);
+    }
+    for (name, value) in pairs("variables")? {
+        let value = value.scalar()?;
+        if internal::state(given).variable(name).is_none() {
+            session.set_variable(name, value);
+        }
+    }
+    Ok(session)
+}

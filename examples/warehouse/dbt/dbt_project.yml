@@ -1,0 +1,2 @@
+name: marts
+profile: marts

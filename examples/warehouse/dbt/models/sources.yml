@@ -1,0 +1,6 @@
+sources:
+  - name: sales
+    database: hive
+    tables:
+      - name: orders
+      - name: customers
