@@ -6,6 +6,7 @@ mod docs;
 mod files;
 mod formatting;
 mod gateway;
+mod lineage;
 mod pull;
 mod terminal;
 

@@ -3,6 +3,7 @@
 mod api;
 mod cases;
 mod explain;
+mod lineage;
 mod mutations;
 mod policy;
 mod presto;
