@@ -115,6 +115,7 @@ impl<'a> Lexer<'a> {
         (classify_word(self.text.as_bytes(), start, end), end)
     }
 
+    #[inline]
     fn prefixed_string(&self, start: usize) -> Option<(TokenKind, usize)> {
         match self.text.as_bytes()[start..] {
             [b'x' | b'X', b'\'', ..] => Some((BinaryStr, self.end_of(start + 2, "'")?)),

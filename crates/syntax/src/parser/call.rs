@@ -60,6 +60,7 @@ impl Parser<'_> {
         Ok(self.node(start, kind))
     }
 
+    #[inline]
     pub(super) fn star_argument(&mut self) -> Parse<Option<Box<StarArgument>>> {
         let labelled = self.peek(1) == Dot && self.peek(2) == Star && self.name_at(0);
         if !labelled && !self.at(Star) {

@@ -238,7 +238,8 @@ impl Parser<'_> {
             if parser.starts_query(0) {
                 return Ok(ExprKind::InSubquery { negated, value, query: parser.query()? });
             }
-            let item = if parser.is_extended { Self::star_or_expression } else { Self::expression };
+            let item =
+                |parser: &mut Self| if parser.is_extended { parser.star_or_expression() } else { parser.expression() };
             let start = parser.start;
             let first = item(parser)?;
             // `IN ((query))` is a list of one scalar subquery.

@@ -185,10 +185,11 @@ impl Parser<'_> {
         })
     }
 
-    fn binary(&mut self) -> ExprKind {
+    pub(super) fn binary(&mut self) -> ExprKind {
         let span = self.advance();
         let source = self.source(span);
-        let characters = source[2..source.len() - 1].chars().filter(|character| !character.is_whitespace());
+        let inside = source.find(['\'', '"']).map_or("", |quote| &source[quote + 1..source.len() - 1]);
+        let characters = inside.chars().filter(|character| !character.is_whitespace());
         let mut digits: Option<Vec<u32>> = characters.map(|character| character.to_digit(16)).collect();
         match &mut digits {
             Some(digits) if digits.len() % 2 == 1 && self.is_extended => digits.insert(0, 0),

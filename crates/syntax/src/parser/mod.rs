@@ -131,6 +131,7 @@ fn run<T>(mut parser: Parser<'_>, rule: impl FnOnce(&mut Parser<'_>) -> Parse<T>
 }
 
 /// The tokens that are no comments, and `Eof`.
+#[inline(never)]
 fn significant_tokens(text: &str) -> Vec<Token> {
     let mut lexer = Lexer::new(text);
     let mut tokens = Vec::with_capacity(text.len() / 4 + 2);

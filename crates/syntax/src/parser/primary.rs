@@ -227,7 +227,7 @@ impl Parser<'_> {
         Ok(self.node(start, kind))
     }
 
-    pub(super) fn at_lambda_parameters(&self) -> bool {
+    fn at_lambda_parameters(&self) -> bool {
         let mut ahead = 1;
         while self.name_at(ahead) && self.peek(ahead + 1) == Comma {
             ahead += 2;

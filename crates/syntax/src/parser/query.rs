@@ -342,6 +342,7 @@ impl Parser<'_> {
         })
     }
 
+    #[inline]
     pub(super) fn limit(&mut self) -> Parse<Option<Limit>> {
         let start = self.start;
         let kind = if self.eat(LIMIT) {

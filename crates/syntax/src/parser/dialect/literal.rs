@@ -65,7 +65,7 @@ impl Parser<'_> {
 
     pub(super) fn at_typed_literal(&self) -> bool {
         match self.peek(1) {
-            Str => self.at_any(LITERAL_TYPES),
+            Str => self.at_any(LITERAL_TYPES) || self.at_words("X"),
             WITH => self.at_words("TIMESTAMP WITH LOCAL TIME ZONE"),
             _ => false,
         }
@@ -76,6 +76,10 @@ impl Parser<'_> {
         let mut type_name = self.word();
         if self.eat_words("WITH LOCAL TIME ZONE") {
             type_name = made_name("timestamp_ltz", self.since(start));
+        }
+        if type_name.is("X") {
+            let bytes = self.binary();
+            return Ok(self.node(start, bytes));
         }
         let value = self.string()?;
         Ok(self.node(start, ExprKind::TypedLiteral(Box::new(TypedLiteral { type_name, value }))))

@@ -108,13 +108,16 @@ impl Parser<'_> {
             },
             _ if next == LeftBracket && self.at_bracket_constructor() => self.bracket_constructor(),
             _ if self.at_typed_literal() => self.typed_literal(),
-            CAST | LEFT | RIGHT | LIKE | INSERT if next == LeftParen => {
-                let word = self.word();
-                self.dialect_call(start, QualifiedName { span: word.span, parts: vec![word] }, None)
-            }
+            CAST | LEFT | RIGHT | LIKE | INSERT if next == LeftParen => self.keyword_call(),
+            AND | OR | IN | BETWEEN if next == LeftParen && self.can_name(0) => self.keyword_call(),
             _ if self.starts_name(0) => self.named_operand(),
             _ => Err(self.expected("an expression")),
         }
+    }
+
+    fn keyword_call(&mut self) -> Parse<Expr> {
+        let word = self.word();
+        self.dialect_call(word.span.start, QualifiedName { span: word.span, parts: vec![word] }, None)
     }
 
     /// `EXISTS (query)`, and not Spark's function of that name.
@@ -173,13 +176,19 @@ impl Parser<'_> {
         Ok(self.node(start, ExprKind::Lambda { parameters, body }))
     }
 
+    fn at_parameter_list(&self) -> bool {
+        let mut ahead = 1;
+        while self.can_name(ahead) && self.peek(ahead + 1) == Comma {
+            ahead += 2;
+        }
+        ahead += usize::from(self.can_name(ahead));
+        (self.peek(ahead), self.peek(ahead + 1)) == (RightParen, Arrow)
+    }
+
     /// A lambda, a subquery, a row or an expression in parentheses.
     fn dialect_parenthesized(&mut self) -> Parse<Expr> {
         let start = self.start;
-        if self.allows(Phrase::Lambdas)
-            && self.at_lambda_parameters()
-            && (self.peek(1) != RightParen || self.peek(2) == Arrow)
-        {
+        if self.allows(Phrase::Lambdas) && self.at_parameter_list() {
             let parameters = self.any_in_parens(Self::ident)?;
             return self.lambda(start, parameters);
         }

@@ -15,6 +15,7 @@ const CLAUSE_WORDS: &[TokenKind] = &[
 const JOIN_WORDS: &[TokenKind] = &[LEFT, RIGHT, FULL, INNER, OUTER, CROSS, NATURAL];
 
 /// The tokens that are no comments, and `Eof`. The set operator MINUS becomes EXCEPT.
+#[inline(never)]
 pub(in crate::parser) fn tokens(text: &str, profile: &'static Profile, is_statement: bool) -> Vec<Token> {
     let mut lexer = DialectLexer::new(text, profile, is_statement);
     let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 4 + 2);
@@ -123,7 +124,22 @@ impl<'a> Parser<'a> {
         let is_plain = if CLAUSE_WORDS.contains(&kind) {
             let is_table =
                 kind == FROM && ahead == 0 && self.position > 0 && self.tokens[self.position - 1].kind == FROM;
-            is_table || matches!(next, Comma | RightParen | FROM | AS | Equals | Dot)
+            is_table
+                || matches!(
+                    next,
+                    Comma
+                        | RightParen
+                        | FROM
+                        | AS
+                        | Dot
+                        | IS
+                        | Equals
+                        | NotEquals
+                        | Less
+                        | LessOrEquals
+                        | Greater
+                        | GreaterOrEquals
+                )
         } else {
             !matches!(next, BY | INTO) && (next != JOIN || !JOIN_WORDS.contains(&kind))
         };
