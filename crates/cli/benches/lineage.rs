@@ -1,7 +1,7 @@
 //! Times `plansight lineage` on generated warehouses. Each argument is a number of scripts; by default 1,000 and 10,000.
 //!
 //! The scripts are for Trino, Hive and Spark in turn, and are named so that each comes before those that it reads.
-//! The peak memory is that which GNU time reports, if it is installed.
+//! CPU time and peak memory are those that GNU time reports, if it is installed.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -60,7 +60,8 @@ fn main() -> std::io::Result<()> {
         let folder = tempfile::tempdir()?;
         generate(folder.path(), scripts)?;
         for format in ["text", "json", "openlineage"] {
-            let measured = if Path::new(GNU_TIME).exists() { &[GNU_TIME, "--format=%M KB at most"][..] } else { &[] };
+            let measured =
+                if Path::new(GNU_TIME).exists() { &[GNU_TIME, "--format=%U s of CPU, %M KB at most"][..] } else { &[] };
             let call =
                 [measured, &[env!("CARGO_BIN_EXE_plansight"), "lineage", ".", "--strict", "--format", format]].concat();
             let start = Instant::now();

@@ -138,6 +138,17 @@ fn jobs_meet_in_a_topic_or_a_directory() {
 }
 
 #[test]
+fn connectors_of_one_name_stay_apart() {
+    let script = |topic| {
+        format!(
+            "CREATE TABLE source (k INT) WITH ('connector' = 'kafka', 'topic' = '{topic}'); INSERT INTO {topic} (k) SELECT k FROM source"
+        )
+    };
+    let graph = graph_in(&of_dialect(Dialect::Flink), &[script("a"), script("b")]);
+    assert_eq!(edges(&graph), ["kafka:///a.k copied s.a.k", "kafka:///b.k copied s.b.k"]);
+}
+
+#[test]
 fn an_unknown_name_gets_a_suggestion() {
     let graph = graph(&["CREATE TABLE s.orders AS SELECT total FROM raw.orders"]);
     let hint = |name| graph.find(name).unwrap_err().hint.unwrap();

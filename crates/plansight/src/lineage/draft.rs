@@ -98,6 +98,10 @@ impl Relation {
         (self.is_complete, self.definition) = (!is_open(&table), Some(table));
     }
 
+    pub(super) fn make_external(&mut self, store: &str) {
+        (self.kind, self.name) = (TableKind::External, TableName { table: store.into(), ..TableName::default() });
+    }
+
     pub(super) fn is_lasting(&self) -> bool {
         matches!(self.kind, TableKind::Table | TableKind::View)
     }

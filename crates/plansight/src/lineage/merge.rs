@@ -19,6 +19,7 @@ pub(super) fn merge(
     documented: &HashMap<TableName, Vec<Name>>,
     unresolved: Vec<Unresolved>,
 ) -> (Graph, Vec<Relation>) {
+    tell_connectors_apart(&mut outcomes);
     make_work_tables_private(&tasks, &mut outcomes);
     let mut merger = Merger { world, draft: Draft::default(), shared: HashMap::new(), filled: BTreeSet::new() };
     let mut jobs: Vec<_> = tasks.into_iter().zip(outcomes).map(|(task, it)| merger.absorb(task, it)).collect();
@@ -30,6 +31,23 @@ pub(super) fn merge(
     stores::link(&mut draft, &mut jobs, &filled);
     stars::expand(&mut draft);
     finish(draft, jobs, unresolved)
+}
+
+/// Flink's default catalog ends with the job, so two jobs' `source` can be different topics.
+fn tell_connectors_apart(outcomes: &mut [Outcome]) {
+    let mut namesakes: HashMap<TableName, Vec<(usize, usize, String)>> = HashMap::new();
+    for (job, outcome) in outcomes.iter().enumerate() {
+        let created = outcome.draft.relations.iter().enumerate().filter(|(at, _)| outcome.histories[*at].is_created);
+        for (at, relation) in created.filter(|(_, relation)| relation.is_lasting()) {
+            if let Some(store) = relation.definition.as_deref().and_then(stores::of_connector) {
+                namesakes.entry(relation.name.clone()).or_default().push((job, at, store));
+            }
+        }
+    }
+    outcomes.iter().flat_map(|outcome| &outcome.needs).for_each(|name| _ = namesakes.remove(name));
+    for (job, at, store) in namesakes.into_values().filter(|all| all.iter().any(|it| it.2 != all[0].2)).flatten() {
+        outcomes[job].draft.relations[at].make_external(&store);
+    }
 }
 
 /// Scripts often leave a work table behind. If several make one of the same name and only read their own, it links

@@ -154,8 +154,7 @@ impl Runner<'_> {
         let is_new = relation.definition.is_none();
         relation.define(stored.clone());
         if let Some(store) = stores::of_temporary(table) {
-            (relation.kind, relation.name) =
-                (TableKind::External, TableName { table: store.into(), ..TableName::default() });
+            relation.make_external(&store);
         } else if table.view().is_some() && !table.temporary {
             relation.kind = TableKind::View;
         }

@@ -42,8 +42,13 @@ fn of_table(table: &Table) -> Option<String> {
 
 /// A temporary table over a connector is only a name for something outside.
 pub(super) fn of_temporary(table: &Table) -> Option<String> {
-    let options = &table.storage.as_ref().filter(|_| table.temporary)?.options;
-    of_table(table).or_else(|| Some(format!("{}:{}", options.get("connector")?, table.name.table)))
+    table.temporary.then(|| of_connector(table).or_else(|| of_table(table)))?
+}
+
+/// What a table of Flink's stands for.
+pub(super) fn of_connector(table: &Table) -> Option<String> {
+    let connector = table.storage.as_ref()?.options.get("connector")?;
+    Some(of_table(table).unwrap_or_else(|| format!("{connector}:{}", table.name.table)))
 }
 
 /// Gives each place that is shared a node, into which its writers flow, and which flows into its other tables.
