@@ -181,6 +181,18 @@ fn a_masked_column_is_exposed_only_where_its_values_can_be_read() {
 }
 
 #[test]
+fn a_work_table_exposes_a_column_unless_it_is_dropped() {
+    let rules = r#"{"tables": [{"table": "people", "privileges": ["SELECT"], "columns": [{"name": "email", "allow": false}]},
+        {"privileges": ["SELECT"]}]}"#;
+    let mut session = Session::builder().catalog("c").schema("s").build().unwrap();
+    session.set_policy(Policy::builder().rules("rules.json", rules).build().unwrap());
+    let script = "CREATE TABLE work AS SELECT email FROM people; SELECT email FROM work;";
+    let graph = graph_in(&session, &[script, script, &format!("{script} DROP TABLE work")]);
+    let targets: Vec<_> = graph.exposures().iter().map(|exposure| &exposure.target).collect();
+    assert_eq!(targets, ["work@0.sql:1.email", "work@1.sql:1.email"]);
+}
+
+#[test]
 fn a_dbt_model_that_is_not_compiled_keeps_its_tables() {
     let manifest = r#"{"metadata": {"adapter_type": "spark"}, "nodes": {
         "seed.p.a": {"resource_type": "seed", "name": "a", "schema": "s", "original_file_path": "seeds/a.csv"},

@@ -33,6 +33,8 @@ pub(super) struct Relation {
     pub(super) view: Option<Box<View>>,
     /// Whether its readers take its columns by their place, as those of a directory's files.
     pub(super) is_positional: bool,
+    /// Whether it outlives its script, though the graph has it as temporary.
+    pub(super) is_left_behind: bool,
     /// The job and line that define it, or else name it first.
     pub(super) place: (usize, u64),
 }
@@ -64,8 +66,17 @@ pub(super) struct Note {
 impl Draft {
     pub(super) fn add(&mut self, name: TableName, kind: TableKind, place: (usize, u64)) -> usize {
         let (columns, definition, view) = Default::default();
-        let relation =
-            Relation { name, kind, columns, is_complete: false, definition, view, is_positional: false, place };
+        let relation = Relation {
+            name,
+            kind,
+            columns,
+            is_complete: false,
+            definition,
+            view,
+            is_positional: false,
+            is_left_behind: false,
+            place,
+        };
         self.relations.push(relation);
         self.relations.len() - 1
     }
@@ -104,6 +115,11 @@ impl Relation {
 
     pub(super) fn is_lasting(&self) -> bool {
         matches!(self.kind, TableKind::Table | TableKind::View)
+    }
+
+    /// Whether people can query it, as far as a policy lets them.
+    pub(super) fn is_in_catalog(&self) -> bool {
+        self.is_lasting() || self.is_left_behind
     }
 
     /// Whether it may have a column that it is not yet known to have.

@@ -31,7 +31,7 @@ pub(super) fn find(
     let peers = peers(policy);
     let hidden = relations.iter().map(|relation| {
         let mut hidden: BTreeMap<Name, People> = BTreeMap::new();
-        for (at, Peers { identity, .. }) in peers.iter().enumerate().filter(|_| relation.is_lasting()) {
+        for (at, Peers { identity, .. }) in peers.iter().enumerate().filter(|_| relation.is_in_catalog()) {
             for column in rules.protection(identity, &relation.name).iter().flat_map(|it| hidden_columns(it)) {
                 hidden.entry(column.clone()).or_default().insert(at);
             }
@@ -136,7 +136,7 @@ impl<'a> Search<'a> {
     fn readers(&mut self, table: usize) -> &People {
         let relation = &self.relations[table];
         let is_readable =
-            relation.is_lasting() && relation.view.as_ref().is_none_or(|it| it.security == Security::Definer);
+            relation.is_in_catalog() && relation.view.as_ref().is_none_or(|it| it.security == Security::Definer);
         let can_read = |identity: &Arc<Identity>| {
             let actor = Actor { identity: identity.clone(), lends_rights: false };
             self.rules.check_execute_query(identity).is_ok()

@@ -64,7 +64,8 @@ fn make_work_tables_private(tasks: &[Task], outcomes: &mut [Outcome]) {
     }
     outcomes.iter().flat_map(|outcome| &outcome.needs).for_each(|name| _ = makers.remove(name));
     for (job, at) in makers.into_values().filter(|makers| makers.len() > 1).flatten() {
-        outcomes[job].draft.relations[at].kind = TableKind::Temporary;
+        let relation = &mut outcomes[job].draft.relations[at];
+        (relation.kind, relation.is_left_behind) = (TableKind::Temporary, true);
     }
 }
 
