@@ -113,6 +113,7 @@ impl Binder<'_> {
     pub(crate) fn find_field(&self, fields: Option<&Fields>, name: &[&Ident], span: Span) -> Result<Option<Field>> {
         match fields.map_or((None, 0), |fields| self.matching_fields(fields, name)) {
             (field, 0 | 1) => Ok(field),
+            (Some(field), _) if fields.is_some_and(|fields| self.is_selected_twice(fields, field)) => Ok(Some(field)),
             _ => {
                 let error = Error::new(Code::AmbiguousName, span, format!("Column '{}' is ambiguous", dotted(name)));
                 Err(error.with_hint(fields.and_then(|fields| self.ways_to_qualify(fields, name))))

@@ -1,6 +1,6 @@
 //! Statements from the data-driven cases, with tokens swapped at random, never panic and never give an invalid plan.
 
-use plansight::{Session, Stage};
+use plansight::{Dialect, Session, Stage};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{RngSeed, TestRunner};
@@ -66,4 +66,32 @@ fn mutated_statements_are_answered() {
     });
     outcome.unwrap();
     assert!(planned.get() > 200, "only {} statements were valid", planned.get());
+}
+
+#[test]
+fn mutated_jobs_are_answered() {
+    let mut all = Vec::new();
+    statements("tests/cases/dialects".as_ref(), &mut all);
+    let mut all: Vec<_> = all.iter().map(|line| tokens(line)).collect();
+    all.retain(|tokens| !parts(tokens).is_empty());
+    let sessions = [Dialect::Hive, Dialect::Spark, Dialect::Flink]
+        .map(|dialect| Session::builder().dialect(dialect).strict(false).build().unwrap());
+
+    let answered = std::cell::Cell::new(0);
+    let config =
+        ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() };
+    let outcome = TestRunner::new(config).run(&any::<[Index; 4]>(), |[host, donor, hole, graft]| {
+        let (mut tokens, donor) = (host.get(&all).clone(), donor.get(&all));
+        tokens.splice(hole.get(&parts(&tokens)).clone(), donor[graft.get(&parts(donor)).clone()].iter().cloned());
+        let sql = tokens.join(" ");
+        for session in &sessions {
+            match session.inspect(&sql) {
+                Ok(_) => answered.set(answered.get() + 1),
+                Err(error) => prop_assert!(error.line.is_some(), "{sql}: {error} has no position"),
+            }
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(answered.get() > 600, "only {} statements were answered", answered.get());
 }

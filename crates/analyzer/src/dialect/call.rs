@@ -35,13 +35,15 @@ impl Binder<'_> {
         if let Some(star) = call.star.as_ref().filter(|star| name != "count" || call.distinct || star.label.is_some()) {
             args.extend(self.all_columns(star.label.as_slice(), star.span, scope)?);
         }
-        args.extend(self.loose_arguments(&call.args, scope)?);
+        let may_aggregate = known.is_none_or(|known| known.kind == JobFunctionKind::Aggregate);
+        args.extend(self.under_aggregate(may_aggregate, |binder| binder.call_arguments(&name, &call.args, scope))?);
         if name == "named_struct"
             && let Some(row) = self.named_struct(&args)
         {
             return self.check_type_size(self.plan.type_of(row), span).map(|()| row);
         }
-        let ty = self.rounded_type(&name, &args).unwrap_or_else(|| self.result_type(known, &args));
+        let ty = self.rounded_type(&name, &args).or_else(|| self.described_type(&name, &args));
+        let ty = ty.unwrap_or_else(|| self.result_type(known, &args));
         self.check_type_size(&ty, span)?;
         if let Some(group_window) = group_window_of(&name).filter(|_| known.is_some()) {
             // The bounds of a group window belong to its key, so they can be read after the aggregation.
@@ -51,8 +53,10 @@ impl Binder<'_> {
         if known.is_none() {
             self.note_unknown_function(&name, span);
         }
-        args.extend(call.filter.as_deref().map(|filter| self.filter_clause(filter, scope)).transpose()?);
-        args.extend(self.argument_order(call.order_by.as_ref(), span, scope)?);
+        args.extend(self.under_aggregate(true, |binder| {
+            call.filter.as_deref().map(|it| binder.filter_clause(it, scope)).transpose()
+        })?);
+        args.extend(self.under_aggregate(true, |binder| binder.argument_order(call.order_by.as_ref(), span, scope))?);
 
         let deterministic = known.is_none_or(|known| known.deterministic);
         let function = Function { name: self.plan.name(&name), builtin: known.is_some(), deterministic };
@@ -69,6 +73,33 @@ impl Binder<'_> {
             Op::Call(function)
         };
         Ok(self.plan.expr(op, &args, ty))
+    }
+
+    fn under_aggregate<T>(&mut self, is_aggregate: bool, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let aliases = self.context.aliases.get_or_insert_default();
+        let outer = aliases.in_aggregate;
+        aliases.in_aggregate |= is_aggregate;
+        let bound = bind(self);
+        self.context.aliases.get_or_insert_default().in_aggregate = outer;
+        bound
+    }
+
+    /// The parameters of a lambda over one array or map have the types of its parts.
+    fn call_arguments(&mut self, name: &str, args: &[Expr], scope: &Scope<'_>) -> Result<Exprs> {
+        const OVER_PARTS: [&str; 7] =
+            ["transform", "filter", "exists", "forall", "map_filter", "transform_keys", "transform_values"];
+        let [container, lambda @ Expr { kind: ExprKind::Lambda { parameters, .. }, .. }] = args else {
+            return self.loose_arguments(args, scope);
+        };
+        let mut bound = self.loose_arguments([container], scope)?;
+        let mut types = match bound.first().filter(|_| OVER_PARTS.contains(&name)).map(|&it| self.plan.type_of(it)) {
+            Some(Type::Array(element)) => vec![Type::clone(element), Type::Integer],
+            Some(Type::Map(map)) => vec![map.key.clone(), map.value.clone()],
+            _ => Vec::new(),
+        };
+        types.resize(parameters.len(), Type::Unresolved);
+        bound.push(self.lambda_over(lambda, &types, scope)?);
+        Ok(bound)
     }
 
     /// A scalar function of the engine's, over bound arguments.

@@ -1,19 +1,21 @@
 //! The engines' names for types.
 
 use plansight_base::{Code, Result, with_stack};
-use plansight_catalog::{RowField, Type, TypeParameter, job_type};
+use plansight_catalog::{RowField, Type, TypeParameter, Value, job_type};
+use plansight_plan::ExprId;
 use plansight_syntax::ast::{self, DataType, DataTypeKind, DateTimeKind, IntervalField};
+use plansight_syntax::{ParseOptions, parse_type};
 
 use super::has_variable;
 use crate::binder::Binder;
 
 impl Binder<'_> {
     pub(crate) fn loose_type(&mut self, written: &DataType) -> Result<Type> {
-        let ty = with_stack(|| self.type_by_kind(written))?;
+        let ty = self.type_by_kind(written, true)?;
         self.check_type_size(&ty, written.span).map(|()| ty)
     }
 
-    fn type_by_kind(&mut self, written: &DataType) -> Result<Type> {
+    fn type_by_kind(&mut self, written: &DataType, is_in_text: bool) -> Result<Type> {
         let (name, parameters) = match &written.kind {
             DataTypeKind::Generic { name, parameters } => (name.folded(), &parameters[..]),
             DataTypeKind::DateTime { kind, precision, with_time_zone } => {
@@ -28,21 +30,34 @@ impl Binder<'_> {
             DataTypeKind::Row(fields) => {
                 let field = |field: &ast::RowField| {
                     let name = field.name.as_ref().map(|name| name.folded());
-                    Ok(RowField { name, ty: self.loose_type(&field.data_type)? })
+                    Ok(RowField { name, ty: with_stack(|| self.type_by_kind(&field.data_type, is_in_text))? })
                 };
                 return fields.iter().map(field).collect::<Result<Vec<_>>>().map(Type::row);
             }
         };
         let parameter = |parameter: &ast::TypeParameter| match parameter {
-            ast::TypeParameter::Type(inner) => self.loose_type(inner).map(TypeParameter::Type),
+            ast::TypeParameter::Type(inner) => {
+                with_stack(|| self.type_by_kind(inner, is_in_text)).map(TypeParameter::Type)
+            }
             ast::TypeParameter::Number { text, .. } => Ok(TypeParameter::Number(text.parse().unwrap_or(u64::MAX))),
         };
         let parameters = parameters.iter().map(parameter).collect::<Result<Vec<_>>>()?;
         let ty = job_type(self.source.profile.dialect, &name, &parameters);
-        if ty.is_none() && !has_variable(&self.source.text[written.span.range()]) {
+        if ty.is_none() && is_in_text && !has_variable(&self.source.text[written.span.range()]) {
             self.excuse_at(Code::TypeNotFound, written.span, format!("Unknown type: {}", self.quote(written.span)))?;
         }
         Ok(ty.unwrap_or(Type::Unresolved))
+    }
+
+    /// The type that the literal schema of `from_json(text, 'a INT, b STRING')` describes.
+    pub(super) fn described_type(&mut self, function: &str, args: &[ExprId]) -> Option<Type> {
+        let &schema = args.get(1).filter(|_| matches!(function, "from_json" | "from_csv" | "from_xml"))?;
+        let Value::Text(schema) = self.plan.as_literal(schema)? else { return None };
+        let options = ParseOptions { dialect: self.source.profile.dialect, ..self.session.parse_options() };
+        self.charge(schema.len());
+        let written = parse_type(schema, &options).or_else(|_| parse_type(&format!("struct<{schema}>"), &options));
+        // Its spans are not in the statement's text, so no fault in it can be reported.
+        self.type_by_kind(&written.ok()?, false).ok()
     }
 
     pub(crate) fn named_type(&self, name: &str) -> Type {

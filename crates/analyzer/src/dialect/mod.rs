@@ -9,6 +9,7 @@ mod data_type;
 mod generator;
 mod names;
 mod numbers;
+mod outputs;
 mod pivot;
 mod presto;
 mod profile;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use plansight_base::{Name, Result, Span, bail, same_name};
+use plansight_base::{Name, Result, Span, bail, fold_case, same_name};
 use plansight_catalog::{Table, TableName, Type};
-use plansight_plan::ExprId;
-use plansight_syntax::ast::{Ident, QualifiedName};
+use plansight_plan::{Assignment, ExprId, Flags};
+use plansight_syntax::ast::{Expr, ExprKind, Ident, QualifiedName};
 
 use super::Clause;
 use crate::binder::Binder;
@@ -21,6 +21,8 @@ pub(crate) struct Aliases {
     by_name: HashMap<Name, ExprId>,
     /// The clause that is being bound, if it can read them.
     read_in: Option<Clause>,
+    /// Whether the arguments of an aggregate are being bound.
+    pub(super) in_aggregate: bool,
 }
 
 /// Whether a `${variable}` without a value is part of the name.
@@ -82,9 +84,11 @@ impl Binder<'_> {
     #[inline]
     pub(crate) fn temporary(&self, name: &TableName) -> Option<Arc<Table>> {
         let table = self.session.temporaries.get(name)?;
-        // A view that hides a table reads that table, and a lasting view reads nothing temporary.
+        // A view that hides a table reads that table, and in most engines a lasting view reads nothing temporary.
         let within = self.source.view.map(|index| &self.facts.references[index].table);
-        let is_hidden = within.is_some_and(|view| !view.temporary || view.name == table.name);
+        let is_hidden = within.is_some_and(|view| {
+            (!view.temporary && !self.source.profile.views_read_temporaries) || view.name == table.name
+        });
         (!is_hidden).then(|| table.clone())
     }
 
@@ -110,7 +114,44 @@ impl Binder<'_> {
         }
     }
 
+    /// After the select list, an output without an alias can be read by its name too.
+    pub(crate) fn define_outputs(&mut self, outputs: &[Assignment]) {
+        let Some(aliases) = &mut self.context.aliases else { return };
+        for output in outputs {
+            aliases.by_name.entry(fold_case(&self.plan[output.column].name)).or_insert(output.expr);
+        }
+    }
+
+    /// Spark's `GROUP BY window(at, '1 hour')` gives the select list a column called `window`.
+    pub(crate) fn define_time_window(&mut self, key: &Expr, scope: &Scope<'_>) -> Result<()> {
+        if let Some(name) = self.time_window(key) {
+            let value = self.expr(key, scope)?;
+            self.define_alias(name, value);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn time_window<'e>(&self, expr: &'e Expr) -> Option<&'e Ident> {
+        let ExprKind::Call(call) = &expr.kind else { return None };
+        let name = call.name.unqualified().filter(|name| name.is("window") || name.is("session_window"))?;
+        self.job_function(&call.name).map(|_| name)
+    }
+
+    /// HAVING reads an output before a column that could not stand there: `sum(a) AS a`, or an ambiguous one.
+    fn output_in_having(&self, name: &Ident, scope: &Scope<'_>) -> Option<ExprId> {
+        let aliases = self.context.aliases.as_ref()?;
+        if aliases.read_in != Some(Clause::Having) || aliases.in_aggregate || self.context.in_lambda {
+            return None;
+        }
+        let value = *aliases.by_name.get(&name.folded())?;
+        (self.plan.has(value, Flags::AGGREGATE) || self.find_field(scope.fields, &[name], name.span).is_err())
+            .then_some(value)
+    }
+
     pub(crate) fn loose_identifier(&mut self, name: &Ident, scope: &Scope<'_>) -> Result<ExprId> {
+        if let Some(value) = self.output_in_having(name, scope) {
+            return Ok(value);
+        }
         let folded = name.folded();
         if !self.is_declared(name, scope) {
             if let Some(value) = self.aliased_value(&folded, scope) {

@@ -40,6 +40,20 @@ pub(crate) struct Profile {
     pub(crate) names_fields: bool,
     /// Whether the alias of PIVOT's only aggregate is part of each column's name.
     pub(crate) suffixes_pivots: bool,
+    /// Whether a view's list of columns leaves out the partition columns at its end.
+    pub(crate) lists_no_view_partitions: bool,
+    /// Whether a column that is selected twice can still be read by its name.
+    pub(crate) merges_equal_outputs: bool,
+    /// Whether `t.*` starts with the columns of USING.
+    pub(crate) leads_with_join_keys: bool,
+    /// Whether a lasting view can read what is temporary.
+    pub(crate) views_read_temporaries: bool,
+    /// Whether UNNEST calls its columns `key` and `value`, or after the alias.
+    pub(crate) names_unnested: bool,
+    /// Whether the second output called `a` becomes `a0`.
+    pub(crate) numbers_repeated_names: bool,
+    /// Whether a named query can read one that follows it in the same WITH.
+    pub(crate) reads_later_ctes: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,6 +84,13 @@ const TRINO: Profile = Profile {
     orders_by_column_list: false,
     names_fields: false,
     suffixes_pivots: false,
+    lists_no_view_partitions: false,
+    merges_equal_outputs: false,
+    leads_with_join_keys: false,
+    views_read_temporaries: false,
+    names_unnested: false,
+    numbers_repeated_names: false,
+    reads_later_ctes: false,
 };
 
 const PRESTO: Profile = Profile { dialect: Dialect::Presto, ..TRINO };
@@ -96,6 +117,8 @@ const HIVE: Profile = Profile {
     moves_partition_columns: true,
     renames_into_session: true,
     drops_missing_tables: true,
+    lists_no_view_partitions: true,
+    reads_later_ctes: true,
     ..TRINO
 };
 
@@ -110,6 +133,10 @@ const SPARK: Profile = Profile {
     renames_into_session: false,
     drops_missing_tables: false,
     names_fields: true,
+    lists_no_view_partitions: false,
+    merges_equal_outputs: true,
+    leads_with_join_keys: true,
+    reads_later_ctes: false,
     ..HIVE
 };
 
@@ -123,6 +150,9 @@ const FLINK: Profile = Profile {
     groups_by_position: false,
     orders_by_column_list: true,
     suffixes_pivots: true,
+    views_read_temporaries: true,
+    names_unnested: true,
+    numbers_repeated_names: true,
     bare_functions: &["current_database", "pi", "user", "session_user", "system_user"],
     ..TRINO
 };

@@ -278,6 +278,13 @@ impl<'s> Binder<'s> {
         lambda
     }
 
+    /// A lambda that gives whatever its body does.
+    pub(crate) fn lambda_over(&mut self, lambda: &Expr, types: &[Type], scope: &Scope<'_>) -> Result<ExprId> {
+        let parts = self.lambda_parts(lambda, types, scope)?;
+        let result = parts.last().map_or(Type::Unresolved, |&body| self.plan.type_of(body).clone());
+        Ok(self.lambda(lambda, parts, &result))
+    }
+
     /// Binds an argument for which no signature gives the types of a lambda's parameters.
     pub(crate) fn untyped_argument(&mut self, arg: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
         let ExprKind::Lambda { parameters, .. } = &arg.kind else { return self.expr(arg, scope) };

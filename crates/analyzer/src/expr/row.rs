@@ -61,6 +61,11 @@ impl Binder<'_> {
                     Type::Unresolved,
                 ));
             }
+            // `items.sku` is an array of that field, and `props.k` is the value of that key.
+            Type::Array(_) | Type::Map(_) if self.is_loose() => {
+                let (ty, suffix) = (part_type(self.plan.type_of(row), name), format!(".{}", name.folded()));
+                return Ok(self.plan.template(&["", &suffix], &[row], ty));
+            }
             _ => bail!(TypeMismatch, row_span, "Expression {} is not of type ROW", self.quote(row_span)),
         };
         self.charge(fields.len() / 6);
@@ -92,6 +97,16 @@ impl Binder<'_> {
             return self.operator(Operator::Subscript, Op::Subscript, &[container, index]);
         };
         let (width, span) = (row.fields.len(), index.anchor());
+        if let ExprKind::String(text) = &index.kind
+            && self.is_loose()
+        {
+            return self.field_by_name(
+                container,
+                base.anchor(),
+                &Ident { text: text.clone(), quoted: false, span },
+                span,
+            );
+        }
         let ExprKind::Integer { value, .. } = index.kind else {
             bail!(ExpressionNotConstant, span, "Subscript expression on ROW requires a constant index");
         };
@@ -122,6 +137,18 @@ impl Binder<'_> {
         let ty = Type::array(element);
         self.check_type_size(&ty, span)?;
         Ok(self.plan.expr(Op::Array, &elements, ty))
+    }
+}
+
+fn part_type(whole: &Type, name: &Ident) -> Type {
+    match whole {
+        Type::Array(element) => Type::array(part_type(element, name)),
+        Type::Map(map) => map.value.clone(),
+        Type::Row(row) => {
+            let field = row.fields.iter().find(|field| field.name.as_ref().is_some_and(|field| name.is(field)));
+            field.map_or(Type::Unresolved, |field| field.ty.clone())
+        }
+        _ => Type::Unresolved,
     }
 }
 

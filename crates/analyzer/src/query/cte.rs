@@ -1,6 +1,6 @@
 //! WITH. Each named query is bound once, and every use maps new columns onto that one definition.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use plansight_base::{Code, Name, Result, Span, bail};
 use plansight_plan::{Arm, Node, ReferenceKind};
@@ -57,7 +57,10 @@ impl Binder<'_> {
             bail!(NestedRecursive, with.span, "nested recursive WITH query");
         }
         let first = self.source.ctes.len();
-        for named in &with.queries {
+        let reordered =
+            (self.source.profile.reads_later_ctes && !with.recursive).then(|| by_dependency(&with.queries)).flatten();
+        for at in 0..with.queries.len() {
+            let named = &with.queries[reordered.as_ref().map_or(at, |order| order[at])];
             let name = named.name.folded();
             if self.source.ctes.innermost.get(&name).is_some_and(|&at| at >= first) {
                 self.excuse_at(
@@ -119,4 +122,26 @@ impl Binder<'_> {
         };
         Ok(Some(Relation { node: self.plan.add(node), fields: fields.into() }))
     }
+}
+
+/// The places of the queries, each after those that it reads. `None` if some read one another.
+fn by_dependency(queries: &[NamedQuery]) -> Option<Vec<usize>> {
+    let places: HashMap<_, usize> = queries.iter().map(|named| named.name.folded()).zip(0..).collect();
+    let (mut readers, mut waiting) = (vec![Vec::new(); queries.len()], vec![0; queries.len()]);
+    for (at, named) in queries.iter().enumerate() {
+        for &read in super::recursive::other_tables(named).iter().filter_map(|name| places.get(name)) {
+            readers[read].push(at);
+            waiting[at] += 1;
+        }
+    }
+    let mut ready: BTreeSet<_> = (0..queries.len()).filter(|&at| waiting[at] == 0).collect();
+    let mut order = Vec::new();
+    while let Some(at) = ready.pop_first() {
+        order.push(at);
+        for &reader in &readers[at] {
+            waiting[reader] -= 1;
+            ready.extend((waiting[reader] == 0).then_some(reader));
+        }
+    }
+    (order.len() == queries.len()).then_some(order)
 }

@@ -31,7 +31,15 @@ impl Binder<'_> {
         list: &SelectList<'_>,
         scope: &Scope<'_>,
     ) -> Result<Grouping> {
-        self.check_set_count(group_by)?;
+        if let Err(error) = self.check_set_count(group_by) {
+            self.excuse(error)?;
+            // The keys still say what is read.
+            let mut grouping = Grouping::default();
+            for key in group_by.elements.iter().flat_map(sets_of).flatten() {
+                self.column_key(&mut grouping, key, list, scope)?;
+            }
+            return Ok(grouping);
+        }
         let mut grouping = Grouping::default();
         // The keys that every set has stay apart, so that a long plain list is not copied for each element.
         let (mut common, mut sets) = (Set::new(), vec![Set::new()]);

@@ -1,6 +1,6 @@
 //! WITH RECURSIVE: an anchor, UNION, and a step that reads the query's own name once, in its FROM clause.
 
-use plansight_base::{Code, Result, Span, bail, with_stack};
+use plansight_base::{Code, Name, Result, Span, bail, with_stack};
 use plansight_catalog::can_coerce;
 use plansight_plan::{Arm, Node};
 use plansight_syntax::ast::{
@@ -26,7 +26,7 @@ impl Binder<'_> {
             query = inner;
         }
         let find = |search: &dyn Fn(&mut Mentions<'_>)| {
-            let mut mentions = Mentions { name: &named.name, found: Vec::new(), obstacle: None };
+            let mut mentions = Mentions { name: &named.name, found: Vec::new(), others: Vec::new(), obstacle: None };
             search(&mut mentions);
             mentions.found
         };
@@ -183,10 +183,19 @@ struct Mention {
     obstacle: Option<&'static str>,
 }
 
+/// The bare names, besides its own, that a named query uses as tables.
+pub(super) fn other_tables(named: &NamedQuery) -> Vec<Name> {
+    let mut mentions = Mentions { name: &named.name, found: Vec::new(), others: Vec::new(), obstacle: None };
+    mentions.query(&named.query);
+    mentions.others
+}
+
 /// Finds where a name is used as a table.
 struct Mentions<'a> {
     name: &'a Ident,
     found: Vec<Mention>,
+    /// The other tables that have a bare name.
+    others: Vec<Name>,
     obstacle: Option<&'static str>,
 }
 
@@ -194,6 +203,8 @@ impl Mentions<'_> {
     fn table(&mut self, name: &QualifiedName, span: Span) {
         if name.unqualified().is_some_and(|name| name.is(&self.name.text)) {
             self.found.push(Mention { span, obstacle: self.obstacle });
+        } else {
+            self.others.extend(name.unqualified().map(Ident::folded));
         }
     }
 

@@ -33,10 +33,16 @@ impl Binder<'_> {
         let no_fields = outer.block();
         let from = self.tables_of(&select.from, select.span, &no_fields)?;
         let scope = no_fields.with_fields(&from.fields);
-        self.define_windows(&select.windows, &scope)?;
+        self.define_windows(&select.windows, &scope).or_else(|error| self.excuse(error))?;
         let filter = select.filter.as_ref().map(|filter| self.predicate(filter, &scope, "WHERE clause")).transpose()?;
         self.enter_clause(Some(Clause::Select));
+        if self.is_loose() {
+            let mut keys =
+                select.group_by.iter().flat_map(|it| &it.elements).flat_map(super::grouping::sets_of).flatten();
+            keys.try_for_each(|key| self.define_time_window(key, &scope))?;
+        }
         let list = self.select_list(select, &scope)?;
+        self.define_outputs(&list.assignments);
         self.enter_clause(Some(Clause::GroupBy));
         let grouping = select.group_by.as_ref().map(|group_by| self.group_by(group_by, &list, &scope)).transpose()?;
         self.enter_clause(Some(Clause::Having));

@@ -95,6 +95,9 @@ impl Binder<'_> {
                 bail!(TypeMismatch, select.span, "DISTINCT can only be applied to comparable types (actual: {ty})");
             }
         }
+        if self.source.profile.numbers_repeated_names {
+            self.number_repeated_names(&mut list.fields);
+        }
         self.mark_items(&list.fields, list.written.iter().map(|written| written.span()));
         Ok(list)
     }
@@ -121,12 +124,15 @@ impl Binder<'_> {
         while let (None, ExprKind::Cast { value, .. }) = (prefix, &named.kind) {
             named = value;
         }
-        let field = if let ExprKind::Dereference { field, .. } = &named.kind { Some(&**field) } else { None };
+        let field = match &named.kind {
+            ExprKind::Dereference { field, .. } if self.source.profile.numbers_items => Some(&**field),
+            _ => self.time_window(named),
+        };
         let name = match (alias.or(own_name(named)).or(field), prefix) {
             (Some(name), _) => name.text.clone(),
             (None, Some(prefix)) if self.source.profile.numbers_items => format!("{prefix}{at}").into(),
             (None, Some(prefix)) => format!("{prefix}{}", list.fields.len()).into(),
-            (None, None) => self.quote(value.span).into(),
+            (None, None) => self.spelled_name(value).into(),
         };
         self.push_output(list, Some(name), bound, Written::Expr(value));
         Ok(())

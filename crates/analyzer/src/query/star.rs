@@ -106,6 +106,8 @@ impl Binder<'_> {
                         is_row
                             || all.is_open()
                             || self.find_field(Some(all), &name[..1], span).is_ok_and(|it| it.is_some())
+                            || self.starts_with_value(name, scope)
+                            || self.find_field(Some(all), name, span).is_ok_and(|it| it.is_some())
                             || self.is_alias(name[0])
                     })
             } else {
@@ -117,7 +119,10 @@ impl Binder<'_> {
                 (false, true) => bail!(AmbiguousName, span, "Reference '{}' is ambiguous", dotted(name)),
                 (false, false) => {}
             }
-            let fields: Vec<_> = fields.into_iter().filter(|field| field.kind != FieldKind::Hidden).collect();
+            let mut fields: Vec<_> = fields.into_iter().filter(|field| field.kind != FieldKind::Hidden).collect();
+            if self.source.profile.leads_with_join_keys {
+                fields.sort_by_key(|field| field.kind != FieldKind::Merged);
+            }
             if !local && self.is_presto() {
                 break;
             }

@@ -253,7 +253,8 @@ impl Binder<'_> {
                 JoinKind::Full => self.plan.expr(Op::Coalesce, &[left, right], ty.clone()),
             };
             // SQL defines the column as COALESCE of both sides, whichever of them the plan needs.
-            let origin = Origin::Columns(self.plan.list(columns));
+            // Hive, Spark and Flink take it from the side that the plan needs.
+            let origin = if self.is_loose() { Origin::Expr(expr) } else { Origin::Columns(self.plan.list(columns)) };
             merged.push(Assignment { column: self.new_column(name.text.clone(), ty, origin), expr });
         }
         let condition = self.plan.and(&equalities);

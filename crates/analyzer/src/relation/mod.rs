@@ -86,6 +86,10 @@ impl Binder<'_> {
                         site.inspect(|&site| self.note_alias(site, &aliased.alias, &relation.fields));
                         Ok(relation)
                     }
+                    RelationKind::Unnest { .. } if self.source.profile.names_unnested => {
+                        let fields = self.name_unnested(input.fields, &aliased.alias.name);
+                        self.alias(Relation { node: input.node, fields }, &aliased.alias, span)
+                    }
                     _ => self.alias(input, &aliased.alias, span),
                 }
             }
@@ -124,7 +128,9 @@ impl Binder<'_> {
             let origin = Origin::Columns(self.plan.list(unplaced));
             columns.extend((star..aliases.len()).map(|_| self.new_column("".into(), Type::Unresolved, origin)));
         }
-        if columns.len() != aliases.len() {
+        // The tables under a view's `*` can gain columns.
+        let has_grown = self.is_loose() && self.source.view.is_some() && columns.len() > aliases.len();
+        if columns.len() != aliases.len() && !has_grown {
             let message =
                 format!("Column alias list has {} entries but relation has {} columns", aliases.len(), columns.len());
             self.excuse_at(Code::MismatchedColumnAliases, blame, message)?;

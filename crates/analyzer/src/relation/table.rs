@@ -52,9 +52,12 @@ impl Binder<'_> {
         };
         // Those engines take `schema.t.a` even where FROM says only `t`.
         let qualifier = if self.is_loose() && written.parts.len() < 3 {
+            let (catalog, schema) = self.source.profile.own_names;
+            let or_own = |part: &Name, own: &str| if part.is_empty() { own.into() } else { part.clone() };
+
             self.qualifiers.add([
-                &name.catalog,
-                written.parts.iter().rev().nth(1).map_or(&name.schema, |it| &it.text),
+                &or_own(&name.catalog, catalog),
+                &written.parts.iter().rev().nth(1).map_or_else(|| or_own(&name.schema, schema), |it| it.text.clone()),
                 &written.last().text,
             ])
         } else {

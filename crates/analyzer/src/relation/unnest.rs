@@ -51,7 +51,8 @@ impl Binder<'_> {
             }
         }
         let columns = self.plan.list(fields.iter().map(|field| field.column));
-        let ordinality = with_ordinality.then(|| self.new_column("ordinality".into(), Type::BigInt, Origin::Generated));
+        let position = if self.is_loose() { Type::Integer } else { Type::BigInt };
+        let ordinality = with_ordinality.then(|| self.new_column("ordinality".into(), position, Origin::Generated));
         fields.extend(ordinality.map(|column| Field::new(&self.plan, column, FieldKind::Anonymous)));
         let values = self.plan.list(values);
         Ok(Relation { node: self.plan.add(Node::Unnest { values, columns, ordinality }), fields: fields.into() })

@@ -104,10 +104,11 @@ impl Binder<'_> {
             // These engines expand a view's `*` once, so columns that its tables gained since are no part of it.
             let by_name: HashMap<_, _> = columns.iter().rev().map(|&it| (fold_case(&self.plan[it].name), it)).collect();
             let find = |stored: &Column| {
-                by_name
-                    .get(&stored.name)
-                    .copied()
-                    .ok_or_else(|| stale(format!("its query has no column {}", stored.name)))
+                if let Some(&column) = by_name.get(&stored.name) {
+                    return Ok(column);
+                }
+                self.excuse(stale(format!("its query has no column {}", stored.name)))?;
+                Ok(self.new_column(stored.name.clone(), stored.ty.clone(), Origin::Generated))
             };
             columns = view.columns.iter().map(find).collect::<Result<_>>()?;
         } else if query.fields.is_open() && columns.len() != view.columns.len() {

@@ -236,11 +236,16 @@ impl Binder<'_> {
         self.expanding.clear();
         let query = query?;
         let written: Vec<WrittenColumn>;
-        (table.columns, written) = self.new_columns(&query, &define.columns, span)?;
+        let mut names = define.columns.clone();
+        if self.source.profile.lists_no_view_partitions && !names.is_empty() && !query.fields.is_open() {
+            let partitions = query.fields.visible().skip(names.len());
+            names.extend(partitions.map(|it| Ident { text: self.plan[it.column].name.clone(), quoted: true, span }));
+        }
+        (table.columns, written) = self.new_columns(&query, &names, span)?;
 
         let mut view = self.definition(&define.query, Security::Definer);
-        if !define.columns.is_empty() {
-            let quoted = define.columns.iter().map(|name| format!("`{}`", name.text.replace('`', "``")));
+        if !names.is_empty() {
+            let quoted = names.iter().map(|name| format!("`{}`", name.text.replace('`', "``")));
             view.sql = format!("SELECT * FROM ({}) AS v ({})", view.sql, quoted.collect::<Vec<_>>().join(", "));
         }
         table.kind = if define.materialized { TableKind::MaterializedView(view) } else { TableKind::View(view) };

@@ -21,8 +21,10 @@ impl Parser<'_> {
             options.extend(self.option_list()?);
         } else if self.eat_words("WITH SERDEPROPERTIES") {
             self.option_list()?;
-        } else if self.eat_any(&["USING CONNECTION", "USING", "DEFAULT COLLATION"]).is_some() {
+        } else if self.eat_any(&["USING CONNECTION", "DEFAULT COLLATION"]).is_some() {
             self.object_name()?;
+        } else if self.eat(USING) {
+            options.push(("provider".into(), self.object_name()?.to_string().into()));
         } else if self.eat_words("STORED AS INPUTFORMAT") {
             self.string()?;
             while self.eat_any(&["OUTPUTFORMAT", "SERDE", "INPUTDRIVER", "OUTPUTDRIVER"]).is_some() {
