@@ -31,7 +31,7 @@ impl Binder<'_> {
             if let Some(column) = self.resolve_name(&name, expr.span, scope)? {
                 return Ok(column);
             }
-            if !self.may_start_with_value(&name, scope) && !(self.is_loose() && self.is_alias(name[0])) {
+            if !(self.may_start_with_value(&name, scope) || (self.is_loose() && self.is_alias(name[0]))) {
                 return Err(self.column_not_found(&name, expr.span, scope));
             }
         }

@@ -80,7 +80,8 @@ impl Binder<'_> {
                 let name = self.target_column(table, name)?.name;
                 table.columns.retain(|column| column.name != name);
                 table.partition_columns.retain(|column| *column != name);
-                (storage.computed.remove(&name), storage.metadata.remove(&name));
+                storage.computed.remove(&name);
+                storage.metadata.remove(&name);
                 names.push(name);
             }
             TableChange::Replace(columns) => {
