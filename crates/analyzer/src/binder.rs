@@ -34,7 +34,7 @@ pub(crate) struct Binder<'s> {
     pub(crate) conditions: Vec<ExprId>,
     pub(crate) qualifiers: Qualifiers,
     pub(crate) open: OpenColumns,
-    pub(crate) views: HashMap<TableName, BoundView>,
+    pub(crate) views: HashMap<(TableName, Option<usize>), BoundView>,
     /// The views being expanded, outermost first, after the one that the statement defines.
     pub(crate) expanding: Vec<TableName>,
     pub(crate) source: Source<'s>,

@@ -33,7 +33,9 @@ impl Binder<'_> {
         }
         self.check_size(view.columns.len(), span)?;
         let reference = self.record_reference(view, span);
-        let BoundView(definition) = match (self.views.get(name), view.view()) {
+        // Spark's global and local temporary views can share a name, so the session's copy tells them apart.
+        let key = (name.clone(), view.temporary.then(|| Arc::as_ptr(view).addr()));
+        let BoundView(definition) = match (self.views.get(&key), view.view()) {
             (Some(&bound), _) => bound,
             (None, Some(text)) => {
                 self.expanding.push(name.clone());
@@ -41,7 +43,7 @@ impl Binder<'_> {
                 self.expanding.pop();
                 let bound =
                     self.fit_to_stored_columns(view, relation.map_err(|error| invalid_view(view, error, span))?, span)?;
-                self.views.insert(name.clone(), bound);
+                self.views.insert(key, bound);
                 bound
             }
             (None, None) => bail!(InvalidView, span, "'{name}' is not a view"),
