@@ -104,7 +104,7 @@ pub enum Effect {
     /// The name is the one that it is looked up by. `None` drops it.
     SetTemporary(TableName, Option<Arc<Table>>),
     SetVariable(Name, Option<Arc<str>>),
-    UseCatalog(Name),
+
     PutRoutine(Routine),
     DropRoutine {
         name: TableName,
@@ -151,9 +151,6 @@ impl Session {
                 Effect::SetTemporary(name, Some(table)) => self.temporaries.insert_mut(name, table),
                 Effect::SetTemporary(name, None) => _ = self.temporaries.remove_mut(&name),
                 Effect::SetVariable(name, value) => self.set_variable(&name, value),
-                Effect::UseCatalog(catalog) => {
-                    (self.catalog, self.schema) = (Some(catalog).filter(|it| !it.is_empty()), None)
-                }
                 Effect::PutRoutine(routine) => metadata.put_routine(routine),
                 Effect::DropRoutine { name, parameters } => _ = metadata.drop_routine(&name, &parameters),
             }

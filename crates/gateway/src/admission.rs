@@ -195,7 +195,6 @@ fn changed(effect: &Effect) -> Vec<Vec<Name>> {
         Effect::PutRoutine(routine) => vec![schema(&routine.name.catalog, &routine.name.schema)],
         Effect::DropRoutine { name, .. } => vec![schema(&name.catalog, &name.schema)],
         Effect::Use { .. }
-        | Effect::UseCatalog(_)
         | Effect::SetTemporary(..)
         | Effect::SetVariable(..)
         | Effect::SetPath(_)

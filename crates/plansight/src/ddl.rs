@@ -11,7 +11,7 @@ use plansight_analyzer::Session;
 use plansight_base::{Dialect, Error, Name, Span, fold_case};
 use plansight_catalog::TableName;
 use plansight_syntax::ast::{AlterAction, DialectStatement, QualifiedName, StatementKind, TableElement};
-use plansight_syntax::{Parsed, TokenKind, parse_statement, tokenize};
+use plansight_syntax::{Parsed, TokenKind, parse_statement, tokenize_as};
 
 use crate::Fault;
 use crate::error::contain_panic;
@@ -235,7 +235,7 @@ fn subjects(statement: &StatementKind) -> impl Iterator<Item = &QualifiedName> {
 fn mentions(sql: &str, scope: &Scope) -> Vec<TableName> {
     let (mut names, mut parts) = (Vec::new(), Vec::new());
     let mut is_after_dot = false;
-    for token in tokenize(sql) {
+    for token in tokenize_as(sql, scope.dialect) {
         let text = &sql[token.span.range()];
         if text.starts_with(|first: char| first.is_alphabetic() || matches!(first, '_' | '"' | '`')) {
             if !is_after_dot {

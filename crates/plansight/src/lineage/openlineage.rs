@@ -63,7 +63,7 @@ impl Events<'_> {
         let ((namespace, name), mut facets) = (self.name(table), Map::new());
         if self.graph.star(table).is_none() {
             let fields: Vec<_> = self.graph.tables[table].columns.iter().map(|name| json!({"name": name})).collect();
-            facets.insert("schema".into(), facet("1-1-1", "SchemaDatasetFacet", json!({"fields": fields})));
+            facets.insert("schema".into(), facet("1-2-0", "SchemaDatasetFacet", json!({"fields": fields})));
         }
         facets.extend(lineage.map(|it| ("columnLineage".into(), facet("1-2-0", "ColumnLineageDatasetFacet", it))));
         json!({"namespace": namespace, "name": name, "facets": facets})

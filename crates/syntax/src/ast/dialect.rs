@@ -86,6 +86,8 @@ pub enum CommandKind {
     CreateFunction,
     DropFunction,
     Grant,
+    /// What runs text from elsewhere: `SOURCE file`, a compiled plan, and the `!` lines of a shell or of Beeline.
+    Script,
     Other,
 }
 
@@ -126,7 +128,7 @@ pub struct InsertSet {
     pub with: Option<With>,
     /// What [`RelationKind::Shared`](super::RelationKind::Shared) stands for in each insert.
     pub from: Vec<Relation>,
-    /// Each is a [`DialectStatement::Insert`].
+    /// Each is a [`DialectStatement::Insert`], but for the one UPDATE, DELETE or MERGE that a WITH may precede.
     pub inserts: Vec<Statement>,
 }
 

@@ -18,6 +18,9 @@ use crate::dialect::declared_variable;
 use crate::scope::Scope;
 use crate::{Action, Effect, FileUse, ObjectKind, Request, StatementKind};
 
+/// The warning for data that may move where the binder cannot see.
+const OPAQUE: &str = "OPAQUE_CALL";
+
 impl Binder<'_> {
     pub(super) fn dialect_statement(&mut self, statement: &DialectStatement, span: Span) -> Result<Bound> {
         use {DialectStatement as D, StatementKind as S};
@@ -53,6 +56,9 @@ impl Binder<'_> {
             }
             D::SetVariables { names, values } => {
                 self.exprs(values, &Scope::default())?;
+                if !self.facts.references.is_empty() {
+                    self.warn(OPAQUE, span, "A value is not followed through a variable");
+                }
                 for name in names.iter().map(|name| name.folded()) {
                     self.touch(Action::Set, ObjectKind::SessionProperty, [&name]);
                     self.effects.push(Effect::SetVariable(declared_variable(&name), Some("".into())));
@@ -75,6 +81,11 @@ impl Binder<'_> {
     }
 
     fn command(&mut self, kind: CommandKind, tables: &[QualifiedName], span: Span) -> Result<StatementKind> {
+        if kind == CommandKind::Script {
+            self.warn(OPAQUE, span, "What this file or command runs is not followed");
+        } else if kind == CommandKind::CreateFunction && !tables.is_empty() {
+            self.warn(OPAQUE, span, "The tables that this function reads are not followed into its calls");
+        }
         let (kind, action) = match kind {
             CommandKind::Resource => (StatementKind::AddResource, Action::Use),
             CommandKind::Show => (StatementKind::Show, Action::Describe),
@@ -83,7 +94,7 @@ impl Binder<'_> {
             CommandKind::CreateFunction => (StatementKind::CreateFunction, Action::Use),
             CommandKind::DropFunction => (StatementKind::DropFunction, Action::Use),
             CommandKind::Grant => (StatementKind::Grant, Action::Grant),
-            CommandKind::Other => (StatementKind::Command, Action::Use),
+            CommandKind::Script | CommandKind::Other => (StatementKind::Command, Action::Use),
         };
         for written in tables {
             let table = self.target_table(written, span)?;

@@ -77,7 +77,9 @@ const DESCRIBED_OBJECTS: &[&str] =
 impl<'a> Parser<'a> {
     pub(super) fn other_statement(&mut self) -> Parse<StatementKind> {
         if self.peek(1) == FreeText {
-            let kind = if self.at_any(&["DFS", "SOURCE"]) { CommandKind::Other } else { CommandKind::Resource };
+            let kinds = [("SOURCE", CommandKind::Script), ("DFS", CommandKind::Other)];
+            let kind =
+                kinds.iter().find(|(word, _)| self.at_words(word)).map_or(CommandKind::Resource, |&(_, kind)| kind);
             self.skip(2);
             return Ok(command(kind, Vec::new()));
         }

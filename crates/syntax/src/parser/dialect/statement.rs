@@ -41,7 +41,7 @@ impl Parser<'_> {
             return self.statement_set();
         }
         if self.eat(ShellLine) {
-            return Ok(command(CommandKind::Other, Vec::new()));
+            return Ok(command(CommandKind::Script, Vec::new()));
         }
         // Each rule starts after the first keyword.
         let rule: fn(&mut Self) -> Parse<StatementKind> = match self.word_at(0).to_ascii_uppercase().as_str() {
@@ -108,7 +108,7 @@ impl Parser<'_> {
     fn dialect_execute(&mut self) -> Parse<StatementKind> {
         if self.allows(Phrase::StatementSets) {
             if self.eat(PLAN) {
-                return self.string().map(|_| command(CommandKind::Other, Vec::new()));
+                return self.string().map(|_| command(CommandKind::Script, Vec::new()));
             }
             return self.statement().map(|inner| inner.kind);
         }
