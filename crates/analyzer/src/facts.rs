@@ -8,7 +8,7 @@ use plansight_catalog::{Table, TableName, Type};
 use plansight_plan::{ColumnId, ExprId, NodeId};
 
 use crate::texts::Text;
-use crate::{Action, Demand, ObjectKind, StatementKind, Wrapper};
+use crate::{Action, Demand, Derivation, ObjectKind, StatementKind, Wrapper};
 
 /// Spans are in the statement's own text: what lies inside a view has the span of the view's name there.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +38,8 @@ pub struct Facts {
     pub limit: Option<u64>,
     /// Whether the statement's own text selects `*`, or says `TABLE t`. `count(*)` does not count.
     pub select_star: bool,
+    /// For each of Flink's tables with computed columns or a watermark, by its name and whether it is temporary.
+    pub derivations: BTreeMap<(TableName, bool), Derivation>,
     pub unattributed: Vec<Unattributed>,
     pub warnings: Vec<Warning>,
     /// Empty unless [asked for](crate::analyze_with_texts). The first is the statement's own.
@@ -91,6 +93,8 @@ pub struct Write {
     pub temporary: bool,
     /// Whether it replaces rows: INSERT OVERWRITE.
     pub overwrite: bool,
+    /// Whether it has Flink's ON CONFLICT.
+    pub resolves_conflicts: bool,
     /// The rows that are written, which are not the whole plan's if the statement has several writes.
     pub input: Option<NodeId>,
     /// The part of the statement that makes this write, if it has several.

@@ -5,6 +5,7 @@
 //! does not hide the tables around it.
 
 mod call;
+mod computed;
 mod data_type;
 mod generator;
 mod names;
@@ -20,6 +21,7 @@ use plansight_catalog::{Type, common_supertype, job_supertype};
 use plansight_plan::{ExprId, Function, Op};
 use plansight_syntax::ast::{Expr, ExprKind};
 
+pub use self::computed::Derivation;
 pub(crate) use self::names::{Aliases, GLOBAL_TEMPORARY, declared_variable, has_variable};
 pub(crate) use self::presto::{presto_type, session_function};
 pub(crate) use self::profile::{Clause, Profile};

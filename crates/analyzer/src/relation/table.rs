@@ -157,6 +157,7 @@ impl Binder<'_> {
     /// Its fields have no qualifier yet.
     pub(crate) fn scan(&mut self, table: Arc<Table>, version: Option<ExprId>, span: Span) -> Result<Relation> {
         self.check_size(table.columns.len(), span)?;
+        self.note_derivation(&table, span)?;
         let reference = self.record_reference(&table, span);
         // A script can create a table from one without metadata.
         self.facts.complete &=

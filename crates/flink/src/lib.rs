@@ -1,0 +1,13 @@
+//! Lowers a logical plan to Flink's operators, and says what changes each gives. Internal to plansight.
+//!
+//! # Invariants
+//!
+//! - Expressions stay in the [`Plan`](plansight_plan::Plan). Operators live in an arena of their own, inputs first.
+//! - Operators form a tree under each root. Equal subtrees are shared only when the plan is shown.
+//! - Keys are places among an input's fields. An expression reads its input's fields by their columns.
+
+mod operator;
+mod settings;
+
+pub use crate::operator::*;
+pub use crate::settings::{JobSettings, Mode};
