@@ -138,6 +138,85 @@ fn jobs_meet_in_a_topic_or_a_directory() {
 }
 
 #[test]
+fn a_work_table_that_is_filled_anew_does_not_mix_its_rows() {
+    let forms = [
+        ("TEMPORARY", "INSERT OVERWRITE TABLE w", ""),
+        ("", "TRUNCATE TABLE w; INSERT INTO w", "DROP TABLE w"),
+        ("", "CREATE OR REPLACE TABLE w AS", "DROP TABLE w"),
+    ];
+    let script = |lifetime, layout, refill, end| {
+        [format!(
+            "CREATE {lifetime} TABLE w (k INT) {layout}; INSERT INTO w (k) SELECT k FROM a; CREATE TABLE x AS SELECT k FROM w;
+            {refill} SELECT k FROM b; CREATE TABLE y AS SELECT k FROM w; {end}"
+        )]
+    };
+    let from_a =
+        |script: [String; 1]| reached(&graph_in(&of_dialect(Dialect::Spark), &script), "a.k", Trace::downstream());
+    for (lifetime, refill, end) in forms {
+        assert_eq!(from_a(script(lifetime, "", refill, end)), ["w@0.sql:1.k", "s.x.k"], "{refill}");
+    }
+    assert_eq!(from_a(script("", "", "INSERT OVERWRITE TABLE w", "")), ["s.w.k", "s.x.k", "s.y.k"]);
+    let partitioned =
+        script("", "PARTITIONED BY (d INT)", "INSERT OVERWRITE TABLE w PARTITION (d = 2)", "DROP TABLE w");
+    assert_eq!(from_a(partitioned), ["w@0.sql:1.k", "s.x.k", "s.y.k"]);
+}
+
+#[test]
+fn values_are_followed_through_files() {
+    let cases = [
+        ("/Out", "CREATE TABLE z (k INT); LOAD DATA INPATH '/Out' INTO TABLE z"),
+        ("/Out", "CREATE TABLE z AS SELECT * FROM parquet.`/Out/`"),
+        ("/out/day=1", "CREATE TABLE z (k INT) PARTITIONED BY (day INT) LOCATION '/out'"),
+    ];
+    for (path, reader) in cases {
+        let writer = format!("INSERT OVERWRITE DIRECTORY '{path}' SELECT k FROM a");
+        let graph = graph_in(&of_dialect(Dialect::Spark), &[reader, &writer]);
+        assert_eq!(reached(&graph, "a.k", Trace::downstream()), [&format!("{path}.k"), "s.z.k"]);
+    }
+}
+
+#[test]
+fn tables_over_one_location_may_name_a_column_differently() {
+    let scripts =
+        ["CREATE TABLE a (k INT) LOCATION '/d'; INSERT INTO a VALUES (1)", "CREATE TABLE z (n INT) LOCATION '/d'"];
+    let graph = graph_in(&of_dialect(Dialect::Hive), &scripts);
+    assert_eq!(reached(&graph, "a.k", Trace::downstream()), ["/d.k", "s.z.n"]);
+    assert_eq!(unresolved(&graph), ["1.sql:1 UNATTRIBUTED_COLUMN"]);
+}
+
+#[test]
+fn both_stars_of_a_merge_leave_no_doubt() {
+    let merge = "MERGE INTO t USING u ON t.k = u.k WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *";
+    let graph = graph_in(&of_dialect(Dialect::Spark), &[merge, "SELECT v FROM t"]);
+    assert!(edges(&graph).contains(&"s.u.v copied s.t.v".to_owned()));
+    assert_eq!(unresolved(&graph), ["0.sql:1 UNEXPANDED_STAR"]);
+}
+
+#[test]
+fn what_a_valid_statement_hides_is_listed() {
+    use Dialect::{Flink, Hive, Spark, Trino};
+    let views = "CREATE TEMP VIEW v AS SELECT k FROM a; CREATE TEMP VIEW w AS SELECT k FROM v;
+        CREATE OR REPLACE TEMP VIEW v AS SELECT k FROM b;\nSELECT k FROM w";
+    let cases = [
+        (Hive, "source more.hql", Some("1 OPAQUE_CALL")),
+        (Hive, "!hive -f more.hql;", Some("1 OPAQUE_CALL")),
+        (Hive, "dfs -cp /a /b", Some("1 OPAQUE_CALL")),
+        (Hive, "ALTER TABLE t ADD PARTITION (d = 1) LOCATION '/a'", Some("1 OPAQUE_CALL")),
+        (Flink, "EXECUTE PLAN '/plan.json'", Some("1 OPAQUE_CALL")),
+        (Trino, "ALTER SCHEMA a RENAME TO b", Some("1 OPAQUE_CALL")),
+        (Spark, "DECLARE v INT;\nSET VAR v = (SELECT max(k) FROM a)", Some("2 OPAQUE_CALL")),
+        (Hive, "SELECT k,\n${more} FROM a", Some("2 UNSET_VARIABLE")),
+        (Spark, views, Some("3 OUTDATED_VIEW")),
+        (Hive, "!echo done;\ndfs -ls /a;\nALTER TABLE t ADD PARTITION (location = 'a')", None),
+        (Hive, "SELECT '${x}' FROM a WHERE d = ${d} AND k BETWEEN ${from} AND ${to}", None),
+    ];
+    for (dialect, script, entry) in cases {
+        let expected = Vec::from_iter(entry.map(|entry| format!("0.sql:{entry}")));
+        assert_eq!(unresolved(&graph_in(&of_dialect(dialect), &[script])), expected, "{script}");
+    }
+}
+
+#[test]
 fn connectors_of_one_name_stay_apart() {
     let script = |topic| {
         format!(

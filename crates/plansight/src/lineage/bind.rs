@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use plansight_analyzer::flows::{Flows, analyze_flows};
 use plansight_analyzer::{Analysis, Session};
-use plansight_base::{Code, Result, Span};
+use plansight_base::{Code, Name, Result, Span};
 use plansight_catalog::{Table, TableName, Type};
 use plansight_syntax::Parsed;
 use plansight_syntax::ast::{AlterAction, DialectStatement, ObjectKind, StatementKind};
 
 use super::draft::Note;
+use super::gaps;
 use super::world::{VERSIONS, World, opened};
+use crate::Dialect;
 use crate::compile::Compilation;
 
 /// Warnings that take nothing from the graph.
@@ -23,6 +25,8 @@ pub(super) struct Bound {
     pub(super) flows: Flows,
     /// Whether it creates something only if that does not exist. It is bound as if it did so in any case.
     pub(super) is_conditional: bool,
+    /// Those that Spark takes as names of tables, as in ``parquet.`/raw/Clicks` ``, in their own letter case.
+    pub(super) paths: Vec<Name>,
     pub(super) line: u64,
     /// The line of each place that the flows and the references have.
     lines: HashMap<Span, u64>,
@@ -56,10 +60,8 @@ pub(super) fn bind(
         is_error,
     };
     let bound = compilation.run(|parsed| {
-        if let StatementKind::Call { procedure, .. } = &parsed.statement.kind {
-            let message = format!("What the procedure {procedure} reads and writes is not known");
-            notes.push(Note { job, line, name: "OPAQUE_CALL", message, is_error: false });
-        }
+        let remark = |line, name, message| Note { job, line, name, message, is_error: false };
+        notes.extend(gaps::of_statement(&parsed.statement, source.sql).map(|gap| remark(line, "OPAQUE_CALL", gap)));
         let Some((parsed, is_conditional)) = prepared(parsed) else { return Ok(None) };
         let attempt = |session: &Session| analyze_flows(source.sql, &parsed, session);
         let ((analysis, flows), setback) = insist(attempt, &compilation.session.state, world)?;
@@ -69,12 +71,14 @@ pub(super) fn bind(
         let is_harmless = |name| HARMLESS.iter().any(|code| code.name() == name);
         let warnings = analysis.facts.warnings.iter().filter(|warning| is_loose && !is_harmless(warning.name));
         let opaque = analysis.facts.calls.iter().filter(|call| call.gives_table && call.name.catalog != "system");
+        let variable = gaps::opaque_variable(source.sql).filter(|_| is_loose && !analysis.facts.references.is_empty());
         let all = flows.writes.iter().chain(&flows.files).chain(&flows.result);
         let feeds = all.flat_map(|flow| flow.columns.iter().flat_map(|column| &column.feeds).chain(&flow.rows));
         let spans: Vec<_> = (feeds.map(|feed| feed.span))
             .chain(analysis.facts.references.iter().map(|reference| reference.span))
             .chain(warnings.clone().map(|warning| warning.span))
             .chain(opaque.clone().map(|call| call.span))
+            .chain(variable)
             .collect();
         let lines: HashMap<_, _> = spans.iter().copied().zip(lines(&spans)).collect();
         notes.extend(warnings.map(|warning| Note {
@@ -86,9 +90,19 @@ pub(super) fn bind(
         }));
         notes.extend(opaque.map(|call| {
             let message = format!("What the table function {} reads is not known", call.name);
-            Note { job, line: lines[&call.span], name: "OPAQUE_CALL", message, is_error: false }
+            remark(lines[&call.span], "OPAQUE_CALL", message)
         }));
-        Ok(Some(Bound { analysis, flows, is_conditional, line, lines }))
+        if gaps::fills_variable(&analysis) {
+            let message = "What is read into a variable is not followed to where the variable is used";
+            notes.push(remark(line, "OPAQUE_CALL", message.to_owned()));
+        }
+        notes.extend(variable.map(|span| {
+            let message = "A variable without a value may stand for columns here; give it one with --var";
+            remark(lines[&span], "UNSET_VARIABLE", message.to_owned())
+        }));
+        let quoted = source.sql.split('`').filter(|_| compilation.session.dialect() == Dialect::Spark);
+        let paths = quoted.skip(1).step_by(2).filter(|name| name.contains('/')).map(Name::new).collect();
+        Ok(Some(Bound { analysis, flows, is_conditional, paths, line, lines }))
     });
     bound.map_err(|error| notes.push(note_of(error, true, "the statement is left out"))).ok().flatten()
 }

@@ -16,6 +16,8 @@ const ANY_COLUMN: usize = usize::MAX;
 pub(super) struct Draft {
     pub(super) relations: Vec<Relation>,
     pub(super) edges: Vec<Edge>,
+    /// Edges between tables as a whole, whose columns can be paired if some job writes the source.
+    pub(super) loads: Vec<Edge>,
     pub(super) spreads: Vec<Spread>,
     pub(super) doubts: Vec<Doubt>,
     pub(super) notes: Vec<Note>,

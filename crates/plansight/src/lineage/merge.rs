@@ -57,15 +57,14 @@ fn make_work_tables_private(tasks: &[Task], outcomes: &mut [Outcome]) {
     for (job, outcome) in outcomes.iter().enumerate().filter(|(job, _)| matches!(tasks[*job].form, Form::Script)) {
         for (at, (relation, history)) in outcome.draft.relations.iter().zip(&outcome.histories).enumerate() {
             let is_own = history.is_created && !history.yields && history.is_filled && !history.is_input();
-            if relation.is_lasting() && is_own && history.reads > 0 {
+            if relation.is_lasting() && is_own && history.reads > 0 && !history.is_dropped {
                 makers.entry(relation.name.clone()).or_default().push((job, at));
             }
         }
     }
     outcomes.iter().flat_map(|outcome| &outcome.needs).for_each(|name| _ = makers.remove(name));
     for (job, at) in makers.into_values().filter(|makers| makers.len() > 1).flatten() {
-        let relation = &mut outcomes[job].draft.relations[at];
-        (relation.kind, relation.is_left_behind) = (TableKind::Temporary, true);
+        outcomes[job].make_temporary(at, true);
     }
 }
 
@@ -111,8 +110,12 @@ impl Merger<'_> {
             Node { table: *table, column: node.column.map(|at| columns.get(at).copied().unwrap_or(at)) }
         };
         let moved = |edge: &mut Edge| (edge.from, edge.to) = (node(edge.from), node(edge.to));
-        let Draft { mut edges, mut spreads, mut doubts, notes, .. } = Draft { relations: Vec::new(), ..draft };
-        edges.iter_mut().chain(doubts.iter_mut().flat_map(|doubt| &mut doubt.candidates)).for_each(moved);
+        let Draft { mut edges, mut loads, mut spreads, mut doubts, notes, .. } = draft;
+        edges
+            .iter_mut()
+            .chain(&mut loads)
+            .chain(doubts.iter_mut().flat_map(|doubt| &mut doubt.candidates))
+            .for_each(moved);
         for spread in &mut spreads {
             spread.arms.iter_mut().flatten().for_each(moved);
             spread.named.iter_mut().for_each(|column| *column = places[spread.target].1[*column]);
@@ -120,6 +123,7 @@ impl Merger<'_> {
             spread.target = places[spread.target].0;
         }
         self.draft.edges.extend(edges);
+        self.draft.loads.extend(loads);
         self.draft.spreads.extend(spreads);
         self.draft.doubts.extend(doubts);
         self.draft.notes.extend(notes);

@@ -30,6 +30,7 @@ mod draft;
 mod exposures;
 mod find;
 mod fingerprint;
+mod gaps;
 mod json;
 mod merge;
 mod openlineage;

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use plansight_analyzer::flows::{Feed, Flow, Use};
+use plansight_base::{Name, fold_case};
 use plansight_catalog::{Routine, Table, TableName};
 
 use super::bind::Bound;
 use super::draft::{Doubt, Draft, Spread};
-use super::{Edge, EdgeKind, Node, STAR, TableKind};
+use super::{Edge, EdgeKind, Node, STAR, TableKind, stores};
 
 #[derive(Default)]
 pub(super) struct Outcome {
@@ -36,6 +37,8 @@ pub(super) struct History {
     pub(super) is_dropped: bool,
     /// The relation that was renamed to this one.
     pub(super) renamed_from: Option<usize>,
+    /// The same table before all its rows were replaced.
+    pub(super) replaces: Option<usize>,
 }
 
 impl History {
@@ -49,6 +52,14 @@ impl History {
 }
 
 impl Outcome {
+    /// Makes a table private to its job, with all that it has been before.
+    pub(super) fn make_temporary(&mut self, last: usize, is_left_behind: bool) {
+        for at in std::iter::successors(Some(last), |&at| self.histories[at].replaces) {
+            let relation = &mut self.draft.relations[at];
+            (relation.kind, relation.is_left_behind) = (TableKind::Temporary, is_left_behind);
+        }
+    }
+
     fn left_behind(&self) -> impl Iterator<Item = (&super::draft::Relation, &History)> {
         let all = self.draft.relations.iter().zip(&self.histories);
         all.filter(|(relation, it)| relation.is_lasting() && !it.is_dropped && (it.is_created || it.is_altered))
@@ -73,12 +84,18 @@ pub(super) struct Recorder {
     lasting: HashMap<TableName, usize>,
     pub(super) temporary: HashMap<TableName, usize>,
     pub(super) dropped: HashSet<TableName>,
+    /// The spelling of each path that is used as a name.
+    paths: HashMap<Name, Name>,
+    /// For each relation, the job's views that read it.
+    viewers: HashMap<usize, Vec<usize>>,
+    /// The views over a temporary table whose name has since gone to another.
+    outdated: HashSet<usize>,
 }
 
 impl Recorder {
     pub(super) fn new(job: usize) -> Self {
-        let (outcome, lasting, temporary, dropped) = Default::default();
-        Self { outcome, job, line: 1, lasting, temporary, dropped }
+        let (outcome, lasting, temporary, dropped, paths, viewers, outdated) = Default::default();
+        Self { outcome, job, line: 1, lasting, temporary, dropped, paths, viewers, outdated }
     }
 
     pub(super) fn place(&self) -> (usize, u64) {
@@ -86,9 +103,11 @@ impl Recorder {
     }
 
     pub(super) fn add(&mut self, name: TableName, kind: TableKind) -> usize {
-        let place = self.place();
+        let (place, path) = (self.place(), self.paths.get(&name.table).filter(|_| kind == TableKind::Table));
         self.outcome.histories.push(History::default());
-        self.outcome.draft.add(name, kind, place)
+        let at = self.outcome.draft.add(name, kind, place);
+        path.into_iter().for_each(|path| self.outcome.draft.relations[at].make_external(&stores::of_path(path)));
+        at
     }
 
     pub(super) fn external(&mut self, store: &str) -> usize {
@@ -115,22 +134,61 @@ impl Recorder {
         let own = self.known(name, false).filter(|&it| !is_temporary && self.outcome.histories[it].is_created);
         let kind = if is_temporary { TableKind::Temporary } else { TableKind::Table };
         let relation = own.unwrap_or_else(|| self.add(name.clone(), kind));
-        if is_temporary { &mut self.temporary } else { &mut self.lasting }.insert(name.clone(), relation);
+        if is_temporary {
+            let replaced = self.temporary.insert(name.clone(), relation);
+            self.outdate(replaced);
+        } else {
+            self.lasting.insert(name.clone(), relation);
+        }
         self.outcome.histories[relation].is_created = true;
         relation
     }
 
+    /// Before all rows of the job's own table are replaced, so that what has read the old ones is not linked to the new.
+    ///
+    /// If the table turns out to last, the two become one node again.
+    pub(super) fn clear(&mut self, name: &TableName) {
+        let is_temporary = self.temporary.contains_key(name);
+        let Some(old) = self.known(name, is_temporary) else { return };
+        let (history, relation) = (self.outcome.histories[old], &self.outcome.draft.relations[old]);
+        let Some(table) = relation.definition.clone().filter(|table| holds_plain_rows(table)) else { return };
+        let is_own = history.is_created && history.is_filled && !history.is_input();
+        let is_table = matches!(relation.kind, TableKind::Table | TableKind::Temporary);
+        if !is_own || !is_table || self.viewers.contains_key(&old) {
+            return;
+        }
+        let new = self.add(relation.name.clone(), relation.kind);
+        self.outcome.draft.relations[new].define(table);
+        self.outcome.histories[old].is_dropped = true;
+        self.outcome.histories[new] = History { reads: 0, replaces: Some(old), renamed_from: None, ..history };
+        if is_temporary { &mut self.temporary } else { &mut self.lasting }.insert(name.clone(), new);
+    }
+
+    /// A view reads its sources whenever it is read, not when it is created.
+    pub(super) fn view(&mut self, view: usize, sources: &[usize]) {
+        sources.iter().for_each(|&source| self.viewers.entry(source).or_default().push(view));
+    }
+
+    fn outdate(&mut self, replaced: Option<usize>) {
+        let mut pending = Vec::from_iter(replaced);
+        while let Some(relation) = pending.pop() {
+            let views = self.viewers.remove(&relation).unwrap_or_default();
+            self.outdated.extend(&views);
+            pending.extend(views);
+        }
+    }
+
     /// A table that a script creates and drops is as good as temporary, unless others fill it in between.
     pub(super) fn drop(&mut self, name: &TableName) {
-        if self.temporary.remove(name).is_some() {
-            return;
+        if let Some(relation) = self.temporary.remove(name) {
+            return self.outdate(Some(relation));
         }
         self.dropped.insert(name.clone());
         let Some(relation) = self.lasting.remove(name) else { return };
         let history = &mut self.outcome.histories[relation];
         history.is_dropped = true;
         if history.is_created && (history.is_filled || history.reads == 0) {
-            self.outcome.draft.relations[relation].kind = TableKind::Temporary;
+            self.outcome.make_temporary(relation, false);
         }
     }
 
@@ -163,15 +221,22 @@ impl Recorder {
     pub(super) fn load(&mut self, from: usize, to: usize) {
         self.read(from);
         let edge = Edge::new(Node::table(from), Node::table(to), EdgeKind::Rows, self.place());
-        self.outcome.draft.edges.push(edge);
+        self.outcome.draft.loads.push(edge);
         self.outcome.histories[to].is_filled = true;
     }
 
     /// The relation of each of a statement's references. It learns the columns that they name.
     pub(super) fn sources(&mut self, bound: &Bound) -> Vec<usize> {
+        self.paths.extend(bound.paths.iter().map(|path| (fold_case(path), path.clone())));
         let relations = bound.analysis.facts.references.iter().map(|reference| {
             self.line = bound.line_of(reference.span);
             let relation = self.relation(&reference.table.name);
+            if self.outdated.contains(&relation) {
+                let view = &reference.table.name.table;
+                let message =
+                    format!("What {view} reads has been replaced since, and its edges lead to the earlier one");
+                self.outcome.draft.doubt((self.job, self.line), "OUTDATED_VIEW", message);
+            }
             reference.columns.iter().for_each(|column| _ = self.outcome.draft.column(relation, column));
             relation
         });
@@ -249,10 +314,16 @@ impl Recorder {
         }
         draft.spreads.retain(|spread| !discarded.contains(&spread.target));
         draft.edges.retain(|edge| !discarded.contains(&edge.to.table));
+        draft.loads.retain(|edge| !discarded.contains(&edge.to.table));
         draft.doubts.retain(|doubt| !discarded.contains(&doubt.candidates[0].to.table));
         draft.edges.shrink_to_fit();
         self.outcome
     }
+}
+
+/// An overwrite can spare other partitions, and a computed column has an edge of its own.
+fn holds_plain_rows(table: &Table) -> bool {
+    table.partition_columns.is_empty() && table.storage.as_ref().is_none_or(|storage| storage.computed.is_empty())
 }
 
 fn kind(used: Use) -> EdgeKind {

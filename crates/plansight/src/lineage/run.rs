@@ -78,6 +78,9 @@ impl Runner<'_> {
             }
             (K::Insert | K::Update | K::Delete | K::Merge | K::Truncate, writes) => {
                 for (write, flow) in writes.iter().zip(&bound.flows.writes) {
+                    if write.overwrite || bound.analysis.kind == K::Truncate {
+                        recorder.clear(&write.table);
+                    }
                     let target = recorder.relation(&write.table);
                     recorder.flow(flow, target, &sources, &bound);
                 }
@@ -98,10 +101,16 @@ impl Runner<'_> {
             effects.clear();
             recorder.relation(name)
         } else {
+            if !write.temporary && own.is_some() {
+                recorder.clear(name);
+            }
             let target = recorder.create(name, write.temporary);
             recorder.outcome.histories[target].yields = yields;
             target
         };
+        if bound.analysis.kind == StatementKind::CreateView {
+            recorder.view(target, sources);
+        }
         if bound.analysis.kind != StatementKind::CreateTable {
             recorder.flow(&bound.flows.writes[0], target, sources, bound);
         }

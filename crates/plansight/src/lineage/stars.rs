@@ -127,13 +127,18 @@ impl<'a> Expander<'a> {
             let may_give = |edge: &Edge| !edge.copies_any() || relations[edge.from.table].is_open();
             let arms: Vec<_> = (0..spread.arms.len()).filter(|&arm| spread.arms[arm].iter().any(may_give)).collect();
             self.steps += spread.arms.len();
-            if arms.len() > 1 && !guesses {
+            // The branches of a MERGE can each take the `*` of one table.
+            let sources = || arms.iter().flat_map(|&arm| &spread.arms[arm]);
+            let is_of_one_table =
+                sources().all(|edge| edge.copies_any() && sources().take(1).all(|first| first.from == edge.from));
+            let is_in_doubt = arms.len() > 1 && !is_of_one_table;
+            if is_in_doubt && !guesses {
                 self.open.push((at, column));
                 continue;
             }
-            if arms.len() > 1 {
+            if is_in_doubt {
                 let name = relations[spread.target].columns[column].clone();
-                let candidates: Vec<_> = arms.iter().flat_map(|&arm| &spread.arms[arm]).copied().collect();
+                let candidates: Vec<_> = sources().copied().collect();
                 note_doubt(self.draft, &name, &candidates);
             }
             has_changed |= !arms.is_empty();

@@ -62,6 +62,24 @@ pub(super) fn link(draft: &mut Draft, jobs: &mut [Job], filled: &BTreeSet<usize>
             stores.entry(store).or_default().1.push(at);
         }
     }
+    for load in std::mem::take(&mut draft.loads) {
+        let store = &draft.relations[load.from.table];
+        if store.kind == TableKind::External
+            && (filled.contains(&load.from.table) || !stores[&store.title()].1.is_empty())
+        {
+            read_from(draft, load.from.table, load.to.table, load.place());
+        }
+        draft.edges.push(load);
+    }
+    for (store, (node, _)) in stores.iter().filter(|(_, (_, tables))| tables.is_empty()) {
+        let Some(node) = node.filter(|node| filled.contains(node)) else { continue };
+        let whole = stores.get(without_partitions(store)).filter(|_| !without_partitions(store).contains("${"));
+        for &table in whole.into_iter().flat_map(|(_, tables)| tables) {
+            let place = draft.relations[table].place;
+            read_from(draft, node, table, place);
+            jobs[place.0].inputs.push(node);
+        }
+    }
     for (store, (node, tables)) in stores {
         // With a variable in it, one text can be many places.
         if tables.is_empty() || tables.len() + usize::from(node.is_some()) < 2 || store.contains("${") {
@@ -72,6 +90,7 @@ pub(super) fn link(draft: &mut Draft, jobs: &mut [Job], filled: &BTreeSet<usize>
         let node = node.unwrap_or_else(|| draft.add(name, TableKind::External, place));
         draft.relations[node].is_complete |= tables.iter().any(|&table| draft.relations[table].is_complete);
         let writers = tables.iter().chain([&node]).filter(|table| filled.contains(table)).count();
+        let first_writer = tables.iter().copied().find(|table| filled.contains(table));
         for table in tables {
             let (place, is_writer) = (draft.relations[table].place, filled.contains(&table));
             let job = &mut jobs[place.0];
@@ -80,19 +99,48 @@ pub(super) fn link(draft: &mut Draft, jobs: &mut [Job], filled: &BTreeSet<usize>
                 job.outputs.push(node);
             }
             if !is_writer || writers > 1 {
-                read_from(draft, node, table);
+                read_from(draft, node, table, place);
+                first_writer.into_iter().for_each(|writer| guess_by_place(draft, writer, node, table));
                 job.inputs.push(node);
             }
         }
     }
 }
 
-fn read_from(draft: &mut Draft, store: usize, table: usize) {
+/// `/orders` for `/orders/day=1/hour=2`.
+fn without_partitions(mut path: &str) -> &str {
+    while let Some((parent, _)) = path.rsplit_once('/').filter(|(_, last)| last.contains('=')) {
+        path = parent;
+    }
+    path
+}
+
+/// Where two tables over the same files name a column differently, the format decides whether it is one column.
+fn guess_by_place(draft: &mut Draft, writer: usize, store: usize, reader: usize) {
+    let (from, to) = (&draft.relations[writer], &draft.relations[reader]);
+    if !from.is_complete || !to.is_complete {
+        return;
+    }
+    let pairs = from.columns.iter().zip(&to.columns).enumerate();
+    let pairs = pairs.filter(|(_, (written, read))| !to.columns.contains(*written) && !from.columns.contains(*read));
+    let (place, pairs) = (to.place, pairs.map(|(at, (written, _))| (at, written.clone())).collect::<Vec<_>>());
+    if !pairs.is_empty() {
+        let message =
+            format!("{} names columns differently than {}, so these are paired by place", to.title(), from.title());
+        draft.doubt(place, "UNATTRIBUTED_COLUMN", message);
+    }
+    for (at, written) in pairs {
+        let edge = Edge::new(draft.column(store, &written), Node::of(reader, at), EdgeKind::Copied, place);
+        draft.edges.push(Edge { certain: false, ..edge });
+    }
+}
+
+fn read_from(draft: &mut Draft, store: usize, table: usize, place: (usize, u64)) {
     let (from, to) = (&draft.relations[store], &draft.relations[table]);
     if !from.is_positional || !to.is_complete || from.columns.is_empty() {
-        return draft.copy_all(store, table, to.place);
+        return draft.copy_all(store, table, place);
     }
-    let pair = |at| Edge::new(Node::of(store, at), Node::of(table, at), EdgeKind::Copied, to.place);
+    let pair = |at| Edge::new(Node::of(store, at), Node::of(table, at), EdgeKind::Copied, place);
     draft.edges.extend((0..from.columns.len().min(to.columns.len())).map(pair));
 }
 
