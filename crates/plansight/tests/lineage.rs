@@ -185,6 +185,14 @@ fn tables_over_one_location_may_name_a_column_differently() {
 }
 
 #[test]
+fn a_temporary_table_that_only_another_job_reads_is_linked_as_a_guess() {
+    let scripts = ["CREATE TEMPORARY VIEW v AS SELECT k FROM a", "CREATE TABLE z AS SELECT k FROM v"];
+    let graph = graph_in(&of_dialect(Dialect::Flink), &scripts);
+    assert_eq!(edges(&graph), ["s.a.k copied v@0.sql:1.k", "s.v.k copied s.z.k", "v@0.sql:1.k copied? s.v.k"]);
+    assert_eq!(unresolved(&graph), ["1.sql:1 TABLE_NOT_FOUND"]);
+}
+
+#[test]
 fn both_stars_of_a_merge_leave_no_doubt() {
     let merge = "MERGE INTO t USING u ON t.k = u.k WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *";
     let graph = graph_in(&of_dialect(Dialect::Spark), &[merge, "SELECT v FROM t"]);

@@ -95,8 +95,12 @@ impl Draft {
 
     /// Copies all of one table's columns to those of the same name in another.
     pub(super) fn copy_all(&mut self, from: usize, to: usize, place: (usize, u64)) {
-        let edge = Edge::new(Node::any(from), Node::any(to), EdgeKind::Copied, place);
-        self.spreads.push(Spread { target: to, arms: vec![vec![edge]], named: Vec::new() });
+        self.spread(Edge::new(Node::any(from), Node::any(to), EdgeKind::Copied, place));
+    }
+
+    /// Adds an edge from `*` to `*`.
+    pub(super) fn spread(&mut self, edge: Edge) {
+        self.spreads.push(Spread { target: edge.to.table, arms: vec![vec![edge]], named: Vec::new() });
     }
 
     pub(super) fn doubt(&mut self, (job, line): (usize, u64), name: &'static str, message: String) {

@@ -21,8 +21,10 @@ pub(super) fn merge(
 ) -> (Graph, Vec<Relation>) {
     tell_connectors_apart(&mut outcomes);
     make_work_tables_private(&tasks, &mut outcomes);
-    let mut merger = Merger { world, draft: Draft::default(), shared: HashMap::new(), filled: BTreeSet::new() };
+    let (draft, shared, filled, unused) = Default::default();
+    let mut merger = Merger { world, draft, shared, filled, unused };
     let mut jobs: Vec<_> = tasks.into_iter().zip(outcomes).map(|(task, it)| merger.absorb(task, it)).collect();
+    merger.link_unused_temporaries();
     let Merger { mut draft, filled, .. } = merger;
     for relation in draft.relations.iter_mut().filter(|relation| relation.is_lasting() && !relation.is_complete) {
         relation.columns.extend(documented.get(&relation.name).into_iter().flatten().cloned());
@@ -74,6 +76,8 @@ struct Merger<'a> {
     /// By name, and whether it is external.
     shared: HashMap<(TableName, bool), usize>,
     filled: BTreeSet<usize>,
+    /// By name, the temporary tables that their own job does not read.
+    unused: HashMap<TableName, Vec<usize>>,
 }
 
 impl Merger<'_> {
@@ -91,7 +95,9 @@ impl Merger<'_> {
                 continue;
             }
             let (kind, columns) = (relation.kind, std::mem::take(&mut relation.columns));
+            let unused = relation.definition.clone().filter(|table| table.temporary && history.reads == 0);
             let at = self.adopt(relation, history.is_created);
+            unused.into_iter().for_each(|table| self.unused.entry(table.name.clone()).or_default().push(at));
             places.push((at, columns.iter().filter_map(|column| self.draft.column(at, column).column).collect()));
             self.filled.extend(history.is_filled.then_some(at));
             match kind {
@@ -128,6 +134,27 @@ impl Merger<'_> {
         self.draft.doubts.extend(doubts);
         self.draft.notes.extend(notes);
         job
+    }
+
+    /// One session can span jobs: the statements of a log, or a script and the one that sets it up.
+    fn link_unused_temporaries(&mut self) {
+        for at in 0..self.draft.relations.len() {
+            let table = &self.draft.relations[at];
+            let is_unknown = table.is_lasting() && table.definition.is_none();
+            let Some(namesakes) = self.unused.get(&table.name).filter(|_| is_unknown) else { continue };
+            let (place, name, temporary) = (table.place, table.title(), namesakes[0]);
+            let outcome = if namesakes.iter().all(|&other| other == temporary) {
+                let (from, to) = if self.filled.contains(&at) { (at, temporary) } else { (temporary, at) };
+                let edge =
+                    Edge { certain: false, ..Edge::new(Node::any(from), Node::any(to), EdgeKind::Copied, place) };
+                self.draft.spread(edge);
+                self.filled.insert(to);
+                "is taken to be the temporary one of another job"
+            } else {
+                "may be the temporary one of several other jobs"
+            };
+            self.draft.doubt(place, "TABLE_NOT_FOUND", format!("No input defines a lasting {name}; it {outcome}"));
+        }
     }
 
     /// The index of a job's relation among all.
@@ -222,12 +249,13 @@ fn finish(draft: Draft, mut jobs: Vec<Job>, mut unresolved: Vec<Unresolved>) -> 
 fn tidied(mut edges: Vec<Edge>) -> Vec<Edge> {
     edges.sort_unstable_by_key(|edge| (edge.job, edge.to, edge.from, edge.kind, edge.line, !edge.certain, edge.counts));
     edges.dedup_by_key(|edge| (edge.job, edge.to, edge.from, edge.kind, edge.line));
-    let link = |edge: &Edge| (edge.job, edge.from.table, edge.to.table);
+    let link = |edge: &Edge| (edge.job, edge.from.table, edge.to.table, edge.certain);
     let mut only_rows: HashSet<_> = edges.iter().filter(|edge| edge.kind == EdgeKind::Rows).map(link).collect();
-    edges
-        .iter()
-        .filter(|edge| edge.kind != EdgeKind::Rows && edge.certain)
-        .for_each(|it| _ = only_rows.remove(&link(it)));
+    for edge in edges.iter().filter(|edge| edge.kind != EdgeKind::Rows) {
+        // A guess makes only another guess needless.
+        only_rows.remove(&link(edge));
+        only_rows.remove(&link(&Edge { certain: false, ..*edge }));
+    }
     edges.retain(|edge| edge.kind != EdgeKind::Rows || only_rows.contains(&link(edge)));
     edges
 }

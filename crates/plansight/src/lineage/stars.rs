@@ -112,7 +112,12 @@ impl<'a> Expander<'a> {
                 false => Some(edge.from),
             };
             let to = Node::of(spread.target, column);
-            self.draft.edges.extend(from.map(|from| Edge { from, to, certain: !self.is_guessing, ..*edge }));
+            self.draft.edges.extend(from.map(|from| Edge {
+                from,
+                to,
+                certain: edge.certain && !self.is_guessing,
+                ..*edge
+            }));
         }
     }
 
