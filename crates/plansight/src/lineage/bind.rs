@@ -92,10 +92,6 @@ pub(super) fn bind(
             let message = format!("What the table function {} reads is not known", call.name);
             remark(lines[&call.span], "OPAQUE_CALL", message)
         }));
-        if gaps::fills_variable(&analysis) {
-            let message = "What is read into a variable is not followed to where the variable is used";
-            notes.push(remark(line, "OPAQUE_CALL", message.to_owned()));
-        }
         notes.extend(variable.map(|span| {
             let message = "A variable without a value may stand for columns here; give it one with --var";
             remark(lines[&span], "UNSET_VARIABLE", message.to_owned())

@@ -1,8 +1,7 @@
 //! What a valid statement can do to tables without any edge to show for it.
 
-use plansight_analyzer::{Analysis, StatementKind as Kind};
 use plansight_base::Span;
-use plansight_syntax::ast::{AlterAction, DialectStatement, ObjectKind, Statement, StatementKind};
+use plansight_syntax::ast::{AlterAction, CommandKind, DialectStatement, ObjectKind, Statement, StatementKind};
 use plansight_syntax::{TokenKind, tokenize};
 
 /// What the statement does that is not followed, if anything.
@@ -17,7 +16,7 @@ pub(super) fn of_statement(statement: &Statement, sql: &str) -> Option<String> {
                 .then(|| "The tables of a renamed schema are not linked to their new names".to_owned())
         }
         StatementKind::Dialect(statement) => match &**statement {
-            DialectStatement::Command { .. } => of_command(text),
+            DialectStatement::Command { kind, .. } => of_command(*kind, text),
             DialectStatement::ChangeTable { .. } => {
                 let mut pairs = tokenize(text).zip(tokenize(text).skip(1));
                 let is_location = |span: Span| text[span.range()].eq_ignore_ascii_case("location");
@@ -32,22 +31,15 @@ pub(super) fn of_statement(statement: &Statement, sql: &str) -> Option<String> {
     }
 }
 
-fn of_command(text: &str) -> Option<&'static str> {
+fn of_command(kind: CommandKind, text: &str) -> Option<&'static str> {
     let text = text.to_ascii_lowercase().replacen('!', "! ", 1);
     match text.split_whitespace().take(2).collect::<Vec<_>>()[..] {
-        ["source", _] => Some("The script that it runs is followed only on its own, if it is among the inputs"),
-        ["!", program] if program != "echo" => Some("What the shell command reads and writes is not known"),
+        ["!", "echo"] => None,
         ["dfs", "-cp" | "-mv" | "-put" | "-copyfromlocal" | "-movefromlocal" | "-appendtofile"] => {
             Some("Files that dfs copies or moves are not followed")
         }
-        ["execute", "plan"] => Some("What the compiled plan reads and writes is not known"),
-        _ => None,
+        _ => (kind == CommandKind::Script).then_some("What this file or command runs is not followed"),
     }
-}
-
-/// Whether it sets a variable to something that it reads from a table.
-pub(super) fn fills_variable(analysis: &Analysis) -> bool {
-    analysis.kind == Kind::SetSession && !analysis.facts.references.is_empty()
 }
 
 /// The first `${name}` that stands for a whole item or condition. After an operator it is taken for a constant.
