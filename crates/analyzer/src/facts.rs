@@ -40,6 +40,8 @@ pub struct Facts {
     pub select_star: bool,
     /// For each of Flink's tables with computed columns or a watermark, by its name and whether it is temporary.
     pub derivations: BTreeMap<(TableName, bool), Derivation>,
+    /// The root of each INSERT that has Flink's ON CONFLICT.
+    pub resolving_conflicts: BTreeSet<NodeId>,
     pub unattributed: Vec<Unattributed>,
     pub warnings: Vec<Warning>,
     /// Empty unless [asked for](crate::analyze_with_texts). The first is the statement's own.
@@ -93,8 +95,7 @@ pub struct Write {
     pub temporary: bool,
     /// Whether it replaces rows: INSERT OVERWRITE.
     pub overwrite: bool,
-    /// Whether it has Flink's ON CONFLICT.
-    pub resolves_conflicts: bool,
+
     /// The rows that are written, which are not the whole plan's if the statement has several writes.
     pub input: Option<NodeId>,
     /// The part of the statement that makes this write, if it has several.

@@ -6,8 +6,18 @@
 //! - Operators form a tree under each root. Equal subtrees are shared only when the plan is shown.
 //! - Keys are places among an input's fields. An expression reads its input's fields by their columns.
 
+mod changelog;
+mod connector;
+mod keys;
+mod lower;
+mod lowered;
+mod monotonic;
 mod operator;
+mod prepare;
 mod settings;
+mod state;
 
+pub use crate::lowered::{Lowered, lower};
 pub use crate::operator::*;
 pub use crate::settings::{JobSettings, Mode};
+pub use crate::state::{Bound, State, state};

@@ -17,6 +17,10 @@ pub struct JobSettings {
     /// How long idle state is kept, as it was written. `None` keeps it for ever.
     pub state_ttl: Option<String>,
     pub mini_batch: bool,
+    /// Whether a sink puts the changes of each primary key in order, where the query does not.
+    pub materializes_upserts: bool,
+    /// Whether the statement must then say which row wins.
+    pub requires_on_conflict: bool,
 }
 
 impl JobSettings {
@@ -30,6 +34,8 @@ impl JobSettings {
             parallelism: count("table.exec.resource.default-parallelism").or(count("parallelism.default")).unwrap_or(1),
             state_ttl: option("table.exec.state.ttl").filter(|ttl| !is_zero(ttl)).map(str::to_owned),
             mini_batch: is("table.exec.mini-batch.enabled", "true"),
+            materializes_upserts: !is("table.exec.sink.upsert-materialize", "none"),
+            requires_on_conflict: !is("table.exec.sink.require-on-conflict", "false"),
         }
     }
 }

@@ -40,6 +40,7 @@ pub use crate::context::{Change, Context, Step};
 pub use crate::decorrelate::remove_correlation;
 use crate::driver::Rule;
 pub use crate::settings::{Settings, Sharing};
+pub use crate::subqueries::map_subqueries;
 
 /// One rewrite of a whole plan. It relies on those before it in [`PASSES`].
 struct Pass {
@@ -137,7 +138,7 @@ fn run_passes(plan: &mut Plan, mut root: NodeId, context: &mut Context<'_>, pass
         if root != before {
             context.record(pass.name, Change::Pass { before, after: root });
         }
-        if cfg!(debug_assertions) {
+        if cfg!(debug_assertions) && context.settings.is_typed {
             validate(plan, root, pass.name)?;
         }
     }

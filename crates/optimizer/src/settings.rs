@@ -11,6 +11,8 @@ pub struct Settings {
     /// The fewest equalities under an OR that become an IN list.
     pub in_list_terms: usize,
     pub sharing: Sharing,
+    /// False for a plan that was bound loosely, which the validator would refuse.
+    pub is_typed: bool,
 }
 
 /// How a CTE that is used several times is planned.
@@ -32,6 +34,7 @@ impl Default for Settings {
             trace: false,
             in_list_terms: 2,
             sharing: Sharing::default(),
+            is_typed: true,
         }
     }
 }

@@ -4,7 +4,7 @@ use plansight_base::with_stack;
 use plansight_plan::{ExprId, Flags, Mapper, NodeId, Op, Plan, SubqueryKind};
 
 /// Maps each subquery in a node's own expressions, once for each place where it stands.
-pub(crate) fn map_subqueries(
+pub fn map_subqueries(
     plan: &mut Plan,
     id: NodeId,
     map: impl FnMut(&mut Plan, SubqueryKind, NodeId) -> NodeId,

@@ -90,12 +90,14 @@ impl Binder<'_> {
         self.spend(input.fields.all().len(), span)?;
 
         let rows = self.plan.template(&[rows_per_match(rows)], &[], Type::Unknown);
+        let within = written.within.as_ref().map(|length| self.expr(length, &Scope::default())).transpose()?;
+        let within = within.map(|length| self.opaque("within", &[length], Type::Unknown));
         let node = Node::Match {
             input: input.node,
             partition_by: self.plan.list(partition_by),
             order_by: self.plan.list(order_by),
             columns: self.plan.list(outputs.iter().map(|&(output, _)| output)),
-            clauses: self.plan.list([rows].into_iter().chain(bound.clauses)),
+            clauses: self.plan.list([rows].into_iter().chain(bound.clauses).chain(within)),
         };
         let fields = outputs.iter().map(|&(output, kind)| Field::new(&self.plan, output.column, kind)).collect();
         Ok(Relation { node: self.plan.add(node), fields })

@@ -45,7 +45,7 @@ impl Binder<'_> {
             table: table.clone(),
             temporary: false,
             overwrite: false,
-            resolves_conflicts: false,
+
             input: None,
             span: None,
             columns,

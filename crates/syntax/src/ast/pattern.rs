@@ -15,6 +15,8 @@ pub struct MatchRecognize {
     pub skip_to: Option<SkipTo>,
     pub search: Option<PatternSearch>,
     pub pattern: RowPattern,
+    /// Flink's limit on the time that a match spans.
+    pub within: Option<Expr>,
     pub subsets: Vec<Subset>,
     pub definitions: Vec<VariableDefinition>,
 }

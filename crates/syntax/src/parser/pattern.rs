@@ -13,20 +13,11 @@ impl Parser<'_> {
             rows_per_match: self.rows_per_match()?,
             skip_to: self.skip_to()?,
             search: self.pattern_search(),
-            pattern: self.pattern_clause()?,
+            pattern: self.expect(PATTERN).and_then(|()| self.in_parens(Self::row_pattern))?,
+            within: (self.is_extended && self.eat(WITHIN)).then(|| self.value()).transpose()?,
             subsets: self.list_after(&[SUBSET], Self::subset)?,
             definitions: self.expect(DEFINE).and_then(|()| self.list(Self::variable_definition))?,
         }))
-    }
-
-    fn pattern_clause(&mut self) -> Parse<RowPattern> {
-        self.expect(PATTERN)?;
-        let pattern = self.in_parens(Self::row_pattern)?;
-        // Flink's limit on the time that a match spans.
-        if self.is_extended && self.eat(WITHIN) {
-            self.discard(Self::value)?;
-        }
-        Ok(pattern)
     }
 
     pub(super) fn measure(&mut self) -> Parse<Measure> {

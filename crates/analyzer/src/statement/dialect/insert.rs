@@ -48,9 +48,8 @@ impl Binder<'_> {
         };
         written.extend(fixed);
         let root = self.write_rows(WriteKind::Insert, table, query.node, written, None);
-        self.facts.writes.last_mut().into_iter().for_each(|write| {
-            (write.overwrite, write.resolves_conflicts) = (insert.overwrite, insert.on_conflict.is_some())
-        });
+        self.facts.writes.last_mut().into_iter().for_each(|write| write.overwrite = insert.overwrite);
+        self.facts.resolving_conflicts.extend(insert.on_conflict.as_ref().map(|_| root));
         Ok(root)
     }
 

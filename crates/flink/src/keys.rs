@@ -1,0 +1,102 @@
+//! Which fields tell an operator's rows apart, and which of those keep the changes of a row in order.
+
+use plansight_plan::{CastKind, ExprId, JoinKind, Op, Plan};
+
+use crate::connector::primary_key;
+use crate::{Distribution, JoinStyle, Kind, Operator, Phase, WindowPart};
+
+type Keys = Vec<Vec<usize>>;
+
+/// Joins multiply keys, and a few say all that the rules ask.
+const MOST_KEYS: usize = 16;
+
+/// Whether some key lies within `fields`.
+pub(crate) fn is_unique(keys: &[Vec<usize>], fields: &[usize]) -> bool {
+    keys.iter().any(|key| key.iter().all(|field| fields.contains(field)))
+}
+
+/// The keys that hold all of `fields`, so that sending rows by those keeps each key's rows together.
+pub(crate) fn holding(keys: &[Vec<usize>], fields: &[usize]) -> Keys {
+    keys.iter().filter(|key| fields.iter().all(|field| key.contains(field))).cloned().collect()
+}
+
+/// `in_order` asks for upsert keys, which a shuffle by other fields breaks.
+pub(crate) fn derive(plan: &Plan, operator: &Operator, inputs: &[&Operator], in_order: bool) -> Keys {
+    let of = |at: usize| if in_order { &inputs[at].upsert_keys } else { &inputs[at].unique_keys };
+    let first = |count: usize| (0..count).collect::<Vec<_>>();
+    let mut keys = match &operator.kind {
+        Kind::Source { table, .. } => {
+            let place = |name| operator.fields.iter().position(|field| field.name == name);
+            Keys::from_iter(
+                primary_key(table).iter().map(place).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty()),
+            )
+        }
+        Kind::Calc { values, .. } => {
+            let copies: Vec<_> = values.iter().map(|&value| copied_field(plan, value, inputs[0])).collect();
+            let moved = |field: &usize| copies.iter().position(|copy| *copy == Some(*field));
+            of(0).iter().filter_map(|key| key.iter().map(moved).collect()).collect()
+        }
+        Kind::Exchange(Distribution::Hash(fields)) if in_order => holding(of(0), fields),
+        Kind::Exchange(_)
+        | Kind::WatermarkAssigner { .. }
+        | Kind::MiniBatchAssigner
+        | Kind::DropUpdateBefore
+        | Kind::Limit { .. }
+        | Kind::Sort { .. }
+        | Kind::SortLimit { .. }
+        | Kind::OverAggregate { .. }
+        | Kind::LookupJoin { .. } => of(0).clone(),
+        Kind::ChangelogNormalize { key } => vec![key.clone()],
+        Kind::GroupAggregate { keys, phase: Phase::Whole | Phase::Global, .. } => vec![first(keys.len())],
+        Kind::WindowAggregate { keys, calls, parts, phase: Phase::Whole | Phase::Global, .. } => {
+            let with_part = |at| [first(keys.len()), vec![keys.len() + calls.len() + at]].concat();
+            (0..parts.len()).filter(|&at| parts[at] != WindowPart::Time).map(with_part).collect()
+        }
+        Kind::GroupWindowAggregate { keys, calls, .. } => {
+            let properties = keys.len() + calls.len()..operator.fields.len();
+            properties.map(|at| [first(keys.len()), vec![at]].concat()).collect()
+        }
+        Kind::Rank { rank, .. } if rank.function == "row_number" => {
+            let ranked = [&rank.partition_by[..], &[inputs[0].fields.len()]].concat();
+            match rank.range {
+                (first, last) if first == last => [vec![rank.partition_by.clone()], of(0).clone()].concat(),
+                // A row's rank changes as others come, so only the rank says which row a change is of.
+                _ if rank.gives_rank && in_order => vec![ranked],
+                _ if rank.gives_rank => [vec![ranked], of(0).clone()].concat(),
+                _ => of(0).clone(),
+            }
+        }
+        Kind::Join { kind: JoinKind::Semi | JoinKind::Anti, .. } => of(0).clone(),
+        Kind::Join { style: JoinStyle::Temporal { .. }, .. } => of(0).clone(),
+        Kind::Join { kind, keys, .. } => joined(*kind, keys, [of(0), of(1)], inputs[0].fields.len()),
+        _ => Keys::new(),
+    };
+    keys.iter_mut().for_each(|key| key.sort_unstable());
+    keys.sort_by_key(|key| (key.len(), key.clone()));
+    keys.dedup();
+    keys.truncate(MOST_KEYS);
+    keys
+}
+
+/// The field of `input` that a value is, but for a widening.
+pub(crate) fn copied_field(plan: &Plan, mut value: ExprId, input: &Operator) -> Option<usize> {
+    while plan.op(value) == Op::Cast(CastKind::Implicit) {
+        value = plan.args(value)[0];
+    }
+    let column = plan.as_column(value)?;
+    input.fields.iter().position(|field| field.column == column)
+}
+
+fn joined(kind: JoinKind, pairs: &[(usize, usize)], [left, right]: [&Keys; 2], width: usize) -> Keys {
+    let (left_fields, right_fields): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+    let shifted: Keys = right.iter().map(|key| key.iter().map(|field| field + width).collect()).collect();
+    let mut keys: Keys =
+        left.iter().flat_map(|left| shifted.iter().map(move |right| [&left[..], right].concat())).collect();
+    if is_unique(right, &right_fields) && matches!(kind, JoinKind::Inner | JoinKind::Left) {
+        keys.extend(left.iter().cloned());
+    }
+    if is_unique(left, &left_fields) && matches!(kind, JoinKind::Inner | JoinKind::Right) {
+        keys.extend(shifted);
+    }
+    keys
+}

@@ -1,0 +1,226 @@
+//! GROUP BY: plain, with grouping sets, and over the windows of either syntax.
+
+use plansight_base::Result;
+use plansight_catalog::{Type, Value};
+use plansight_plan::{Assignment, ColumnId, ExprId, List, NodeId, Op};
+
+use super::calc::Outputs;
+use super::{Lowering, unsupported};
+use crate::keys::is_unique;
+use crate::prepare::called;
+use crate::{Field, Kind, OperatorId, Phase, Time, WindowInput, WindowPart, WindowShape, Windowing};
+
+/// An aggregate whose keys and arguments are fields of `input`.
+pub(super) struct Grouped {
+    pub(super) input: OperatorId,
+    pub(super) keys: Vec<(usize, Field)>,
+    pub(super) calls: Vec<(ExprId, Field)>,
+}
+
+impl Grouped {
+    fn parts(&self) -> (Vec<usize>, Vec<ExprId>, Vec<Field>) {
+        let fields = self.keys.iter().map(|(_, field)| field).chain(self.calls.iter().map(|(_, field)| field));
+        (
+            self.keys.iter().map(|it| it.0).collect(),
+            self.calls.iter().map(|it| it.0).collect(),
+            fields.cloned().collect(),
+        )
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn aggregate(
+        &mut self,
+        input: NodeId,
+        keys: List<Assignment>,
+        sets: List<List<ColumnId>>,
+        aggregates: List<Assignment>,
+    ) -> Result<OperatorId> {
+        let (mut keys, aggregates) = (self.plan[keys].to_vec(), self.plan[aggregates].to_vec());
+        let input = self.node(input, &self.read_by(keys.iter().chain(&aggregates).map(|it| it.expr)))?;
+        let is_window = |key: &Assignment| matches!(called(self.plan, key.expr), Some("tumble" | "hop" | "session"));
+        if let Some(window) = keys.iter().position(is_window).map(|at| keys.remove(at)) {
+            return self.group_window(input, window, &keys, &aggregates);
+        }
+        let (groupings, calls): (Vec<_>, Vec<_>) =
+            aggregates.iter().partition(|it| self.plan.op(it.expr) == Op::Grouping);
+        let (mut grouped, _) = self.grouped(input, &keys, &calls, None)?;
+        let set_id = (!sets.is_empty()).then(|| self.expand(&mut grouped, sets)).transpose()?;
+        let rows = match self.attached_window(&grouped) {
+            Some(windowing) => self.window_aggregate(grouped, windowing)?,
+            None => self.group_aggregate(grouped)?,
+        };
+        let mut outputs = self.all_of(rows);
+        let set_id = set_id.unwrap_or_else(|| self.plan.literal(Value::Integer(0), Type::BigInt));
+        outputs.extend(groupings.iter().map(|grouping| (self.field(grouping.column), set_id)));
+        self.calc(rows, outputs, None)
+    }
+
+    /// Computes the keys, `time` and the arguments below the aggregate. Also gives the place of `time`.
+    pub(super) fn grouped(
+        &mut self,
+        input: OperatorId,
+        keys: &[Assignment],
+        calls: &[Assignment],
+        time: Option<ExprId>,
+    ) -> Result<(Grouped, usize)> {
+        let mut outputs = Outputs::new();
+        let keys = keys.iter().map(|key| (self.place_of(&mut outputs, key.expr), self.field(key.column))).collect();
+        let time = time.map_or(0, |time| self.place_of(&mut outputs, time));
+        let calls =
+            calls.iter().map(|call| (self.over_fields(call.expr, &mut outputs), self.field(call.column))).collect();
+        Ok((Grouped { input: self.calc(input, outputs, None)?, keys, calls }, time))
+    }
+
+    /// The call with each argument and its filter as one of `outputs`.
+    pub(super) fn over_fields(&mut self, call: ExprId, outputs: &mut Outputs) -> ExprId {
+        let mut args = self.plan.args(call).to_vec();
+        for arg in &mut args {
+            *arg = match self.plan.op(*arg) {
+                Op::Filter => self.over_fields(*arg, outputs),
+                Op::Literal(_) | Op::SortKey(_) | Op::Over => *arg,
+                _ => {
+                    let place = self.place_of(outputs, *arg);
+                    self.plan.column(outputs[place].0.column)
+                }
+            };
+        }
+        self.plan.expr(self.plan.op(call), &args, self.plan.type_of(call).clone())
+    }
+
+    /// Copies each row once for each grouping set, and gives the value that tells the copies apart.
+    fn expand(&mut self, grouped: &mut Grouped, sets: List<List<ColumnId>>) -> Result<ExprId> {
+        let (mut fields, id) = (self.physical[grouped.input].fields.clone(), self.new_field("$e", Type::BigInt));
+        let mut projections = Vec::new();
+        for set in self.plan[sets].to_vec() {
+            let mut values: Vec<_> = fields.iter().map(|field| self.plan.column(field.column)).collect();
+            let mut left_out = 0i64;
+            for (place, key) in &grouped.keys {
+                let is_left_out = !self.plan[set].contains(&key.column);
+                left_out = left_out.wrapping_shl(1) | i64::from(is_left_out);
+                if is_left_out {
+                    values[*place] = self.plan.literal(Value::Null, self.plan[key.column].ty.clone());
+                }
+            }
+            values.push(self.plan.literal(Value::Integer(left_out), Type::BigInt));
+            projections.push(values);
+        }
+        // A window's bounds are still those of a window only if every set has them.
+        for (place, field) in fields.iter_mut().enumerate() {
+            if projections.iter().any(|values| self.plan.as_column(values[place]).is_none()) {
+                (field.time, field.window) = (None, None);
+            }
+        }
+        grouped.keys.push((fields.len(), id.clone()));
+        fields.push(id.clone());
+        grouped.input = self.add(Kind::Expand { projections }, &[grouped.input], fields)?;
+        Ok(self.plan.column(id.column))
+    }
+
+    pub(super) fn group_aggregate(&mut self, grouped: Grouped) -> Result<OperatorId> {
+        let (keys, calls, fields) = grouped.parts();
+        let is_one_value = |&call: &ExprId| {
+            matches!(called(self.plan, call), Some("sum" | "min" | "max")) && self.plan.args(call).len() == 1
+        };
+        if !keys.is_empty()
+            && is_unique(&self.physical[grouped.input].unique_keys, &keys)
+            && calls.iter().all(is_one_value)
+        {
+            // Each group is one row.
+            let mut values: Vec<_> = keys.iter().map(|&key| self.value_at(grouped.input, key)).collect();
+            values.extend(calls.iter().map(|&call| self.plan.args(call)[0]));
+            return self.calc(grouped.input, fields.into_iter().zip(values).collect(), None);
+        }
+        let counts =
+            calls.iter().zip(&fields[keys.len()..]).filter(|(call, _)| called(self.plan, **call) == Some("count"));
+        self.never_null.extend(counts.map(|(_, field)| field.column));
+        if !(self.job.mini_batch && self.is_streaming() && self.can_merge(&calls)) {
+            let input = self.exchange(grouped.input, &keys)?;
+            return self.add(Kind::GroupAggregate { keys, calls, phase: Phase::Whole }, &[input], fields);
+        }
+        let (places, retracts) =
+            ((0..keys.len()).collect::<Vec<_>>(), !self.physical[grouped.input].changelog.only_inserts());
+        let local = Kind::GroupAggregate { keys, calls: calls.clone(), phase: Phase::Local };
+        let local = self.add(local, &[grouped.input], fields.clone())?;
+        let input = self.exchange(local, &places)?;
+        let global = self.add(Kind::GroupAggregate { keys: places, calls, phase: Phase::Global }, &[input], fields)?;
+        self.physical.operators[global].changelog.delete = retracts;
+        Ok(global)
+    }
+
+    /// Whether partial results can be put together.
+    fn can_merge(&self, calls: &[ExprId]) -> bool {
+        calls.iter().all(|&call| {
+            matches!(self.plan.op(call), Op::Aggregate { function, .. } if function.builtin)
+                && !matches!(called(self.plan, call), Some("first_value" | "last_value"))
+        })
+    }
+
+    fn attached_window(&self, grouped: &Grouped) -> Option<Windowing> {
+        self.windowing(grouped.input, &grouped.keys.iter().map(|key| key.0).collect::<Vec<_>>())
+    }
+
+    fn window_aggregate(&mut self, mut grouped: Grouped, mut windowing: Windowing) -> Result<OperatorId> {
+        let below = self.physical[grouped.input].fields.clone();
+        let is_bound =
+            |key: &(usize, Field)| below[key.0].window.as_ref().is_some_and(|(_, of)| *of == windowing.window);
+        let (mut bounds, keys): (Vec<_>, Vec<_>) = grouped.keys.into_iter().partition(is_bound);
+        grouped.keys = keys;
+        bounds.sort_by_key(|(place, _)| below[*place].window.as_ref().map(|(part, _)| *part as u8));
+        let parts: Vec<_> = bounds.iter().filter_map(|(place, _)| Some(below[*place].window.as_ref()?.0)).collect();
+        let bounds = bounds.into_iter().zip(&parts).map(|((_, field), &part)| Field {
+            time: (part == WindowPart::Time).then_some(windowing.window.time),
+            window: Some((part, windowing.window.clone())),
+            ..field
+        });
+        let bounds: Vec<_> = bounds.collect();
+        if let Some(time) = self.assign_windows_inside(&mut grouped)? {
+            windowing.by = WindowInput::Time(time);
+        }
+
+        let ((keys, calls, mut fields), mut input) = (grouped.parts(), grouped.input);
+        let is_session = matches!(windowing.window.shape, WindowShape::Session { .. });
+        let (mut places, mut phase) = (keys, Phase::Whole);
+        if windowing.window.time == Time::Event && !is_session && self.can_merge(&calls) && self.is_streaming() {
+            let is_sliced = matches!(windowing.by, WindowInput::Time(_));
+            let end = self.new_field(if is_sliced { "$slice_end" } else { "$window_end" }, Type::BigInt);
+            let (keys, calls, parts) = (places.clone(), calls.clone(), Vec::new());
+            let local = Kind::WindowAggregate { keys, calls, parts, windowing: windowing.clone(), phase: Phase::Local };
+            input = self.add(local, &[input], fields.iter().cloned().chain([end]).collect())?;
+            (places, phase, windowing.by) =
+                ((0..places.len()).collect(), Phase::Global, WindowInput::End(fields.len()));
+        }
+        input = self.exchange(input, &places)?;
+        fields.extend(bounds);
+        self.add(Kind::WindowAggregate { keys: places, calls, parts, windowing, phase }, &[input], fields)
+    }
+
+    /// `GROUP BY TUMBLE(time, size)` and its kin.
+    fn group_window(
+        &mut self,
+        input: OperatorId,
+        key: Assignment,
+        keys: &[Assignment],
+        calls: &[Assignment],
+    ) -> Result<OperatorId> {
+        let (name, args) =
+            (called(self.plan, key.expr).unwrap_or_default().to_owned(), self.plan.args(key.expr).to_vec());
+        let [time, lengths @ ..] = &args[..] else { return Err(unsupported("A group window needs a time and a size")) };
+        let (mut grouped, place) = self.grouped(input, keys, calls, Some(*time))?;
+        let windowing = self.window_over(&name, grouped.input, place, lengths)?;
+        let (keys, calls, mut fields) = grouped.parts();
+        let ty = self.plan.type_of(*time).clone();
+        let mut properties = [
+            self.field_named(key.column, "w$start"),
+            self.new_field("w$end", Type::Timestamp(3)),
+            Field { time: Some(Time::Event), ..self.new_field("w$rowtime", ty) },
+            Field { time: Some(Time::Processing), ..self.new_field("w$proctime", Type::TimestampTz(3)) },
+        ]
+        .to_vec();
+        self.group_windows.insert(key.column, [0, 1, 2, 3].map(|at| properties[at].column));
+        properties.retain(|field| field.time != Some(Time::Event) || windowing.window.time == Time::Event);
+        fields.extend(properties);
+        grouped.input = self.exchange(grouped.input, &keys)?;
+        self.add(Kind::GroupWindowAggregate { keys, calls, windowing }, &[grouped.input], fields)
+    }
+}

@@ -1,0 +1,155 @@
+//! Filters and projections, which Flink runs as one `Calc` wherever they follow each other.
+
+use plansight_base::{Result, with_stack};
+use plansight_catalog::{Type, Value};
+use plansight_plan::{ColumnSet, ExprId, Mapper, NodeId, Substitution};
+use rustc_hash::FxHashMap;
+
+use super::Lowering;
+use crate::prepare::called;
+use crate::{Field, Kind, OperatorId, Time};
+
+/// The fields of a `Calc` that is being put together, each with its value.
+pub(super) type Outputs = Vec<(Field, ExprId)>;
+
+impl Lowering<'_> {
+    pub(super) fn filter(&mut self, input: NodeId, predicate: ExprId, needed: &ColumnSet) -> Result<OperatorId> {
+        let mut terms = self.plan.conjuncts(predicate).to_vec();
+        let special = match self.top_n(input, &mut terms, needed)? {
+            Some(rank) => Some(rank),
+            None => self.not_in(input, &mut terms, needed)?,
+        };
+        let rows = match special {
+            Some(rows) => rows,
+            None => {
+                let mut needed = needed.clone();
+                needed.union_with(self.plan.columns_of(predicate));
+                self.node(input, &needed)?
+            }
+        };
+        let (outputs, condition) = (self.all_of(rows), self.plan.and(&terms));
+        self.calc(rows, outputs, condition)
+    }
+
+    pub(super) fn all_of(&mut self, input: OperatorId) -> Outputs {
+        let fields = self.physical[input].fields.clone();
+        fields
+            .into_iter()
+            .map(|field| (self.plan.column(field.column), field))
+            .map(|(value, field)| (field, value))
+            .collect()
+    }
+
+    /// Leaves only the `needed` fields.
+    pub(super) fn narrow(&mut self, input: OperatorId, needed: &ColumnSet) -> Result<OperatorId> {
+        let mut needed = needed.clone();
+        let properties = self.group_windows.iter().filter(|(key, _)| needed.contains(**key)).flat_map(|(_, all)| *all);
+        needed.extend(properties.collect::<Vec<_>>());
+        let mut outputs = self.all_of(input);
+        outputs.retain(|(field, _)| needed.contains(field.column));
+        self.calc(input, outputs, None)
+    }
+
+    /// Merges into a `Calc` below, and makes none where only the names would change.
+    pub(super) fn calc(
+        &mut self,
+        mut input: OperatorId,
+        mut outputs: Outputs,
+        mut condition: Option<ExprId>,
+    ) -> Result<OperatorId> {
+        if !self.group_windows.is_empty() {
+            let mut done = FxHashMap::default();
+            for value in outputs.iter_mut().map(|(_, value)| value).chain(&mut condition) {
+                *value = self.read_group_windows(*value, &mut done);
+            }
+        }
+        if let Kind::Calc { values, condition: first } = self.physical[input].kind.clone() {
+            let mut below: Substitution = self.physical[input].fields.iter().map(|it| it.column).zip(values).collect();
+            outputs.iter_mut().for_each(|(_, value)| *value = below.expr(self.plan, *value));
+            let terms = first.into_iter().chain(condition.map(|second| below.expr(self.plan, second)));
+            let terms: Vec<_> = terms.flat_map(|term| self.plan.conjuncts(term)).collect();
+            (input, condition) = (self.physical[input].inputs[0], self.plan.and(&terms));
+        }
+        if outputs.is_empty() && !self.physical[input].fields.is_empty() {
+            outputs.push((self.new_field("$f0", Type::Integer), self.plan.literal(Value::Integer(0), Type::Integer)));
+        }
+        let places: FxHashMap<_, _> = self.physical[input].fields.iter().map(|field| field.column).zip(0..).collect();
+        let mut is_identity = condition.is_none() && outputs.len() == self.physical[input].fields.len();
+        for (at, (field, value)) in outputs.iter_mut().enumerate() {
+            let copied = self.plan.as_column(*value).and_then(|column| places.get(&column).copied());
+            let from: Option<&Field> = copied.map(|place: usize| &self.physical[input].fields[place]);
+            let is_clock = called(self.plan, *value) == Some("proctime") && self.is_streaming();
+            field.time = from.and_then(|from| from.time).or(is_clock.then_some(Time::Processing));
+            field.window = from.and_then(|from| from.window.clone());
+            is_identity &= copied == Some(at);
+            if from.is_some_and(|from| self.never_null.contains(from.column)) {
+                self.never_null.insert(field.column);
+            }
+        }
+        let (fields, values): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
+        if is_identity && self.rename(input, &fields) {
+            return Ok(input);
+        }
+        self.add(Kind::Calc { values, condition }, &[input], fields)
+    }
+
+    /// False if the operator reads its own fields, so that they must keep their columns.
+    fn rename(&mut self, id: OperatorId, fields: &[Field]) -> bool {
+        let operator = &mut self.physical.operators[id];
+        if matches!(
+            operator.kind,
+            Kind::Source { .. } | Kind::LookupJoin { .. } | Kind::Correlate { .. } | Kind::Match { .. }
+        ) {
+            return operator.fields.iter().zip(fields).all(|(old, new)| old.column == new.column);
+        }
+        operator.fields = fields.to_vec();
+        super::make_names_unique(&mut operator.fields);
+        true
+    }
+
+    /// Replaces `TUMBLE_END(..)` and its kin with the field that the aggregate gives.
+    fn read_group_windows(&mut self, value: ExprId, done: &mut FxHashMap<ExprId, ExprId>) -> ExprId {
+        if let Some(&done) = done.get(&value) {
+            return done;
+        }
+        let property = called(self.plan, value).and_then(|name| {
+            let at = ["_start", "_end", "_rowtime", "_proctime"].iter().position(|end| name.ends_with(end))?;
+            Some(self.group_windows.get(&self.plan.as_column(*self.plan.args(value).first()?)?)?[at])
+        });
+        let read = match property {
+            Some(column) => self.plan.column(column),
+            None => {
+                let args = self.plan.args(value).to_vec();
+                let mut args =
+                    with_stack(|| args.iter().map(|&arg| self.read_group_windows(arg, done)).collect::<Vec<_>>())
+                        .into_iter();
+                self.plan.map_args(value, |_, arg| args.next().unwrap_or(arg))
+            }
+        };
+        done.insert(value, read);
+        read
+    }
+
+    /// The place of `value` among `outputs`, where it is added if it is new.
+    pub(super) fn place_of(&mut self, outputs: &mut Outputs, value: ExprId) -> usize {
+        outputs.iter().position(|&(_, known)| known == value).unwrap_or_else(|| {
+            let field = match self.plan.as_column(value) {
+                Some(column) => self.field(column),
+                None => self.new_field(&format!("$f{}", outputs.len()), self.plan.type_of(value).clone()),
+            };
+            outputs.push((field, value));
+            outputs.len() - 1
+        })
+    }
+
+    /// `input` with a field for each of `values`, and their places.
+    pub(super) fn with_fields(&mut self, input: OperatorId, values: &[ExprId]) -> Result<(OperatorId, Vec<usize>)> {
+        let mut outputs = self.all_of(input);
+        let places = values.iter().map(|&value| self.place_of(&mut outputs, value)).collect();
+        Ok((self.calc(input, outputs, None)?, places))
+    }
+
+    pub(super) fn value_at(&mut self, id: OperatorId, place: usize) -> ExprId {
+        self.plan.column(self.physical[id].fields[place].column)
+    }
+}

@@ -1,0 +1,82 @@
+//! Finds the bounds that a join's condition puts on the distance between two time attributes.
+
+use plansight_base::with_stack;
+use plansight_plan::{Arithmetic, CastKind, Comparison, ExprId, Op};
+
+use super::Lowering;
+use super::join::Sides;
+use crate::JoinStyle;
+
+/// A time attribute of one side, moved by some milliseconds.
+#[derive(Clone, Copy)]
+struct Moment {
+    side: usize,
+    place: usize,
+    shift: i64,
+}
+
+impl Lowering<'_> {
+    /// `None` unless the distance is bounded both ways.
+    pub(super) fn interval_join(&self, sides: &Sides) -> Option<JoinStyle> {
+        let (mut lower, mut upper, mut times) = (None::<i64>, None::<i64>, None);
+        for &term in &sides.terms {
+            let comparisons = match (self.plan.op(term), self.plan.args(term)) {
+                (Op::Compare(op), &[first, second]) => vec![(first, op, second)],
+                (Op::Between, &[value, low, high]) => {
+                    vec![(value, Comparison::GreaterOrEqual, low), (value, Comparison::LessOrEqual, high)]
+                }
+                _ => continue,
+            };
+            for (first, op, second) in comparisons {
+                let (Some(first), Some(second)) = (self.moment(first, sides), self.moment(second, sides)) else {
+                    continue;
+                };
+                // The least and the most that the first time may exceed the second by.
+                let gap = second.shift.saturating_sub(first.shift);
+                let (least, most) = match op {
+                    Comparison::Equal => (Some(gap), Some(gap)),
+                    Comparison::GreaterOrEqual => (Some(gap), None),
+                    Comparison::Greater => (Some(gap.saturating_add(1)), None),
+                    Comparison::LessOrEqual => (None, Some(gap)),
+                    Comparison::Less => (None, Some(gap.saturating_sub(1))),
+                    Comparison::NotEqual | Comparison::IsDistinctFrom => continue,
+                };
+                let (pair, least, most) = match (first.side, second.side) {
+                    (0, 1) => ((first.place, second.place), least, most),
+                    (1, 0) => {
+                        ((second.place, first.place), most.map(i64::saturating_neg), least.map(i64::saturating_neg))
+                    }
+                    _ => continue,
+                };
+                if *times.get_or_insert(pair) == pair {
+                    lower = lower.max(least);
+                    upper = upper.into_iter().chain(most).min();
+                }
+            }
+        }
+        let times = times?;
+        let time = self.physical[sides.inputs[0]].fields[times.0].time?;
+        (self.physical[sides.inputs[1]].fields[times.1].time == Some(time)).then_some(())?;
+        Some(JoinStyle::Interval { time, lower: lower?, upper: upper?, times })
+    }
+
+    fn moment(&self, value: ExprId, sides: &Sides) -> Option<Moment> {
+        let shifted = |time, by: Option<i64>| {
+            let (by, moment) = (by?, with_stack(|| self.moment(time, sides))?);
+            Some(Moment { shift: moment.shift.checked_add(by)?, ..moment })
+        };
+        match (self.plan.op(value), self.plan.args(value)) {
+            (Op::Column(column), _) => (0..2).find_map(|side| {
+                let fields = &self.physical[sides.inputs[side]].fields;
+                let place = fields.iter().position(|field| field.column == column && field.time.is_some())?;
+                Some(Moment { side, place, shift: 0 })
+            }),
+            (Op::Cast(CastKind::Implicit), &[time]) => shifted(time, Some(0)),
+            (Op::Arithmetic(Arithmetic::Add), &[first, second]) => {
+                shifted(first, self.milliseconds(second)).or_else(|| shifted(second, self.milliseconds(first)))
+            }
+            (Op::Arithmetic(Arithmetic::Subtract), &[time, by]) => shifted(time, self.milliseconds(by)?.checked_neg()),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Turns the optimized logical plan into Flink's operators, from the root down.
+
+mod aggregate;
+mod calc;
+mod interval;
+mod join;
+mod order;
+mod sets;
+mod subquery;
+mod table;
+mod temporal;
+mod window;
+
+use std::collections::HashSet;
+
+use plansight_analyzer::{Facts, Warning};
+use plansight_base::{Code, Error, Name, Result, with_stack};
+use plansight_catalog::Type;
+use plansight_plan::{ColumnId, ColumnSet, ExprId, Node, NodeId, Op, Plan};
+use rustc_hash::FxHashMap;
+
+use crate::changelog::given_by;
+use crate::prepare::function;
+use crate::{Changelog, Distribution, Field, JobSettings, Kind, Mode, Operator, OperatorId, Physical, keys};
+
+pub(crate) struct Lowering<'a> {
+    plan: &'a mut Plan,
+    facts: &'a Facts,
+    job: &'a JobSettings,
+    /// With operators that were merged into later ones, and that nothing reaches.
+    pub(crate) physical: Physical,
+    pub(crate) warnings: Vec<Warning>,
+    never_null: ColumnSet,
+    /// For the key of each `GROUP BY TUMBLE(..)`: its start, end, event time and processing time.
+    group_windows: FxHashMap<ColumnId, [ColumnId; 4]>,
+    /// How many more fields all operators together may have.
+    spare_fields: usize,
+}
+
+pub(crate) fn unsupported(message: impl Into<String>) -> Error {
+    Error::unplaced(Code::NotSupported, message)
+}
+
+impl<'a> Lowering<'a> {
+    pub(crate) fn new(plan: &'a mut Plan, facts: &'a Facts, job: &'a JobSettings, spare_fields: usize) -> Self {
+        let (physical, warnings, never_null, group_windows) = Default::default();
+        Self { plan, facts, job, physical, warnings, never_null, group_windows, spare_fields }
+    }
+
+    /// `root` is an `Output` or a `Write`.
+    pub(crate) fn statement(&mut self, root: NodeId, resolves_conflicts: bool) -> Result<()> {
+        let top = match self.plan[root] {
+            Node::Output { input, columns, names } => {
+                let outputs: Vec<_> = self.plan[columns].iter().copied().zip(self.plan[names].to_vec()).collect();
+                let rows = self.node(input, &outputs.iter().map(|&(column, _)| column).collect())?;
+                let named = |(column, name)| {
+                    (self.field_named(column, &Name::from(&self.plan[name])), self.plan.column(column))
+                };
+                let outputs = outputs.into_iter().map(named).collect();
+                self.calc(rows, outputs, None)?
+            }
+            _ => self.sink(root, resolves_conflicts)?,
+        };
+        self.physical.roots.push(top);
+        Ok(())
+    }
+
+    /// An operator that has at least those of the node's columns that are `needed`.
+    fn node(&mut self, id: NodeId, needed: &ColumnSet) -> Result<OperatorId> {
+        with_stack(|| match self.plan[id] {
+            Node::Scan { table, columns, .. } => self.scan(table, columns),
+            Node::Values { columns, rows, cells } => {
+                let (width, cells) = (self.plan[columns].len(), &self.plan[cells]);
+                let rows = (0..rows as usize).map(|row| cells[row * width..][..width].to_vec()).collect();
+                self.add(Kind::Values { rows }, &[], self.fields_of(&self.plan[columns]))
+            }
+            Node::Filter { input, predicate } => self.filter(input, predicate, needed),
+            Node::Project { input, assignments } => {
+                let assignments: Vec<_> =
+                    self.plan[assignments].iter().filter(|it| needed.contains(it.column)).copied().collect();
+                let input = self.node(input, &self.read_by(assignments.iter().map(|it| it.expr)))?;
+                self.calc(input, assignments.iter().map(|it| (self.field(it.column), it.expr)).collect(), None)
+            }
+            Node::Unnest { .. } => {
+                let one_row = self.add(Kind::Values { rows: vec![Vec::new()] }, &[], Vec::new())?;
+                self.correlate(one_row, id, false, None)
+            }
+            Node::Join { kind, left, right, condition } | Node::Apply { kind, left, right, condition } => {
+                self.join(kind, [left, right], condition, needed)
+            }
+            Node::Mark { .. } => self.mark(id, needed),
+            Node::Aggregate { input, keys, sets, aggregates } => self.aggregate(input, keys, sets, aggregates),
+            Node::Window { input, functions } => self.window(input, functions, needed),
+            Node::Match { .. } => self.match_recognize(id),
+            Node::SetOperation { operator, distinct, arms, columns } => {
+                self.set_operation(operator, distinct, arms, columns)
+            }
+            Node::Sort { .. } | Node::Offset { .. } | Node::Limit { .. } => self.sort_and_limit(id, needed),
+            Node::AssignUniqueId { .. } => {
+                Err(unsupported("A subquery that is correlated in this way cannot be planned"))
+            }
+            Node::Recursive { .. } | Node::PreviousRound { .. } => Err(unsupported("Flink has no WITH RECURSIVE")),
+            Node::LimitWithTies { .. }
+            | Node::Sample { .. }
+            | Node::TableFunction { .. }
+            | Node::Reference { .. }
+            | Node::Write { .. }
+            | Node::Output { .. } => Err(unsupported("Flink has no operator for a part of this statement")),
+        })
+    }
+
+    /// Lowers `input` for a consumer that reads `exprs`, and passes on what is `needed`.
+    fn input_for(
+        &mut self,
+        input: NodeId,
+        needed: &ColumnSet,
+        exprs: impl IntoIterator<Item = ExprId>,
+    ) -> Result<OperatorId> {
+        let mut needed = needed.clone();
+        needed.union_with(&self.read_by(exprs));
+        needed.intersect_with(self.plan.outputs(input));
+        let lowered = self.node(input, &needed)?;
+        self.narrow(lowered, &needed)
+    }
+
+    fn read_by(&self, exprs: impl IntoIterator<Item = ExprId>) -> ColumnSet {
+        let mut read = ColumnSet::new();
+        exprs.into_iter().for_each(|expr| read.union_with(self.plan.columns_of(expr)));
+        read
+    }
+
+    fn is_streaming(&self) -> bool {
+        self.job.mode == Mode::Streaming
+    }
+
+    /// Every operator is made here, so that each has its changelog and its keys.
+    fn add(&mut self, kind: Kind, inputs: &[OperatorId], mut fields: Vec<Field>) -> Result<OperatorId> {
+        self.spare_fields = self.spare_fields.checked_sub(fields.len() + 1).ok_or_else(|| {
+            Error::unplaced(
+                Code::QueryTextTooLarge,
+                "The statement is too large to plan: its operators have too many fields",
+            )
+        })?;
+        make_names_unique(&mut fields);
+        let below: Vec<_> = inputs.iter().map(|&input| &self.physical[input]).collect();
+        let changelog = match kind {
+            _ if self.is_streaming() => given_by(&kind, &below).map_err(|error| self.blame(error, inputs))?,
+            Kind::Sink { .. } => Changelog::default(),
+            _ => Changelog::INSERT,
+        };
+        let (unique_keys, upsert_keys) = Default::default();
+        let mut operator = Operator { kind, inputs: inputs.to_vec(), fields, changelog, unique_keys, upsert_keys };
+        operator.unique_keys = keys::derive(self.plan, &operator, &below, false);
+        operator.upsert_keys = keys::derive(self.plan, &operator, &below, true);
+        self.physical.operators.push(operator);
+        Ok(self.physical.operators.len() - 1)
+    }
+
+    /// Says where the updates start that an operator cannot take.
+    fn blame(&self, error: Error, inputs: &[OperatorId]) -> Error {
+        let updating =
+            |inputs: &[OperatorId]| inputs.iter().copied().find(|&it| !self.physical[it].changelog.only_inserts());
+        let origin = std::iter::successors(updating(inputs), |&id| updating(&self.physical[id].inputs)).last();
+        error.with_hint(origin.map(|origin| match &self.physical[origin].kind {
+            Kind::Source { table, .. } => format!("the table {} is a changelog", table.name),
+            Kind::GroupAggregate { .. } => "a GROUP BY or DISTINCT without a window updates its rows".to_owned(),
+            Kind::Join { .. } => "an outer or anti join without a bound in time takes rows back".to_owned(),
+            _ => "a Top-N, a deduplication or an OVER that is not ordered by time updates its rows".to_owned(),
+        }))
+    }
+
+    /// An operator with the fields of its only input.
+    fn pass(&mut self, kind: Kind, input: OperatorId) -> Result<OperatorId> {
+        self.add(kind, &[input], self.physical[input].fields.clone())
+    }
+
+    /// Brings together the rows that agree on `keys`: with none, all of them.
+    fn exchange(&mut self, input: OperatorId, keys: &[usize]) -> Result<OperatorId> {
+        let mut seen = HashSet::new();
+        let keys: Vec<_> = keys.iter().copied().filter(|&key| seen.insert(key)).collect();
+        self.pass(Kind::Exchange(if keys.is_empty() { Distribution::Single } else { Distribution::Hash(keys) }), input)
+    }
+
+    fn field(&self, column: ColumnId) -> Field {
+        self.field_named(column, &self.plan[column].name)
+    }
+
+    fn field_named(&self, column: ColumnId, name: &str) -> Field {
+        Field { column, name: name.into(), time: None, window: None }
+    }
+
+    fn fields_of(&self, columns: &[ColumnId]) -> Vec<Field> {
+        columns.iter().map(|&column| self.field(column)).collect()
+    }
+
+    fn new_field(&mut self, name: &str, ty: Type) -> Field {
+        let column = self.plan.add_column(name.into(), ty);
+        self.field(column)
+    }
+
+    fn call(&mut self, name: &str, args: &[ExprId], ty: Type) -> ExprId {
+        let function = function(self.plan, name);
+        self.plan.expr(Op::Call(function), args, ty)
+    }
+
+    fn aggregate_call(&mut self, name: &str, args: &[ExprId], ty: Type) -> ExprId {
+        let function = function(self.plan, name);
+        self.plan.expr(Op::Aggregate { function, distinct: false }, args, ty)
+    }
+
+    fn warn(&mut self, name: &'static str, message: String) {
+        self.warnings.push(Warning { name, span: Default::default(), message, guard: None });
+    }
+}
+
+/// The second `id` becomes `id0`, and the third `id1`.
+fn make_names_unique(fields: &mut [Field]) {
+    let mut taken: std::collections::HashMap<Name, usize> = std::collections::HashMap::with_capacity(fields.len());
+    for field in fields {
+        let written = field.name.clone();
+        while taken.contains_key(&field.name) {
+            let next = taken.entry(written.clone()).or_default();
+            field.name = format!("{written}{next}").into();
+            *next += 1;
+        }
+        taken.insert(field.name.clone(), 0);
+    }
+}

@@ -1,0 +1,210 @@
+//! What depends on the order of rows: Top-N, OVER, sorts, limits and row patterns.
+
+use plansight_base::Result;
+use plansight_catalog::{Type, Value};
+use plansight_plan::{Assignment, ColumnId, ColumnSet, Comparison, ExprId, FrameBound, Node, NodeId, Op};
+
+use super::{Lowering, unsupported};
+use crate::prepare::called;
+use crate::{Field, Kind, OperatorId, Rank, RankStrategy, SortKey, Time, WindowInput};
+
+impl Lowering<'_> {
+    /// `input` with a field for each key, then the places of `partition_by` and the sort keys.
+    fn keyed(
+        &mut self,
+        input: OperatorId,
+        partition_by: &[ExprId],
+        order_by: &[ExprId],
+    ) -> Result<(OperatorId, Vec<usize>, Vec<SortKey>)> {
+        let values: Vec<_> =
+            partition_by.iter().copied().chain(order_by.iter().map(|&key| self.plan.args(key)[0])).collect();
+        let (input, mut places) = self.with_fields(input, &values)?;
+        let sort_key = |(field, &key)| SortKey {
+            field,
+            descending: matches!(self.plan.op(key), Op::SortKey(order) if order.descending),
+        };
+        let order_by = places.split_off(partition_by.len()).into_iter().zip(order_by).map(sort_key).collect();
+        Ok((input, places, order_by))
+    }
+
+    /// A filter that bounds a rank from above. It takes the bounds out of `terms`.
+    pub(super) fn top_n(
+        &mut self,
+        window: NodeId,
+        terms: &mut Vec<ExprId>,
+        needed: &ColumnSet,
+    ) -> Result<Option<OperatorId>> {
+        let Node::Window { input, functions } = self.plan[window] else { return Ok(None) };
+        let [Assignment { column, expr: call }] = self.plan[functions][..] else { return Ok(None) };
+        let ranks =
+            if self.is_streaming() { &["row_number", "rank", "dense_rank"][..] } else { &["row_number", "rank"] };
+        let Some(&function) = ranks.iter().find(|&&name| called(self.plan, call) == Some(name)) else {
+            return Ok(None);
+        };
+        let ranges = terms.iter().filter_map(|&term| self.rank_range(term, column));
+        let range = ranges.fold((1, i64::MAX), |(first, last), (low, high)| (first.max(low), last.min(high)));
+        let Some(over) = self.plan.call_parts(call).over.filter(|_| range.1 < i64::MAX) else { return Ok(None) };
+        if function != "row_number" && self.is_streaming() {
+            return Err(unsupported(format!(
+                "A Top-N over a stream needs ROW_NUMBER(), and cannot use {}()",
+                function.to_uppercase()
+            )));
+        }
+        let (partition_by, order_by) = (over.partition_by.to_vec(), over.order_by.to_vec());
+        terms.retain(|&term| self.rank_range(term, column).is_none());
+        let mut needed = needed.clone();
+        needed.union_with(&self.read_by(terms.iter().copied()));
+        let input = self.input_for(input, &needed, [call])?;
+        let (input, partition_by, order_by) = self.keyed(input, &partition_by, &order_by)?;
+
+        let gives_rank = needed.contains(column) && range.0 != range.1;
+        let mut rank = Rank { function, partition_by, order_by, range, gives_rank };
+        let windowing = self.windowing(input, &rank.partition_by).filter(|_| self.is_streaming());
+        if let Some(WindowInput::Bounds { start, end }) = windowing.as_ref().map(|it| it.by) {
+            rank.partition_by.retain(|&key| key != start && key != end);
+        }
+        let input = self.exchange(input, &rank.partition_by)?;
+        let mut fields = self.physical[input].fields.clone();
+        fields.extend(gives_rank.then(|| self.field(column)));
+        let kind = match windowing {
+            Some(windowing) => Kind::WindowRank { rank, windowing },
+            None => {
+                fields.iter_mut().for_each(|field| field.window = None);
+                Kind::Rank { rank, strategy: RankStrategy::Append }
+            }
+        };
+        let ranked = self.add(kind, &[input], fields)?;
+        let mut outputs = self.all_of(ranked);
+        if needed.contains(column) && !gives_rank {
+            outputs.push((self.field(column), self.plan.literal(Value::Integer(range.0), Type::BigInt)));
+        }
+        self.calc(ranked, outputs, None).map(Some)
+    }
+
+    /// The ranks that a condition lets through, if it compares nothing but `rank` with constants.
+    fn rank_range(&self, term: ExprId, rank: ColumnId) -> Option<(i64, i64)> {
+        let number = |value: &ExprId| {
+            if let Value::Integer(number) = self.plan.as_literal(*value)? { Some(*number) } else { None }
+        };
+        let [value, bounds @ ..] = self.plan.args(term) else { return None };
+        (self.plan.as_column(*value) == Some(rank)).then_some(())?;
+        Some(match (self.plan.op(term), &bounds.iter().map(number).collect::<Option<Vec<_>>>()?[..]) {
+            (Op::Compare(Comparison::Equal), &[only]) => (only, only),
+            (Op::Compare(Comparison::LessOrEqual), &[last]) => (1, last),
+            (Op::Compare(Comparison::Less), &[end]) => (1, end.saturating_sub(1)),
+            (Op::Compare(Comparison::GreaterOrEqual), &[first]) => (first, i64::MAX),
+            (Op::Compare(Comparison::Greater), &[before]) => (before.saturating_add(1), i64::MAX),
+            (Op::Between, &[first, last]) => (first, last),
+            _ => return None,
+        })
+    }
+
+    /// One operator for each window.
+    pub(super) fn over_aggregates(&mut self, mut input: OperatorId, functions: &[Assignment]) -> Result<OperatorId> {
+        let mut windows = indexmap::IndexMap::<ExprId, Vec<Assignment>>::new();
+        for &function in functions {
+            windows
+                .entry(self.plan.args(function.expr).last().copied().unwrap_or(function.expr))
+                .or_default()
+                .push(function);
+        }
+        if windows.len() > 1 && self.is_streaming() {
+            return Err(unsupported("Over a stream, all OVER calls of one SELECT must have the same window"));
+        }
+        for (over, functions) in windows {
+            let mut outputs = self.all_of(input);
+            let calls = functions.iter().map(|it| self.over_fields(it.expr, &mut outputs)).collect();
+            input = self.calc(input, outputs, None)?;
+            let parts = self.plan.window_parts(over);
+            let (partition_by, order_by, frame) = (parts.partition_by.to_vec(), parts.order_by.to_vec(), parts.frame);
+            let (keyed, partition_by, order_by) = self.keyed(input, &partition_by, &order_by)?;
+            if self.is_streaming() {
+                self.check_over(keyed, &order_by, frame)?;
+            }
+            input = self.exchange(keyed, &partition_by)?;
+            let own = functions.iter().map(|function| self.field(function.column));
+            let fields = self.physical[input].fields.iter().cloned().chain(own).collect();
+            input = self.add(Kind::OverAggregate { partition_by, order_by, frame, calls }, &[input], fields)?;
+        }
+        Ok(input)
+    }
+
+    fn check_over(&self, input: OperatorId, order_by: &[SortKey], frame: Option<ExprId>) -> Result<()> {
+        let (start, end) = match frame.map(|frame| self.plan.op(frame)) {
+            Some(Op::Frame { start, end, .. }) => (start, end),
+            _ => (FrameBound::UnboundedPreceding, FrameBound::CurrentRow),
+        };
+        let fault = match order_by {
+            [key] if key.descending => "must be in ascending order",
+            [_] if end != FrameBound::CurrentRow => "must end at the current row",
+            [key]
+                if self.physical[input].fields[key.field].time.is_none() && start != FrameBound::UnboundedPreceding =>
+            {
+                "must be ordered by a time attribute, unless it is unbounded"
+            }
+            [_] => return Ok(()),
+            _ => "must be ordered by exactly one column",
+        };
+        Err(unsupported(format!("Over a stream, an OVER window {fault}")))
+    }
+
+    pub(super) fn sort_and_limit(&mut self, mut id: NodeId, needed: &ColumnSet) -> Result<OperatorId> {
+        let (mut offset, mut count, mut keys) = (0, None, Vec::new());
+        if let Node::Limit { input, count: most } = self.plan[id] {
+            (id, count) = (input, Some(most));
+        }
+        if let Node::Offset { input, count: skipped } = self.plan[id] {
+            (id, offset) = (input, skipped);
+        }
+        if let Node::Sort { input, keys: sorted_by } = self.plan[id] {
+            (id, keys) = (input, self.plan[sorted_by].to_vec());
+        }
+        let input = self.input_for(id, needed, keys.iter().copied())?;
+        let (input, _, order_by) = self.keyed(input, &[], &keys)?;
+        let is_by_time = order_by
+            .first()
+            .is_some_and(|key| !key.descending && self.physical[input].fields[key.field].time.is_some());
+        if count.is_none() && self.is_streaming() && !(is_by_time && offset == 0) {
+            return Err(unsupported(
+                "A stream has no end, so without a LIMIT it can be sorted only by a time attribute, ascending",
+            ));
+        }
+        let input = self.exchange(input, &[])?;
+        let kind = match (order_by.is_empty(), offset, count) {
+            (true, ..) => Kind::Limit { offset, count },
+            (false, 0, None) => Kind::Sort { order_by },
+            _ => Kind::SortLimit { order_by, offset, count, strategy: RankStrategy::Append },
+        };
+        self.pass(kind, input)
+    }
+
+    pub(super) fn match_recognize(&mut self, node: NodeId) -> Result<OperatorId> {
+        let Node::Match { input, partition_by, order_by, columns, .. } = self.plan[node] else {
+            return Err(unsupported("This is no row pattern"));
+        };
+        let mut exprs = Vec::new();
+        self.plan.for_each_expr(self.plan[node], |expr| exprs.push(expr));
+        let input = self.input_for(input, &ColumnSet::new(), exprs)?;
+        let (partition_by, order_by) = (self.plan[partition_by].to_vec(), self.plan[order_by].to_vec());
+        let (input, partition_by, order_by) = self.keyed(input, &partition_by, &order_by)?;
+        let is_by_time = order_by
+            .first()
+            .is_some_and(|key| !key.descending && self.physical[input].fields[key.field].time.is_some());
+        if !is_by_time && self.is_streaming() {
+            return Err(unsupported(
+                "MATCH_RECOGNIZE over a stream must be ordered first by a time attribute, ascending",
+            ));
+        }
+        let field = |it: &Assignment| {
+            let time = match called(self.plan, it.expr) {
+                Some("match_rowtime") => Some(Time::Event),
+                Some("match_proctime") => Some(Time::Processing),
+                _ => None,
+            };
+            Field { time, ..self.field(it.column) }
+        };
+        let fields = self.plan[columns].iter().map(field).collect();
+        let input = self.exchange(input, &partition_by)?;
+        self.add(Kind::Match { partition_by, order_by, node }, &[input], fields)
+    }
+}

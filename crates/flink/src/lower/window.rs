@@ -1,0 +1,164 @@
+//! Window table functions, and the windows that later operators find in their fields.
+
+use plansight_base::Result;
+use plansight_catalog::{Type, Value};
+use plansight_plan::{Assignment, ColumnSet, ExprId, List, NodeId, Op};
+
+use super::aggregate::Grouped;
+use super::{Lowering, unsupported};
+use crate::prepare::called;
+use crate::{Field, Kind, OperatorId, Time, Window, WindowInput, WindowPart, WindowShape, Windowing};
+
+const PARTS: [(WindowPart, &str); 3] =
+    [(WindowPart::Start, "window_start"), (WindowPart::End, "window_end"), (WindowPart::Time, "window_time")];
+
+impl Lowering<'_> {
+    /// A `Window` node holds either OVER calls or the bounds that a table function gives.
+    pub(super) fn window(
+        &mut self,
+        input: NodeId,
+        functions: List<Assignment>,
+        needed: &ColumnSet,
+    ) -> Result<OperatorId> {
+        let functions = self.plan[functions].to_vec();
+        let input = self.input_for(input, needed, functions.iter().map(|it| it.expr))?;
+        let name = functions.first().and_then(|first| called(self.plan, first.expr)?.split_once(".window_"));
+        match name.map(|(name, _)| name.to_owned()) {
+            Some(name) => self.window_table_function(input, &name, &functions),
+            None => self.over_aggregates(input, &functions),
+        }
+    }
+
+    fn window_table_function(&mut self, input: OperatorId, name: &str, bounds: &[Assignment]) -> Result<OperatorId> {
+        let args = self.plan.call_parts(bounds[0].expr).arguments.to_vec();
+        let [time, rest @ ..] = &args[..] else { return Err(unsupported("A window needs a time column and a size")) };
+        let (lengths, keys): (Vec<_>, Vec<_>) = rest.iter().partition(|&&arg| self.plan.columns_of(arg).is_empty());
+        let (mut input, places) = self.with_fields(input, &[&[*time], &keys[..]].concat())?;
+        let mut windowing = self.window_over(name, input, places[0], &lengths)?;
+        if let WindowShape::Session { partition_by, .. } = &mut windowing.window.shape {
+            *partition_by = places[1..].iter().map(|&key| self.physical[input].fields[key].name.clone()).collect();
+            input = self.exchange(input, &places[1..])?;
+        }
+        // The time of the window takes over from the time of the row.
+        let mut fields: Vec<_> =
+            self.physical[input].fields.iter().map(|it| Field { time: None, window: None, ..it.clone() }).collect();
+        for (part, name) in PARTS {
+            let known =
+                bounds.iter().find(|it| called(self.plan, it.expr).is_some_and(|called| called.ends_with(name)));
+            let field = match known {
+                Some(known) => self.field_named(known.column, name),
+                None => self.new_field(name, Type::Timestamp(3)),
+            };
+            self.never_null.insert(field.column);
+            let time = (part == WindowPart::Time && self.is_streaming()).then_some(windowing.window.time);
+            fields.push(Field { time, window: Some((part, windowing.window.clone())), ..field });
+        }
+        self.add(Kind::WindowTableFunction(windowing), &[input], fields)
+    }
+
+    /// The window that `name(time, lengths..)` means, where `time` is a place in `input`.
+    pub(super) fn window_over(
+        &self,
+        name: &str,
+        input: OperatorId,
+        time: usize,
+        lengths: &[ExprId],
+    ) -> Result<Windowing> {
+        let field = &self.physical[input].fields[time];
+        let Some(kind) = field.time.or((!self.is_streaming()).then_some(Time::Event)) else {
+            let message = format!("A window needs a time attribute, and '{}' is none", field.name);
+            let hint = "a column is one if it has a WATERMARK or is PROCTIME(), until it is computed on or passes a regular join or aggregate";
+            return Err(unsupported(message).with_hint(hint.to_owned()));
+        };
+        let millis: Option<Vec<_>> = lengths.iter().map(|&length| self.milliseconds(length)).collect();
+        let shape = match (name, millis.as_deref().unwrap_or_default()) {
+            ("tumble", &[size @ (1..), ref rest @ ..]) => WindowShape::Tumble { size, offset: rest.first().copied() },
+            ("hop", &[slide @ (1..), size @ (1..), ref rest @ ..]) => {
+                WindowShape::Hop { slide, size, offset: rest.first().copied() }
+            }
+            ("cumulate", &[step @ (1..), size @ (1..), ref rest @ ..]) => {
+                WindowShape::Cumulate { step, size, offset: rest.first().copied() }
+            }
+            ("session", &[gap @ (1..), ..]) => WindowShape::Session { gap, partition_by: Vec::new() },
+            _ => {
+                return Err(unsupported(
+                    "The lengths of a window must be positive, constant intervals of days or less",
+                ));
+            }
+        };
+        Ok(Windowing { window: Window { shape, time: kind }, by: WindowInput::Time(time) })
+    }
+
+    pub(super) fn milliseconds(&self, interval: ExprId) -> Option<i64> {
+        match (self.plan.op(interval), self.plan.as_literal(interval)) {
+            (_, Some(&Value::IntervalDaySecond(millis))) => Some(millis),
+            (Op::Negate, _) => self.milliseconds(self.plan.args(interval)[0])?.checked_neg(),
+            _ => None,
+        }
+    }
+
+    /// The window whose start and end are both among `places`.
+    pub(super) fn windowing(&self, input: OperatorId, places: &[usize]) -> Option<Windowing> {
+        let bound = |wanted| {
+            let window_of = |&place: &usize| self.physical[input].fields[place].window.as_ref().map(|it| (place, it));
+            places
+                .iter()
+                .filter_map(window_of)
+                .find(|(_, (part, _))| *part == wanted)
+                .map(|(place, (_, window))| (place, window))
+        };
+        let ((start, window), (end, other)) = (bound(WindowPart::Start)?, bound(WindowPart::End)?);
+        (window == other).then(|| Windowing { window: window.clone(), by: WindowInput::Bounds { start, end } })
+    }
+
+    /// Takes the table function from below an aggregate that can place rows in windows itself. Gives the place of the time.
+    ///
+    /// It can unless a filter, another key or an argument reads the window's bounds.
+    pub(super) fn assign_windows_inside(&mut self, grouped: &mut Grouped) -> Result<Option<usize>> {
+        let top = grouped.input;
+        let (function, values, condition) = match self.physical[top].kind.clone() {
+            Kind::Calc { values, condition } => (self.physical[top].inputs[0], values, condition),
+            _ => (top, self.all_of(top).into_iter().map(|(_, value)| value).collect(), None),
+        };
+        let Kind::WindowTableFunction(Windowing { by: WindowInput::Time(time), window }) =
+            self.physical[function].kind.clone()
+        else {
+            return Ok(None);
+        };
+        let (mut rows, own) = (self.physical[function].inputs[0], &self.physical[function].fields);
+        let bounds: ColumnSet = own[own.len() - PARTS.len()..].iter().map(|field| field.column).collect();
+        let mut read = self.read_by(grouped.calls.iter().map(|(call, _)| *call));
+        read.extend(grouped.keys.iter().map(|(place, _)| self.physical[top].fields[*place].column));
+        let outputs =
+            self.physical[top].fields.iter().cloned().zip(values).filter(|(field, _)| read.contains(field.column));
+        let mut outputs: Vec<_> = outputs.collect();
+        if self.read_by(outputs.iter().map(|(_, value)| *value).chain(condition)).intersects(&bounds)
+            || !self.is_streaming()
+        {
+            return Ok(None);
+        }
+        if let WindowShape::Session { partition_by, .. } = &window.shape {
+            let is_key = |name| grouped.keys.iter().any(|(place, _)| self.physical[top].fields[*place].name == name);
+            if partition_by.len() != grouped.keys.len() || !partition_by.iter().all(is_key) {
+                return Ok(None);
+            }
+            rows = self.physical[rows].inputs[0];
+        }
+        // The function may have given its input's fields other columns.
+        let renamed = own
+            .iter()
+            .zip(&self.physical[rows].fields)
+            .map(|(new, old)| (Field { column: new.column, ..old.clone() }, old.column));
+        let renamed: Vec<_> = renamed.collect();
+        let time = self.plan.column(renamed[time].0.column);
+        let renamed = renamed.into_iter().map(|(field, old)| (field, self.plan.column(old))).collect();
+        rows = self.calc(rows, renamed, None)?;
+        let time = self.place_of(&mut outputs, time);
+        for (place, _) in &mut grouped.keys {
+            let column = self.physical[top].fields[*place].column;
+            *place = outputs.iter().position(|(field, _)| field.column == column).unwrap_or_default();
+        }
+        grouped.input = self.calc(rows, outputs, condition)?;
+        Ok(Some(time))
+    }
+}

@@ -1,0 +1,51 @@
+//! The way from a bound statement to its physical plan.
+
+use plansight_analyzer::{Analysis, Warning};
+use plansight_base::Result;
+use plansight_optimizer::{Settings, Step, optimize, remove_correlation};
+use plansight_plan::{Node, NodeId};
+
+use crate::changelog::settle_updates;
+use crate::lower::Lowering;
+use crate::prepare::{Preparation, optimizer_settings};
+use crate::{Bound, JobSettings, Physical, state};
+
+#[derive(Debug)]
+pub struct Lowered {
+    pub physical: Physical,
+    pub warnings: Vec<Warning>,
+    pub trace: Vec<Step>,
+    /// The optimized logical plan: of a statement set, its last insert's.
+    pub optimized: NodeId,
+}
+
+/// Optimizes the statement at `root` and lowers it. Fails with `NOT_SUPPORTED` where Flink cannot run it.
+pub fn lower(analysis: &mut Analysis, root: NodeId, job: &JobSettings, settings: &Settings) -> Result<Lowered> {
+    let Analysis { plan, facts, .. } = analysis;
+    let statements = match plan[root] {
+        Node::SetOperation { arms, .. } => plan[arms].iter().map(|arm| arm.input).collect(),
+        _ => vec![root],
+    };
+    let (settings, mut preparation) = (optimizer_settings(settings), Preparation::default());
+    let (mut trace, mut roots) = (Vec::new(), Vec::new());
+    for &statement in &statements {
+        let prepared = preparation.node(plan, statement);
+        let optimized = optimize(plan, prepared, &settings)?;
+        trace.extend(optimized.trace);
+        roots.push(remove_correlation(plan, optimized.root, &settings.limits)?);
+    }
+    let mut lowering = Lowering::new(plan, facts, job, settings.limits.plan_columns);
+    for (statement, &root) in statements.iter().zip(&roots) {
+        lowering.statement(root, facts.resolving_conflicts.contains(statement))?;
+    }
+    let Lowering { physical, mut warnings, .. } = lowering;
+    let physical = settle_updates(plan, physical);
+
+    for kept in state(plan, &physical, job).into_iter().filter(|kept| kept.bound == Bound::Unbounded) {
+        let message = format!("State grows without bound: an operator keeps {}", kept.keeps);
+        warnings.push(Warning { name: "UNBOUNDED_STATE", span: Default::default(), message, guard: None });
+    }
+    let mut seen = std::collections::HashSet::new();
+    warnings.retain(|warning| seen.insert(warning.message.clone()));
+    Ok(Lowered { physical, warnings, trace, optimized: roots.last().copied().unwrap_or(root) })
+}

@@ -1,0 +1,127 @@
+//! Gives Flink's own constructs a shape that the optimizer keeps, and picks the rules that Flink has too.
+
+use plansight_base::with_stack;
+use plansight_catalog::Type;
+use plansight_optimizer::{Settings, Sharing, map_subqueries};
+use plansight_plan::{Assignment, ExprId, Function, Node, NodeId, Op, Plan};
+use rustc_hash::FxHashMap;
+
+use crate::connector::primary_key;
+
+/// The call that says as of which time a temporal table is read.
+pub(crate) const AS_OF: &str = "as of";
+
+/// Flink keeps joins in the order of the text, and has none of the others.
+const NOT_IN_FLINK: [&str; 15] = [
+    "order_joins",
+    "remove_join",
+    "remove_distinct",
+    "remove_distinct_in_call",
+    "remove_inner_distinct",
+    "remove_join_under_distinct",
+    "remove_limit",
+    "push_limit_through_projection",
+    "copy_limit_down",
+    "sink_semi_join",
+    "sink_scalar_test",
+    "prune_grouping_sets",
+    "unwrap_casts",
+    "unwrap_date_parts",
+    "or_to_row_in",
+];
+
+pub(crate) fn optimizer_settings(asked: &Settings) -> Settings {
+    let disabled = asked.disabled.iter().cloned().chain(NOT_IN_FLINK.map(str::to_owned)).collect();
+    Settings { disabled, sharing: Sharing::Never, is_typed: false, ..asked.clone() }
+}
+
+/// The name of the function that `expr` calls, if it calls one.
+pub(crate) fn called(plan: &Plan, expr: ExprId) -> Option<&str> {
+    match plan.op(expr) {
+        Op::Call(function) | Op::Aggregate { function, .. } | Op::Window { function, .. } => Some(&plan[function.name]),
+        _ => None,
+    }
+}
+
+pub(crate) fn function(plan: &mut Plan, name: &str) -> Function {
+    Function { name: plan.name(name), builtin: true, deterministic: true }
+}
+
+/// The type of the call that a table function becomes.
+pub(crate) fn table_type() -> Type {
+    Type::Foreign(std::sync::Arc::new("table".into()))
+}
+
+#[derive(Default)]
+pub(crate) struct Preparation {
+    done: FxHashMap<NodeId, NodeId>,
+}
+
+impl Preparation {
+    pub(crate) fn node(&mut self, plan: &mut Plan, id: NodeId) -> NodeId {
+        if let Some(&done) = self.done.get(&id) {
+            return done;
+        }
+        let mapped = with_stack(|| {
+            if let Node::Reference { kind, name, mut definition, columns } = plan[id] {
+                definition.input = self.node(plan, definition.input);
+                return plan.add(Node::Reference { kind, name, definition, columns });
+            }
+            let id = plan.map_inputs(id, |plan, input| self.node(plan, input));
+            map_subqueries(plan, id, |plan, _, query| self.node(plan, query))
+        });
+        let prepared = reshape(plan, mapped).map_or(mapped, |node| plan.add(node));
+        self.done.insert(id, prepared);
+        prepared
+    }
+}
+
+fn reshape(plan: &mut Plan, id: NodeId) -> Option<Node> {
+    match plan[id] {
+        // To the optimizer, only UNNEST gives rows for each row to its left.
+        Node::TableFunction { name, arguments, columns } => {
+            let (function, arguments) =
+                (Function { name, builtin: false, deterministic: true }, plan[arguments].to_vec());
+            let call = plan.expr(Op::Call(function), &arguments, table_type());
+            Some(Node::Unnest { values: plan.list([call]), columns, ordinality: None })
+        }
+        // As a projection, a window's bounds would be copied into whatever reads them.
+        Node::Project { input, assignments } => {
+            let is_bound = |it: &&Assignment| called(plan, it.expr).is_some_and(|name| name.contains(".window_"));
+            let bounds: Vec<_> = plan[assignments].iter().filter(is_bound).copied().collect();
+            let over = plan.expr(Op::Over, &[], Type::Unknown);
+            let functions = bounds.iter().map(|&Assignment { column, expr }| {
+                let (name, mut args) = (called(plan, expr).unwrap_or_default().to_owned(), plan.args(expr).to_vec());
+                args.push(over);
+                let op = Op::Window { function: function(plan, &name), distinct: false, ignore_nulls: false };
+                Assignment { column, expr: plan.expr(op, &args, plan.type_of(expr).clone()) }
+            });
+            let functions: Vec<_> = functions.collect();
+            (!functions.is_empty()).then(|| Node::Window { input, functions: plan.list(functions) })
+        }
+        // A condition that reads both sides stays in the join, and keeps what a temporal join needs from being pruned.
+        Node::Apply { kind, left, right, condition } => {
+            let Node::Filter { input: right, predicate } = plan[right] else { return None };
+            (called(plan, predicate) == Some(AS_OF)).then_some(())?;
+            let mut args = plan.args(predicate).to_vec();
+            args.extend(versioning_columns(plan, right).into_iter().map(|column| plan.column(column)));
+            let as_of = plan.expr(plan.op(predicate), &args, Type::Boolean);
+            let terms: Vec<_> = condition.into_iter().chain([as_of]).collect();
+            Some(Node::Join { kind, left, right, condition: plan.and(&terms) })
+        }
+        _ => None,
+    }
+}
+
+/// A table's primary key and event time. Of anything else, or a table with neither, every column.
+fn versioning_columns(plan: &Plan, node: NodeId) -> Vec<plansight_plan::ColumnId> {
+    let mut found = Vec::new();
+    if let Node::Scan { table, columns, .. } = plan[node] {
+        let table = &plan[table];
+        let time = table.storage.as_ref().and_then(|storage| storage.watermark.as_ref()).map(|(time, _)| time);
+        let is_needed = |name| primary_key(table).contains(name) || time == Some(name);
+        let needed = plan[columns].iter().filter(|it| is_needed(&table.columns[it.ordinal as usize].name));
+        found.extend(needed.map(|it| it.column));
+    }
+    if found.is_empty() { plan.outputs(node).iter().collect() } else { found }
+}

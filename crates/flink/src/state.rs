@@ -1,0 +1,160 @@
+//! What each operator keeps between rows, and what stops that from growing.
+
+use plansight_plan::{FrameBound, FrameUnit, JoinKind, Node, Op, Plan};
+
+use crate::prepare::called;
+use crate::{
+    JobSettings, JoinStyle, Kind, Mode, Operator, OperatorId, Phase, Physical, RankStrategy, Time, WindowShape,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct State {
+    pub operator: OperatorId,
+    /// A phrase: "the accumulators of each product".
+    pub keeps: String,
+    pub bound: Bound,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// It is dropped as event time passes.
+    Watermark,
+    /// It is dropped as processing time passes.
+    Timer,
+    /// It never holds more than a fixed number of rows.
+    Size,
+    /// Only the session's time to live drops it, which can change the result.
+    Ttl,
+    Unbounded,
+}
+
+impl Bound {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Watermark => "watermark",
+            Self::Timer => "timer",
+            Self::Size => "size",
+            Self::Ttl => "ttl",
+            Self::Unbounded => "unbounded",
+        }
+    }
+
+    fn by(time: Time) -> Self {
+        if time == Time::Event { Self::Watermark } else { Self::Timer }
+    }
+}
+
+/// For each operator that has state, inputs first. A batch job keeps none.
+pub fn state(plan: &Plan, physical: &Physical, job: &JobSettings) -> Vec<State> {
+    let states = physical.operators.iter().enumerate().filter_map(|(id, operator)| {
+        let inputs: Vec<_> = operator.inputs.iter().map(|&input| &physical[input]).collect();
+        let (keeps, bound) = kept_by(plan, operator, &inputs)?;
+        // A pattern's partial matches are not subject to the time to live.
+        let expires =
+            bound == Bound::Unbounded && job.state_ttl.is_some() && !matches!(operator.kind, Kind::Match { .. });
+        Some(State { operator: id, keeps, bound: if expires { Bound::Ttl } else { bound } })
+    });
+    states.filter(|_| job.mode == Mode::Streaming).collect()
+}
+
+fn kept_by(plan: &Plan, operator: &Operator, inputs: &[&Operator]) -> Option<(String, Bound)> {
+    let each = |keys: &[usize]| match keys {
+        [] => String::new(),
+        keys => {
+            let names: Vec<_> = keys.iter().map(|&key| inputs[0].fields[key].name.as_str()).collect();
+            format!(" for each {}", names.join(", "))
+        }
+    };
+    // Something of fixed size for each key grows only if there are keys.
+    let by_keys = |keys: &[usize]| if keys.is_empty() { Bound::Size } else { Bound::Unbounded };
+    Some(match &operator.kind {
+        Kind::ChangelogNormalize { key } => (format!("the last row{}", each(key)), Bound::Unbounded),
+        Kind::GroupAggregate { keys, calls, phase: Phase::Whole | Phase::Global } => {
+            match calls.iter().any(|&call| keeps_values(plan, call, operator.changelog.delete)) {
+                true => (format!("every distinct value of its arguments{}", each(keys)), Bound::Unbounded),
+                false if calls.is_empty() => (format!("a count{}", each(keys)), by_keys(keys)),
+                false => (format!("the accumulators{}", each(keys)), by_keys(keys)),
+            }
+        }
+        Kind::WindowAggregate { keys, windowing, phase: Phase::Whole | Phase::Global, .. }
+        | Kind::GroupWindowAggregate { keys, windowing, .. } => {
+            (format!("the accumulators of each open window{}", each(keys)), Bound::by(windowing.window.time))
+        }
+        Kind::WindowTableFunction(windowing) if matches!(windowing.window.shape, WindowShape::Session { .. }) => {
+            ("the rows of each open session".into(), Bound::by(windowing.window.time))
+        }
+        Kind::WindowRank { rank, windowing } => (
+            format!("the top {} of each open window{}", rank.range.1, each(&rank.partition_by)),
+            Bound::by(windowing.window.time),
+        ),
+        Kind::OverAggregate { partition_by, order_by, frame, .. } => {
+            let (keys, time) = (each(partition_by), order_by.first().and_then(|key| inputs[0].fields[key.field].time));
+            match (time, frame.map(|frame| plan.op(frame))) {
+                (None, _) => (format!("every row{keys}"), Bound::Unbounded),
+                (Some(time), Some(Op::Frame { unit: FrameUnit::Range, start: FrameBound::Preceding, .. })) => {
+                    (format!("the rows within the range{keys}"), Bound::by(time))
+                }
+                (_, Some(Op::Frame { start: FrameBound::Preceding, .. })) => {
+                    (format!("the rows of the frame{keys}"), by_keys(partition_by))
+                }
+                _ => (format!("the running accumulators{keys}"), by_keys(partition_by)),
+            }
+        }
+        Kind::Join { style: JoinStyle::Regular, kind, .. } => {
+            let matches = if *kind == JoinKind::Inner { "" } else { ", and how often each has matched" };
+            let is_one_row = |input: &&Operator| input.unique_keys.iter().any(Vec::is_empty);
+            let bound = if inputs.iter().all(is_one_row) { Bound::Size } else { Bound::Unbounded };
+            (format!("every row of both inputs{matches}"), bound)
+        }
+        Kind::Join { style: JoinStyle::Interval { time, .. }, .. } => {
+            ("the rows of both inputs that are within the interval".into(), Bound::by(*time))
+        }
+        Kind::Join { style: JoinStyle::Window { left, .. }, .. } => {
+            ("the rows of both inputs in each open window".into(), Bound::by(left.window.time))
+        }
+        // Older versions go with the watermark, but the last one of each key stays.
+        Kind::Join { style: JoinStyle::Temporal { .. }, .. } => (
+            "the last version of each right row, and until the watermark the left rows and older versions".into(),
+            Bound::Unbounded,
+        ),
+        Kind::Rank { rank, .. } if rank.deduplicates(inputs[0]) => {
+            let kept = if rank.order_by[0].descending { "the last row" } else { "a mark of the first row" };
+            (format!("{kept}{}", each(&rank.partition_by)), by_keys(&rank.partition_by))
+        }
+        Kind::Rank { strategy: RankStrategy::Retract, .. }
+        | Kind::SortLimit { strategy: RankStrategy::Retract, .. } => {
+            ("every row, since any may move to the top".into(), Bound::Unbounded)
+        }
+        Kind::Rank { rank, .. } => {
+            (format!("the top {}{}", rank.range.1, each(&rank.partition_by)), by_keys(&rank.partition_by))
+        }
+        Kind::Limit { .. } if !inputs[0].changelog.only_inserts() => {
+            ("every row, since any may take the place of one that goes".into(), Bound::Unbounded)
+        }
+        Kind::SortLimit { offset, count, .. } | Kind::Limit { offset, count } => {
+            (format!("the first {} rows", offset.saturating_add(count.unwrap_or(0))), Bound::Size)
+        }
+        Kind::Sort { order_by } => {
+            ("the rows whose time has not passed".into(), Bound::by(inputs[0].fields[order_by[0].field].time?))
+        }
+        Kind::Match { partition_by, order_by, node } => {
+            let time = order_by.first().and_then(|key| inputs[0].fields[key.field].time)?;
+            let Node::Match { clauses, .. } = plan[*node] else { return None };
+            let is_limited = plan[clauses].iter().any(|&clause| called(plan, clause) == Some("within"));
+            let bound = if is_limited { Bound::by(time) } else { Bound::Unbounded };
+            (format!("the rows of each partial match{}", each(partition_by)), bound)
+        }
+        Kind::Sink { materializes: true, .. } => ("every current row for each primary key".into(), Bound::Unbounded),
+        _ => return None,
+    })
+}
+
+/// Whether an aggregate's accumulator holds its values, and not a summary of fixed size.
+fn keeps_values(plan: &Plan, call: plansight_plan::ExprId, retracts: bool) -> bool {
+    matches!(plan.op(call), Op::Aggregate { distinct: true, .. })
+        || match called(plan, call) {
+            Some("collect" | "listagg" | "array_agg" | "json_arrayagg" | "json_objectagg" | "percentile") => true,
+            Some("min" | "max" | "first_value" | "last_value") => retracts,
+            _ => false,
+        }
+}
