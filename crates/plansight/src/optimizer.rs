@@ -51,6 +51,7 @@ impl OptimizerOptions {
             CteSharing::Never => Sharing::Never,
         };
         Ok(Settings {
+            is_typed: true,
             limits,
             disabled: self.disabled.clone(),
             trace: false,
