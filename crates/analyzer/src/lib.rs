@@ -48,7 +48,7 @@ pub use crate::facts::{
 pub use crate::kind::{Action, ObjectKind, StatementKind, Wrapper};
 use crate::lineage::Origin;
 pub use crate::lineage::{Influence, InfluenceKind, Lineage, Source};
-pub use crate::request::Request;
+pub use crate::request::{ExplainDetails, Request};
 pub use crate::session::{Effect, Session, changes_session};
 
 /// All that binding one statement gives.

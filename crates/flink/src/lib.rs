@@ -15,6 +15,7 @@ mod monotonic;
 mod operator;
 mod prepare;
 mod settings;
+pub mod show;
 mod state;
 
 pub use crate::lowered::{Lowered, lower};

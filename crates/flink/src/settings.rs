@@ -17,6 +17,9 @@ pub struct JobSettings {
     /// How long idle state is kept, as it was written. `None` keeps it for ever.
     pub state_ttl: Option<String>,
     pub mini_batch: bool,
+    /// How long a mini-batch is gathered.
+    pub mini_batch_millis: u64,
+    pub chains_operators: bool,
     /// Whether a sink puts the changes of each primary key in order, where the query does not.
     pub materializes_upserts: bool,
     /// Whether the statement must then say which row wins.
@@ -34,8 +37,25 @@ impl JobSettings {
             parallelism: count("table.exec.resource.default-parallelism").or(count("parallelism.default")).unwrap_or(1),
             state_ttl: option("table.exec.state.ttl").filter(|ttl| !is_zero(ttl)).map(str::to_owned),
             mini_batch: is("table.exec.mini-batch.enabled", "true"),
+            mini_batch_millis: option("table.exec.mini-batch.allow-latency").and_then(millis).unwrap_or(0),
+            chains_operators: !is("pipeline.operator-chaining.enabled", "false")
+                && !is("pipeline.operator-chaining", "false"),
             materializes_upserts: !is("table.exec.sink.upsert-materialize", "none"),
             requires_on_conflict: !is("table.exec.sink.require-on-conflict", "false"),
         }
     }
+}
+
+/// A duration as an option has it: `500`, `5 s`, `1min`.
+fn millis(duration: &str) -> Option<u64> {
+    let unit = duration.trim_start_matches(|next: char| next.is_ascii_digit());
+    let size = match unit.trim().to_ascii_lowercase().as_str() {
+        "" | "ms" | "milli" | "millis" | "millisecond" | "milliseconds" => 1,
+        "s" | "sec" | "secs" | "second" | "seconds" => 1_000,
+        "m" | "min" | "minute" | "minutes" => 60_000,
+        "h" | "hour" | "hours" => 3_600_000,
+        "d" | "day" | "days" => 86_400_000,
+        _ => return None,
+    };
+    duration[..duration.len() - unit.len()].parse::<u64>().ok()?.checked_mul(size)
 }

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use plansight_analyzer::{Analysis, analyze};
-use plansight_base::with_stack;
+use plansight_base::{Dialect, with_stack};
 use plansight_policy::{Request, Result, Rewriting, Verdict};
 use plansight_syntax::{Parsed, TokenKind, outline, parse_statement, tokenize};
 
-use crate::dialect::only_for_clusters;
+use crate::dialect::{check_stage, only_for_clusters};
 use crate::error::contain_panic;
 use crate::inspection::warnings;
 use crate::source::Source;
@@ -58,6 +58,14 @@ impl Compilation<'_> {
         self.run(|parsed| {
             if options.stage == Stage::Ast {
                 return Ok(Explanation::of_syntax(outline(&parsed.statement)));
+            }
+            let state = &self.session.state;
+            check_stage(state.dialect, options.stage)?;
+            if state.dialect == Dialect::Flink {
+                if self.session.policy.is_some() {
+                    only_for_clusters(state.dialect, "A policy")?;
+                }
+                return Ok(Explanation::of_flink(self.analyze_strictly(parsed)?, options, state, self.source)?);
             }
             // A guard does not keep anyone from seeing the plan that it objects to.
             let Rewriting { verdict, change } = self.apply_policy(parsed, false)?;

@@ -81,3 +81,19 @@ pub(crate) fn only_for_clusters(dialect: Inner, what: &str) -> plansight_base::R
     let message = format!("{what} needs the SQL of Trino or Presto, and this is {dialect}'s");
     Err(plansight_base::Error::unplaced(plansight_base::Code::NotSupported, message))
 }
+
+/// Refuses a last stage that is another engine's.
+pub(crate) fn check_stage(dialect: Inner, stage: crate::Stage) -> plansight_base::Result<()> {
+    let (message, hint) = match (stage, dialect) {
+        (crate::Stage::Distributed, Inner::Flink) => {
+            ("Flink has no fragments".to_owned(), Some("its last stage is 'job'"))
+        }
+        (crate::Stage::Job, _) if dialect != Inner::Flink => (
+            format!("A job graph needs the SQL of Flink, and this is {dialect}'s"),
+            (!dialect.runs_jobs()).then_some("its last stage is 'distributed'"),
+        ),
+        _ => return Ok(()),
+    };
+    let error = plansight_base::Error::unplaced(plansight_base::Code::NotSupported, message);
+    Err(hint.into_iter().fold(error, |error, hint| error.with_hint(hint.to_owned())))
+}

@@ -56,8 +56,8 @@ pub use builder::SessionBuilder;
 pub use dialect::Dialect;
 pub use error::{Error, Fault, MetadataError, Warning};
 pub use explain::{
-    ColumnStatistics, Constraint, Estimate, ExplainOptions, Explanation, Fragment, Input, Io, Operator, OperatorColumn,
-    Stage, Statistics, TraceEntry,
+    ColumnStatistics, Constraint, Estimate, ExplainOptions, Explanation, Fragment, Input, Io, Job, JobEdge, JobNode,
+    Operator, OperatorColumn, Stage, State, Statistics, TraceEntry,
 };
 pub use formatted::Formatted;
 pub use inspection::{

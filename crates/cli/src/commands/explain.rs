@@ -15,6 +15,7 @@ Examples:
   plansight explain --stage distributed --costs --io --catalog tpch --schema sf1 query.sql
   plansight explain --trace --disable order_joins --metadata schema.sql query.sql
   plansight explain --stage distributed --format dot query.sql | dot -Tsvg > plan.svg
+  plansight explain --dialect flink --stage job --metadata tables.sql job.sql
   plansight explain -e 'SHOW STATS FOR (SELECT * FROM tpch.sf1.orders WHERE totalprice > 500000)'")]
 pub(crate) struct Arguments {
     /// How far to compile
@@ -53,6 +54,8 @@ enum Stage {
     Optimized,
     /// The fragments that a cluster would run
     Distributed,
+    /// The job graph that Flink would run
+    Job,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
@@ -65,6 +68,7 @@ pub(crate) fn run(arguments: &Arguments) -> Status {
         Stage::Logical => plansight::Stage::Logical,
         Stage::Optimized => plansight::Stage::Optimized,
         Stage::Distributed => plansight::Stage::Distributed,
+        Stage::Job => plansight::Stage::Job,
     });
     (options.costs, options.io, options.trace, options.optimizer) = (costs, io, trace, arguments.optimizer.options());
     arguments.batch.run(&options, Some(&arguments.policy)).map_or_else(|status| status, Printer::finish)

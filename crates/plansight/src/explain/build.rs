@@ -38,7 +38,7 @@ impl Explanation {
             (Some(Request::Statistics(root)), _) => (planner.answer_statistics(root)?, ExplainFormat::Text),
             (None, Some(root)) => (planner.explain(root, options)?, ExplainFormat::Text),
             (Some(Request::Explain { root: None, format, .. }), _) => (leaf(kind.name()), format),
-            (None, None) => (leaf(kind.name()), ExplainFormat::Text),
+            (Some(Request::ExplainJob { .. }), _) | (None, None) => (leaf(kind.name()), ExplainFormat::Text),
         };
         if planner.ran_out {
             let message =
@@ -54,7 +54,7 @@ impl Explanation {
         Ok(Self { reads: reads(&facts), warnings: warnings(&facts.warnings, source), ..explanation.finished(format) })
     }
 
-    fn finished(mut self, format: ExplainFormat) -> Self {
+    pub(super) fn finished(mut self, format: ExplainFormat) -> Self {
         let json = || match &self.io {
             Some(io) => serde_json::to_string_pretty(io),
             None if self.fragments.is_empty() => serde_json::to_string_pretty(&self.operators),
@@ -83,7 +83,7 @@ impl Planner<'_> {
         let io = options.io.then(|| Io::of(self.plan, optimized));
         let picture = match options.stage {
             Stage::Ast | Stage::Logical => Picture::Tree(logical_tree(self.plan, bound, options.costs)),
-            Stage::Optimized => Picture::Tree(logical_tree(self.plan, optimized, options.costs)),
+            Stage::Optimized | Stage::Job => Picture::Tree(logical_tree(self.plan, optimized, options.costs)),
             Stage::Distributed => {
                 let distributed = distribute(self.plan, optimized, &self.settings)?;
                 let lowered =

@@ -1,7 +1,9 @@
 //! The answer of `explain`.
 
 mod build;
+mod flink;
 pub(crate) mod io;
+mod job;
 mod operators;
 mod options;
 mod statistics;
@@ -12,6 +14,7 @@ use plansight_render::{Tree, dot, draw};
 use serde::Serialize;
 
 pub use self::io::{Constraint, Input, Io};
+pub use self::job::{Job, JobEdge, JobNode, State};
 pub use self::operators::{Estimate, Fragment, Operator, OperatorColumn};
 pub use self::options::{ExplainOptions, Stage};
 pub use self::statistics::{ColumnStatistics, Statistics};
@@ -27,12 +30,21 @@ pub struct Explanation {
     /// A statement without a plan, as most DDL is, has one node that names its kind. For an EXPLAIN or SHOW STATS
     /// statement it is that statement's answer, in the format that it asks for.
     pub plan: String,
-    /// The plan before [`Stage::Distributed`].
+    /// The plan before [`Stage::Distributed`]. For Flink, past [`Stage::Logical`], it is the optimized physical plan.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub operators: Vec<Operator>,
     /// The plan at [`Stage::Distributed`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fragments: Vec<Fragment>,
+    /// For Flink, past [`Stage::Logical`]: the kinds of row in the result, out of `I`, `UB`, `UA` and `D`. A sink gives none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changelog: Option<Vec<&'static str>>,
+    /// Present at [`Stage::Job`], and for Flink's `EXPLAIN JSON_EXECUTION_PLAN`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<Job>,
+    /// For Flink, past [`Stage::Logical`]: one for each operator that keeps any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub state: Vec<State>,
     /// Present if it was asked for and the statement has a plan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub io: Option<Io>,
@@ -57,6 +69,11 @@ pub struct Explanation {
 enum Picture {
     Tree(Tree),
     Fragments(Vec<FragmentView>),
+    /// Flink's, each under a line like `== Title ==`.
+    Sections {
+        text: String,
+        dot: String,
+    },
 }
 
 impl Explanation {
@@ -74,6 +91,7 @@ impl Explanation {
     pub fn dot(&self) -> String {
         match &self.picture {
             Picture::Tree(tree) => dot(&[(None, tree)]),
+            Picture::Sections { dot, .. } => dot.clone(),
             Picture::Fragments(fragments) => {
                 let title = |view: &FragmentView| format!("Fragment {} [{}]", view.id, view.partitioning);
                 dot(&fragments.iter().map(|view| (Some(title(view)), &view.root)).collect::<Vec<_>>())
@@ -84,6 +102,7 @@ impl Explanation {
     fn of(picture: Picture) -> Self {
         let (operators, fragments) = match &picture {
             Picture::Tree(tree) => (operators::flatten(tree), Vec::new()),
+            Picture::Sections { .. } => Default::default(),
             Picture::Fragments(views) => (Vec::new(), views.iter().map(Fragment::of).collect()),
         };
         let (plan, trace, reads, warnings) = Default::default();
@@ -91,6 +110,9 @@ impl Explanation {
             plan,
             operators,
             fragments,
+            changelog: None,
+            job: None,
+            state: Vec::new(),
             io: None,
             statistics: None,
             trace,
@@ -105,6 +127,16 @@ impl Explanation {
         let plan = match &self.picture {
             Picture::Tree(tree) => draw(tree, colour),
             Picture::Fragments(views) => draw_fragments(views, colour),
+            Picture::Sections { text, .. } => {
+                let line = |line: &str| {
+                    if colour && line.starts_with("== ") {
+                        format!("\x1b[1m{line}\x1b[0m\n")
+                    } else {
+                        format!("{line}\n")
+                    }
+                };
+                text.lines().map(line).collect()
+            }
         };
         // EXPLAIN (TYPE IO) has nothing else to show, so its picture is the same tree.
         match self.io.as_ref().map(Io::tree).filter(|io| !matches!(&self.picture, Picture::Tree(tree) if tree == io)) {

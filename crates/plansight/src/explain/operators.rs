@@ -16,7 +16,7 @@ pub struct Operator {
     pub detail: String,
     /// One line for each computed column, row or clause.
     pub notes: Vec<String>,
-    /// The columns that it defines.
+    /// The columns that it defines. For a physical operator of Flink's, all that it gives.
     pub columns: Vec<OperatorColumn>,
     /// The places of its inputs in the same list.
     pub inputs: Vec<usize>,
@@ -25,13 +25,16 @@ pub struct Operator {
     /// Present if costs were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimate: Option<Estimate>,
+    /// For a physical operator of Flink's, the kinds of row that it gives, out of `I`, `UB`, `UA` and `D`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changelog: Option<Vec<&'static str>>,
 }
 
 /// A column of an [`Operator`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct OperatorColumn {
-    /// Unique within the plan.
+    /// Unique within the plan, or for Flink within the operator.
     pub name: String,
     /// As Trino displays it.
     #[serde(rename = "type")]
@@ -87,6 +90,7 @@ pub(super) fn flatten(root: &Tree) -> Vec<Operator> {
             columns: tree.columns.iter().map(column).collect(),
             inputs: (trees.len()..trees.len() + tree.children.len()).collect(),
             fragments: tree.fragments.clone(),
+            changelog: None,
             estimate: tree.estimate.map(|plansight_render::Estimate { rows, bytes, cpu, memory, network }| Estimate {
                 rows,
                 bytes,

@@ -13,8 +13,10 @@ pub enum Stage {
     /// The plan after the optimizer.
     #[default]
     Optimized,
-    /// The fragments that a cluster would run.
+    /// The fragments that a cluster would run. Not for Flink.
     Distributed,
+    /// The job graph that Flink would run. Only for Flink.
+    Job,
 }
 
 /// A [`Stage`], and what to add to its plan. A stage alone converts into this.

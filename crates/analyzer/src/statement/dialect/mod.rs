@@ -16,7 +16,7 @@ use super::{Bound, Purpose};
 use crate::binder::Binder;
 use crate::dialect::declared_variable;
 use crate::scope::Scope;
-use crate::{Action, Effect, FileUse, ObjectKind, Request, StatementKind};
+use crate::{Action, Effect, ExplainDetails, FileUse, ObjectKind, Request, StatementKind};
 
 /// The warning for data that may move where the binder cannot see.
 const OPAQUE: &str = "OPAQUE_CALL";
@@ -65,17 +65,23 @@ impl Binder<'_> {
                 }
                 Ok((S::SetSession, None))
             }
-            D::Explain { statement, .. } => unplanned(S::Explain, self.dialect_explain(statement)),
+            D::Explain { options, statement } => unplanned(S::Explain, self.dialect_explain(options, statement)),
             D::Command { kind, tables } => Ok((self.command(*kind, tables, span)?, None)),
         }
     }
 
-    fn dialect_explain(&mut self, statement: &Statement) -> Result<()> {
-        use plansight_syntax::ast::{ExplainFormat, ExplainType};
+    fn dialect_explain(&mut self, options: &[Name], statement: &Statement) -> Result<()> {
+        let has = |option: &str| options.iter().any(|given| given == option);
+        let details = ExplainDetails {
+            costs: has("ESTIMATED_COST"),
+            changelog: has("CHANGELOG_MODE"),
+            json: has("JSON_EXECUTION_PLAN"),
+            advice: has("PLAN_ADVICE"),
+        };
         let files = self.facts.files.len();
         let root = self.without_running(|binder| binder.statement(statement).map(Some))?;
         self.facts.files.truncate(files);
-        self.request = Some(Request::Explain { root, kind: ExplainType::Distributed, format: ExplainFormat::Text });
+        self.request = Some(Request::ExplainJob { root, details });
         self.answer(&[("plan", super::listing::TEXT)]);
         Ok(())
     }
