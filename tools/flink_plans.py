@@ -11,7 +11,6 @@ import re
 import shlex
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -57,7 +56,7 @@ def ship_strategies(job: Record) -> list[str]:
 
 def summary(explain: str) -> Record:
     nodes = operators(explain)
-    root_mode = "".join(nodes[0].split()[2:]) or "I"
+    root_mode = "".join(nodes[0].split()[2:]) or ("NONE" if nodes[0] == "0 Sink" else "I")
     return {
         "changelog": [kind for kind in root_mode.split(",") if kind != "NONE"],
         "ship_strategies": ship_strategies(json.loads(explain.partition("== Physical Execution Plan ==")[2])),
@@ -98,14 +97,14 @@ def record(args: argparse.Namespace) -> None:
 
 
 def ask_plansight(args: argparse.Namespace, cases: list[Record], *flags: str) -> list[Record]:
-    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as log:
-        log.writelines(json.dumps({"id": case["id"], "sql": case["sql"]}) + "\n" for case in cases)
-        log.flush()
-        command = [*shlex.split(args.bin), "explain", "--dialect", "flink", "--metadata", str(args.schema), *flags]
-        run = subprocess.run([*command, "--format", "jsonl", log.name], stdout=subprocess.PIPE, check=False)
+    # The options are set in a script, since metadata passes over SET.
+    settings = [statement for statement in statements(args.schema) if SETTING.fullmatch(statement["sql"])]
+    script = "".join(statement["sql"] + "\n;\n" for statement in settings + cases)
+    command = [*shlex.split(args.bin), "explain", "--dialect", "flink", "--metadata", str(args.schema), *flags]
+    run = subprocess.run([*command, "--format", "jsonl"], input=script.encode(), stdout=subprocess.PIPE, check=False)
     if run.returncode not in (0, 1):
         sys.exit(f"plansight ended with status {run.returncode}")
-    return [json.loads(line) for line in run.stdout.splitlines()]
+    return [json.loads(line) for line in run.stdout.splitlines()[len(settings) :]]
 
 
 def without_calcs(nodes: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ mod author;
 mod batches;
 mod docs;
 mod files;
+mod flink;
 mod formatting;
 mod gateway;
 mod lineage;

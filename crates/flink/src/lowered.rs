@@ -8,7 +8,7 @@ use plansight_plan::{Node, NodeId};
 use crate::changelog::settle_updates;
 use crate::lower::Lowering;
 use crate::prepare::{Preparation, optimizer_settings};
-use crate::{Bound, JobSettings, Physical, state};
+use crate::{Bound, JobSettings, Mode, Physical, state};
 
 #[derive(Debug)]
 pub struct Lowered {
@@ -37,6 +37,9 @@ pub fn lower(analysis: &mut Analysis, root: NodeId, job: &JobSettings, settings:
     let mut lowering = Lowering::new(plan, facts, job, settings.limits.plan_columns);
     for (statement, &root) in statements.iter().zip(&roots) {
         lowering.statement(root, facts.resolving_conflicts.contains(statement))?;
+    }
+    if job.mode == Mode::Batch {
+        lowering.choose_batch_algorithms()?;
     }
     let Lowering { physical, mut warnings, .. } = lowering;
     let physical = settle_updates(plan, physical);

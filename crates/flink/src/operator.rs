@@ -29,6 +29,31 @@ pub struct Operator {
     pub unique_keys: Vec<Vec<usize>>,
     /// Those of them by which the changes of one row also stay in order.
     pub upsert_keys: Vec<Vec<usize>>,
+    pub algorithm: Algorithm,
+}
+
+/// How a batch job runs an operator.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Algorithm {
+    /// There is no choice, or the job is a stream.
+    #[default]
+    Plain,
+    /// A limit or a rank of each task's own rows, ahead of the one over all rows.
+    Local,
+    /// `carried` are the keys that the other keys decide.
+    Aggregate {
+        sorts: bool,
+        phase: Phase,
+        carried: Vec<usize>,
+    },
+    /// `build` is the input that is kept in memory.
+    HashJoin {
+        build: usize,
+    },
+    NestedLoop {
+        build: usize,
+        has_one_row: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

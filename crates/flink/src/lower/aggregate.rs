@@ -46,7 +46,7 @@ impl Lowering<'_> {
             aggregates.iter().partition(|it| self.plan.op(it.expr) == Op::Grouping);
         let (mut grouped, _) = self.grouped(input, &keys, &calls, None)?;
         let set_id = (!sets.is_empty()).then(|| self.expand(&mut grouped, sets)).transpose()?;
-        let rows = match self.attached_window(&grouped) {
+        let rows = match self.attached_window(&grouped).filter(|_| self.is_streaming()) {
             Some(windowing) => self.window_aggregate(grouped, windowing)?,
             None => self.group_aggregate(grouped)?,
         };
@@ -89,7 +89,7 @@ impl Lowering<'_> {
     }
 
     /// Copies each row once for each grouping set, and gives the value that tells the copies apart.
-    fn expand(&mut self, grouped: &mut Grouped, sets: List<List<ColumnId>>) -> Result<ExprId> {
+    pub(super) fn expand(&mut self, grouped: &mut Grouped, sets: List<List<ColumnId>>) -> Result<ExprId> {
         let (mut fields, id) = (self.physical[grouped.input].fields.clone(), self.new_field("$e", Type::BigInt));
         let mut projections = Vec::new();
         for set in self.plan[sets].to_vec() {
@@ -149,10 +149,13 @@ impl Lowering<'_> {
     }
 
     /// Whether partial results can be put together.
-    fn can_merge(&self, calls: &[ExprId]) -> bool {
+    pub(super) fn can_merge(&self, calls: &[ExprId]) -> bool {
         calls.iter().all(|&call| {
             matches!(self.plan.op(call), Op::Aggregate { function, .. } if function.builtin)
-                && !matches!(called(self.plan, call), Some("first_value" | "last_value"))
+                && !matches!(
+                    called(self.plan, call),
+                    Some("first_value" | "last_value" | "json_arrayagg" | "json_objectagg")
+                )
         })
     }
 
@@ -181,7 +184,7 @@ impl Lowering<'_> {
         let ((keys, calls, mut fields), mut input) = (grouped.parts(), grouped.input);
         let is_session = matches!(windowing.window.shape, WindowShape::Session { .. });
         let (mut places, mut phase) = (keys, Phase::Whole);
-        if windowing.window.time == Time::Event && !is_session && self.can_merge(&calls) && self.is_streaming() {
+        if windowing.window.time == Time::Event && !is_session && self.can_merge(&calls) {
             let is_sliced = matches!(windowing.by, WindowInput::Time(_));
             let end = self.new_field(if is_sliced { "$slice_end" } else { "$window_end" }, Type::BigInt);
             let (keys, calls, parts) = (places.clone(), calls.clone(), Vec::new());

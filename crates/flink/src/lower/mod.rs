@@ -1,6 +1,7 @@
 //! Turns the optimized logical plan into Flink's operators, from the root down.
 
 mod aggregate;
+mod batch;
 mod calc;
 mod interval;
 mod join;
@@ -148,8 +149,9 @@ impl<'a> Lowering<'a> {
             Kind::Sink { .. } => Changelog::default(),
             _ => Changelog::INSERT,
         };
-        let (unique_keys, upsert_keys) = Default::default();
-        let mut operator = Operator { kind, inputs: inputs.to_vec(), fields, changelog, unique_keys, upsert_keys };
+        let (unique_keys, upsert_keys, algorithm) = Default::default();
+        let mut operator =
+            Operator { kind, inputs: inputs.to_vec(), fields, changelog, unique_keys, upsert_keys, algorithm };
         operator.unique_keys = keys::derive(self.plan, &operator, &below, false);
         operator.upsert_keys = keys::derive(self.plan, &operator, &below, true);
         self.physical.operators.push(operator);

@@ -36,8 +36,7 @@ impl Lowering<'_> {
     ) -> Result<Option<OperatorId>> {
         let Node::Window { input, functions } = self.plan[window] else { return Ok(None) };
         let [Assignment { column, expr: call }] = self.plan[functions][..] else { return Ok(None) };
-        let ranks =
-            if self.is_streaming() { &["row_number", "rank", "dense_rank"][..] } else { &["row_number", "rank"] };
+        let ranks = if self.is_streaming() { &["row_number", "rank", "dense_rank"][..] } else { &["rank"] };
         let Some(&function) = ranks.iter().find(|&&name| called(self.plan, call) == Some(name)) else {
             return Ok(None);
         };
@@ -111,6 +110,13 @@ impl Lowering<'_> {
         if windows.len() > 1 && self.is_streaming() {
             return Err(unsupported("Over a stream, all OVER calls of one SELECT must have the same window"));
         }
+        // Windows with the same partitions follow each other, and so share an exchange.
+        windows.sort_by_cached_key(|&over, _| {
+            let parts = self.plan.window_parts(over);
+            let columns =
+                |keys: &[ExprId]| Vec::from_iter(keys.iter().flat_map(|&key| self.plan.columns_of(key).iter()));
+            (columns(parts.partition_by), columns(parts.order_by))
+        });
         for (over, functions) in windows {
             let mut outputs = self.all_of(input);
             let calls = functions.iter().map(|it| self.over_fields(it.expr, &mut outputs)).collect();

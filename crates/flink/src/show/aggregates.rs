@@ -68,7 +68,7 @@ impl Writer<'_> {
         self.select(shown, items, Phase::Whole);
     }
 
-    fn group_by(&mut self, shown: Shown<'_>, keys: &[usize]) {
+    pub(super) fn group_by(&mut self, shown: Shown<'_>, keys: &[usize]) {
         if !keys.is_empty() {
             self.listed("groupBy", names_at(shown.input(0), keys));
         }

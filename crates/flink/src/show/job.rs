@@ -108,7 +108,9 @@ impl Builder<'_> {
             }
             _ => {}
         }
-        self.add(format!("{}[{number}]", row.name), own, inherited, &inputs)
+        let is_batch = self.job.mode == crate::Mode::Batch;
+        let name = row.name.strip_prefix("Local").filter(|_| is_batch).unwrap_or(row.name);
+        self.add(format!("{name}[{number}]"), own, inherited, &inputs)
     }
 
     fn sink(&mut self, table: &Table, materializes: bool, place: usize, mut input: Stream) -> Stream {
@@ -143,6 +145,11 @@ impl Builder<'_> {
                     last = self.add("PartitionCommitter".into(), None, 1, &[(last, None)]);
                 }
                 self.add("end: Writer".into(), None, 1, &[(last, None)])
+            }
+            Some("filesystem") => {
+                let sink = self.add("Sink: Filesystem".into(), None, parallelism, &[input]);
+                self.nodes.last_mut().into_iter().for_each(|node| node.pact = "Data Sink");
+                sink
             }
             _ => self.add(format!("{name}[{number}]: Writer"), None, parallelism, &[input]),
         }

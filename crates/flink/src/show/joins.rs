@@ -35,13 +35,7 @@ impl Writer<'_> {
         style: &JoinStyle,
     ) -> &'static str {
         let (left, right, fields) = (shown.input(0), shown.input(1), &shown.operator.fields);
-        let both = || left.fields.iter().chain(&right.fields);
-        let visible = match fields.len() == both().count() {
-            true => names(fields).cloned().collect(),
-            false => unique_names(both().map(|field| &field.name)),
-        };
-        self.names.extend(both().map(|field| field.column).zip(visible.iter().cloned()));
-
+        let visible = self.name_both_sides(shown);
         if let JoinStyle::Window { left: on_left, right: on_right } = style {
             self.window("leftWindow", on_left, &left.fields);
             self.window("rightWindow", on_right, &right.fields);
@@ -75,6 +69,25 @@ impl Writer<'_> {
             JoinStyle::Window { .. } => "WindowJoin",
             JoinStyle::Temporal { .. } => "TemporalJoin",
         }
+    }
+
+    pub(super) fn batch_join(&mut self, shown: Shown<'_>, kind: JoinKind, condition: Option<ExprId>) {
+        self.name_both_sides(shown);
+        self.plain("joinType", join_type(kind));
+        self.condition("where", condition);
+        self.listed("select", names(&shown.operator.fields));
+    }
+
+    /// Gives the names by which a join's condition reads the fields of its inputs.
+    fn name_both_sides(&mut self, shown: Shown<'_>) -> Vec<Name> {
+        let (left, right, fields) = (shown.input(0), shown.input(1), &shown.operator.fields);
+        let both = || left.fields.iter().chain(&right.fields);
+        let visible = match fields.len() == both().count() {
+            true => names(fields).cloned().collect(),
+            false => unique_names(both().map(|field| &field.name)),
+        };
+        self.names.extend(both().map(|field| field.column).zip(visible.iter().cloned()));
+        visible
     }
 
     pub(super) fn lookup_join(

@@ -3,6 +3,7 @@
 //! Users' text is escaped as it is written. Each section has a fixed room for text, and marks what it leaves out `…`.
 
 mod aggregates;
+mod batch;
 mod calls;
 mod cost;
 mod expression;

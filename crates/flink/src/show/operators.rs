@@ -52,7 +52,8 @@ impl Writer<'_> {
     pub(super) fn operator_row(&mut self, shown: Shown<'_>, job: &JobSettings) -> Row {
         self.name_fields(&shown.operator.fields);
         shown.operator.inputs.iter().take(1).for_each(|&input| self.name_fields(&shown.physical[input].fields));
-        let name = self.operator_terms(shown, job);
+        let own = if job.mode == Mode::Batch { self.batch_terms(shown) } else { None };
+        let name = own.unwrap_or_else(|| self.operator_terms(shown, job));
         self.row(name, shown.operator.inputs.clone())
     }
 
@@ -325,7 +326,7 @@ impl Writer<'_> {
         self.order_by(input, order_by, false);
     }
 
-    fn order_by(&mut self, input: &Operator, keys: &[SortKey], marks_time: bool) {
+    pub(super) fn order_by(&mut self, input: &Operator, keys: &[SortKey], marks_time: bool) {
         let key = |key: &SortKey| {
             let field = &input.fields[key.field];
             let mark = if marks_time && field.time == Some(Time::Event) { "ROWTIME " } else { "" };
@@ -353,7 +354,7 @@ impl Writer<'_> {
         }
     }
 
-    fn limit(&mut self, offset: u64, count: Option<u64>) {
+    pub(super) fn limit(&mut self, offset: u64, count: Option<u64>) {
         self.plain("offset", offset);
         self.plain("fetch", count.map_or("unlimited".to_owned(), |count| count.to_string()));
     }

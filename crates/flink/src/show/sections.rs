@@ -29,6 +29,7 @@ pub fn physical_section(
     let drawing = tree.draw_from(&tree.roots, |id| {
         let (operator, mut row) = (&physical[id], tree.rows[id].clone());
         if details.advice
+            && job.mode == Mode::Streaming
             && !job.mini_batch
             && matches!(operator.kind, Kind::GroupAggregate { phase: Phase::Whole, .. })
         {
