@@ -31,6 +31,10 @@ pub(crate) struct SessionArguments {
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
     variables: Vec<(String, String)>,
 
+    /// How Flink runs the statements, until a script sets 'execution.runtime-mode' [default: streaming]
+    #[arg(long, value_name = "MODE", value_parser = ["streaming", "batch"], ignore_case = true)]
+    mode: Option<String>,
+
     /// Tables and views: a .sql file of DDL, a folder of them, or a snapshot; repeatable
     #[arg(long, value_name = "PATH")]
     metadata: Vec<PathBuf>,
@@ -54,6 +58,12 @@ impl SessionArguments {
         let mut builder = Session::builder().strict(strict).dialect(self.dialect);
         for (name, value) in &self.variables {
             builder = builder.variable(name, value);
+        }
+        if let Some(mode) = &self.mode {
+            if self.dialect != Dialect::Flink {
+                return Err(output::fail("--mode needs --dialect flink"));
+            }
+            builder = builder.variable("execution.runtime-mode", mode);
         }
         if let Some(catalog) = &self.catalog {
             builder = builder.catalog(catalog);

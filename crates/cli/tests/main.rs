@@ -5,6 +5,7 @@ mod batches;
 mod docs;
 mod files;
 mod flink;
+mod flink_explain;
 mod formatting;
 mod gateway;
 mod lineage;

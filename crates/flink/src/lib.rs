@@ -14,6 +14,7 @@ mod lowered;
 mod monotonic;
 mod operator;
 mod prepare;
+mod scans;
 mod settings;
 pub mod show;
 mod state;

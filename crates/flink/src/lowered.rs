@@ -8,6 +8,7 @@ use plansight_plan::{Node, NodeId};
 use crate::changelog::settle_updates;
 use crate::lower::Lowering;
 use crate::prepare::{Preparation, optimizer_settings};
+use crate::scans::widen_scans;
 use crate::{Bound, JobSettings, Mode, Physical, state};
 
 #[derive(Debug)]
@@ -43,6 +44,7 @@ pub fn lower(analysis: &mut Analysis, root: NodeId, job: &JobSettings, settings:
     }
     let Lowering { physical, mut warnings, .. } = lowering;
     let physical = settle_updates(plan, physical);
+    let physical = widen_scans(plan, physical, settings.limits.plan_columns);
 
     for kept in state(plan, &physical, job).into_iter().filter(|kept| kept.bound == Bound::Unbounded) {
         let message = format!("State grows without bound: an operator keeps {}", kept.keeps);

@@ -8,9 +8,9 @@
 //! | `inspect` | All that is found about one statement |
 //! | `check` | `ok` and the warnings |
 //! | `types` | The output's names and types, on one line |
-//! | `explain [stage=ast\|logical\|optimized]` | The drawing |
+//! | `explain [stage=ast\|logical\|optimized\|distributed\|job]` | The drawing |
 //! | `rewrite [bound] [disable=RULE] [shared]` | The optimized SQL. `bound` disables every rule; `shared` shares CTEs |
-//! | `script [show=inspect\|check\|types]` | The same for each statement of a script, after its line number |
+//! | `script [show=inspect\|check\|types\|explain]` | The same for each statement of a script, after its line number |
 //! | `metadata` | `ok` or the faults. The DDL holds for the rest of the file |
 //!
 //! An error prints as `NAME line:column: message`, with its hint in parentheses.
@@ -51,6 +51,8 @@ fn run(case: &mut TestCase, ddl: &mut Vec<(Dialect, String)>) -> String {
     let stage = match argument(case, "stage").as_deref() {
         Some("ast") => Stage::Ast,
         Some("logical") => Stage::Logical,
+        Some("job") => Stage::Job,
+        Some("distributed") => Stage::Distributed,
         Some("optimized") | None => Stage::Optimized,
         Some(other) => panic!("unknown stage {other}"),
     };

@@ -3,6 +3,7 @@
 mod api;
 mod cases;
 mod explain;
+mod flink_explain;
 mod lineage;
 mod mutations;
 mod policy;

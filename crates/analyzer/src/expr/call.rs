@@ -324,7 +324,10 @@ impl<'s> Binder<'s> {
             let key = self.quote(item.key.span);
             bail!(TypeMismatch, blame, "Type {ty} is not orderable, and therefore cannot be used in ORDER BY: {key}");
         }
-        let order = SortOrder { descending: item.is_descending(), nulls_first: item.nulls == Some(NullOrder::First) };
+        // Hive, Spark and Flink take NULL for the smallest value, and Trino puts it last either way.
+        let nulls_first =
+            item.nulls.map_or(self.is_loose() && !item.is_descending(), |nulls| nulls == NullOrder::First);
+        let order = SortOrder { descending: item.is_descending(), nulls_first };
         Ok(self.plan.expr(Op::SortKey(order), &[value], Type::Unknown))
     }
 

@@ -39,6 +39,7 @@ impl Writer<'_> {
                 self.operand(text);
                 self.put(")");
             }
+            ("substr", _) => self.function("SUBSTRING", args),
             ("tumble" | "hop" | "session", _) => self.function(&format!("${}", name.to_uppercase()), args),
             (_, []) if self.notation == Notation::Abstract && WITHOUT_PARENTHESES.contains(&name) => {
                 self.put(&name.to_uppercase())

@@ -26,9 +26,9 @@ pub fn costs(plan: &Plan, physical: &Physical) -> Vec<Cost> {
     let mut costs: Vec<Cost> = Vec::with_capacity(physical.operators.len());
     for operator in &physical.operators {
         let inputs: Vec<_> = operator.inputs.iter().map(|&input| costs[input].rows).collect();
-        let read: f64 = operator.inputs.iter().map(|&input| costs[input].bytes).sum();
+        let read = operator.inputs.iter().fold(0.0, |sum, &input| sum + costs[input].bytes);
         let rows = rows(plan, operator, &inputs).min(MAX_ROWS);
-        let bytes = rows * operator.fields.iter().map(|field| width(&plan[field.column].ty)).sum::<f64>();
+        let bytes = rows * operator.fields.iter().fold(0.0, |sum, field| sum + width(&plan[field.column].ty));
         let cost = Cost { rows, bytes, cpu: read, ..Cost::default() };
         costs.push(match operator.kind {
             Kind::Source { .. } | Kind::LookupJoin { .. } => Cost { io: bytes, ..cost },

@@ -70,7 +70,7 @@ impl Writer<'_> {
             Op::Negate => self.function("-", args),
             Op::Not if plan.op(args[0]) == Op::IsNull => self.postfix("IS NOT NULL", plan.args(args[0])[0]),
             Op::Not if plan.op(args[0]) == Op::Compare(Comparison::IsDistinctFrom) => {
-                self.function("IS NOT DISTINCT FROM", plan.args(args[0]))
+                self.distinctness(false, plan.args(args[0])[0], plan.args(args[0])[1])
             }
             Op::Not => self.function("NOT", args),
             Op::And | Op::Between => self.connective(Op::And, expr),
@@ -188,7 +188,7 @@ impl Writer<'_> {
     /// Only for a test of equality does Flink bring both sides to one type, and its optimizer the literals too.
     pub(super) fn compare(&mut self, comparison: Comparison, left: ExprId, right: ExprId) {
         if comparison == Comparison::IsDistinctFrom {
-            return self.function(comparison.symbol(), &[left, right]);
+            return self.distinctness(true, left, right);
         }
         let plan = self.plan;
         self.infix(comparison.symbol(), [(left, right), (right, left)], |writer, (side, other)| {
@@ -197,10 +197,24 @@ impl Writer<'_> {
                 _ if comparison.needs_order() => writer.operand(side),
                 Some(_) if writer.notation == Notation::Abstract => writer.operand(side),
                 Some(text) if ty.is_character() => writer.literal(text, plan.type_of(writer.uncoerced(other))),
+                Some(number) if bare == side && ty.is_numeric() => writer.widened_literal(number, ty),
                 _ if ty.is_numeric() => writer.expr(side),
                 _ => writer.operand(side),
             }
         });
+    }
+
+    /// The binder makes one of these of `IS TRUE` and its kin.
+    fn distinctness(&mut self, is_distinct: bool, left: ExprId, right: ExprId) {
+        match (self.plan.as_literal(right), is_distinct) {
+            (Some(&Value::Boolean(truth)), _) => {
+                let name =
+                    format!("IS {}{}", if is_distinct { "NOT " } else { "" }, if truth { "TRUE" } else { "FALSE" });
+                self.postfix(&name, left)
+            }
+            (_, true) => self.function("IS DISTINCT FROM", &[left, right]),
+            (_, false) => self.function("IS NOT DISTINCT FROM", &[left, right]),
+        }
     }
 
     /// Flink flattens ANDs and ORs, and has no BETWEEN and no list after IN.

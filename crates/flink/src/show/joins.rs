@@ -8,7 +8,7 @@ use plansight_plan::{ExprId, JoinKind};
 
 use super::operators::{Shown, names};
 use super::writer::{Notation, Writer};
-use crate::{JoinStyle, Operator, Time};
+use crate::{JoinStyle, Kind, Operator, Time};
 
 /// The names of both sides of a join, where one that is taken gets the first number that makes it free.
 pub(super) fn unique_names<'a>(names: impl Iterator<Item = &'a Name>) -> Vec<Name> {
@@ -61,8 +61,8 @@ impl Writer<'_> {
         self.listed("select", names(fields));
         match style {
             JoinStyle::Regular => {
-                self.plain("leftInputSpec", input_spec(left, keys.iter().map(|key| key.0).collect()));
-                self.plain("rightInputSpec", input_spec(right, keys.iter().map(|key| key.1).collect()));
+                self.plain("leftInputSpec", input_spec(shown.below(0), keys.iter().map(|key| key.0).collect()));
+                self.plain("rightInputSpec", input_spec(shown.below(1), keys.iter().map(|key| key.1).collect()));
                 "Join"
             }
             JoinStyle::Interval { .. } => "IntervalJoin",
@@ -150,7 +150,9 @@ fn join_type(kind: JoinKind) -> &'static str {
 }
 
 /// It decides how a side's rows are kept: one for each join key, a map by their own key, or a bag.
-fn input_spec(input: &Operator, join_key: HashSet<usize>) -> &'static str {
+fn input_spec(side: Shown<'_>, join_key: HashSet<usize>) -> &'static str {
+    // The join's own exchange keeps the order of the changes that reach one task.
+    let input = if matches!(side.operator.kind, Kind::Exchange(_)) { side.input(0) } else { side.operator };
     if input.upsert_keys.is_empty() {
         "NoUniqueKey"
     } else if input.upsert_keys.iter().any(|key| key.iter().all(|field| join_key.contains(field))) {

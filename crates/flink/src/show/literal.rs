@@ -50,8 +50,21 @@ impl Writer<'_> {
         }
     }
 
+    /// A number that has the type of what it is compared with, and still the digits that it was written with.
+    pub(super) fn widened_literal(&mut self, value: &Value, ty: &Type) {
+        match value {
+            Value::Decimal(_) => self.put(without_last_zeros(&decimal_digits(value, ty))),
+            Value::Double(number) if (1e-9..1e18).contains(&number.abs()) => self.put(&number.to_string()),
+            _ => return self.literal(value, ty),
+        }
+        if self.notation != Notation::Execution {
+            self.put(":");
+            self.full_type(ty);
+        }
+    }
+
     fn number(&mut self, digits: &str, value: &Value, ty: &Type) {
-        let digits = if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits };
+        let digits = without_last_zeros(digits);
         let precision = digits.bytes().filter(u8::is_ascii_digit).count();
         match digits.split_once('.') {
             None if digits.parse::<i32>().is_ok() => self.put(digits),
@@ -89,6 +102,10 @@ impl Writer<'_> {
         self.join(text.split('\''), "''", Self::put);
         self.put("'");
     }
+}
+
+fn without_last_zeros(digits: &str) -> &str {
+    if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits }
 }
 
 fn between_quotes(sql: &str) -> &str {

@@ -66,8 +66,10 @@ impl Writer<'_> {
         match &shown.operator.kind {
             Kind::Source { table, is_projected, watermark } => self.source(table, fields, *is_projected, *watermark),
             Kind::Values { rows } => {
-                if self.notation == Notation::Physical {
-                    self.row_type("type", fields);
+                match self.notation {
+                    Notation::Physical if fields.is_empty() => self.plain("type", "RecordType(INTEGER ZERO)"),
+                    Notation::Physical => self.row_type("type", fields),
+                    Notation::Abstract | Notation::Execution => {}
                 }
                 self.tuples(rows.iter().map(Vec::as_slice));
                 "Values"

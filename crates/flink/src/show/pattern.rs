@@ -25,7 +25,11 @@ impl Writer<'_> {
             })
         });
         for &clause in &plan[clauses] {
-            let Op::Template(template) = plan.op(clause) else { continue };
+            let Op::Template(template) = plan.op(clause) else {
+                // WITHIN is the only clause that is a call.
+                self.term("interval", |writer| writer.template(&[""], plan.args(clause)));
+                continue;
+            };
             let mut words: Vec<_> = plan[template].iter().map(|word| word.as_str()).collect();
             let known = CLAUSES.into_iter().find(|clause| words[0].starts_with(clause.0));
             let (opening, key, closing) = known.unwrap_or(("", "rowsPerMatch", ""));

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use plansight_plan::Plan;
 
-use super::Forest;
 use super::forest::Line;
 use super::operators::{Shown, names};
 use super::writer::{Notation, Writer};
-use crate::{JobSettings, Kind, OperatorId, Physical};
+use super::{Forest, Row};
+use crate::{JobSettings, Kind, OperatorId, Physical, State};
 
 #[derive(Clone, Debug)]
 pub struct Execution {
@@ -25,25 +25,32 @@ impl Execution {
         let mut digests = Writer::new(plan, Notation::Physical);
         let mut writer = Writer::new(plan, Notation::Execution);
         let (mut rows, mut operators, mut known) = (Vec::new(), Vec::new(), HashMap::new());
-        let mut row_of: Vec<usize> = Vec::with_capacity(physical.operators.len());
-        for (id, operator) in physical.operators.iter().enumerate() {
+        let mut row_of = vec![0; physical.operators.len()];
+        for id in depth_first(physical) {
+            let operator = &physical[id];
             let shown = Shown { physical, operator };
             let inputs: Vec<_> = operator.inputs.iter().map(|&input| row_of[input]).collect();
             digests.listed("fields", names(&operator.fields));
             digests.listed("changelog", operator.changelog.names());
-            let digest = super::Row { inputs: inputs.clone(), ..digests.operator_row(shown, job) };
+            let digest = Row { inputs: inputs.clone(), ..digests.operator_row(shown, job) };
             let is_temporary = matches!(&operator.kind, Kind::Source { table, .. } if table.temporary);
             let row = match digests.is_full() || matches!(operator.kind, Kind::Sink { .. }) {
                 true => rows.len(),
                 false => *known.entry((digest, is_temporary)).or_insert(rows.len()),
             };
             if row == rows.len() {
-                rows.push(super::Row { inputs, ..writer.operator_row(shown, job) });
+                rows.push(Row { inputs, ..writer.operator_row(shown, job) });
                 operators.push(id);
             }
-            row_of.push(row);
+            row_of[id] = row;
         }
         Self { forest: Forest { rows, roots: physical.roots.iter().map(|&root| row_of[root]).collect() }, operators }
+    }
+
+    /// The state of the operators that run, each with its row: a shared subplan keeps its state once.
+    pub fn kept(&self, state: Vec<State>) -> Vec<(&Row, State)> {
+        let mut state: HashMap<_, _> = state.into_iter().map(|kept| (kept.operator, kept)).collect();
+        self.forest.rows.iter().zip(&self.operators).filter_map(|(row, id)| Some((row, state.remove(id)?))).collect()
     }
 
     /// A shared subplan is drawn where it is first met. With several sinks, those that they share come first.
@@ -77,4 +84,15 @@ impl Execution {
         }
         (0..rows.len()).filter(|&id| owners[id] == Some(id)).collect()
     }
+}
+
+/// The order in which Flink numbers operators: all that is under the left input, then under the right, then itself.
+fn depth_first(physical: &Physical) -> Vec<OperatorId> {
+    let (mut order, mut pending) = (Vec::new(), physical.roots.clone());
+    while let Some(id) = pending.pop() {
+        order.push(id);
+        pending.extend(&physical[id].inputs);
+    }
+    order.reverse();
+    order
 }

@@ -69,7 +69,7 @@ impl<'a> Writer<'a> {
         found.map(|(subject, ranges)| self.search(subject.0, &ranges)).is_some()
     }
 
-    /// Writes the AND or OR of `terms`. Those that test one value become a search in the place of the first.
+    /// Writes the AND or OR of `terms`. Those that test one value become one search.
     pub(super) fn terms_with_searches(&mut self, op: Op, terms: &[Term]) {
         let mut groups: Vec<(Term, Option<ExprId>, Vec<Ranges<'a>>)> = Vec::new();
         let mut places = FxHashMap::default();
@@ -84,6 +84,14 @@ impl<'a> Writer<'a> {
             }
             groups[place].2.push(ranges);
         }
+        // Flink's optimizer leaves negations at the end of an AND, and searches at the end of an OR.
+        let is_negation = |expr| self.plan.op(expr) == Op::Not && self.plan.op(self.plan.args(expr)[0]) != Op::IsNull;
+        groups.sort_by_key(|(term, subject, parts)| match term {
+            _ if self.notation == Notation::Abstract => false,
+            _ if op == Op::Or => parts.len() > 1,
+            &Term::Whole(expr) => subject.is_none() && is_negation(expr),
+            Term::Compare(..) => false,
+        });
         let write = |writer: &mut Self, (term, subject, parts): (Term, Option<ExprId>, Vec<Ranges<'a>>)| match term {
             _ if parts.len() > 1 => {
                 subject.into_iter().for_each(|subject| writer.search(subject, &combine(op, parts.iter().cloned())))

@@ -6,7 +6,7 @@ use plansight_analyzer::ExplainDetails;
 use plansight_render::{MAX_LINES, escape};
 
 use super::forest::Line;
-use super::{Cost, Forest};
+use super::{Cost, Forest, Row};
 use crate::{Bound, JobSettings, Kind, Mode, Phase, Physical, State};
 
 const TWO_PHASES: &str = "[ADVICE] This aggregate could run in two phases, which sends fewer rows between tasks. Set \
@@ -81,9 +81,9 @@ fn as_java_does(amount: f64) -> String {
 }
 
 /// What each operator keeps, and for how long. Flink has no such section.
-pub fn state_section(tree: &Forest, state: &[State], job: &JobSettings) -> String {
+pub fn state_section(state: &[(&Row, State)], job: &JobSettings) -> String {
     let mut text = if state.is_empty() { "No operator keeps state.\n".to_owned() } else { String::new() };
-    for State { operator, keeps, bound } in state.iter().take(MAX_LINES) {
+    for (row, State { keeps, bound, .. }) in state.iter().take(MAX_LINES) {
         let bound = match bound {
             Bound::Watermark => "bounded by the watermark".to_owned(),
             Bound::Timer => "bounded by a timer".to_owned(),
@@ -94,7 +94,7 @@ pub fn state_section(tree: &Forest, state: &[State], job: &JobSettings) -> Strin
             },
             Bound::Unbounded => "unbounded".to_owned(),
         };
-        let _ = writeln!(text, "{} keeps {}: {bound}", tree.rows[*operator].name, escape(keeps));
+        let _ = writeln!(text, "{} keeps {}: {bound}", row.name, escape(keeps));
     }
     section("State", &(text + if state.len() > MAX_LINES { "…\n" } else { "" }))
 }

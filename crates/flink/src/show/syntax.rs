@@ -3,7 +3,7 @@
 use plansight_analyzer::Facts;
 use plansight_base::{Name, with_stack};
 use plansight_plan::{
-    Arm, ColumnId, ColumnSet, ExprId, Flags, JoinKind, Node, NodeId, Op, Plan, SampleMethod, SetOperator,
+    Arm, ColumnId, ColumnSet, ExprId, Flags, JoinKind, Node, NodeId, Op, Plan, SampleMethod, SetOperator, SubqueryKind,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -82,16 +82,20 @@ impl Syntax<'_> {
         while let Some(expr) = pending.pop() {
             if plan.has(expr, Flags::SUBQUERY) && seen.insert(expr) {
                 pending.extend(plan.args(expr));
-                if let Op::Subquery(_, query) = plan.op(expr) {
+                if let Op::Subquery(kind, query) = plan.op(expr) {
                     outer.union_with(&plan.properties(query).outer);
-                    queries.push(query);
+                    // EXISTS has no use for a select list.
+                    queries.push(match plan[query] {
+                        Node::Project { input, .. } if kind == SubqueryKind::Exists => (query, input),
+                        _ => (query, query),
+                    });
                 }
             }
         }
         let is_read = |slot: &Slot| slot.column.is_some_and(|column| outer.contains(column));
         let variable = slots.iter().any(is_read).then(|| self.correlate(slots));
-        for query in queries {
-            let root = self.node(query).row;
+        for (query, shown) in queries {
+            let root = self.node(shown).row;
             let drawing = self.forest.draw_indented(root);
             self.writer.spend(drawing.len());
             self.writer.subqueries.insert(query, drawing);

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 use plansight_catalog::{Table, Type, Value};
-use plansight_plan::{Assignment, ColumnId, ExprId, List, NameId, Node, NodeId, ScanColumn};
+use plansight_plan::{Assignment, ColumnId, ExprId, Flags, List, NameId, Node, NodeId, ScanColumn};
 use rustc_hash::FxHashMap;
 
 use super::operators::name_parts;
@@ -101,15 +101,8 @@ impl<'a> Syntax<'a> {
         if let Some(function) = window {
             return self.window_function(function, input, assignments);
         }
-        let mut below = input;
-        while let Node::Filter { input, .. } | Node::Window { input, .. } = plan[below] {
-            below = input;
-        }
-        let is_grouped = matches!(plan[below], Node::Aggregate { .. });
+        let is_grouped = self.name_groups(input, assignments);
         let slots: Vec<_> = assignments.iter().map(|assignment| self.slot(assignment.column)).collect();
-        for (assignment, slot) in assignments.iter().zip(&slots).rev().filter(|_| is_grouped) {
-            self.labels.extend(plan.as_column(assignment.expr).map(|column| (column, slot.name.clone())));
-        }
         let input = self.node(input);
         let items: Vec<_> = assignments.iter().map(|assignment| Item::Value(assignment.expr)).collect();
         if is_grouped && self.is_identity(&input, &items) {
@@ -117,6 +110,20 @@ impl<'a> Syntax<'a> {
             return Relation { row: input.row, slots: timed.collect() };
         }
         self.project(input, &items, slots)
+    }
+
+    /// Whether the select list is over an aggregate, whose fields then get its names.
+    fn name_groups(&mut self, mut below: NodeId, assignments: &[Assignment]) -> bool {
+        let plan = self.plan;
+        while let Node::Filter { input, .. } | Node::Window { input, .. } = plan[below] {
+            below = input;
+        }
+        let is_grouped = matches!(plan[below], Node::Aggregate { .. });
+        for assignment in assignments.iter().rev().filter(|_| is_grouped) {
+            let name = self.slot(assignment.column).name;
+            self.labels.extend(plan.as_column(assignment.expr).map(|column| (column, name)));
+        }
+        is_grouped
     }
 
     /// The last three `assignments` are the window's, and their arguments are its time, its lengths and its keys.
@@ -234,6 +241,22 @@ impl<'a> Syntax<'a> {
         self.add("LogicalAggregate", &[input.row], slots)
     }
 
+    /// Where a sink needs a projection, Flink merges the select list into it.
+    fn rows_to_write(&mut self, query: NodeId, items: &[Item<'_>]) -> Relation {
+        let plan = self.plan;
+        let Node::Project { input, assignments } = plan[query] else { return self.node(query) };
+        let selected = plan[assignments].iter().map(|assignment| Some(assignment.column));
+        if selected.eq(items.iter().map(|&item| self.column_of(item)))
+            || plan[assignments].iter().any(|it| plan.has(it.expr, Flags::SUBQUERY))
+        {
+            return self.node(query);
+        }
+        self.name_groups(input, &plan[assignments]);
+        let computed = plan[assignments].iter().filter(|&&assignment| !plan.is_pass_through(assignment));
+        self.writer.inlined.extend(computed.map(|assignment| (assignment.column, assignment.expr)));
+        self.node(input)
+    }
+
     /// A projection puts the values in the table's order and types, unless they are so already.
     pub(super) fn sink(&mut self, input: NodeId, table: &'a Table, targets: &[NameId], values: &[ExprId]) -> Relation {
         let plan = self.plan;
@@ -245,12 +268,18 @@ impl<'a> Syntax<'a> {
             None => Item::Null(&column.ty),
         };
         let items: Vec<_> = written().map(item).collect();
-        let mut input = self.node(input);
+        let mut input = self.rows_to_write(input, &items);
         if !self.is_identity(&input, &items) {
             let slots = written().map(|column| Slot { column: None, name: column.name.clone(), time: None });
             input = self.project(input, &items, slots.collect());
         }
         self.writer.dotted_table(table);
+        if targets.len() < items.len() {
+            let places = written().enumerate().filter(|(_, column)| given.contains_key(column.name.as_str()));
+            self.writer.term("targetColumns", |writer| {
+                writer.join(places, ",", |writer, (place, _)| writer.put(&format!("[{place}]")))
+            });
+        }
         self.writer.listed("fields", input.slots.iter().map(|slot| &slot.name));
         self.add("LogicalSink", &[input.row], Vec::new())
     }

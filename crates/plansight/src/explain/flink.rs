@@ -65,19 +65,19 @@ fn explain(
     let details = asked.unwrap_or(ExplainDetails { changelog: true, ..ExplainDetails::default() });
     let costs = if details.costs || options.costs { show::costs(plan, &physical) } else { Vec::new() };
     let (tree, execution) = (show::physical_tree(plan, &physical, job), Execution::of(plan, &physical, job));
-    let (graph, kept) = (JobGraph::of(&physical, &execution, job), state(plan, &physical, job));
+    let (graph, kept) = (JobGraph::of(&physical, &execution, job), execution.kept(state(plan, &physical, job)));
     if stage == Stage::Job {
         sections = vec![section("Job Graph", &graph.draw())];
     } else {
         sections.push(show::physical_section(&physical, &tree, &costs, details, job));
         sections.push(section("Optimized Execution Plan", &execution.draw()));
         sections.extend(details.json.then(|| section("Physical Execution Plan", &graph.json())));
-        sections.extend(asked.is_none().then(|| show::state_section(&tree, &kept, job)));
+        sections.extend(asked.is_none().then(|| show::state_section(&kept, job)));
     }
 
     let (mut operators, places) = flatten(&tree);
     annotate(&mut operators, &places, plan, &physical, &costs);
-    let state = |kept: plansight_flink::State| State {
+    let state = |(_, kept): (_, plansight_flink::State)| State {
         operator: places[kept.operator],
         keeps: kept.keeps,
         bound: kept.bound.name(),

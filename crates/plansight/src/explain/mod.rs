@@ -42,7 +42,7 @@ pub struct Explanation {
     /// Present at [`Stage::Job`], and for Flink's `EXPLAIN JSON_EXECUTION_PLAN`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<Job>,
-    /// For Flink, past [`Stage::Logical`]: one for each operator that keeps any.
+    /// For Flink, past [`Stage::Logical`]: one for each operator that keeps any. A subplan that is reused counts once.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub state: Vec<State>,
     /// Present if it was asked for and the statement has a plan.

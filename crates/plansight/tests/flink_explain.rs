@@ -1,0 +1,95 @@
+//! What holds for every drawing of a Flink plan. `cases/dialects/flink_notation` has the drawings themselves.
+
+use plansight::{Dialect, ExplainOptions, Explanation, Policy, Session, Stage};
+use serde_json::Value;
+
+const TABLES: &str = "
+    CREATE TABLE t (k BIGINT, s STRING) WITH ('connector' = 'datagen');
+    CREATE TABLE `odd\"\n\u{1b}[2J` (`a\\\"];\r<b>` STRING NOT NULL) WITH ('connector' = 'print');";
+
+fn session() -> Session {
+    Session::builder().dialect(Dialect::Flink).ddl("tables.sql", TABLES).build().unwrap()
+}
+
+fn explain(sql: &str, options: impl Into<ExplainOptions>) -> Explanation {
+    session().explain(sql, options.into()).unwrap()
+}
+
+fn json_section(plan: &str) -> Value {
+    serde_json::from_str(plan.split_once("== Physical Execution Plan ==").unwrap().1).unwrap()
+}
+
+#[test]
+fn names_and_strings_stay_text() {
+    let sql = "INSERT INTO `odd\"\n\u{1b}[2J` SELECT MAX('\u{202e}\n== x ==\"' || s) AS `\t` FROM (SELECT s, k AS `\u{7}` FROM t) GROUP BY `\u{7}`";
+    let asked = explain(&format!("EXPLAIN JSON_EXECUTION_PLAN {sql}"), Stage::Optimized);
+    assert!(json_section(&asked.plan)["nodes"].to_string().contains(r#"Sink: odd\"\\n\\u{1b}"#), "{}", asked.plan);
+    for explanation in
+        [Stage::Logical, Stage::Optimized, Stage::Job].map(|stage| explain(sql, stage)).into_iter().chain([asked])
+    {
+        let graph = explanation.dot();
+        for text in [&explanation.plan, &graph] {
+            assert!(!text.contains(|next: char| next == '\u{202e}' || next.is_control() && next != '\n'), "{text:?}");
+            assert!(!text.contains("\n== x"), "{text}");
+        }
+        for line in graph.lines() {
+            let quotes = line.replace("\\\\", "").replace("\\\"", "").matches('"').count();
+            assert!(quotes == 0 || quotes == 2, "{line}");
+        }
+    }
+}
+
+#[test]
+fn the_json_section_is_the_job_of_the_record() {
+    let explanation = explain("EXPLAIN JSON_EXECUTION_PLAN SELECT a.s FROM t a JOIN t b USING (k)", Stage::Optimized);
+    let (printed, job) = (json_section(&explanation.plan), explanation.job.unwrap());
+    assert_eq!(printed["nodes"].as_array().unwrap().len(), job.nodes.len());
+    for (printed, node) in printed["nodes"].as_array().unwrap().iter().zip(&job.nodes) {
+        assert_eq!((&printed["id"], &printed["contents"]), (&node.id.into(), &node.contents.as_str().into()));
+        assert_eq!(printed["predecessors"].as_array().map_or(0, Vec::len), node.predecessors.len());
+    }
+}
+
+#[test]
+fn a_doubling_plan_runs_each_step_once() {
+    let step = |at: usize| format!("c{} AS (SELECT k FROM c{at} UNION ALL SELECT k FROM c{at})", at + 1);
+    let steps: Vec<_> = (0..10).map(step).collect();
+    let sql = format!("WITH c0 AS (SELECT k FROM t), {} SELECT COUNT(k) FROM c10", steps.join(", "));
+    let nodes = explain(&sql, Stage::Job).job.unwrap().nodes;
+    assert_eq!(nodes.iter().map(|node| node.predecessors.len()).collect::<Vec<_>>(), [0, 1, 1024]);
+}
+
+#[test]
+fn a_deep_plan_is_cut() {
+    let step = |at: usize| format!("c{} AS (SELECT k FROM c{at} WHERE k > {at} LIMIT 5)", at + 1);
+    let steps: Vec<_> = (0..800).map(step).collect();
+    let sql = format!("WITH c0 AS (SELECT k FROM t), {} SELECT k FROM c800", steps.join(", "));
+    let small_stack = std::thread::Builder::new().stack_size(256 * 1024);
+    let explanation = small_stack.spawn(move || explain(&sql, Stage::Optimized)).unwrap().join().unwrap();
+    assert!(explanation.plan.contains("+- …\n") && explanation.plan.contains("== State =="));
+}
+
+#[test]
+fn a_doubling_text_is_cut() {
+    let step = |at: usize| format!("c{} AS (SELECT s FROM c{at} UNION ALL SELECT s FROM c{at})", at + 1);
+    let steps: Vec<_> = (0..12).map(step).collect();
+    let sql =
+        format!("WITH c0 AS (SELECT '{}' AS s FROM t), {} SELECT s FROM c12", "x".repeat(50_000), steps.join(", "));
+    let plan = explain(&sql, Stage::Logical).plan;
+    assert!(plan.contains('…') && plan.len() < 17_000_000, "{}", plan.len());
+}
+
+#[test]
+fn costs_reach_the_operators() {
+    let mut options = ExplainOptions::default();
+    options.costs = true;
+    let operators = explain("SELECT k FROM t WHERE k > 1", options).operators;
+    assert_eq!(operators.iter().map(|it| it.estimate.unwrap().rows.unwrap()).collect::<Vec<_>>(), [5e7, 1e8]);
+}
+
+#[test]
+fn a_policy_is_refused() {
+    let mut session = session();
+    session.set_policy(Policy::builder().build().unwrap());
+    assert!(session.explain("SELECT k FROM t", Stage::Optimized).unwrap_err().message.starts_with("A policy needs"));
+}
