@@ -29,6 +29,7 @@ pub(crate) fn given_by(kind: &Kind, inputs: &[&Operator]) -> Result<Changelog> {
             Some(Changes::Inserts) | None => Changelog::INSERT,
         }),
         Kind::Values { .. } | Kind::GroupAggregate { phase: Phase::Local, .. } => Ok(Changelog::INSERT),
+        Kind::WindowAggregate { phase: Phase::Local, .. } => Ok(all),
         // A window closes once, whatever came into it.
         Kind::WindowAggregate { .. } | Kind::GroupWindowAggregate { .. } => Ok(Changelog::INSERT),
         // A group goes when its last row is taken back.
@@ -38,8 +39,12 @@ pub(crate) fn given_by(kind: &Kind, inputs: &[&Operator]) -> Result<Changelog> {
         Kind::Join { style: JoinStyle::Interval { .. }, .. } => inserts_only("An interval join"),
         Kind::Join { style: JoinStyle::Window { .. }, .. } => inserts_only("A window join"),
         Kind::Join { kind: JoinKind::Inner | JoinKind::Semi, .. } => Ok(all),
-        // The first row by time never changes.
-        Kind::Rank { rank, .. } if rank.deduplicates(inputs[0]) && !rank.order_by[0].descending => Ok(all),
+        // The first row by time never changes. Flink says the same of the first row by anything else.
+        Kind::Rank { rank, .. }
+            if all.only_inserts() && rank.range == (1, 1) && matches!(rank.order_by[..], [key] if !key.descending) =>
+        {
+            Ok(all)
+        }
         Kind::Limit { .. } if all.only_inserts() => Ok(all),
         Kind::Join { .. }
         | Kind::Rank { .. }
@@ -49,7 +54,7 @@ pub(crate) fn given_by(kind: &Kind, inputs: &[&Operator]) -> Result<Changelog> {
         Kind::OverAggregate { order_by, .. }
             if order_by.iter().all(|key| inputs[0].fields[key.field].time.is_none()) =>
         {
-            Ok(Changelog { update_after: true, ..all })
+            Ok(UPDATING)
         }
         Kind::OverAggregate { .. } => inserts_only("An OVER aggregate that is ordered by time"),
         Kind::WindowRank { .. } => inserts_only("A window's Top-N"),
@@ -165,8 +170,9 @@ fn lets_input_omit(physical: &Physical, id: OperatorId, at: usize, omits: bool) 
     let operator = &physical[id];
     match &operator.kind {
         Kind::Sink { table, .. } => {
-            Connector::of(table).takes != Some(Changes::All)
-                && keeps_sink_order(operator, &physical[operator.inputs[0]])
+            let input = &physical[operator.inputs[0]];
+            let is_one_row = !primary_key(table).is_empty() && input.upsert_keys.iter().all(Vec::is_empty);
+            Connector::of(table).takes != Some(Changes::All) && keeps_sink_order(operator, input) && !is_one_row
         }
         Kind::ChangelogNormalize { .. } => true,
         Kind::Join { style: JoinStyle::Temporal { .. }, .. } if at == 1 => true,

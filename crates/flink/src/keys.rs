@@ -1,5 +1,6 @@
 //! Which fields tell an operator's rows apart, and which of those keep the changes of a row in order.
 
+use plansight_catalog::{Type, is_lossless_coercion};
 use plansight_plan::{CastKind, ExprId, JoinKind, Op, Plan};
 
 use crate::connector::primary_key;
@@ -32,9 +33,12 @@ pub(crate) fn derive(plan: &Plan, operator: &Operator, inputs: &[&Operator], in_
             )
         }
         Kind::Calc { values, .. } => {
-            let copies: Vec<_> = values.iter().map(|&value| copied_field(plan, value, inputs[0])).collect();
+            let copies: Vec<_> =
+                values.iter().map(|&value| copied_field(plan, unspelled(plan, value), inputs[0])).collect();
             let moved = |field: &usize| copies.iter().position(|copy| *copy == Some(*field));
-            of(0).iter().filter_map(|key| key.iter().map(moved).collect()).collect()
+            // Flink forgets even that there is only one row, once no field is passed on.
+            let known = if copies.iter().any(Option::is_some) { &of(0)[..] } else { &[] };
+            known.iter().filter_map(|key| key.iter().map(moved).collect()).collect()
         }
         Kind::Exchange(Distribution::Hash(fields)) if in_order => holding(of(0), fields),
         Kind::Exchange(_)
@@ -76,6 +80,15 @@ pub(crate) fn derive(plan: &Plan, operator: &Operator, inputs: &[&Operator], in_
     keys.dedup();
     keys.truncate(MOST_KEYS);
     keys
+}
+
+/// What is under a cast that keeps different values different.
+fn unspelled(plan: &Plan, value: ExprId) -> ExprId {
+    let (Op::Cast(CastKind::Explicit), &[inner]) = (plan.op(value), plan.args(value)) else { return value };
+    let (from, to) = (plan.type_of(inner), plan.type_of(value));
+    let spells_out =
+        *to == Type::VARCHAR && (from.is_numeric() || matches!(from, Type::Boolean | Type::Date | Type::Timestamp(_)));
+    if spells_out || is_lossless_coercion(from, to) { inner } else { value }
 }
 
 /// The field of `input` that a value is, but for a widening.

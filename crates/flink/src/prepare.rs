@@ -3,13 +3,18 @@
 use plansight_base::with_stack;
 use plansight_catalog::Type;
 use plansight_optimizer::{Settings, Sharing, map_subqueries};
-use plansight_plan::{Assignment, ExprId, Function, Node, NodeId, Op, Plan};
+use plansight_plan::{
+    Assignment, ColumnId, ExprId, Flags, Function, JoinKind, List, Mapper, Node, NodeId, Op, Plan, SubqueryKind,
+};
 use rustc_hash::FxHashMap;
 
 use crate::connector::primary_key;
 
 /// The call that says as of which time a temporal table is read.
 pub(crate) const AS_OF: &str = "as of";
+
+/// A condition that only keeps a window table function from being pruned.
+pub(crate) const KEEP_WINDOW: &str = "keep window";
 
 /// Flink keeps joins in the order of the text, and has none of the others.
 const NOT_IN_FLINK: [&str; 15] = [
@@ -32,7 +37,7 @@ const NOT_IN_FLINK: [&str; 15] = [
 
 pub(crate) fn optimizer_settings(asked: &Settings) -> Settings {
     let disabled = asked.disabled.iter().cloned().chain(NOT_IN_FLINK.map(str::to_owned)).collect();
-    Settings { disabled, sharing: Sharing::Never, is_typed: false, ..asked.clone() }
+    Settings { disabled, sharing: Sharing::Never, is_typed: false, avoids_cross_joins: false, ..asked.clone() }
 }
 
 /// The name of the function that `expr` calls, if it calls one.
@@ -70,10 +75,65 @@ impl Preparation {
             let id = plan.map_inputs(id, |plan, input| self.node(plan, input));
             map_subqueries(plan, id, |plan, _, query| self.node(plan, query))
         });
+        let mapped = join_scalars(plan, mapped);
         let prepared = reshape(plan, mapped).map_or(mapped, |node| plan.add(node));
         self.done.insert(id, prepared);
         prepared
     }
+}
+
+/// Flink makes each uncorrelated scalar subquery an outer join with an aggregate, even if it surely gives a row.
+fn join_scalars(plan: &mut Plan, id: NodeId) -> NodeId {
+    let (Node::Project { input, .. } | Node::Filter { input, .. }) = plan[id] else { return id };
+    let mut scalars = Scalars { joined: input, done: FxHashMap::default() };
+    let mapped = plan.map_node(id, &mut scalars);
+    plan.map_inputs(mapped, |_, _| scalars.joined)
+}
+
+struct Scalars {
+    joined: NodeId,
+    done: FxHashMap<ExprId, ExprId>,
+}
+
+impl Mapper for Scalars {
+    fn expr(&mut self, plan: &mut Plan, expr: ExprId) -> ExprId {
+        if !plan.has(expr, Flags::SUBQUERY) {
+            return expr;
+        }
+        if let Some(&done) = self.done.get(&expr) {
+            return done;
+        }
+        let mapped = match plan.op(expr) {
+            Op::Subquery(SubqueryKind::Scalar, query) if plan.properties(query).outer.is_empty() => {
+                let Some(column) = plan.outputs(query).iter().next() else { return expr };
+                let (right, column) = one_row(plan, query, column);
+                self.joined = plan.add(Node::Join { kind: JoinKind::Left, left: self.joined, right, condition: None });
+                plan.column(column)
+            }
+            _ => with_stack(|| plan.map_args(expr, |plan, arg| self.expr(plan, arg))),
+        };
+        self.done.insert(expr, mapped);
+        mapped
+    }
+}
+
+/// `query` and its column, under an aggregate that fails on a second row unless it cannot give one.
+fn one_row(plan: &mut Plan, query: NodeId, column: ColumnId) -> (NodeId, ColumnId) {
+    let mut top = query;
+    while let Node::Project { input, .. } = plan[top] {
+        top = input;
+    }
+    match plan[top] {
+        Node::Aggregate { keys, sets, .. } if keys.is_empty() && sets.is_empty() => return (query, column),
+        Node::Limit { count: ..=1, .. } | Node::Values { rows: 1, .. } => return (query, column),
+        _ => {}
+    }
+    let (value, op) =
+        (plan.column(column), Op::Aggregate { function: function(plan, "single_value"), distinct: false });
+    let single =
+        Assignment { column: plan.copy_column(column), expr: plan.expr(op, &[value], plan[column].ty.clone()) };
+    let aggregates = plan.list([single]);
+    (plan.add(Node::Aggregate { input: query, keys: List::EMPTY, sets: List::EMPTY, aggregates }), single.column)
 }
 
 fn reshape(plan: &mut Plan, id: NodeId) -> Option<Node> {
@@ -97,7 +157,11 @@ fn reshape(plan: &mut Plan, id: NodeId) -> Option<Node> {
                 Assignment { column, expr: plan.expr(op, &args, plan.type_of(expr).clone()) }
             });
             let functions: Vec<_> = functions.collect();
-            (!functions.is_empty()).then(|| Node::Window { input, functions: plan.list(functions) })
+            // The function gives other rows than its input, even if nothing reads a bound.
+            let start = plan.column(functions.first()?.column);
+            let (keep, functions) = (function(plan, KEEP_WINDOW), plan.list(functions));
+            let predicate = plan.expr(Op::Call(keep), &[start], Type::Boolean);
+            Some(Node::Filter { input: plan.add(Node::Window { input, functions }), predicate })
         }
         // A condition that reads both sides stays in the join, and keeps what a temporal join needs from being pruned.
         Node::Apply { kind, left, right, condition } => {
@@ -114,7 +178,7 @@ fn reshape(plan: &mut Plan, id: NodeId) -> Option<Node> {
 }
 
 /// A table's primary key and event time. Of anything else, or a table with neither, every column.
-fn versioning_columns(plan: &Plan, node: NodeId) -> Vec<plansight_plan::ColumnId> {
+fn versioning_columns(plan: &Plan, node: NodeId) -> Vec<ColumnId> {
     let mut found = Vec::new();
     if let Node::Scan { table, columns, .. } = plan[node] {
         let table = &plan[table];

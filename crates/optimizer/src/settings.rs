@@ -13,6 +13,8 @@ pub struct Settings {
     pub sharing: Sharing,
     /// False for a plan that was bound loosely, which the validator would refuse.
     pub is_typed: bool,
+    /// Whether a chain of joins leaves its written order where that would make a cross join.
+    pub avoids_cross_joins: bool,
 }
 
 /// How a CTE that is used several times is planned.
@@ -35,6 +37,7 @@ impl Default for Settings {
             in_list_terms: 2,
             sharing: Sharing::default(),
             is_typed: true,
+            avoids_cross_joins: true,
         }
     }
 }

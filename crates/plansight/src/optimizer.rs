@@ -52,6 +52,7 @@ impl OptimizerOptions {
         };
         Ok(Settings {
             is_typed: true,
+            avoids_cross_joins: true,
             limits,
             disabled: self.disabled.clone(),
             trace: false,

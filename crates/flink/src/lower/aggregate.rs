@@ -1,5 +1,7 @@
 //! GROUP BY: plain, with grouping sets, and over the windows of either syntax.
 
+use std::collections::BTreeSet;
+
 use plansight_base::Result;
 use plansight_catalog::{Type, Value};
 use plansight_plan::{Assignment, ColumnId, ExprId, List, NodeId, Op};
@@ -48,6 +50,18 @@ impl Lowering<'_> {
         let set_id = (!sets.is_empty()).then(|| self.expand(&mut grouped, sets)).transpose()?;
         let rows = match self.attached_window(&grouped).filter(|_| self.is_streaming()) {
             Some(windowing) => self.window_aggregate(grouped, windowing)?,
+            // Each group is one row already.
+            None if grouped.calls.is_empty()
+                && !keys.is_empty()
+                && is_unique(&self.physical[grouped.input].unique_keys, &grouped.parts().0) =>
+            {
+                let outputs = grouped
+                    .keys
+                    .into_iter()
+                    .map(|(place, field)| (field, self.value_at(grouped.input, place)))
+                    .collect();
+                self.calc(grouped.input, outputs, None)?
+            }
             None => self.group_aggregate(grouped)?,
         };
         let mut outputs = self.all_of(rows);
@@ -119,18 +133,6 @@ impl Lowering<'_> {
 
     pub(super) fn group_aggregate(&mut self, grouped: Grouped) -> Result<OperatorId> {
         let (keys, calls, fields) = grouped.parts();
-        let is_one_value = |&call: &ExprId| {
-            matches!(called(self.plan, call), Some("sum" | "min" | "max")) && self.plan.args(call).len() == 1
-        };
-        if !keys.is_empty()
-            && is_unique(&self.physical[grouped.input].unique_keys, &keys)
-            && calls.iter().all(is_one_value)
-        {
-            // Each group is one row.
-            let mut values: Vec<_> = keys.iter().map(|&key| self.value_at(grouped.input, key)).collect();
-            values.extend(calls.iter().map(|&call| self.plan.args(call)[0]));
-            return self.calc(grouped.input, fields.into_iter().zip(values).collect(), None);
-        }
         let counts =
             calls.iter().zip(&fields[keys.len()..]).filter(|(call, _)| called(self.plan, **call) == Some("count"));
         self.never_null.extend(counts.map(|(_, field)| field.column));
@@ -160,7 +162,12 @@ impl Lowering<'_> {
     }
 
     fn attached_window(&self, grouped: &Grouped) -> Option<Windowing> {
-        self.windowing(grouped.input, &grouped.keys.iter().map(|key| key.0).collect::<Vec<_>>())
+        let windowing = self.windowing(grouped.input, &grouped.parts().0)?;
+        let WindowShape::Session { partition_by, .. } = &windowing.window.shape else { return Some(windowing) };
+        // The sessions of other keys close at other times.
+        let fields = grouped.keys.iter().map(|(place, _)| &self.physical[grouped.input].fields[*place]);
+        let keys: BTreeSet<_> = fields.filter(|field| field.window.is_none()).map(|field| &field.name).collect();
+        (keys == partition_by.iter().collect()).then_some(windowing)
     }
 
     fn window_aggregate(&mut self, mut grouped: Grouped, mut windowing: Windowing) -> Result<OperatorId> {

@@ -4,6 +4,8 @@ use plansight_base::Result;
 use plansight_plan::{ColumnSet, Comparison, ExprId, JoinKind, Node, NodeId, Op};
 
 use super::Lowering;
+use super::window::by_event_time;
+use crate::keys::{copied_field, is_unique};
 use crate::prepare::{AS_OF, called};
 use crate::{Field, JoinStyle, Kind, OperatorId, WindowInput, WindowPart};
 
@@ -36,8 +38,9 @@ impl Lowering<'_> {
         if let Node::Unnest { values, .. } = self.plan[spread]
             && matches!(kind, JoinKind::Inner | JoinKind::Left)
         {
-            let read: Vec<_> = filters.iter().chain(&self.plan[values]).copied().collect();
-            let (input, condition) = (self.input_for(left, needed, read)?, self.plan.and(&filters));
+            let mut read = self.read_by(filters.iter().chain(&self.plan[values]).copied());
+            read.union_with(needed);
+            let (input, condition) = (self.node(left, &read)?, self.plan.and(&filters));
             if kind == JoinKind::Left {
                 return self.correlate(input, spread, true, condition);
             }
@@ -45,12 +48,54 @@ impl Lowering<'_> {
             let outputs = self.all_of(rows);
             return self.calc(rows, outputs, condition);
         }
-        let left = self.input_for(left, needed, condition)?;
-        let right = self.input_for(right, needed, condition)?;
+        terms.retain(|&term| !self.compares_constants(term, [left, right]));
+        let mut inputs = [self.input_for(left, needed, terms.clone())?, self.input_for(right, needed, terms.clone())?];
         match kind {
-            JoinKind::Single => self.scalar_join([left, right], terms),
-            kind => self.join_lowered(kind, [left, right], terms),
+            JoinKind::Left | JoinKind::Right => {
+                let padded = usize::from(kind == JoinKind::Left);
+                if !needed.intersects(self.plan.outputs([left, right][padded]))
+                    && self.matches_once(inputs, padded, &terms)
+                {
+                    return Ok(inputs[1 - padded]);
+                }
+                self.join_lowered(kind, inputs, terms)
+            }
+            JoinKind::Semi | JoinKind::Anti if terms.is_empty() => {
+                let found;
+                (inputs[1], found) = self.has_rows(inputs[1], kind)?;
+                self.join_lowered(kind, inputs, found.into_iter().collect())
+            }
+            JoinKind::Single => self.scalar_join(inputs, terms),
+            kind => self.join_lowered(kind, inputs, terms),
         }
+    }
+
+    /// Whether `term` equates two columns that the filters right below fix to one constant.
+    fn compares_constants(&self, term: ExprId, sides: [NodeId; 2]) -> bool {
+        let Some(values) = self.equated(term, &sides.map(|side| self.plan.outputs(side).clone())) else { return false };
+        let constant = |side: usize| {
+            let Node::Filter { predicate, .. } = self.plan[sides[side]] else { return None };
+            self.plan.conjuncts(predicate).into_iter().find_map(|term| {
+                match (self.plan.op(term), self.plan.args(term)) {
+                    (Op::Compare(Comparison::Equal), &[value, constant]) if value == values[side] => {
+                        self.plan.as_literal(constant)
+                    }
+                    _ => None,
+                }
+            })
+        };
+        constant(0).is_some() && constant(0) == constant(1)
+    }
+
+    /// Whether no row of the other side can match two rows of this one.
+    fn matches_once(&self, inputs: [OperatorId; 2], side: usize, terms: &[ExprId]) -> bool {
+        let (columns, input) = (inputs.map(|input| self.columns_of(input)), &self.physical[inputs[side]]);
+        let key = |&term: &ExprId| copied_field(self.plan, self.equated(term, &columns)?[side], input);
+        !terms.is_empty() && is_unique(&input.unique_keys, &terms.iter().filter_map(key).collect::<Vec<_>>())
+    }
+
+    pub(super) fn columns_of(&self, id: OperatorId) -> ColumnSet {
+        self.physical[id].fields.iter().map(|field| field.column).collect()
     }
 
     pub(super) fn join_lowered(
@@ -62,15 +107,16 @@ impl Lowering<'_> {
         let mut sides = self.sides(inputs, terms)?;
         let is_probe = matches!(kind, JoinKind::Semi | JoinKind::Anti);
         let style = self.window_join(&mut sides).or_else(|| self.interval_join(&sides).filter(|_| !is_probe));
-        if let Some(JoinStyle::Interval { times, .. }) = style {
-            sides.keys.retain(|&pair| pair != times);
+        match &style {
+            Some(JoinStyle::Interval { times, .. }) => sides.keys.retain(|pair| pair != times),
+            Some(JoinStyle::Window { left, .. }) => by_event_time(left, "A window join")?,
+            _ => {}
         }
         self.finish_join(kind, sides, style.unwrap_or(JoinStyle::Regular))
     }
 
     pub(super) fn sides(&mut self, mut inputs: [OperatorId; 2], mut terms: Vec<ExprId>) -> Result<Sides> {
-        let columns =
-            inputs.map(|input| self.physical[input].fields.iter().map(|field| field.column).collect::<ColumnSet>());
+        let columns = inputs.map(|input| self.columns_of(input));
         let pairs: Vec<_> = (0..terms.len()).filter_map(|at| Some((at, self.equated(terms[at], &columns)?))).collect();
         let mut places = [Vec::new(), Vec::new()];
         for side in [0, 1] {

@@ -4,6 +4,7 @@ use plansight_base::Result;
 use plansight_catalog::{Type, Value};
 use plansight_plan::{Assignment, ColumnId, ColumnSet, Comparison, ExprId, FrameBound, Node, NodeId, Op};
 
+use super::window::by_event_time;
 use super::{Lowering, unsupported};
 use crate::prepare::called;
 use crate::{Field, Kind, OperatorId, Rank, RankStrategy, SortKey, Time, WindowInput};
@@ -66,7 +67,10 @@ impl Lowering<'_> {
         let mut fields = self.physical[input].fields.clone();
         fields.extend(gives_rank.then(|| self.field(column)));
         let kind = match windowing {
-            Some(windowing) => Kind::WindowRank { rank, windowing },
+            Some(windowing) => {
+                by_event_time(&windowing, "A window's Top-N")?;
+                Kind::WindowRank { rank, windowing }
+            }
             None => {
                 fields.iter_mut().for_each(|field| field.window = None);
                 Kind::Rank { rank, strategy: RankStrategy::Append }

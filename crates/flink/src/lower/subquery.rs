@@ -4,6 +4,7 @@ use plansight_base::Result;
 use plansight_catalog::Type;
 use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, JoinKind, Node, NodeId, Op};
 
+use super::aggregate::Grouped;
 use super::{Lowering, unsupported};
 use crate::OperatorId;
 use crate::keys::is_unique;
@@ -48,8 +49,20 @@ impl Lowering<'_> {
             return Err(unsupported("This is no subquery"));
         };
         let terms: Vec<_> = comparison.into_iter().chain(condition).flat_map(|it| self.plan.conjuncts(it)).collect();
-        let (left, right) =
+        let (mut outer, inner) =
             (self.input_for(left, needed, terms.clone())?, self.input_for(right, needed, terms.clone())?);
+        // Whether a missing match is false or NULL depends on whether the query has rows, and NULLs.
+        if comparison.is_some_and(|it| !self.plan.columns_of(it).is_subset(&self.never_null)) && condition.is_none() {
+            let rows = self.input_for(right, needed, terms.clone())?;
+            let count = Assignment {
+                column: self.plan.add_column("c".into(), Type::BigInt),
+                expr: self.aggregate_call("count", &[], Type::BigInt),
+            };
+            let (all, _) = self.grouped(rows, &[], &[count], None)?;
+            let counted = self.group_aggregate(all)?;
+            outer = self.join_lowered(JoinKind::Inner, [outer, counted], Vec::new())?;
+        }
+        let (left, right) = (outer, inner);
         let (found, yes) = (self.plan.add_column("i".into(), Type::Boolean), self.plan.boolean(true));
         let keys = self.read_of(right, &terms);
         let any = Assignment { column: found, expr: self.aggregate_call("min", &[yes], Type::Boolean) };
@@ -61,6 +74,23 @@ impl Lowering<'_> {
         let mut outputs = self.all_of(joined);
         outputs.push((self.field(mark), self.plan.expr(Op::Not, &[missing], Type::Boolean)));
         self.calc(joined, outputs, None)
+    }
+
+    /// Sums up the query of an uncorrelated EXISTS in one row. For an anti join, also gives the condition on that row.
+    pub(super) fn has_rows(&mut self, input: OperatorId, kind: JoinKind) -> Result<(OperatorId, Option<ExprId>)> {
+        let (marker, yes) = (self.new_field("i", Type::Boolean), self.plan.boolean(true));
+        let (value, any) = (self.plan.column(marker.column), self.new_field("m", Type::Boolean));
+        let (input, least) = (self.calc(input, vec![(marker, yes)], None)?, self.plan.column(any.column));
+        let calls = vec![(self.aggregate_call("min", &[value], Type::Boolean), any)];
+        let summary = self.group_aggregate(Grouped { input, keys: Vec::new(), calls })?;
+        let is_empty = self.plan.expr(Op::IsNull, &[least], Type::Boolean);
+        let found = self.plan.expr(Op::Not, &[is_empty], Type::Boolean);
+        if kind == JoinKind::Semi {
+            return Ok((self.calc(summary, Vec::new(), Some(found))?, None));
+        }
+        let field = self.new_field("$f0", Type::Boolean);
+        let condition = self.plan.column(field.column);
+        Ok((self.calc(summary, vec![(field, found)], None)?, Some(condition)))
     }
 
     /// A scalar subquery, whose rows an aggregate checks to be at most one for each key.

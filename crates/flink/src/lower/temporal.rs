@@ -73,8 +73,7 @@ impl Lowering<'_> {
                 return Err(unsupported("A join as of processing time needs a table whose connector can look rows up"));
             }
         };
-        let columns =
-            [left, right].map(|side| self.physical[side].fields.iter().map(|it| it.column).collect::<ColumnSet>());
+        let columns = [left, right].map(|side| self.columns_of(side));
         let key = |&term: &ExprId| {
             let [value, key] = self.equated(term, &columns)?;
             Some((

@@ -137,11 +137,7 @@ impl Lowering<'_> {
         {
             return Ok(None);
         }
-        if let WindowShape::Session { partition_by, .. } = &window.shape {
-            let is_key = |name| grouped.keys.iter().any(|(place, _)| self.physical[top].fields[*place].name == name);
-            if partition_by.len() != grouped.keys.len() || !partition_by.iter().all(is_key) {
-                return Ok(None);
-            }
+        if let WindowShape::Session { .. } = window.shape {
             rows = self.physical[rows].inputs[0];
         }
         // The function may have given its input's fields other columns.
@@ -160,5 +156,12 @@ impl Lowering<'_> {
         }
         grouped.input = self.calc(rows, outputs, condition)?;
         Ok(Some(time))
+    }
+}
+
+pub(super) fn by_event_time(windowing: &Windowing, what: &str) -> Result<()> {
+    match windowing.window.time {
+        Time::Event => Ok(()),
+        Time::Processing => Err(unsupported(format!("{what} needs windows of event time"))),
     }
 }

@@ -17,7 +17,7 @@ pub(super) struct Step {
 /// Each step takes the earliest input that completes a link, or if there is none, the earliest that is left.
 ///
 /// A link is a condition on two or more inputs.
-pub(super) fn join_order(input_count: usize, links: &[Inputs]) -> Vec<Step> {
+pub(super) fn join_order(input_count: usize, links: &[Inputs], avoids_cross_joins: bool) -> Vec<Step> {
     let mut links_of = vec![Vec::new(); input_count];
     for (link, inputs) in links.iter().enumerate() {
         inputs.iter().for_each(|&input| links_of[input].push(link));
@@ -35,7 +35,9 @@ pub(super) fn join_order(input_count: usize, links: &[Inputs]) -> Vec<Step> {
             missing[link] -= 1;
             match missing[link] {
                 0 => step.links.push(link),
-                1 => connected.extend(links[link].iter().find(|&&last| !is_joined[last]).map(|&last| Reverse(last))),
+                1 if avoids_cross_joins => {
+                    connected.extend(links[link].iter().find(|&&last| !is_joined[last]).map(|&last| Reverse(last)))
+                }
                 _ => {}
             }
         }

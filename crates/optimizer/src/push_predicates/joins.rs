@@ -117,7 +117,7 @@ impl Pusher<'_, '_> {
         let inputs: Vec<_> =
             inputs.into_iter().zip(local).map(|(input, local)| self.push(plan, input, local)).collect();
 
-        let steps = join_order(inputs.len(), &linked);
+        let steps = join_order(inputs.len(), &linked, self.context.settings.avoids_cross_joins);
         let mut left = inputs[steps[0].input];
         for step in &steps[1..] {
             let condition = conjuncts::condition(plan, step.links.iter().map(|&link| links[link]).collect());
