@@ -41,7 +41,7 @@ pub(crate) fn given_by(kind: &Kind, inputs: &[&Operator]) -> Result<Changelog> {
         Kind::Join { kind: JoinKind::Inner | JoinKind::Semi, .. } => Ok(all),
         // The first row by time never changes. Flink says the same of the first row by anything else.
         Kind::Rank { rank, .. }
-            if all.only_inserts() && rank.range == (1, 1) && matches!(rank.order_by[..], [key] if !key.descending) =>
+            if all.only_inserts() && rank.range == (1, 1) && !matches!(rank.order_by[..], [key] if key.descending) =>
         {
             Ok(all)
         }

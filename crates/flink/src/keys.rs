@@ -35,10 +35,21 @@ pub(crate) fn derive(plan: &Plan, operator: &Operator, inputs: &[&Operator], in_
         Kind::Calc { values, .. } => {
             let copies: Vec<_> =
                 values.iter().map(|&value| copied_field(plan, unspelled(plan, value), inputs[0])).collect();
-            let moved = |field: &usize| copies.iter().position(|copy| *copy == Some(*field));
+            let places = |field: &usize| {
+                let field = *field;
+                let copies = &copies;
+                (0..copies.len()).filter(move |&at| copies[at] == Some(field))
+            };
             // Flink forgets even that there is only one row, once no field is passed on.
             let known = if copies.iter().any(Option::is_some) { &of(0)[..] } else { &[] };
-            known.iter().filter_map(|key| key.iter().map(moved).collect()).collect()
+            // A field that is passed on twice is a key in either place.
+            let moved = |key: &Vec<usize>| -> [Option<Vec<usize>>; 2] {
+                [
+                    key.iter().map(|field| places(field).next()).collect(),
+                    key.iter().map(|field| places(field).next_back()).collect(),
+                ]
+            };
+            known.iter().flat_map(moved).flatten().collect()
         }
         Kind::Exchange(Distribution::Hash(fields)) if in_order => holding(of(0), fields),
         Kind::Exchange(_)

@@ -13,17 +13,15 @@ use crate::connector::primary_key;
 /// The call that says as of which time a temporal table is read.
 pub(crate) const AS_OF: &str = "as of";
 
-/// A condition that only keeps a window table function from being pruned.
-pub(crate) const KEEP_WINDOW: &str = "keep window";
+/// A condition that always holds, and keeps the optimizer from pruning its input or counting on its rows.
+pub(crate) const KEEP: &str = "keep";
 
 /// Flink keeps joins in the order of the text, and has none of the others.
-const NOT_IN_FLINK: [&str; 15] = [
+const NOT_IN_FLINK: [&str; 13] = [
     "order_joins",
     "remove_join",
     "remove_distinct",
     "remove_distinct_in_call",
-    "remove_inner_distinct",
-    "remove_join_under_distinct",
     "remove_limit",
     "push_limit_through_projection",
     "copy_limit_down",
@@ -37,7 +35,14 @@ const NOT_IN_FLINK: [&str; 15] = [
 
 pub(crate) fn optimizer_settings(asked: &Settings) -> Settings {
     let disabled = asked.disabled.iter().cloned().chain(NOT_IN_FLINK.map(str::to_owned)).collect();
-    Settings { disabled, sharing: Sharing::Never, is_typed: false, avoids_cross_joins: false, ..asked.clone() }
+    Settings {
+        disabled,
+        sharing: Sharing::Never,
+        is_typed: false,
+        avoids_cross_joins: false,
+        infers_not_null: false,
+        ..asked.clone()
+    }
 }
 
 /// The name of the function that `expr` calls, if it calls one.
@@ -107,6 +112,8 @@ impl Mapper for Scalars {
             Op::Subquery(SubqueryKind::Scalar, query) if plan.properties(query).outer.is_empty() => {
                 let Some(column) = plan.outputs(query).iter().next() else { return expr };
                 let (right, column) = one_row(plan, query, column);
+                let right = keep(plan, right, column);
+                let right = plan.add(right);
                 self.joined = plan.add(Node::Join { kind: JoinKind::Left, left: self.joined, right, condition: None });
                 plan.column(column)
             }
@@ -125,7 +132,7 @@ fn one_row(plan: &mut Plan, query: NodeId, column: ColumnId) -> (NodeId, ColumnI
     }
     match plan[top] {
         Node::Aggregate { keys, sets, .. } if keys.is_empty() && sets.is_empty() => return (query, column),
-        Node::Limit { count: ..=1, .. } | Node::Values { rows: 1, .. } => return (query, column),
+        Node::Values { rows: 1, .. } => return (query, column),
         _ => {}
     }
     let (value, op) =
@@ -134,6 +141,11 @@ fn one_row(plan: &mut Plan, query: NodeId, column: ColumnId) -> (NodeId, ColumnI
         Assignment { column: plan.copy_column(column), expr: plan.expr(op, &[value], plan[column].ty.clone()) };
     let aggregates = plan.list([single]);
     (plan.add(Node::Aggregate { input: query, keys: List::EMPTY, sets: List::EMPTY, aggregates }), single.column)
+}
+
+fn keep(plan: &mut Plan, input: NodeId, column: ColumnId) -> Node {
+    let (keep, value) = (function(plan, KEEP), plan.column(column));
+    Node::Filter { input, predicate: plan.expr(Op::Call(keep), &[value], Type::Boolean) }
 }
 
 fn reshape(plan: &mut Plan, id: NodeId) -> Option<Node> {
@@ -158,10 +170,9 @@ fn reshape(plan: &mut Plan, id: NodeId) -> Option<Node> {
             });
             let functions: Vec<_> = functions.collect();
             // The function gives other rows than its input, even if nothing reads a bound.
-            let start = plan.column(functions.first()?.column);
-            let (keep, functions) = (function(plan, KEEP_WINDOW), plan.list(functions));
-            let predicate = plan.expr(Op::Call(keep), &[start], Type::Boolean);
-            Some(Node::Filter { input: plan.add(Node::Window { input, functions }), predicate })
+            let (start, functions) = (functions.first()?.column, plan.list(functions));
+            let window = plan.add(Node::Window { input, functions });
+            Some(keep(plan, window, start))
         }
         // A condition that reads both sides stays in the join, and keeps what a temporal join needs from being pruned.
         Node::Apply { kind, left, right, condition } => {

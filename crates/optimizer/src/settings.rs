@@ -15,6 +15,8 @@ pub struct Settings {
     pub is_typed: bool,
     /// Whether a chain of joins leaves its written order where that would make a cross join.
     pub avoids_cross_joins: bool,
+    /// Whether NOT IN becomes a plain anti join where filters show that neither side is NULL.
+    pub infers_not_null: bool,
 }
 
 /// How a CTE that is used several times is planned.
@@ -38,6 +40,7 @@ impl Default for Settings {
             sharing: Sharing::default(),
             is_typed: true,
             avoids_cross_joins: true,
+            infers_not_null: true,
         }
     }
 }

@@ -53,6 +53,7 @@ impl OptimizerOptions {
         Ok(Settings {
             is_typed: true,
             avoids_cross_joins: true,
+            infers_not_null: true,
             limits,
             disabled: self.disabled.clone(),
             trace: false,

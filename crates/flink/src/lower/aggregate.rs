@@ -50,24 +50,34 @@ impl Lowering<'_> {
         let set_id = (!sets.is_empty()).then(|| self.expand(&mut grouped, sets)).transpose()?;
         let rows = match self.attached_window(&grouped).filter(|_| self.is_streaming()) {
             Some(windowing) => self.window_aggregate(grouped, windowing)?,
-            // Each group is one row already.
-            None if grouped.calls.is_empty()
-                && !keys.is_empty()
-                && is_unique(&self.physical[grouped.input].unique_keys, &grouped.parts().0) =>
-            {
-                let outputs = grouped
-                    .keys
-                    .into_iter()
-                    .map(|(place, field)| (field, self.value_at(grouped.input, place)))
-                    .collect();
-                self.calc(grouped.input, outputs, None)?
-            }
+
+            None if self.has_single_rows(&grouped) => self.ungrouped(grouped)?,
             None => self.group_aggregate(grouped)?,
         };
         let mut outputs = self.all_of(rows);
         let set_id = set_id.unwrap_or_else(|| self.plan.literal(Value::Integer(0), Type::BigInt));
         outputs.extend(groupings.iter().map(|grouping| (self.field(grouping.column), set_id)));
         self.calc(rows, outputs, None)
+    }
+
+    /// Whether each group is one row already, and each call gives that row's value.
+    pub(super) fn has_single_rows(&self, grouped: &Grouped) -> bool {
+        let input = &self.physical[grouped.input];
+        let gives_its_argument = |&(call, _): &(ExprId, Field)| {
+            matches!(called(self.plan, call), Some("sum" | "min" | "max"))
+                && self.plan.call_parts(call).filter.is_none()
+                && input.changelog.only_inserts()
+        };
+        !grouped.keys.is_empty()
+            && grouped.calls.iter().all(gives_its_argument)
+            && is_unique(&input.unique_keys, &grouped.parts().0)
+    }
+
+    pub(super) fn ungrouped(&mut self, Grouped { input, keys, calls }: Grouped) -> Result<OperatorId> {
+        let mut outputs: Outputs =
+            keys.into_iter().map(|(place, field)| (field, self.value_at(input, place))).collect();
+        outputs.extend(calls.into_iter().map(|(call, field)| (field, self.plan.args(call)[0])));
+        self.calc(input, outputs, None)
     }
 
     /// Computes the keys, `time` and the arguments below the aggregate. Also gives the place of `time`.
@@ -163,6 +173,13 @@ impl Lowering<'_> {
 
     fn attached_window(&self, grouped: &Grouped) -> Option<Windowing> {
         let windowing = self.windowing(grouped.input, &grouped.parts().0)?;
+        // Windows of processing time can only be assigned by the aggregate itself.
+        let input = &self.physical[grouped.input];
+        let read = self.read_by(grouped.calls.iter().map(|(call, _)| *call));
+        let reads_bound = input.fields.iter().any(|field| field.window.is_some() && read.contains(field.column));
+        if reads_bound && windowing.window.time == Time::Processing {
+            return None;
+        }
         let WindowShape::Session { partition_by, .. } = &windowing.window.shape else { return Some(windowing) };
         // The sessions of other keys close at other times.
         let fields = grouped.keys.iter().map(|(place, _)| &self.physical[grouped.input].fields[*place]);

@@ -6,7 +6,7 @@ use plansight_plan::{ColumnSet, ExprId, Mapper, NodeId, Substitution};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::prepare::{KEEP_WINDOW, called};
+use crate::prepare::{KEEP, called};
 use crate::{Field, Kind, OperatorId, Time};
 
 /// The fields of a `Calc` that is being put together, each with its value.
@@ -15,7 +15,7 @@ pub(super) type Outputs = Vec<(Field, ExprId)>;
 impl Lowering<'_> {
     pub(super) fn filter(&mut self, input: NodeId, predicate: ExprId, needed: &ColumnSet) -> Result<OperatorId> {
         let mut terms = self.plan.conjuncts(predicate).to_vec();
-        terms.retain(|&term| called(self.plan, term) != Some(KEEP_WINDOW));
+        terms.retain(|&term| called(self.plan, term) != Some(KEEP));
         let special = match self.top_n(input, &mut terms, needed)? {
             Some(rank) => Some(rank),
             None => self.not_in(input, &mut terms, needed)?,

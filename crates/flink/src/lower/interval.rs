@@ -1,11 +1,13 @@
 //! Finds the bounds that a join's condition puts on the distance between two time attributes.
 
 use plansight_base::with_stack;
+use plansight_catalog::Value;
 use plansight_plan::{Arithmetic, CastKind, Comparison, ExprId, Op};
 
 use super::Lowering;
 use super::join::Sides;
 use crate::JoinStyle;
+use crate::prepare::called;
 
 /// A time attribute of one side, moved by some milliseconds.
 #[derive(Clone, Copy)]
@@ -60,6 +62,16 @@ impl Lowering<'_> {
         Some(JoinStyle::Interval { time, lower: lower?, upper: upper?, times })
     }
 
+    /// The milliseconds in `count` of a unit whose length is fixed.
+    fn units(&self, unit: ExprId, count: ExprId) -> Option<i64> {
+        let (Value::Varchar(unit), Value::Integer(count)) = (self.plan.as_literal(unit)?, self.plan.as_literal(count)?)
+        else {
+            return None;
+        };
+        let lengths = [("second", 1), ("minute", 60), ("hour", 3_600), ("day", 86_400), ("week", 604_800)];
+        count.checked_mul(1_000 * lengths.iter().find(|(name, _)| unit.eq_ignore_ascii_case(name))?.1)
+    }
+
     fn moment(&self, value: ExprId, sides: &Sides) -> Option<Moment> {
         let shifted = |time, by: Option<i64>| {
             let (by, moment) = (by?, with_stack(|| self.moment(time, sides))?);
@@ -74,6 +86,9 @@ impl Lowering<'_> {
             (Op::Cast(CastKind::Implicit), &[time]) => shifted(time, Some(0)),
             (Op::Arithmetic(Arithmetic::Add), &[first, second]) => {
                 shifted(first, self.milliseconds(second)).or_else(|| shifted(second, self.milliseconds(first)))
+            }
+            (Op::Call(_), &[unit, count, time]) if called(self.plan, value) == Some("timestampadd") => {
+                shifted(time, self.units(unit, count))
             }
             (Op::Arithmetic(Arithmetic::Subtract), &[time, by]) => shifted(time, self.milliseconds(by)?.checked_neg()),
             _ => None,

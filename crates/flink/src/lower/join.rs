@@ -44,9 +44,14 @@ impl Lowering<'_> {
             if kind == JoinKind::Left {
                 return self.correlate(input, spread, true, condition);
             }
-            let rows = self.correlate(input, spread, false, None)?;
+            // What reads only the new columns is tested as they are made.
+            let terms = filters.iter().flat_map(|&filter| self.plan.conjuncts(filter));
+            let (own, rest): (Vec<_>, Vec<_>) =
+                terms.partition(|&term| self.plan.columns_of(term).is_subset(self.plan.outputs(spread)));
+            let (own, rest) = (self.plan.and(&own), self.plan.and(&rest));
+            let rows = self.correlate(input, spread, false, own)?;
             let outputs = self.all_of(rows);
-            return self.calc(rows, outputs, condition);
+            return self.calc(rows, outputs, rest);
         }
         terms.retain(|&term| !self.compares_constants(term, [left, right]));
         let mut inputs = [self.input_for(left, needed, terms.clone())?, self.input_for(right, needed, terms.clone())?];
@@ -91,7 +96,9 @@ impl Lowering<'_> {
     fn matches_once(&self, inputs: [OperatorId; 2], side: usize, terms: &[ExprId]) -> bool {
         let (columns, input) = (inputs.map(|input| self.columns_of(input)), &self.physical[inputs[side]]);
         let key = |&term: &ExprId| copied_field(self.plan, self.equated(term, &columns)?[side], input);
-        !terms.is_empty() && is_unique(&input.unique_keys, &terms.iter().filter_map(key).collect::<Vec<_>>())
+        !terms.is_empty()
+            && input.changelog.only_inserts()
+            && is_unique(&input.unique_keys, &terms.iter().filter_map(key).collect::<Vec<_>>())
     }
 
     pub(super) fn columns_of(&self, id: OperatorId) -> ColumnSet {

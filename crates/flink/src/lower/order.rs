@@ -6,6 +6,7 @@ use plansight_plan::{Assignment, ColumnId, ColumnSet, Comparison, ExprId, FrameB
 
 use super::window::by_event_time;
 use super::{Lowering, unsupported};
+use crate::keys::copied_field;
 use crate::prepare::called;
 use crate::{Field, Kind, OperatorId, Rank, RankStrategy, SortKey, Time, WindowInput};
 
@@ -55,6 +56,7 @@ impl Lowering<'_> {
         let mut needed = needed.clone();
         needed.union_with(&self.read_by(terms.iter().copied()));
         let input = self.input_for(input, &needed, [call])?;
+        let input = self.with_upsert_key(input)?;
         let (input, partition_by, order_by) = self.keyed(input, &partition_by, &order_by)?;
 
         let gives_rank = needed.contains(column) && range.0 != range.1;
@@ -77,11 +79,39 @@ impl Lowering<'_> {
             }
         };
         let ranked = self.add(kind, &[input], fields)?;
+        if let Kind::Rank { rank, .. } = &self.physical[ranked].kind
+            && self.is_streaming()
+            && self.physical[ranked].changelog.only_inserts()
+            && !rank.deduplicates(&self.physical[input])
+        {
+            let message =
+                "Flink plans this Top-1 as giving only inserts, though a later row can take the first one's place";
+            self.warn("UPDATING_TOP_ONE", message.to_owned());
+        }
         let mut outputs = self.all_of(ranked);
         if needed.contains(column) && !gives_rank {
             outputs.push((self.field(column), self.plan.literal(Value::Integer(range.0), Type::BigInt)));
         }
         self.calc(ranked, outputs, None).map(Some)
+    }
+
+    /// Keeps the key that a projection would drop, by which a Top-N finds the row that an update replaces.
+    fn with_upsert_key(&mut self, id: OperatorId) -> Result<OperatorId> {
+        let operator = self.physical[id].clone();
+        let Kind::Calc { values, condition } = operator.kind else { return Ok(id) };
+        let input = operator.inputs[0];
+        let Some(key) = self.physical[input].upsert_keys.first().cloned().filter(|_| operator.upsert_keys.is_empty())
+        else {
+            return Ok(id);
+        };
+        let mut outputs: Vec<_> = operator.fields.into_iter().zip(values).collect();
+        for place in key {
+            let value = self.value_at(input, place);
+            self.place_of(&mut outputs, value);
+        }
+        let place = |value| copied_field(self.plan, value, &self.physical[input]).unwrap_or(usize::MAX);
+        outputs.sort_by_key(|&(_, value)| place(value));
+        self.calc(input, outputs, condition)
     }
 
     /// The ranks that a condition lets through, if it compares nothing but `rank` with constants.

@@ -63,11 +63,17 @@ impl Lowering<'_> {
             outer = self.join_lowered(JoinKind::Inner, [outer, counted], Vec::new())?;
         }
         let (left, right) = (outer, inner);
+        if terms.is_empty() {
+            return self.mark_by_summary(left, right, mark);
+        }
         let (found, yes) = (self.plan.add_column("i".into(), Type::Boolean), self.plan.boolean(true));
         let keys = self.read_of(right, &terms);
-        let any = Assignment { column: found, expr: self.aggregate_call("min", &[yes], Type::Boolean) };
-        let (distinct, _) = self.grouped(right, &keys, &[any], None)?;
-        let right = self.group_aggregate(distinct)?;
+        let (distinct, _) = self.grouped(right, &keys, &[], None)?;
+        let distinct =
+            if self.has_single_rows(&distinct) { self.ungrouped(distinct)? } else { self.group_aggregate(distinct)? };
+        let mut outputs = self.all_of(distinct);
+        outputs.push((self.field(found), yes));
+        let right = self.calc(distinct, outputs, None)?;
         let joined = self.join_lowered(JoinKind::Left, [left, right], terms)?;
         let found = self.plan.column(found);
         let missing = self.plan.expr(Op::IsNull, &[found], Type::Boolean);
@@ -76,7 +82,16 @@ impl Lowering<'_> {
         self.calc(joined, outputs, None)
     }
 
-    /// Sums up the query of an uncorrelated EXISTS in one row. For an anti join, also gives the condition on that row.
+    /// An uncorrelated EXISTS as a value.
+    fn mark_by_summary(&mut self, left: OperatorId, right: OperatorId, mark: ColumnId) -> Result<OperatorId> {
+        let (summary, found) = self.has_rows(right, JoinKind::Left)?;
+        let joined = self.join_lowered(JoinKind::Left, [left, summary], Vec::new())?;
+        let mut outputs = self.all_of(joined);
+        outputs.extend(found.map(|found| (self.field(mark), found)));
+        self.calc(joined, outputs, None)
+    }
+
+    /// Sums up the query of an uncorrelated EXISTS in one row. Unless for a semi join, also gives the condition on that row.
     pub(super) fn has_rows(&mut self, input: OperatorId, kind: JoinKind) -> Result<(OperatorId, Option<ExprId>)> {
         let (marker, yes) = (self.new_field("i", Type::Boolean), self.plan.boolean(true));
         let (value, any) = (self.plan.column(marker.column), self.new_field("m", Type::Boolean));

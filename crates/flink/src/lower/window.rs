@@ -39,9 +39,9 @@ impl Lowering<'_> {
             *partition_by = places[1..].iter().map(|&key| self.physical[input].fields[key].name.clone()).collect();
             input = self.exchange(input, &places[1..])?;
         }
-        // The time of the window takes over from the time of the row.
+
         let mut fields: Vec<_> =
-            self.physical[input].fields.iter().map(|it| Field { time: None, window: None, ..it.clone() }).collect();
+            self.physical[input].fields.iter().map(|it| Field { window: None, ..it.clone() }).collect();
         for (part, name) in PARTS {
             let known =
                 bounds.iter().find(|it| called(self.plan, it.expr).is_some_and(|called| called.ends_with(name)));

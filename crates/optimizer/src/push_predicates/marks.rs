@@ -55,10 +55,11 @@ impl Pusher<'_, '_> {
     }
 
     fn may_be_null(&mut self, plan: &Plan, comparison: ExprId, sides: [NodeId; 2]) -> bool {
-        plan.args(comparison).iter().zip(sides).any(|(&value, side)| {
-            // Rows and arrays compare as NULL if a part is NULL, and IN need not treat NaN as `=` does.
-            !equal_means_identical(plan.type_of(value))
-                || !is_never_null(plan, value, self.context.keys.not_null(plan, side))
-        })
+        !self.context.settings.infers_not_null
+            || plan.args(comparison).iter().zip(sides).any(|(&value, side)| {
+                // Rows and arrays compare as NULL if a part is NULL, and IN need not treat NaN as `=` does.
+                !equal_means_identical(plan.type_of(value))
+                    || !is_never_null(plan, value, self.context.keys.not_null(plan, side))
+            })
     }
 }
