@@ -1,7 +1,7 @@
 //! Compares `explain --dialect flink` with the real Flink's answers in `tests/flink/`, which needs no JVM.
 //!
-//! The verdict, the root's changelog and the ship strategies must be Flink's. So must each operator and its changelog
-//! mode, but for the statements that a set's `-differences.txt` lists. `REWRITE=1` refreshes that list.
+//! The verdict, the root's changelog, the ship strategies, and each operator with its changelog mode must be Flink's,
+//! but for what a set's `-differences.txt` lists. `REWRITE=1` refreshes that list.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -13,19 +13,25 @@ use crate::{Run, program};
 
 #[test]
 fn streaming_plans_are_those_of_flink() {
-    compare("streaming");
+    compare("streaming", "streaming");
+}
+
+#[test]
+fn plans_at_the_edges_of_the_rules_are_those_of_flink() {
+    compare("edges", "streaming");
 }
 
 #[test]
 fn batch_plans_are_those_of_flink() {
-    compare("batch");
+    compare("batch", "batch");
 }
 
-fn compare(set: &str) {
-    let file = |ending: &str| Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../tests/flink/{set}{ending}"));
+fn compare(set: &str, schema: &str) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/flink");
+    let file = |ending: &str| folder.join(format!("{set}{ending}"));
     let answers = fs::read_to_string(file(".jsonl")).unwrap();
     let answers: Vec<Value> = answers.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let mut script = fs::read_to_string(file("-schema.sql")).unwrap();
+    let mut script = fs::read_to_string(folder.join(format!("{schema}-schema.sql"))).unwrap();
     script.extend(answers.iter().map(|answer| format!("{};\n", answer["sql"].as_str().unwrap())));
     let explain = |stage| {
         let mut command = program(&["explain", "--dialect", "flink", "--format", "jsonl", "--stage", stage]);
@@ -36,15 +42,16 @@ fn compare(set: &str) {
     let mut differences = String::new();
     for ((flink, job), plan) in answers.iter().zip(explain("job")).zip(explain("optimized")) {
         let id = flink["id"].as_str().unwrap();
-        assert_eq!(job["error"].is_null(), flink["error"].is_null(), "{id}: {} {}", job["error"], flink["error"]);
-        if flink["error"].is_null() {
-            assert_eq!(job["changelog"], flink["changelog"], "{id}");
-            assert_eq!(json!(ship_strategies(&job["job"])), flink["ship_strategies"], "{id}");
-            let ours = operators(plan["plan"].as_str().unwrap());
-            if json!(ours) != flink["operators"] {
-                let theirs: Vec<_> = flink["operators"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
-                differences += &format!("{id}\n  Flink:     {}\n  plansight: {}\n", theirs.join("; "), ours.join("; "));
+        let mut expect = |what, theirs: &Value, ours: Value| {
+            if ours != *theirs {
+                differences += &format!("{id}: {what}\n  Flink:     {theirs}\n  plansight: {ours}\n");
             }
+        };
+        expect("valid", &json!(flink["error"].is_null()), json!(job["error"].is_null()));
+        if flink["error"].is_null() && job["error"].is_null() {
+            expect("changelog", &flink["changelog"], job["changelog"].clone());
+            expect("ship strategies", &flink["ship_strategies"], json!(ship_strategies(&job["job"])));
+            expect("operators", &flink["operators"], json!(operators(plan["plan"].as_str().unwrap())));
         }
     }
     if std::env::var_os("REWRITE").is_some() {

@@ -17,11 +17,12 @@ pub(crate) const AS_OF: &str = "as of";
 pub(crate) const KEEP: &str = "keep";
 
 /// Flink keeps joins in the order of the text, and has none of the others.
-const NOT_IN_FLINK: [&str; 13] = [
+const NOT_IN_FLINK: [&str; 14] = [
     "order_joins",
     "remove_join",
     "remove_distinct",
     "remove_distinct_in_call",
+    "remove_inner_distinct",
     "remove_limit",
     "push_limit_through_projection",
     "copy_limit_down",

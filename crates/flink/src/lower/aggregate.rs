@@ -46,6 +46,7 @@ impl Lowering<'_> {
         }
         let (groupings, calls): (Vec<_>, Vec<_>) =
             aggregates.iter().partition(|it| self.plan.op(it.expr) == Op::Grouping);
+        let input = if calls.is_empty() { self.with_duplicates(input)? } else { input };
         let (mut grouped, _) = self.grouped(input, &keys, &calls, None)?;
         let set_id = (!sets.is_empty()).then(|| self.expand(&mut grouped, sets)).transpose()?;
         let rows = match self.attached_window(&grouped).filter(|_| self.is_streaming()) {

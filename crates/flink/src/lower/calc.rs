@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use crate::prepare::{KEEP, called};
-use crate::{Field, Kind, OperatorId, Time};
+use crate::{Field, Kind, Operator, OperatorId, Time};
 
 /// The fields of a `Calc` that is being put together, each with its value.
 pub(super) type Outputs = Vec<(Field, ExprId)>;
@@ -28,6 +28,20 @@ impl Lowering<'_> {
                 self.node(input, &needed)?
             }
         };
+        self.filtered(rows, terms)
+    }
+
+    /// What reads only a table function's columns is tested as its rows are made.
+    pub(super) fn filtered(&mut self, mut rows: OperatorId, mut terms: Vec<ExprId>) -> Result<OperatorId> {
+        if let Operator { kind: Kind::Correlate { call, is_outer: false, condition }, inputs, fields, .. } =
+            self.physical[rows].clone()
+        {
+            let given = self.columns_of(inputs[0]);
+            let own = terms.extract_if(.., |term| !self.plan.columns_of(*term).intersects(&given));
+            let own: Vec<_> = condition.into_iter().chain(own).collect();
+            let condition = self.plan.and(&own);
+            rows = self.add(Kind::Correlate { call, is_outer: false, condition }, &inputs, fields)?;
+        }
         let (outputs, condition) = (self.all_of(rows), self.plan.and(&terms));
         self.calc(rows, outputs, condition)
     }

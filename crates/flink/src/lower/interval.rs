@@ -64,7 +64,7 @@ impl Lowering<'_> {
 
     /// The milliseconds in `count` of a unit whose length is fixed.
     fn units(&self, unit: ExprId, count: ExprId) -> Option<i64> {
-        let (Value::Varchar(unit), Value::Integer(count)) = (self.plan.as_literal(unit)?, self.plan.as_literal(count)?)
+        let (Value::Text(unit), Value::Integer(count)) = (self.plan.as_literal(unit)?, self.plan.as_literal(count)?)
         else {
             return None;
         };

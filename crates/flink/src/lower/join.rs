@@ -44,14 +44,8 @@ impl Lowering<'_> {
             if kind == JoinKind::Left {
                 return self.correlate(input, spread, true, condition);
             }
-            // What reads only the new columns is tested as they are made.
-            let terms = filters.iter().flat_map(|&filter| self.plan.conjuncts(filter));
-            let (own, rest): (Vec<_>, Vec<_>) =
-                terms.partition(|&term| self.plan.columns_of(term).is_subset(self.plan.outputs(spread)));
-            let (own, rest) = (self.plan.and(&own), self.plan.and(&rest));
-            let rows = self.correlate(input, spread, false, own)?;
-            let outputs = self.all_of(rows);
-            return self.calc(rows, outputs, rest);
+            let rows = self.correlate(input, spread, false, None)?;
+            return self.filtered(rows, condition.map(|it| self.plan.conjuncts(it).to_vec()).unwrap_or_default());
         }
         terms.retain(|&term| !self.compares_constants(term, [left, right]));
         let mut inputs = [self.input_for(left, needed, terms.clone())?, self.input_for(right, needed, terms.clone())?];

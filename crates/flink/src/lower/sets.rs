@@ -5,8 +5,9 @@ use plansight_catalog::{Type, Value};
 use plansight_plan::{Arm, Assignment, ColumnId, Comparison, JoinKind, List, Op, SetOperator};
 
 use super::Lowering;
+use super::aggregate::Grouped;
 use crate::prepare::table_type;
-use crate::{Field, Kind, OperatorId};
+use crate::{Field, Kind, Operator, OperatorId, Phase};
 
 impl Lowering<'_> {
     pub(super) fn set_operation(
@@ -25,6 +26,7 @@ impl Lowering<'_> {
                 arms[1..].iter().try_fold(arms[0], |left, &right| self.count_copies(operator, [left, right]))?
             }
         };
+        let rows = if distinct { self.with_duplicates(rows)? } else { rows };
         let values: Vec<_> = self.all_of(rows).into_iter().map(|(_, value)| value).collect();
         if !distinct {
             return self.calc(rows, self.fields_of(&columns).into_iter().zip(values).collect(), None);
@@ -32,6 +34,21 @@ impl Lowering<'_> {
         let keys: Vec<_> = columns.iter().zip(values).map(|(&column, expr)| Assignment { column, expr }).collect();
         let (grouped, _) = self.grouped(rows, &keys, &[], None)?;
         self.group_aggregate(grouped)
+    }
+
+    /// For a reader that ignores duplicates: a union without the DISTINCT of any arm.
+    pub(super) fn with_duplicates(&mut self, id: OperatorId) -> Result<OperatorId> {
+        let Operator { kind: Kind::Union, mut inputs, fields, .. } = self.physical[id].clone() else { return Ok(id) };
+        for arm in &mut inputs {
+            if let Operator { kind: Kind::GroupAggregate { keys, calls, phase: Phase::Whole }, inputs, fields, .. } =
+                self.physical[*arm].clone()
+                && calls.is_empty()
+            {
+                let (input, keys) = (self.physical[inputs[0]].inputs[0], keys.into_iter().zip(fields).collect());
+                *arm = self.ungrouped(Grouped { input, keys, calls: Vec::new() })?;
+            }
+        }
+        self.add(Kind::Union, &inputs, fields)
     }
 
     /// One field for each of the arm's columns, even if it repeats one.
