@@ -9,6 +9,7 @@
 //! | `check` | `ok` and the warnings |
 //! | `types` | The output's names and types, on one line |
 //! | `explain [stage=ast\|logical\|optimized\|distributed\|job]` | The drawing |
+//! | `physical` | Of Flink's drawing, only the physical plan |
 //! | `rewrite [bound] [disable=RULE] [shared]` | The optimized SQL. `bound` disables every rule; `shared` shares CTEs |
 //! | `script [show=inspect\|check\|types\|explain]` | The same for each statement of a script, after its line number |
 //! | `metadata` | `ok` or the faults. The DDL holds for the rest of the file |
@@ -121,6 +122,10 @@ fn ask(question: &str, statement: &Statement, stage: Stage) -> String {
             format!("({})\n", columns.collect::<Vec<_>>().join(", "))
         }),
         "explain" => statement.explain(stage).map(|explanation| explanation.plan),
+        "physical" => statement.explain(stage).map(|explanation| {
+            let mut sections = explanation.plan.split("\n\n");
+            sections.find(|it| it.starts_with("== Optimized Physical")).unwrap_or(&explanation.plan).to_owned()
+        }),
         other => panic!("unknown directive {other}"),
     };
     answer.unwrap_or_else(|error| describe_error(&error))

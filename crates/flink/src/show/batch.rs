@@ -4,7 +4,7 @@ use plansight_plan::ExprId;
 
 use super::operators::{Shown, names, names_at};
 use super::writer::{Notation, Writer};
-use crate::{Algorithm, Distribution, Kind, Phase};
+use crate::{Algorithm, Distribution, Kind, Phase, Time};
 
 impl Writer<'_> {
     /// `None` for an operator that reads as it does in a stream.
@@ -35,9 +35,10 @@ impl Writer<'_> {
                 if let Kind::GroupWindowAggregate { windowing, .. } = &first.operator.kind {
                     self.group_window(windowing, &first.input(0).fields);
                 }
-                let properties = &fields[keys.len() + calls.len()..];
-                if *phase != Phase::Local && !properties.is_empty() {
-                    self.listed("properties", names(properties));
+                let properties =
+                    fields[keys.len() + calls.len()..].iter().filter(|it| it.time != Some(Time::Processing));
+                if *phase != Phase::Local {
+                    self.listed("properties", properties.map(|field| &field.name));
                 }
                 self.batch_select(shown, keys, calls, *phase);
                 let names = [

@@ -7,8 +7,12 @@ use plansight_plan::{ColumnId, ColumnSet, Comparison, ExprId, Mapper, Op, Substi
 
 use super::Batch;
 use crate::lower::aggregate::Grouped;
+use crate::lower::unsupported;
 use crate::prepare::called;
 use crate::{Field, Kind, OperatorId};
+
+/// Each takes one bit of the BIGINT that tells the copies of a row apart.
+const MOST_GROUPED_FIELDS: usize = 64;
 
 impl Batch<'_, '_> {
     pub(super) fn is_distinct(&self, call: ExprId) -> bool {
@@ -32,14 +36,24 @@ impl Batch<'_, '_> {
             *plan.columns_of(call) == read
                 && (self.is_distinct(call) || matches!(called(plan, call), Some("min" | "max")))
         };
-        let (input, calls) = if calls.iter().all(reads_those_once) {
+        let (input, finishing) = if calls.iter().all(reads_those_once) {
             let kept = places.iter().map(|&place| below[place].clone()).collect();
             let calls = calls.iter().map(|&call| self.over_all_rows(call, None)).collect();
             (self.group_aggregate(input, &places, &[], kept, rows)?, calls)
         } else {
             self.by_copies(input, &places, keys.len(), calls, &fields[keys.len()..], rows)?
         };
-        self.group_aggregate(input, &Vec::from_iter(0..keys.len()), &calls, fields, rows)
+        let result = self.group_aggregate(input, &Vec::from_iter(0..keys.len()), &finishing, fields, rows)?;
+
+        // Over no rows there is no partial count to pick, and the answer is still zero.
+        let mut outputs = self.lowering.all_of(result);
+        for ((_, value), &call) in outputs.iter_mut().zip(calls).filter(|_| keys.is_empty()) {
+            if called(self.lowering.plan, call) == Some("count") && !self.is_distinct(call) {
+                let zero = self.lowering.plan.literal(Value::Integer(0), Type::BigInt);
+                *value = self.lowering.plan.expr(Op::Coalesce, &[*value, zero], Type::BigInt);
+            }
+        }
+        self.lowering.calc(result, outputs, None)
     }
 
     /// Copies each row once for each list of distinct arguments, and once for the other calls, and groups the copies.
@@ -53,6 +67,11 @@ impl Batch<'_, '_> {
         results: &[Field],
         rows: f64,
     ) -> Result<(OperatorId, Vec<ExprId>)> {
+        if places.len() > MOST_GROUPED_FIELDS {
+            return Err(unsupported(format!(
+                "In batch mode, an aggregate can have at most {MOST_GROUPED_FIELDS} keys and different DISTINCT arguments"
+            )));
+        }
         let below = self.at(input).fields.clone();
         let keys: Vec<_> = places.iter().map(|&place| (place, below[place].clone())).collect();
         let set_of = |&call: &ExprId| -> Vec<ColumnId> {
@@ -99,6 +118,7 @@ impl Batch<'_, '_> {
             let flag = self.lowering.plan.column(outputs[place].0.column);
             finishing.push(self.over_all_rows(picked.unwrap_or(call), Some(flag)));
         }
+        outputs.retain(|&(_, value)| value != copy_id);
         Ok((self.lowering.calc(input, outputs, None)?, finishing))
     }
 

@@ -69,7 +69,7 @@ impl Batch<'_, '_> {
             }
             Kind::Rank { rank, .. } => self.under_rank(inputs[0], rank)?,
             Kind::Match { partition_by, .. } => self.gathered(inputs[0], partition_by)?,
-            Kind::Sort { .. } => self.gathered(inputs[0], &[])?,
+            Kind::Sort { .. } | Kind::Limit { count: None, .. } => self.gathered(inputs[0], &[])?,
             Kind::SortLimit { count: None, .. } => {
                 return Err(unsupported("In batch mode, ORDER BY with an OFFSET needs a LIMIT"));
             }
