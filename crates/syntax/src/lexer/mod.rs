@@ -43,6 +43,21 @@ static CLASS: [u8; 256] = {
     class
 };
 
+/// The place of `wanted`, eight bytes at a time. Names are too short for a vectorized search to pay.
+#[inline]
+pub(crate) fn find_near(bytes: &[u8], wanted: u8) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let (chunks, rest) = bytes.as_chunks();
+    for (at, &chunk) in chunks.iter().enumerate() {
+        let differences = u64::from_le_bytes(chunk) ^ (ONES * u64::from(wanted));
+        let zeros = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
+        if zeros != 0 {
+            return Some(8 * at + zeros.trailing_zeros() as usize / 8);
+        }
+    }
+    rest.iter().position(|&byte| byte == wanted).map(|at| 8 * chunks.len() + at)
+}
+
 #[derive(Clone)]
 pub(crate) struct Lexer<'a> {
     text: &'a str,
@@ -76,6 +91,7 @@ impl<'a> Lexer<'a> {
         let start = self.skip(self.offset, SPACE);
         let (kind, end) = match self.text.as_bytes().get(start) {
             Some(b'a'..=b'z' | b'A'..=b'Z' | b'_') => self.word(start),
+            Some(b'"') => self.quoted(start).map_or((Unrecognized, start + 1), |end| (QuotedName, end)),
             Some(b',') => (Comma, start + 1),
             Some(b'(') => (LeftParen, start + 1),
             Some(b')') => (RightParen, start + 1),
@@ -130,7 +146,7 @@ impl<'a> Lexer<'a> {
         match (first, self.byte(start + 1)) {
             (b'0'..=b'9', _) | (b'.', b'0'..=b'9') => self.number(start),
             (b'\'', _) => self.quoted(start).map_or(one(Unrecognized), |end| (Str, end)),
-            (b'"', _) => self.quoted(start).map_or(one(Unrecognized), |end| (QuotedName, end)),
+
             (b'`', _) => self.quoted(start).map_or(one(Unrecognized), |end| (BackquotedName, end)),
             (b'-', b'-') => {
                 let rest = &self.text.as_bytes()[start..];
@@ -188,7 +204,7 @@ impl<'a> Lexer<'a> {
         let quote = bytes[start];
         let mut end = None;
         let mut from = start + 1;
-        while let Some(at) = bytes[from..].iter().position(|&byte| byte == quote) {
+        while let Some(at) = find_near(&bytes[from..], quote) {
             from += at + 1;
             end = Some(from);
             if self.byte(from) != quote {
@@ -241,6 +257,23 @@ impl<'a> Lexer<'a> {
                 return offset;
             }
             offset = digit + 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::find_near;
+
+    #[test]
+    fn the_first_place_is_found_in_any_chunk() {
+        for length in 0..20 {
+            for place in 0..=length {
+                // The bytes around a quote differ from it in one bit, which is where borrows mislead.
+                let bytes: Vec<_> =
+                    (0..length).map(|at| if at < place { [b'#', 0xa2][at % 2] } else { b'"' }).collect();
+                assert_eq!(find_near(&bytes, b'"'), (place < length).then_some(place));
+            }
         }
     }
 }

@@ -282,7 +282,7 @@ pub(super) fn interval_field(kind: TokenKind) -> Option<IntervalField> {
 pub(super) fn unquote(token: &str, doubled: &str) -> Name {
     let inside = &token[1..token.len() - 1];
     let quote = doubled.as_bytes()[0];
-    if inside.bytes().any(|byte| byte == quote) {
+    if find_near(inside.as_bytes(), quote).is_some() {
         inside.replace(doubled, &doubled[..1]).into()
     } else {
         Name::new(inside)
