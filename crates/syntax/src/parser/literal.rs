@@ -1,5 +1,6 @@
 //! Names, strings, numbers and the other literals.
 
+use crate::lexer::find_near;
 use plansight_base::{Code, Error};
 
 use super::diagnostic::excerpt;
