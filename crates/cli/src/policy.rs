@@ -54,7 +54,7 @@ impl PolicyArguments {
 /// Reports what keeps the policy from being used.
 pub(crate) fn load(files: &PolicyFiles) -> Result<Loaded, Status> {
     files.load().map_err(|error| match error {
-        LoadError::Unreadable { .. } => output::fail(&error.to_string()),
+        LoadError::Unreadable(_) => output::fail(&error.to_string()),
         LoadError::Broken { faults, files } => {
             let text = |File { path, text }| (Origin::File(path.as_path().into()), text);
             report("the policy", &faults, &files.into_iter().map(text).collect::<Vec<_>>())

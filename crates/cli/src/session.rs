@@ -83,14 +83,8 @@ impl SessionArguments {
 
         let files = self.read_metadata()?;
         for (origin, text) in &files {
-            builder = match origin {
-                Origin::File(path) if input::is_script(path) => builder.ddl_in(
-                    self.metadata_dialect.unwrap_or(origin.dialect(self.dialect)),
-                    &origin.to_string(),
-                    text,
-                ),
-                _ => builder.snapshot(&origin.to_string(), text),
-            };
+            let dialect = self.metadata_dialect.unwrap_or(origin.dialect(self.dialect));
+            builder = plansight_config::with_metadata_file(builder, origin.to_string().as_ref(), text, dialect);
         }
         builder.build().map_err(|error| report("the metadata", &with_hints(error.faults, &files), &files))
     }

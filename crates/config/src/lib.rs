@@ -1,4 +1,4 @@
-//! Reads a policy's files from disk, for the command line and the gateway. Internal to plansight.
+//! Reads a policy's and the metadata's files from disk, for the command line and the gateway. Internal to plansight.
 //!
 //! Start at [`PolicyFiles::load`].
 //!
@@ -7,15 +7,17 @@
 //! - A file that is missing or broken is an error. No policy is ever made from the rest.
 //! - Each file is read once, so the policy is made of the texts that come with it.
 
-use std::io::Read;
+mod metadata;
+mod text;
+
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::{fmt, fs};
 
 use plansight::{Fault, Policy};
 use plansight_policy::{Config, NamedFile};
 
-/// Positions in a file are 32 bits wide.
-const LONGEST_FILE: u64 = 1 << 30;
+pub use crate::metadata::{dialect_of, has_extension, is_script, with_metadata_file};
+pub use crate::text::{BYTE_ORDER_MARK, not_utf8, read_text};
 
 /// `rules` and `groups` take the place of the files that `config` names.
 #[derive(Clone, Debug, Default)]
@@ -43,8 +45,12 @@ pub struct Loaded {
 
 #[derive(Debug)]
 pub enum LoadError {
-    Unreadable { path: PathBuf, cause: io::Error },
-    Broken { faults: Vec<Fault>, files: Vec<File> },
+    /// The message names the file.
+    Unreadable(String),
+    Broken {
+        faults: Vec<Fault>,
+        files: Vec<File>,
+    },
 }
 
 impl PolicyFiles {
@@ -88,29 +94,17 @@ impl PolicyFiles {
 
 impl File {
     pub fn read(path: PathBuf) -> Result<Self, LoadError> {
-        match read_text(&path) {
-            Ok(text) => Ok(Self { path, text: text.trim_start_matches('\u{feff}').to_owned() }),
-            Err(cause) => Err(LoadError::Unreadable { path, cause }),
-        }
+        let file = fs::File::open(&path).map_err(|error| format!("{}: {error}", path.display()));
+        let text = file.and_then(|file| read_text(path.display(), file)).map_err(LoadError::Unreadable)?;
+        Ok(Self { path, text })
     }
-}
-
-fn read_text(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    if fs::File::open(path)?.take(LONGEST_FILE + 1).read_to_end(&mut bytes)? as u64 > LONGEST_FILE {
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("larger than {} GiB", LONGEST_FILE >> 30)));
-    }
-    String::from_utf8(bytes).map_err(|error| {
-        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
-        io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8; save the file as UTF-8"))
-    })
 }
 
 /// Writes a line for each fault.
 impl fmt::Display for LoadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Unreadable { path, cause } => write!(f, "{}: {cause}", path.display()),
+            Self::Unreadable(message) => f.write_str(message),
             Self::Broken { faults, .. } => {
                 let lines: Vec<_> = faults.iter().map(|fault| format!("{}: {}", fault.file, fault.error)).collect();
                 f.write_str(&lines.join("\n"))

@@ -1,7 +1,7 @@
 use std::fs;
 
-use plansight::{Policy, Session};
-use plansight_config::{LoadError, PolicyFiles};
+use plansight::{Dialect, Policy, Session};
+use plansight_config::{LoadError, PolicyFiles, dialect_of, with_metadata_file};
 
 fn sample() -> PolicyFiles {
     PolicyFiles { config: Some("tests/version-1/plansight.toml".into()), ..PolicyFiles::default() }
@@ -49,8 +49,8 @@ fn a_given_file_replaces_the_named_one() {
 #[test]
 fn a_missing_or_broken_file_gives_no_policy() {
     let missing = failure(b"version = 1\naccess.rules = 'gone.json'");
-    assert!(matches!(missing, LoadError::Unreadable { path, .. } if path.ends_with("gone.json")));
-    assert!(failure(b"version = 1\n# caf\xe9").to_string().contains("line 2 is not UTF-8"));
+    assert!(matches!(missing, LoadError::Unreadable(message) if message.contains("gone.json: ")));
+    assert!(failure(b"version = 1\n# caf\xe9").to_string().contains(":2: the text is not UTF-8"));
     let broken = failure(b"version = 1\n[acess]").to_string();
     assert!(broken.ends_with("plansight.toml: CONFIGURATION_INVALID 2:2: Unknown key 'acess'"), "{broken}");
 }
@@ -59,4 +59,12 @@ fn a_missing_or_broken_file_gives_no_policy() {
 fn a_named_file_must_be_supplied_to_the_library() {
     let error = Policy::builder().config("c.toml", "version = 1\n[access]\nrules = 'r.json'").build().unwrap_err();
     assert_eq!(error.to_string(), "c.toml: CONFIGURATION_INVALID 3:9: The text of 'r.json' was not supplied");
+}
+
+#[test]
+fn a_file_of_metadata_is_read_as_its_name_says() {
+    let path = std::path::Path::new("tables.HQL");
+    let ddl = "CREATE TABLE lake.web.posts (tags ARRAY<STRING>) STORED AS ORC";
+    let builder = with_metadata_file(Session::builder(), path, ddl, dialect_of(path, Dialect::Trino));
+    assert!(builder.build().unwrap().check("SELECT tags[1] FROM lake.web.posts").is_ok());
 }

@@ -4,22 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use plansight_config::is_script;
 use walkdir::WalkDir;
 
 use super::Origin;
-
-pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
-
-/// A script or a metadata file is held whole, so it has a limit. A log has none.
-const LONGEST_TEXT: u64 = 1 << 30;
-
-pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|actual| actual.eq_ignore_ascii_case(extension))
-}
-
-pub(crate) fn is_script(path: &Path) -> bool {
-    has_extension(path, "sql") || has_extension(path, "hql")
-}
 
 /// The path itself or, for a folder, every `.sql` and `.hql` file below it, sorted by name.
 pub(crate) fn expand(path: &Path) -> Vec<Result<Origin, String>> {
@@ -59,21 +47,5 @@ pub(super) fn open(origin: &Origin) -> Result<Box<dyn Read + Send>, String> {
 
 /// The whole text, without a byte order mark.
 pub(crate) fn read_text(origin: &Origin) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    open(origin)?.take(LONGEST_TEXT + 1).read_to_end(&mut bytes).map_err(|error| format!("{origin}: {error}"))?;
-    if bytes.len() as u64 > LONGEST_TEXT {
-        return Err(format!("{origin}: larger than {} GiB", LONGEST_TEXT >> 30));
-    }
-    let mut text = String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        not_utf8(origin, 1 + valid.iter().filter(|&&byte| byte == b'\n').count() as u64)
-    })?;
-    if text.starts_with(BYTE_ORDER_MARK) {
-        text.drain(..BYTE_ORDER_MARK.len());
-    }
-    Ok(text)
-}
-
-pub(super) fn not_utf8(origin: &Origin, line: u64) -> String {
-    format!("{origin}:{line}: the text is not UTF-8; save it as UTF-8")
+    plansight_config::read_text(origin, open(origin)?)
 }

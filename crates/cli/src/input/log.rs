@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read};
 
+use plansight_config::{BYTE_ORDER_MARK, not_utf8};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::file::{BYTE_ORDER_MARK, not_utf8};
 use super::{Item, Origin};
 
 /// Twice the longest statement, which leaves room for JSON's escapes.

@@ -10,7 +10,9 @@ use std::sync::Arc;
 
 use plansight::Dialect;
 
-pub(crate) use self::file::{expand, has_extension, is_script, read_text};
+pub(crate) use plansight_config::{has_extension, is_script};
+
+pub(crate) use self::file::{expand, read_text};
 pub(crate) use self::log::{Entry, Line};
 
 #[derive(clap::Args)]
@@ -41,7 +43,7 @@ impl Origin {
     /// A `.hql` file is Hive's, unless Spark, which runs such files too, was asked for.
     pub(crate) fn dialect(&self, asked: Dialect) -> Dialect {
         match self {
-            Self::File(path) if has_extension(path, "hql") && asked != Dialect::Spark => Dialect::Hive,
+            Self::File(path) => plansight_config::dialect_of(path, asked),
             _ => asked,
         }
     }

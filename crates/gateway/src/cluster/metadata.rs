@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex, RwLock};
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
-use plansight::{Error, Session, internal};
+use plansight::{Dialect, Error, Session, internal};
 use plansight_base::{Code, Name};
 use plansight_catalog::{Lookup, Lookups, Metadata};
 use plansight_client::Reader;
-use plansight_config::File;
+use plansight_config::{File, dialect_of, with_metadata_file};
 use tokio::sync::Semaphore;
 
 use super::known::{Key, Known, Need, Reading};
@@ -49,12 +49,7 @@ impl MetadataSource {
         let files: Result<Vec<_>, _> = paths.iter().map(|path| File::read(config.path(path))).collect();
         let files = files.map_err(|error| error.to_string())?;
         let builder = files.iter().fold(Session::builder(), |builder, File { path, text }| {
-            let is_ddl = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
-            if is_ddl {
-                builder.ddl(&path.to_string_lossy(), text)
-            } else {
-                builder.snapshot(&path.to_string_lossy(), text)
-            }
+            with_metadata_file(builder, path, text, dialect_of(path, Dialect::Trino))
         });
         let session = builder.build().map_err(|error| error.to_string())?;
         Ok(Self::Fixed(internal::state(&session).metadata.clone()))

@@ -1,11 +1,11 @@
 //! Names, strings, numbers and the other literals.
 
-use crate::lexer::find_near;
 use plansight_base::{Code, Error};
 
 use super::diagnostic::excerpt;
 use super::prelude::*;
 use super::release::BASELINE;
+use crate::lexer::find_near;
 
 impl Parser<'_> {
     #[inline]

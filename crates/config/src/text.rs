@@ -1,0 +1,30 @@
+//! Reads a whole file as text. Each error is a message that names the file.
+
+use std::fmt::Display;
+use std::io::Read;
+
+pub const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// Positions in a text are 32 bits wide.
+const LONGEST_TEXT: u64 = 1 << 30;
+
+/// The text without its byte order mark.
+pub fn read_text(name: impl Display, reader: impl Read) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    reader.take(LONGEST_TEXT + 1).read_to_end(&mut bytes).map_err(|error| format!("{name}: {error}"))?;
+    if bytes.len() as u64 > LONGEST_TEXT {
+        return Err(format!("{name}: larger than {} GiB", LONGEST_TEXT >> 30));
+    }
+    let mut text = String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        not_utf8(&name, 1 + valid.iter().filter(|&&byte| byte == b'\n').count() as u64)
+    })?;
+    if text.starts_with(BYTE_ORDER_MARK) {
+        text.drain(..BYTE_ORDER_MARK.len());
+    }
+    Ok(text)
+}
+
+pub fn not_utf8(name: impl Display, line: u64) -> String {
+    format!("{name}:{line}: the text is not UTF-8; save it as UTF-8")
+}
