@@ -1,4 +1,4 @@
--- Streaming statements at the edges of each rule, model-written. The tables are in streaming-schema.sql.
+-- Streaming statements at the edges of each rule, then everyday ones, model-written. The tables are in streaming-schema.sql.
 
 -- scalar-in-select
 SELECT ride_id, (SELECT MAX(speed) FROM pings) AS top FROM rides;
@@ -639,3 +639,195 @@ INSERT INTO by_driver SELECT driver_id, name, rating FROM drivers;
 -- sink-of-left-join
 INSERT INTO by_driver SELECT d.driver_id, region, rating FROM drivers d LEFT JOIN cities c ON d.city = c.city ON
 CONFLICT DO DEDUPLICATE;
+
+-- daily-revenue-by-formatted-day
+SELECT DATE_FORMAT(started, 'yyyy-MM-dd') AS `day`, city, SUM(fare) AS revenue, COUNT(DISTINCT rider_id) AS riders
+FROM rides WHERE fare IS NOT NULL GROUP BY DATE_FORMAT(started, 'yyyy-MM-dd'), city;
+
+-- distinct-count-in-buckets
+SELECT city, SUM(n) AS riders
+FROM (SELECT city, MOD(HASH_CODE(rider_id), 1024) AS bucket, COUNT(DISTINCT rider_id) AS n FROM rides GROUP BY city, MOD(HASH_CODE(rider_id), 1024))
+GROUP BY city;
+
+-- share-of-paid-rides
+SELECT r.city, CAST(COUNT(p.payment_id) AS DOUBLE) / COUNT(*) AS paid_share
+FROM rides r LEFT JOIN payments p ON r.ride_id = p.ride_id GROUP BY r.city;
+
+-- rides-never-paid
+SELECT r.ride_id, r.fare FROM rides r LEFT JOIN payments p ON r.ride_id = p.ride_id WHERE p.payment_id IS NULL;
+
+-- silent-drivers-to-archive
+INSERT INTO archive SELECT r.city, r.ride_id FROM rides r
+LEFT JOIN pings p ON r.driver_id = p.driver_id AND p.sent BETWEEN r.started AND r.started + INTERVAL '5' MINUTE
+WHERE p.driver_id IS NULL;
+
+-- wide-row-of-three-tables
+INSERT INTO by_driver SELECT d.driver_id, CONCAT(d.name, '@', c.region), t.n FROM drivers d
+LEFT JOIN cities c ON d.city = c.city
+LEFT JOIN (SELECT driver_id, COUNT(*) AS n FROM rides GROUP BY driver_id) t ON d.driver_id = t.driver_id;
+
+-- window-over-temporal-join
+SELECT window_start, name, SUM(fare) AS earned
+FROM TABLE(TUMBLE((SELECT r.started, r.fare, d.name FROM rides r JOIN drivers FOR SYSTEM_TIME AS OF r.started AS d ON r.driver_id = d.driver_id), DESCRIPTOR(started), INTERVAL '1' HOUR))
+GROUP BY window_start, window_end, name;
+
+-- first-copy-then-count
+WITH once AS (SELECT * FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY payment_id ORDER BY seen) AS rn FROM payments) WHERE rn = 1)
+SELECT channel, SUM(paid) AS total FROM once GROUP BY channel;
+
+-- latest-status-counts
+SELECT city, COUNT(*) FILTER (WHERE speed = 0) AS parked, COUNT(*) AS drivers FROM last_ping GROUP BY city;
+
+-- hot-cities-of-each-hop
+SELECT city, n, window_end FROM (
+  SELECT *, ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY n DESC) AS pos
+  FROM (SELECT window_start, window_end, city, COUNT(*) AS n
+        FROM TABLE(HOP(TABLE rides, DESCRIPTOR(started), INTERVAL '1' MINUTE, INTERVAL '10' MINUTE)) GROUP BY window_start, window_end, city))
+WHERE pos <= 5;
+
+-- busiest-driver-by-join-with-maximum
+WITH counts AS (SELECT window_start AS ws, window_end AS we, driver_id, COUNT(*) AS n
+  FROM TABLE(HOP(TABLE rides, DESCRIPTOR(started), INTERVAL '2' SECOND, INTERVAL '10' SECOND)) GROUP BY window_start, window_end, driver_id)
+SELECT c.driver_id, c.n FROM counts c JOIN (SELECT ws, we, MAX(n) AS most FROM counts GROUP BY ws, we) m
+ON c.ws = m.ws AND c.we = m.we AND c.n >= m.most;
+
+-- today-so-far-to-keyed-sink
+INSERT INTO by_label SELECT CONCAT(city, CAST(window_end AS STRING)), COUNT(DISTINCT rider_id)
+FROM TABLE(CUMULATE(TABLE rides, DESCRIPTOR(started), INTERVAL '1' MINUTE, INTERVAL '1' DAY)) GROUP BY window_start, window_end, city;
+
+-- speed-jumps
+SELECT driver_id, sent, speed - previous AS jump
+FROM (SELECT driver_id, sent, speed, LAG(speed) OVER (PARTITION BY driver_id ORDER BY sent) AS previous FROM pings)
+WHERE speed - previous > 40;
+
+-- many-payments-in-an-hour
+INSERT INTO archive SELECT channel, n FROM (
+  SELECT channel, COUNT(*) OVER w AS n, SUM(paid) OVER w AS total FROM payments
+  WINDOW w AS (PARTITION BY ride_id ORDER BY paid_at RANGE BETWEEN INTERVAL '1' HOUR PRECEDING AND CURRENT ROW))
+WHERE n > 3 OR total > 500;
+
+-- top-tags
+SELECT tag, n FROM (SELECT tag, n, ROW_NUMBER() OVER (ORDER BY n DESC) AS pos
+  FROM (SELECT tag, COUNT(*) AS n FROM rides CROSS JOIN UNNEST(tags) AS t (tag) GROUP BY tag)) WHERE pos <= 10;
+
+-- leaderboard-with-names
+SELECT d.name, t.earned, t.pos FROM (
+  SELECT *, ROW_NUMBER() OVER (PARTITION BY city ORDER BY earned DESC) AS pos
+  FROM (SELECT city, driver_id, SUM(fare) AS earned FROM rides GROUP BY city, driver_id)) t
+JOIN drivers d ON t.driver_id = d.driver_id WHERE t.pos <= 3;
+
+-- events-of-two-kinds-in-windows
+WITH events AS (SELECT city, 'ride' AS kind, started AS ts FROM rides UNION ALL SELECT city, 'ping', sent FROM pings)
+SELECT window_start, city, SUM(CASE WHEN kind = 'ride' THEN 1 ELSE 0 END) AS rides, SUM(CASE WHEN kind = 'ping' THEN 1 ELSE 0 END) AS pings
+FROM TABLE(TUMBLE(TABLE events, DESCRIPTOR(ts), INTERVAL '5' MINUTE)) GROUP BY window_start, window_end, city;
+
+-- supply-and-demand
+SELECT COALESCE(a.city, b.city) AS city, COALESCE(a.n, 0) AS demand, COALESCE(b.n, 0) AS supply
+FROM (SELECT city, COUNT(*) AS n FROM rides GROUP BY city) a
+FULL OUTER JOIN (SELECT city, COUNT(DISTINCT driver_id) AS n FROM pings GROUP BY city) b ON a.city = b.city;
+
+-- supply-and-demand-in-windows
+SELECT a.city, a.window_end, a.n, b.n AS supply
+FROM (SELECT city, window_start, window_end, COUNT(*) AS n FROM TABLE(TUMBLE(TABLE rides, DESCRIPTOR(started), INTERVAL '1' MINUTE)) GROUP BY city, window_start, window_end) a
+LEFT JOIN (SELECT city, window_start, window_end, COUNT(DISTINCT driver_id) AS n FROM TABLE(TUMBLE(TABLE pings, DESCRIPTOR(sent), INTERVAL '1' MINUTE)) GROUP BY city, window_start, window_end) b
+ON a.city = b.city AND a.window_start = b.window_start AND a.window_end = b.window_end;
+
+-- revenue-without-banned-riders
+SELECT city, SUM(fare) AS revenue FROM rides r WHERE NOT EXISTS (SELECT 1 FROM bans b WHERE b.rider_id = r.rider_id AND b.reason = 'fraud') GROUP BY city;
+
+-- rides-of-frequent-riders
+SELECT ride_id, fare FROM rides WHERE rider_id IN (SELECT rider_id FROM rides GROUP BY rider_id HAVING COUNT(*) >= 10);
+
+-- histogram-of-ratings
+INSERT INTO by_label SELECT CASE WHEN rating >= 4 THEN 'good' WHEN rating >= 2 THEN 'fair' ELSE 'poor' END, COUNT(*)
+FROM drivers GROUP BY CASE WHEN rating >= 4 THEN 'good' WHEN rating >= 2 THEN 'fair' ELSE 'poor' END;
+
+-- copy-of-a-changelog-with-cleaning
+INSERT INTO by_driver SELECT driver_id, UPPER(TRIM(name)), CAST(COALESCE(rating, 0) AS BIGINT) FROM drivers WHERE city IN ('Oslo', 'Lima');
+
+-- metric-with-a-constant-name
+INSERT INTO by_label SELECT 'rides', COUNT(*) FROM rides;
+
+-- metrics-in-a-union
+INSERT INTO by_label SELECT 'rides', COUNT(*) FROM rides UNION ALL SELECT 'payments', COUNT(*) FROM payments;
+
+-- raw-and-summary-sinks
+EXECUTE STATEMENT SET BEGIN
+INSERT INTO archive SELECT city, ride_id FROM rides WHERE fare > 0;
+INSERT INTO by_label SELECT city, COUNT(*) FROM rides WHERE fare > 0 GROUP BY city;
+INSERT INTO change_feed SELECT city, MAX(ride_id) FROM rides GROUP BY city;
+END;
+
+-- shifts-as-sessions
+SELECT driver_id, TIMESTAMPDIFF(MINUTE, window_start, window_end) AS minutes, AVG(speed) AS speed
+FROM TABLE(SESSION(TABLE pings PARTITION BY driver_id, DESCRIPTOR(sent), INTERVAL '30' MINUTE))
+GROUP BY driver_id, window_start, window_end HAVING COUNT(*) > 5;
+
+-- peak-minute-of-each-city
+SELECT city, MAX(n) AS peak FROM (
+  SELECT city, TUMBLE_END(started, INTERVAL '1' MINUTE) AS ended, COUNT(*) AS n FROM rides GROUP BY city, TUMBLE(started, INTERVAL '1' MINUTE))
+GROUP BY city;
+
+-- moving-average-of-windows
+SELECT city, window_time, AVG(n) OVER (PARTITION BY city ORDER BY window_time ROWS BETWEEN 4 PRECEDING AND CURRENT ROW) AS smooth
+FROM (SELECT city, window_time, COUNT(*) AS n FROM TABLE(TUMBLE(TABLE rides, DESCRIPTOR(started), INTERVAL '1' MINUTE)) GROUP BY city, window_start, window_end, window_time);
+
+-- harsh-braking-counts
+SELECT driver_id, COUNT(*) AS n FROM pings MATCH_RECOGNIZE (
+  PARTITION BY driver_id ORDER BY sent MEASURES A.speed AS before_speed, B.speed AS after_speed
+  ONE ROW PER MATCH AFTER MATCH SKIP PAST LAST ROW PATTERN (A B) WITHIN INTERVAL '5' SECOND
+  DEFINE A AS A.speed > 80, B AS B.speed < A.speed - 50) GROUP BY driver_id;
+
+-- new-riders-each-day
+SELECT CAST(first_ride AS DATE) AS `day`, COUNT(*) AS riders FROM (SELECT rider_id, MIN(started) AS first_ride FROM rides GROUP BY rider_id) GROUP BY CAST(first_ride AS DATE);
+
+-- riders-who-came-back
+SELECT a.d, COUNT(DISTINCT b.rider_id) AS back FROM (SELECT DISTINCT rider_id, CAST(started AS DATE) AS d FROM rides) a
+LEFT JOIN (SELECT DISTINCT rider_id, CAST(started AS DATE) AS d FROM rides) b ON a.rider_id = b.rider_id AND b.d = a.d + INTERVAL '1' DAY GROUP BY a.d;
+
+-- last-values-to-keyed-sink
+INSERT INTO by_driver SELECT driver_id, LAST_VALUE(city), CAST(MAX(speed) AS BIGINT) FROM pings GROUP BY driver_id;
+
+-- channels-of-each-ride
+SELECT r.ride_id, r.fare, p.channels FROM rides r JOIN (SELECT ride_id, LISTAGG(channel, ',') AS channels FROM payments GROUP BY ride_id) p USING (ride_id);
+
+-- recent-rides-only
+SELECT city, COUNT(*) AS n FROM rides WHERE started > CURRENT_TIMESTAMP - INTERVAL '1' DAY AND city <> '' GROUP BY city HAVING COUNT(*) > 100;
+
+-- json-messages
+INSERT INTO archive SELECT JSON_OBJECT('city' VALUE city, 'host' VALUE SPLIT_INDEX(city, '/', 0)), TRY_CAST(JSON_VALUE(city, '$.id') AS BIGINT) FROM rides WHERE REGEXP(city, '^[a-z]+');
+
+-- names-from-a-literal-table
+SELECT v.label, SUM(p.paid) AS total FROM payments p JOIN (VALUES ('cc', 'Card'), ('cash', 'Cash')) AS v (code, label) ON p.channel = v.code GROUP BY v.label;
+
+-- two-temporal-joins
+SELECT r.ride_id, d.name, l.speed FROM rides r
+LEFT JOIN drivers FOR SYSTEM_TIME AS OF r.started AS d ON r.driver_id = d.driver_id
+LEFT JOIN last_ping FOR SYSTEM_TIME AS OF r.started AS l ON r.driver_id = l.driver_id;
+
+-- latest-rows-joined-to-keyed-sink
+INSERT INTO by_driver SELECT d.driver_id, d.name, CAST(l.speed AS BIGINT) FROM drivers d JOIN last_ping l ON d.driver_id = l.driver_id;
+
+-- share-of-the-total
+SELECT c.city, c.revenue / t.revenue AS share FROM (SELECT city, SUM(fare) AS revenue FROM rides GROUP BY city) c, (SELECT SUM(fare) AS revenue FROM rides) t;
+
+-- best-rated-drivers-to-archive
+INSERT INTO archive SELECT name, driver_id FROM drivers ORDER BY rating DESC LIMIT 10;
+
+-- one-ping-a-minute
+INSERT INTO archive SELECT city, driver_id FROM (
+  SELECT *, ROW_NUMBER() OVER (PARTITION BY window_start, window_end, driver_id ORDER BY sent DESC) AS rn
+  FROM TABLE(TUMBLE(TABLE pings, DESCRIPTOR(sent), INTERVAL '1' MINUTE))) WHERE rn = 1 AND speed > 0;
+
+-- random-value-read-twice
+SELECT r, r + 1 AS s FROM (SELECT RAND() AS r FROM rides) WHERE r > 0.5;
+
+-- rollup-of-an-argument
+SELECT meters, SUM(meters) AS total FROM rides GROUP BY ROLLUP (meters);
+
+-- top-by-a-falling-sum
+SELECT city, total FROM (SELECT *, ROW_NUMBER() OVER (ORDER BY total DESC) AS pos
+  FROM (SELECT city, SUM(-meters) AS total FROM rides WHERE meters > 0 GROUP BY city)) WHERE pos <= 3;
+
+-- rollup-with-latest-time
+SELECT city, MAX(started) AS latest FROM rides GROUP BY ROLLUP (city);

@@ -2,6 +2,7 @@
 
 use plansight_catalog::{Type, is_lossless_coercion};
 use plansight_plan::{CastKind, ExprId, JoinKind, Op, Plan};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::connector::primary_key;
 use crate::{Distribution, JoinStyle, Kind, Operator, Phase, WindowPart};
@@ -13,12 +14,17 @@ const MOST_KEYS: usize = 16;
 
 /// Whether some key lies within `fields`.
 pub(crate) fn is_unique(keys: &[Vec<usize>], fields: &[usize]) -> bool {
-    keys.iter().any(|key| key.iter().all(|field| fields.contains(field)))
+    keys.iter().any(|key| is_within(key, fields))
 }
 
 /// The keys that hold all of `fields`, so that sending rows by those keeps each key's rows together.
 pub(crate) fn holding(keys: &[Vec<usize>], fields: &[usize]) -> Keys {
-    keys.iter().filter(|key| fields.iter().all(|field| key.contains(field))).cloned().collect()
+    keys.iter().filter(|key| is_within(fields, key)).cloned().collect()
+}
+
+fn is_within(some: &[usize], all: &[usize]) -> bool {
+    let all: FxHashSet<_> = all.iter().collect();
+    some.iter().all(|field| all.contains(field))
 }
 
 /// `in_order` asks for upsert keys, which a shuffle by other fields breaks.
@@ -33,22 +39,18 @@ pub(crate) fn derive(plan: &Plan, operator: &Operator, inputs: &[&Operator], in_
             )
         }
         Kind::Calc { values, .. } => {
-            let copies: Vec<_> =
-                values.iter().map(|&value| copied_field(plan, unspelled(plan, value), inputs[0])).collect();
-            let places = |field: &usize| {
-                let field = *field;
-                let copies = &copies;
-                (0..copies.len()).filter(move |&at| copies[at] == Some(field))
-            };
+            // The first and the last place of each column that is passed on, since a key is one in either.
+            let mut places = FxHashMap::default();
+            for (at, &value) in values.iter().enumerate() {
+                if let Some(column) = plan.as_column(unwidened(plan, unspelled(plan, value))) {
+                    places.entry(column).or_insert([at; 2])[1] = at;
+                }
+            }
             // Flink forgets even that there is only one row, once no field is passed on.
-            let known = if copies.iter().any(Option::is_some) { &of(0)[..] } else { &[] };
-            // A field that is passed on twice is a key in either place.
-            let moved = |key: &Vec<usize>| -> [Option<Vec<usize>>; 2] {
-                [
-                    key.iter().map(|field| places(field).next()).collect(),
-                    key.iter().map(|field| places(field).next_back()).collect(),
-                ]
-            };
+            let known = if places.is_empty() { &[] } else { &of(0)[..] };
+            let place = |field: usize, end: usize| places.get(&inputs[0].fields[field].column).map(|ends| ends[end]);
+            let moved =
+                |key: &Vec<usize>| [0, 1].map(|end| key.iter().map(|&field| place(field, end)).collect::<Option<_>>());
             known.iter().flat_map(moved).flatten().collect()
         }
         Kind::Exchange(Distribution::Hash(fields)) if in_order => holding(of(0), fields),
@@ -102,12 +104,16 @@ fn unspelled(plan: &Plan, value: ExprId) -> ExprId {
     if spells_out || is_lossless_coercion(from, to) { inner } else { value }
 }
 
-/// The field of `input` that a value is, but for a widening.
-pub(crate) fn copied_field(plan: &Plan, mut value: ExprId, input: &Operator) -> Option<usize> {
+pub(crate) fn unwidened(plan: &Plan, mut value: ExprId) -> ExprId {
     while plan.op(value) == Op::Cast(CastKind::Implicit) {
         value = plan.args(value)[0];
     }
-    let column = plan.as_column(value)?;
+    value
+}
+
+/// The field of `input` that a value is, but for a widening.
+pub(crate) fn copied_field(plan: &Plan, value: ExprId, input: &Operator) -> Option<usize> {
+    let column = plan.as_column(unwidened(plan, value))?;
     input.fields.iter().position(|field| field.column == column)
 }
 

@@ -1,7 +1,9 @@
 //! The way from a bound statement to its physical plan.
 
+use std::collections::{HashMap, HashSet};
+
 use plansight_analyzer::{Analysis, Warning};
-use plansight_base::Result;
+use plansight_base::{Result, Span};
 use plansight_optimizer::{Settings, Step, optimize, remove_correlation};
 use plansight_plan::{Node, NodeId};
 
@@ -21,12 +23,22 @@ pub struct Lowered {
 }
 
 /// Optimizes the statement at `root` and lowers it. Fails with `NOT_SUPPORTED` where Flink cannot run it.
-pub fn lower(analysis: &mut Analysis, root: NodeId, job: &JobSettings, settings: &Settings) -> Result<Lowered> {
+///
+/// Errors and warnings stand at `span`, or in a statement set at their own insert.
+pub fn lower(
+    analysis: &mut Analysis,
+    root: NodeId,
+    span: Span,
+    job: &JobSettings,
+    settings: &Settings,
+) -> Result<Lowered> {
     let Analysis { plan, facts, .. } = analysis;
     let statements = match plan[root] {
         Node::SetOperation { arms, .. } => plan[arms].iter().map(|arm| arm.input).collect(),
         _ => vec![root],
     };
+    let inserts: HashMap<_, _> = facts.writes.iter().filter_map(|write| write.input.zip(write.span)).collect();
+    let spans: Vec<_> = statements.iter().map(|statement| inserts.get(statement).copied().unwrap_or(span)).collect();
     let (settings, mut preparation) = (optimizer_settings(settings), Preparation::default());
     let (mut trace, mut roots) = (Vec::new(), Vec::new());
     for &statement in &statements {
@@ -36,8 +48,10 @@ pub fn lower(analysis: &mut Analysis, root: NodeId, job: &JobSettings, settings:
         roots.push(remove_correlation(plan, optimized.root, &settings.limits)?);
     }
     let mut lowering = Lowering::new(plan, facts, job, settings.limits.plan_columns);
-    for (statement, &root) in statements.iter().zip(&roots) {
-        lowering.statement(root, facts.resolving_conflicts.contains(statement))?;
+    for ((statement, &root), &span) in statements.iter().zip(&roots).zip(&spans) {
+        let earlier = lowering.warnings.len();
+        lowering.statement(root, facts.resolving_conflicts.contains(statement)).map_err(|error| error.or_at(span))?;
+        lowering.warnings[earlier..].iter_mut().for_each(|warning| warning.span = span);
     }
     if job.mode == Mode::Batch {
         lowering.choose_batch_algorithms()?;
@@ -48,9 +62,10 @@ pub fn lower(analysis: &mut Analysis, root: NodeId, job: &JobSettings, settings:
 
     for kept in state(plan, &physical, job).into_iter().filter(|kept| kept.bound == Bound::Unbounded) {
         let message = format!("State grows without bound: an operator keeps {}", kept.keeps);
-        warnings.push(Warning { name: "UNBOUNDED_STATE", span: Default::default(), message, guard: None });
+        let span = spans.get(physical.roots.partition_point(|&root| root < kept.operator)).copied().unwrap_or(span);
+        warnings.push(Warning { name: "UNBOUNDED_STATE", span, message, guard: None });
     }
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     warnings.retain(|warning| seen.insert(warning.message.clone()));
     Ok(Lowered { physical, warnings, trace, optimized: roots.last().copied().unwrap_or(root) })
 }

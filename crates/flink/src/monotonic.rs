@@ -3,7 +3,7 @@
 use plansight_catalog::Value;
 use plansight_plan::{Comparison, ExprId, Op, Plan};
 
-use crate::keys::copied_field;
+use crate::keys::{copied_field, unwidened};
 use crate::prepare::called;
 use crate::{Kind, OperatorId, Phase, Physical, SortKey};
 
@@ -52,7 +52,7 @@ fn is_never_negative(plan: &Plan, physical: &Physical, mut id: OperatorId, call:
         let is_lower_bound =
             matches!(plan.op(term), Op::Between | Op::Compare(Comparison::Greater | Comparison::GreaterOrEqual));
         is_lower_bound
-            && plan.columns_of(plan.args(term)[0]) == plan.columns_of(summed)
+            && unwidened(plan, plan.args(term)[0]) == unwidened(plan, summed)
             && match plan.as_literal(plan.args(term)[1]) {
                 Some(Value::Integer(bound)) => *bound >= 0,
                 Some(Value::Decimal(bound)) => *bound >= 0,

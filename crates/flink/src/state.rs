@@ -1,6 +1,6 @@
 //! What each operator keeps between rows, and what stops that from growing.
 
-use plansight_plan::{FrameBound, FrameUnit, JoinKind, Node, Op, Plan};
+use plansight_plan::{ExprId, FrameBound, FrameUnit, JoinKind, Node, Op, Plan};
 
 use crate::prepare::called;
 use crate::{
@@ -46,15 +46,36 @@ impl Bound {
 
 /// For each operator that has state, inputs first. A batch job keeps none.
 pub fn state(plan: &Plan, physical: &Physical, job: &JobSettings) -> Vec<State> {
+    // Whether each reads only rows that the statement spells out.
+    let mut is_literal = Vec::with_capacity(physical.operators.len());
+    for operator in &physical.operators {
+        let reads_more =
+            matches!(operator.kind, Kind::Source { .. } | Kind::LookupJoin { .. } | Kind::Correlate { .. });
+        is_literal.push(!reads_more && operator.inputs.iter().all(|&input| is_literal[input]));
+    }
     let states = physical.operators.iter().enumerate().filter_map(|(id, operator)| {
         let inputs: Vec<_> = operator.inputs.iter().map(|&input| &physical[input]).collect();
         let (keeps, bound) = kept_by(plan, operator, &inputs)?;
-        // A pattern's partial matches are not subject to the time to live.
-        let expires =
-            bound == Bound::Unbounded && job.state_ttl.is_some() && !matches!(operator.kind, Kind::Match { .. });
-        Some(State { operator: id, keeps, bound: if expires { Bound::Ttl } else { bound } })
+        let bound = match bound {
+            Bound::Unbounded if is_literal[id] => Bound::Size,
+            Bound::Unbounded if job.state_ttl.is_some() && can_expire(plan, operator) => Bound::Ttl,
+            bound => bound,
+        };
+        Some(State { operator: id, keeps, bound })
     });
     states.filter(|_| job.mode == Mode::Streaming).collect()
+}
+
+/// The time to live drops only what is no longer written to, and never a pattern's partial matches.
+fn can_expire(plan: &Plan, operator: &Operator) -> bool {
+    match &operator.kind {
+        Kind::Match { .. } => false,
+        // Without keys, every row writes to the one text.
+        Kind::GroupAggregate { keys, calls, .. } | Kind::OverAggregate { partition_by: keys, calls, .. } => {
+            !keys.is_empty() || calls.iter().all(|&call| called(plan, call) != Some("listagg"))
+        }
+        _ => true,
+    }
 }
 
 fn kept_by(plan: &Plan, operator: &Operator, inputs: &[&Operator]) -> Option<(String, Bound)> {
@@ -70,10 +91,10 @@ fn kept_by(plan: &Plan, operator: &Operator, inputs: &[&Operator]) -> Option<(St
     Some(match &operator.kind {
         Kind::ChangelogNormalize { key } => (format!("the last row{}", each(key)), Bound::Unbounded),
         Kind::GroupAggregate { keys, calls, phase: Phase::Whole | Phase::Global } => {
-            match calls.iter().any(|&call| keeps_values(plan, call, operator.changelog.delete)) {
-                true => (format!("every distinct value of its arguments{}", each(keys)), Bound::Unbounded),
-                false if calls.is_empty() => (format!("a count{}", each(keys)), by_keys(keys)),
-                false => (format!("the accumulators{}", each(keys)), by_keys(keys)),
+            match growing(plan, calls, operator.changelog.delete) {
+                Some(kept) => (format!("{kept}{}", each(keys)), Bound::Unbounded),
+                None if calls.is_empty() => (format!("a count{}", each(keys)), by_keys(keys)),
+                None => (format!("the accumulators{}", each(keys)), by_keys(keys)),
             }
         }
         Kind::WindowAggregate { keys, windowing, phase: Phase::Whole | Phase::Global, .. }
@@ -87,7 +108,7 @@ fn kept_by(plan: &Plan, operator: &Operator, inputs: &[&Operator]) -> Option<(St
             format!("the top {} of each open window{}", rank.range.1, each(&rank.partition_by)),
             Bound::by(windowing.window.time),
         ),
-        Kind::OverAggregate { partition_by, order_by, frame, .. } => {
+        Kind::OverAggregate { partition_by, order_by, frame, calls } => {
             let (keys, time) = (each(partition_by), order_by.first().and_then(|key| inputs[0].fields[key.field].time));
             match (time, frame.map(|frame| plan.op(frame))) {
                 (None, _) => (format!("every row{keys}"), Bound::Unbounded),
@@ -97,7 +118,10 @@ fn kept_by(plan: &Plan, operator: &Operator, inputs: &[&Operator]) -> Option<(St
                 (_, Some(Op::Frame { start: FrameBound::Preceding, .. })) => {
                     (format!("the rows of the frame{keys}"), by_keys(partition_by))
                 }
-                _ => (format!("the running accumulators{keys}"), by_keys(partition_by)),
+                _ => match growing(plan, calls, false) {
+                    Some(kept) => (format!("{kept}{keys}"), Bound::Unbounded),
+                    None => (format!("the running accumulators{keys}"), by_keys(partition_by)),
+                },
             }
         }
         Kind::Join { style: JoinStyle::Regular, kind, .. } => {
@@ -149,12 +173,20 @@ fn kept_by(plan: &Plan, operator: &Operator, inputs: &[&Operator]) -> Option<(St
     })
 }
 
-/// Whether an aggregate's accumulator holds its values, and not a summary of fixed size.
-fn keeps_values(plan: &Plan, call: plansight_plan::ExprId, retracts: bool) -> bool {
-    matches!(plan.op(call), Op::Aggregate { distinct: true, .. })
-        || match called(plan, call) {
-            Some("collect" | "listagg" | "array_agg" | "json_arrayagg" | "json_objectagg" | "percentile") => true,
-            Some("min" | "max" | "first_value" | "last_value") => retracts,
-            _ => false,
+/// What the accumulators hold, unless each is a summary of fixed size.
+fn growing(plan: &Plan, calls: &[ExprId], retracts: bool) -> Option<&'static str> {
+    calls.iter().find_map(|&call| {
+        let (Op::Aggregate { function, distinct } | Op::Window { function, distinct, .. }) = plan.op(call) else {
+            return None;
+        };
+        match &plan[function.name] {
+            _ if !function.builtin => Some("a user-defined accumulator of unknown size"),
+            _ if distinct => Some("every distinct value of its arguments"),
+            "collect" | "percentile" => Some("every distinct value of its arguments"),
+            "min" | "max" if retracts => Some("every distinct value of its arguments"),
+            "listagg" | "array_agg" | "json_arrayagg" | "json_objectagg" => Some("every value of its arguments"),
+            "first_value" | "last_value" if retracts => Some("every value of its arguments"),
+            _ => None,
         }
+    })
 }

@@ -65,7 +65,8 @@ impl Compilation<'_> {
                 if self.session.policy.is_some() {
                     only_for_clusters(state.dialect, "A policy")?;
                 }
-                return Ok(Explanation::of_flink(self.analyze_strictly(parsed)?, options, state, self.source)?);
+                let (analysis, span) = (self.analyze_strictly(parsed)?, parsed.statement.span);
+                return Ok(Explanation::of_flink(analysis, span, options, state, self.source)?);
             }
             // A guard does not keep anyone from seeing the plan that it objects to.
             let Rewriting { verdict, change } = self.apply_policy(parsed, false)?;

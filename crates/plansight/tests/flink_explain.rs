@@ -5,6 +5,8 @@ use serde_json::Value;
 
 const TABLES: &str = "
     CREATE TABLE t (k BIGINT, s STRING) WITH ('connector' = 'datagen');
+    CREATE TABLE log (k BIGINT) WITH ('connector' = 'filesystem', 'path' = 'log', 'format' = 'csv');
+    CREATE TABLE shown (k BIGINT) WITH ('connector' = 'print');
     CREATE TABLE `odd\"\n\u{1b}[2J` (`a\\\"];\r<b>` STRING NOT NULL) WITH ('connector' = 'print');";
 
 fn session() -> Session {
@@ -92,4 +94,71 @@ fn a_policy_is_refused() {
     let mut session = session();
     session.set_policy(Policy::builder().build().unwrap());
     assert!(session.explain("SELECT k FROM t", Stage::Optimized).unwrap_err().message.starts_with("A policy needs"));
+}
+
+#[test]
+fn a_refusal_stands_at_its_statement_or_insert() {
+    let position = |sql| session().explain(sql, Stage::Job).map(drop).map_err(|error| (error.line, error.column));
+    assert_eq!(position("-- sorted\n  SELECT k FROM t ORDER BY k"), Err((Some(2), Some(3))));
+    let set =
+        "EXECUTE STATEMENT SET BEGIN\nINSERT INTO log SELECT k FROM t;\n INSERT INTO log SELECT MAX(k) FROM t;\nEND";
+    assert_eq!(position(set), Err((Some(3), Some(2))));
+}
+
+#[test]
+fn a_warning_stands_at_its_insert() {
+    let set = "EXECUTE STATEMENT SET BEGIN\nINSERT INTO log SELECT k FROM t;\nINSERT INTO shown SELECT DISTINCT k FROM t;\nEND";
+    let warnings = explain(set, Stage::Job).warnings;
+    assert_eq!(warnings.iter().map(|it| (it.name, it.line)).collect::<Vec<_>>(), [("UNBOUNDED_STATE", Some(3))]);
+}
+
+#[test]
+fn a_ttl_hint_is_not_passed_over_in_silence() {
+    let warns = |sql| explain(sql, Stage::Job).warnings.iter().any(|warning| warning.name == "UNREAD_HINT");
+    assert!(warns("SELECT /*+ state_ttl('t' = '1d') */ k, COUNT(*) FROM t GROUP BY k"));
+    assert!(!warns("SELECT /* STATE_TTL */ k, COUNT('/*+ STATE_TTL */') FROM t GROUP BY k"));
+}
+
+#[test]
+fn a_bound_claims_no_more_than_holds() {
+    let top = |sum| format!("SELECT s, {sum} AS n FROM t WHERE k > 0 GROUP BY s ORDER BY n DESC LIMIT 3");
+    let over = |call| format!("SELECT {call} OVER (ORDER BY p) FROM (SELECT *, PROCTIME() AS p FROM t)");
+    for (sql, bound) in [
+        (over("COUNT(k)"), "size"),
+        (over("COUNT(DISTINCT k)"), "unbounded"),
+        (over("LISTAGG(s)"), "unbounded"),
+        (top("SUM(k)"), "size"),
+        (top("SUM(-k)"), "unbounded"),
+        ("SELECT n, COUNT(*) FROM (VALUES 1, 2) AS v (n) GROUP BY n".to_owned(), "size"),
+    ] {
+        assert_eq!(explain(&sql, Stage::Job).state.last().unwrap().bound, bound, "{sql}");
+    }
+}
+
+#[test]
+fn a_doubling_condition_is_not_written_out() {
+    let step = |at: usize| format!("c{} AS (SELECT a AND b AS a, b AND a AND k > {at} AS b, k FROM c{at})", at + 1);
+    let steps: Vec<_> = (0..60).map(step).collect();
+    let first = "c0 AS (SELECT k > 1 AS a, s > '' AS b, k FROM t)";
+    let plan = explain(&format!("WITH {first}, {} SELECT a, b FROM c60 WHERE a", steps.join(", ")), Stage::Job).plan;
+    assert!(!plan.contains('…') && plan.len() < 1_000_000, "{}", plan.len());
+}
+
+#[test]
+fn a_random_value_is_drawn_once() {
+    let plan = explain("SELECT r, r + 1 FROM (SELECT RAND() AS r FROM t)", Stage::Job).plan;
+    assert_eq!(plan.matches("RAND()").count(), 1, "{plan}");
+}
+
+#[test]
+fn a_call_sees_the_key_that_its_set_leaves_out() {
+    let plan = explain("SELECT k, SUM(k) FROM t GROUP BY ROLLUP (k)", Stage::Job).plan;
+    assert!(plan.contains("SUM(k_0)"), "{plan}");
+}
+
+#[test]
+fn a_plan_that_doubles_as_it_is_lowered_is_refused() {
+    let sql = (0..40)
+        .fold("SELECT k FROM t".to_owned(), |inner, _| format!("SELECT k FROM t WHERE s = '' OR k IN ({inner})"));
+    assert_eq!(session().explain(&sql, Stage::Job).unwrap_err().name, "QUERY_TEXT_TOO_LARGE");
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use plansight_base::Result;
 use plansight_catalog::{Type, Value};
-use plansight_plan::{Assignment, ColumnId, ExprId, List, NodeId, Op};
+use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, List, Mapper, NodeId, Op, Substitution};
 
-use super::calc::Outputs;
+use super::calc::{Gathered, Outputs};
 use super::{Lowering, unsupported};
 use crate::keys::is_unique;
 use crate::prepare::called;
@@ -37,12 +37,13 @@ impl Lowering<'_> {
         keys: List<Assignment>,
         sets: List<List<ColumnId>>,
         aggregates: List<Assignment>,
+        needed: &ColumnSet,
     ) -> Result<OperatorId> {
         let (mut keys, aggregates) = (self.plan[keys].to_vec(), self.plan[aggregates].to_vec());
         let input = self.node(input, &self.read_by(keys.iter().chain(&aggregates).map(|it| it.expr)))?;
         let is_window = |key: &Assignment| matches!(called(self.plan, key.expr), Some("tumble" | "hop" | "session"));
         if let Some(window) = keys.iter().position(is_window).map(|at| keys.remove(at)) {
-            return self.group_window(input, window, &keys, &aggregates);
+            return self.group_window(input, window, &keys, &aggregates, needed);
         }
         let (groupings, calls): (Vec<_>, Vec<_>) =
             aggregates.iter().partition(|it| self.plan.op(it.expr) == Op::Grouping);
@@ -50,8 +51,13 @@ impl Lowering<'_> {
         let (mut grouped, _) = self.grouped(input, &keys, &calls, None)?;
         let set_id = (!sets.is_empty()).then(|| self.expand(&mut grouped, sets)).transpose()?;
         let rows = match self.attached_window(&grouped).filter(|_| self.is_streaming()) {
-            Some(windowing) => self.window_aggregate(grouped, windowing)?,
-
+            Some(windowing) => {
+                // The operator gives the window's bounds last, and they go back among the keys.
+                let fields = grouped.parts().2;
+                let rows = self.window_aggregate(grouped, windowing)?;
+                let outputs = fields.into_iter().map(|field| (field.clone(), self.plan.column(field.column))).collect();
+                self.calc(rows, outputs, None)?
+            }
             None if self.has_single_rows(&grouped) => self.ungrouped(grouped)?,
             None => self.group_aggregate(grouped)?,
         };
@@ -89,24 +95,24 @@ impl Lowering<'_> {
         calls: &[Assignment],
         time: Option<ExprId>,
     ) -> Result<(Grouped, usize)> {
-        let mut outputs = Outputs::new();
+        let mut outputs = Gathered::default();
         let keys = keys.iter().map(|key| (self.place_of(&mut outputs, key.expr), self.field(key.column))).collect();
         let time = time.map_or(0, |time| self.place_of(&mut outputs, time));
         let calls =
             calls.iter().map(|call| (self.over_fields(call.expr, &mut outputs), self.field(call.column))).collect();
-        Ok((Grouped { input: self.calc(input, outputs, None)?, keys, calls }, time))
+        Ok((Grouped { input: self.calc(input, outputs.outputs, None)?, keys, calls }, time))
     }
 
     /// The call with each argument and its filter as one of `outputs`.
-    pub(super) fn over_fields(&mut self, call: ExprId, outputs: &mut Outputs) -> ExprId {
+    pub(super) fn over_fields(&mut self, call: ExprId, gathered: &mut Gathered) -> ExprId {
         let mut args = self.plan.args(call).to_vec();
         for arg in &mut args {
             *arg = match self.plan.op(*arg) {
-                Op::Filter => self.over_fields(*arg, outputs),
+                Op::Filter => self.over_fields(*arg, gathered),
                 Op::Literal(_) | Op::SortKey(_) | Op::Over => *arg,
                 _ => {
-                    let place = self.place_of(outputs, *arg);
-                    self.plan.column(outputs[place].0.column)
+                    let place = self.place_of(gathered, *arg);
+                    self.plan.column(gathered.outputs[place].0.column)
                 }
             };
         }
@@ -116,12 +122,14 @@ impl Lowering<'_> {
     /// Copies each row once for each grouping set, and gives the value that tells the copies apart.
     pub(super) fn expand(&mut self, grouped: &mut Grouped, sets: List<List<ColumnId>>) -> Result<ExprId> {
         let (mut fields, id) = (self.physical[grouped.input].fields.clone(), self.new_field("$e", Type::BigInt));
+        self.spend(self.plan[sets].len() * fields.len())?;
         let mut projections = Vec::new();
         for set in self.plan[sets].to_vec() {
+            let set: ColumnSet = self.plan[set].iter().copied().collect();
             let mut values: Vec<_> = fields.iter().map(|field| self.plan.column(field.column)).collect();
             let mut left_out = 0i64;
             for (place, key) in &grouped.keys {
-                let is_left_out = !self.plan[set].contains(&key.column);
+                let is_left_out = !set.contains(key.column);
                 left_out = left_out.wrapping_shl(1) | i64::from(is_left_out);
                 if is_left_out {
                     values[*place] = self.plan.literal(Value::Null, self.plan[key.column].ty.clone());
@@ -136,13 +144,29 @@ impl Lowering<'_> {
                 (field.time, field.window) = (None, None);
             }
         }
+        // A call must see the value of a key that its set leaves out.
+        let (read, mut copies) = (self.read_by(grouped.calls.iter().map(|&(call, _)| call)), Vec::new());
         grouped.keys.push((fields.len(), id.clone()));
         fields.push(id.clone());
+        for place in 0..fields.len() - 1 {
+            let column = fields[place].column;
+            if read.contains(column) && projections.iter().any(|values| self.plan.as_column(values[place]).is_none()) {
+                let copy = self.new_field(&format!("{}_0", fields[place].name), self.plan[column].ty.clone());
+                projections.iter_mut().for_each(|values| values.push(self.plan.column(column)));
+                copies.push((column, self.plan.column(copy.column)));
+                fields.push(copy);
+            }
+        }
+        let mut copies: Substitution = copies.into_iter().collect();
+        grouped.calls.iter_mut().for_each(|(call, _)| *call = copies.expr(self.plan, *call));
         grouped.input = self.add(Kind::Expand { projections }, &[grouped.input], fields)?;
         Ok(self.plan.column(id.column))
     }
 
-    pub(super) fn group_aggregate(&mut self, grouped: Grouped) -> Result<OperatorId> {
+    pub(super) fn group_aggregate(&mut self, mut grouped: Grouped) -> Result<OperatorId> {
+        if !matches!(self.physical[grouped.input].kind, Kind::Expand { .. }) {
+            grouped.input = self.without_event_time(grouped.input)?;
+        }
         let (keys, calls, fields) = grouped.parts();
         let counts =
             calls.iter().zip(&fields[keys.len()..]).filter(|(call, _)| called(self.plan, **call) == Some("count"));
@@ -230,6 +254,7 @@ impl Lowering<'_> {
         key: Assignment,
         keys: &[Assignment],
         calls: &[Assignment],
+        needed: &ColumnSet,
     ) -> Result<OperatorId> {
         let (name, args) =
             (called(self.plan, key.expr).unwrap_or_default().to_owned(), self.plan.args(key.expr).to_vec());
@@ -247,7 +272,9 @@ impl Lowering<'_> {
         .to_vec();
         self.group_windows.insert(key.column, [0, 1, 2, 3].map(|at| properties[at].column));
         properties.retain(|field| field.time != Some(Time::Event) || windowing.window.time == Time::Event);
-        fields.extend(properties);
+        if needed.contains(key.column) || !self.is_streaming() {
+            fields.extend(properties);
+        }
         grouped.input = self.exchange(grouped.input, &keys)?;
         self.add(Kind::GroupWindowAggregate { keys, calls, windowing }, &[grouped.input], fields)
     }

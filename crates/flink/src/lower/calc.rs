@@ -2,7 +2,7 @@
 
 use plansight_base::{Result, with_stack};
 use plansight_catalog::{Type, Value};
-use plansight_plan::{ColumnSet, ExprId, Mapper, NodeId, Substitution};
+use plansight_plan::{CastKind, ColumnSet, ExprId, Flags, Mapper, NodeId, Op, Substitution};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
@@ -11,6 +11,23 @@ use crate::{Field, Kind, Operator, OperatorId, Time};
 
 /// The fields of a `Calc` that is being put together, each with its value.
 pub(super) type Outputs = Vec<(Field, ExprId)>;
+
+/// Outputs that hold each value once.
+#[derive(Default)]
+pub(super) struct Gathered {
+    pub(super) outputs: Outputs,
+    places: FxHashMap<ExprId, usize>,
+}
+
+impl From<Outputs> for Gathered {
+    fn from(outputs: Outputs) -> Self {
+        let places = outputs.iter().enumerate().rev().map(|(place, &(_, value))| (value, place)).collect();
+        Self { outputs, places }
+    }
+}
+
+/// Merging may write an expression out again at each use, but only up to this size.
+const MOST_MERGED_NODES: u32 = 1_000;
 
 impl Lowering<'_> {
     pub(super) fn filter(&mut self, input: NodeId, predicate: ExprId, needed: &ColumnSet) -> Result<OperatorId> {
@@ -78,11 +95,12 @@ impl Lowering<'_> {
                 *value = self.read_group_windows(*value, &mut done);
             }
         }
-        if let Kind::Calc { values, condition: first } = self.physical[input].kind.clone() {
-            let mut below: Substitution = self.physical[input].fields.iter().map(|it| it.column).zip(values).collect();
-            outputs.iter_mut().for_each(|(_, value)| *value = below.expr(self.plan, *value));
-            let terms = first.into_iter().chain(condition.map(|second| below.expr(self.plan, second)));
-            let terms: Vec<_> = terms.flat_map(|term| self.plan.conjuncts(term)).collect();
+        if let Kind::Calc { condition: first, .. } = self.physical[input].kind
+            && let Some(merged) = self.merged(input, outputs.iter().map(|&(_, value)| value).chain(condition).collect())
+        {
+            let (values, second) = merged.split_at(outputs.len());
+            outputs.iter_mut().zip(values).for_each(|((_, value), &merged)| *value = merged);
+            let terms: Vec<_> = first.iter().chain(second).flat_map(|&term| self.plan.conjuncts(term)).collect();
             (input, condition) = (self.physical[input].inputs[0], self.plan.and(&terms));
         }
         if outputs.is_empty() && !self.physical[input].fields.is_empty() {
@@ -106,6 +124,29 @@ impl Lowering<'_> {
             return Ok(input);
         }
         self.add(Kind::Calc { values, condition }, &[input], fields)
+    }
+
+    /// `exprs` over the input of the `Calc` that they read. `None` if they would grow too much, or draw a random value twice.
+    fn merged(&mut self, calc: OperatorId, exprs: Vec<ExprId>) -> Option<Vec<ExprId>> {
+        let Operator { kind: Kind::Calc { values, .. }, fields, .. } = &self.physical[calc] else { return None };
+        let below = || fields.iter().map(|field| field.column).zip(values.iter().copied());
+        let is_random =
+            |value| self.plan.has(value, Flags::NONDETERMINISTIC) && called(self.plan, value) != Some("proctime");
+        let mut uses: FxHashMap<_, _> =
+            below().filter(|&(_, value)| is_random(value)).map(|(column, _)| (column, 0)).collect();
+        for column in exprs.iter().flat_map(|&expr| self.plan.columns_of(expr).iter()) {
+            uses.entry(column).and_modify(|count| *count += 1);
+        }
+        if uses.values().any(|&count| count > 1) {
+            return None;
+        }
+        let largest = values.iter().map(|&value| self.plan.size_of(value)).max().unwrap_or(0);
+        let mut below: Substitution = below().collect();
+        let merge = |expr| {
+            let most = self.plan.size_of(expr).saturating_add(largest).max(MOST_MERGED_NODES);
+            Some(below.expr(self.plan, expr)).filter(|&merged| self.plan.size_of(merged) <= most)
+        };
+        exprs.into_iter().map(merge).collect()
     }
 
     /// False if the operator reads its own fields, so that they must keep their columns.
@@ -146,8 +187,8 @@ impl Lowering<'_> {
     }
 
     /// The place of `value` among `outputs`, where it is added if it is new.
-    pub(super) fn place_of(&mut self, outputs: &mut Outputs, value: ExprId) -> usize {
-        outputs.iter().position(|&(_, known)| known == value).unwrap_or_else(|| {
+    pub(super) fn place_of(&mut self, Gathered { outputs, places }: &mut Gathered, value: ExprId) -> usize {
+        *places.entry(value).or_insert_with(|| {
             let field = match self.plan.as_column(value) {
                 Some(column) => self.field(column),
                 None => self.new_field(&format!("$f{}", outputs.len()), self.plan.type_of(value).clone()),
@@ -159,9 +200,21 @@ impl Lowering<'_> {
 
     /// `input` with a field for each of `values`, and their places.
     pub(super) fn with_fields(&mut self, input: OperatorId, values: &[ExprId]) -> Result<(OperatorId, Vec<usize>)> {
+        let mut gathered = self.all_of(input).into();
+        let places = values.iter().map(|&value| self.place_of(&mut gathered, value)).collect();
+        Ok((self.calc(input, gathered.outputs, None)?, places))
+    }
+
+    /// Casts each event time to a plain timestamp, for an operator that gives rows in no order of time.
+    pub(super) fn without_event_time(&mut self, input: OperatorId) -> Result<OperatorId> {
         let mut outputs = self.all_of(input);
-        let places = values.iter().map(|&value| self.place_of(&mut outputs, value)).collect();
-        Ok((self.calc(input, outputs, None)?, places))
+        if outputs.iter().all(|(field, _)| field.time != Some(Time::Event)) {
+            return Ok(input);
+        }
+        for (_, value) in outputs.iter_mut().filter(|(field, _)| field.time == Some(Time::Event)) {
+            *value = self.plan.expr(Op::Cast(CastKind::Explicit), &[*value], self.plan.type_of(*value).clone());
+        }
+        self.calc(input, outputs, None)
     }
 
     pub(super) fn value_at(&mut self, id: OperatorId, place: usize) -> ExprId {

@@ -2,7 +2,8 @@
 
 use plansight_base::with_stack;
 use plansight_catalog::Value;
-use plansight_plan::{Arithmetic, CastKind, Comparison, ExprId, Op};
+use plansight_plan::{Arithmetic, CastKind, ColumnId, Comparison, ExprId, Op};
+use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::join::Sides;
@@ -20,6 +21,11 @@ struct Moment {
 impl Lowering<'_> {
     /// `None` unless the distance is bounded both ways.
     pub(super) fn interval_join(&self, sides: &Sides) -> Option<JoinStyle> {
+        let mut attributes = FxHashMap::default();
+        for side in [1, 0] {
+            let times = self.physical[sides.inputs[side]].fields.iter().enumerate().filter(|(_, it)| it.time.is_some());
+            attributes.extend(times.map(|(place, field)| (field.column, Moment { side, place, shift: 0 })));
+        }
         let (mut lower, mut upper, mut times) = (None::<i64>, None::<i64>, None);
         for &term in &sides.terms {
             let comparisons = match (self.plan.op(term), self.plan.args(term)) {
@@ -30,7 +36,8 @@ impl Lowering<'_> {
                 _ => continue,
             };
             for (first, op, second) in comparisons {
-                let (Some(first), Some(second)) = (self.moment(first, sides), self.moment(second, sides)) else {
+                let (Some(first), Some(second)) = (self.moment(first, &attributes), self.moment(second, &attributes))
+                else {
                     continue;
                 };
                 // The least and the most that the first time may exceed the second by.
@@ -72,17 +79,13 @@ impl Lowering<'_> {
         count.checked_mul(1_000 * lengths.iter().find(|(name, _)| unit.eq_ignore_ascii_case(name))?.1)
     }
 
-    fn moment(&self, value: ExprId, sides: &Sides) -> Option<Moment> {
+    fn moment(&self, value: ExprId, attributes: &FxHashMap<ColumnId, Moment>) -> Option<Moment> {
         let shifted = |time, by: Option<i64>| {
-            let (by, moment) = (by?, with_stack(|| self.moment(time, sides))?);
+            let (by, moment) = (by?, with_stack(|| self.moment(time, attributes))?);
             Some(Moment { shift: moment.shift.checked_add(by)?, ..moment })
         };
         match (self.plan.op(value), self.plan.args(value)) {
-            (Op::Column(column), _) => (0..2).find_map(|side| {
-                let fields = &self.physical[sides.inputs[side]].fields;
-                let place = fields.iter().position(|field| field.column == column && field.time.is_some())?;
-                Some(Moment { side, place, shift: 0 })
-            }),
+            (Op::Column(column), _) => attributes.get(&column).copied(),
             (Op::Cast(CastKind::Implicit), &[time]) => shifted(time, Some(0)),
             (Op::Arithmetic(Arithmetic::Add), &[first, second]) => {
                 shifted(first, self.milliseconds(second)).or_else(|| shifted(second, self.milliseconds(first)))

@@ -111,7 +111,7 @@ impl Lowering<'_> {
         match &style {
             Some(JoinStyle::Interval { times, .. }) => sides.keys.retain(|pair| pair != times),
             Some(JoinStyle::Window { left, .. }) => by_event_time(left, "A window join")?,
-            _ => {}
+            _ => sides.inputs = [self.without_event_time(sides.inputs[0])?, self.without_event_time(sides.inputs[1])?],
         }
         self.finish_join(kind, sides, style.unwrap_or(JoinStyle::Regular))
     }

@@ -24,6 +24,9 @@ use crate::changelog::given_by;
 use crate::prepare::function;
 use crate::{Changelog, Distribution, Field, JobSettings, Kind, Mode, Operator, OperatorId, Physical, keys};
 
+/// What an operator costs besides its own fields, so that a plan of many narrow ones is refused as soon.
+const FIELDS_PER_OPERATOR: usize = 8;
+
 pub(crate) struct Lowering<'a> {
     plan: &'a mut Plan,
     facts: &'a Facts,
@@ -90,7 +93,7 @@ impl<'a> Lowering<'a> {
                 self.join(kind, [left, right], condition, needed)
             }
             Node::Mark { .. } => self.mark(id, needed),
-            Node::Aggregate { input, keys, sets, aggregates } => self.aggregate(input, keys, sets, aggregates),
+            Node::Aggregate { input, keys, sets, aggregates } => self.aggregate(input, keys, sets, aggregates, needed),
             Node::Window { input, functions } => self.window(input, functions, needed),
             Node::Match { .. } => self.match_recognize(id),
             Node::SetOperation { operator, distinct, arms, columns } => {
@@ -134,14 +137,16 @@ impl<'a> Lowering<'a> {
         self.job.mode == Mode::Streaming
     }
 
+    fn spend(&mut self, fields: usize) -> Result<()> {
+        let message = "The statement is too large to plan: its operators have too many fields";
+        self.spare_fields =
+            self.spare_fields.checked_sub(fields).ok_or_else(|| Error::unplaced(Code::QueryTextTooLarge, message))?;
+        Ok(())
+    }
+
     /// Every operator is made here, so that each has its changelog and its keys.
     fn add(&mut self, kind: Kind, inputs: &[OperatorId], mut fields: Vec<Field>) -> Result<OperatorId> {
-        self.spare_fields = self.spare_fields.checked_sub(fields.len() + 1).ok_or_else(|| {
-            Error::unplaced(
-                Code::QueryTextTooLarge,
-                "The statement is too large to plan: its operators have too many fields",
-            )
-        })?;
+        self.spend(fields.len() + FIELDS_PER_OPERATOR)?;
         make_names_unique(&mut fields);
         let below: Vec<_> = inputs.iter().map(|&input| &self.physical[input]).collect();
         let changelog = match kind {

@@ -104,13 +104,14 @@ impl Lowering<'_> {
         else {
             return Ok(id);
         };
-        let mut outputs: Vec<_> = operator.fields.into_iter().zip(values).collect();
+        let mut gathered = Vec::from_iter(operator.fields.into_iter().zip(values)).into();
         for place in key {
             let value = self.value_at(input, place);
-            self.place_of(&mut outputs, value);
+            self.place_of(&mut gathered, value);
         }
+        let mut outputs = gathered.outputs;
         let place = |value| copied_field(self.plan, value, &self.physical[input]).unwrap_or(usize::MAX);
-        outputs.sort_by_key(|&(_, value)| place(value));
+        outputs.sort_by_cached_key(|&(_, value)| place(value));
         self.calc(input, outputs, condition)
     }
 
@@ -152,9 +153,9 @@ impl Lowering<'_> {
             (columns(parts.partition_by), columns(parts.order_by))
         });
         for (over, functions) in windows {
-            let mut outputs = self.all_of(input);
-            let calls = functions.iter().map(|it| self.over_fields(it.expr, &mut outputs)).collect();
-            input = self.calc(input, outputs, None)?;
+            let mut gathered = self.all_of(input).into();
+            let calls = functions.iter().map(|it| self.over_fields(it.expr, &mut gathered)).collect();
+            input = self.calc(input, gathered.outputs, None)?;
             let parts = self.plan.window_parts(over);
             let (partition_by, order_by, frame) = (parts.partition_by.to_vec(), parts.order_by.to_vec(), parts.frame);
             let (keyed, partition_by, order_by) = self.keyed(input, &partition_by, &order_by)?;

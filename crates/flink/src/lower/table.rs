@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use plansight_base::Result;
-use plansight_catalog::{Table, Value};
+use plansight_catalog::{Table, Type, Value};
 use plansight_plan::{
     ColumnId, ColumnSet, ExprId, List, Mapper, Node, NodeId, ScanColumn, Substitution, TableId, WriteKind,
 };
@@ -12,6 +12,7 @@ use super::calc::Outputs;
 use super::{Lowering, unsupported};
 use crate::changelog::keeps_sink_order;
 use crate::connector::{Changes, Connector, option, primary_key};
+use crate::keys::unwidened;
 use crate::prepare::table_type;
 use crate::{Kind, OperatorId, Time};
 
@@ -124,6 +125,10 @@ impl Lowering<'_> {
         let output = |column: &&plansight_catalog::Column| {
             let value = given.get(column.name.as_str()).copied();
             let value = value.unwrap_or_else(|| self.plan.literal(Value::Null, column.ty.clone()));
+            // Any text fits a STRING as it is.
+            let inner = unwidened(self.plan, value);
+            let fits = column.ty == Type::VARCHAR && self.plan.type_of(inner).is_character();
+            let value = if fits { inner } else { value };
             match self.plan.as_column(value) {
                 Some(copied) => (self.field(copied), value),
                 None => (self.new_field(&column.name, column.ty.clone()), value),

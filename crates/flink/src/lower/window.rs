@@ -3,6 +3,7 @@
 use plansight_base::Result;
 use plansight_catalog::{Type, Value};
 use plansight_plan::{Assignment, ColumnSet, ExprId, List, NodeId, Op};
+use rustc_hash::FxHashMap;
 
 use super::aggregate::Grouped;
 use super::{Lowering, unsupported};
@@ -131,7 +132,7 @@ impl Lowering<'_> {
         read.extend(grouped.keys.iter().map(|(place, _)| self.physical[top].fields[*place].column));
         let outputs =
             self.physical[top].fields.iter().cloned().zip(values).filter(|(field, _)| read.contains(field.column));
-        let mut outputs: Vec<_> = outputs.collect();
+        let outputs: Vec<_> = outputs.collect();
         if self.read_by(outputs.iter().map(|(_, value)| *value).chain(condition)).intersects(&bounds)
             || !self.is_streaming()
         {
@@ -149,10 +150,12 @@ impl Lowering<'_> {
         let time = self.plan.column(renamed[time].0.column);
         let renamed = renamed.into_iter().map(|(field, old)| (field, self.plan.column(old))).collect();
         rows = self.calc(rows, renamed, None)?;
-        let time = self.place_of(&mut outputs, time);
+        let mut gathered = outputs.into();
+        let (time, outputs) = (self.place_of(&mut gathered, time), gathered.outputs);
+        let places: FxHashMap<_, _> = outputs.iter().map(|(field, _)| field.column).zip(0..).collect();
         for (place, _) in &mut grouped.keys {
             let column = self.physical[top].fields[*place].column;
-            *place = outputs.iter().position(|(field, _)| field.column == column).unwrap_or_default();
+            *place = places.get(&column).copied().unwrap_or_default();
         }
         grouped.input = self.calc(rows, outputs, condition)?;
         Ok(Some(time))

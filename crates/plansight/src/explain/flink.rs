@@ -1,13 +1,14 @@
 //! Takes a statement of Flink's to the stage that is asked for, by the options or by the statement itself.
 
-use plansight_analyzer::{Analysis, ExplainDetails, Request, Session};
-use plansight_base::Result;
+use plansight_analyzer::{Analysis, ExplainDetails, Request, Session, Warning};
+use plansight_base::{Dialect, Result, Span};
 use plansight_flink::show::{self, Cost, Execution, Forest, JobGraph, section};
 use plansight_flink::{JobSettings, Lowered, Physical, lower, state};
 use plansight_optimizer::Settings;
 use plansight_plan::NodeId;
 use plansight_render::Tree;
 use plansight_syntax::ast::ExplainFormat;
+use plansight_syntax::{TokenKind, tokenize_as};
 
 use super::{Estimate, ExplainOptions, Explanation, Io, Job, Operator, OperatorColumn, Picture, Stage, State, trace};
 use crate::inspection::{reads, warnings};
@@ -18,6 +19,7 @@ const SYNTAX_TREE: &str = "Abstract Syntax Tree";
 impl Explanation {
     pub(crate) fn of_flink(
         mut analysis: Analysis,
+        span: Span,
         options: &ExplainOptions,
         session: &Session,
         source: Source<'_>,
@@ -28,18 +30,33 @@ impl Explanation {
         };
         let settings = Settings { trace: options.trace, ..options.optimizer.settings(session.limits)? };
         let explanation = match root {
-            Some(root) => explain(&mut analysis, root, asked, options, &JobSettings::of(session), &settings)?,
+            Some(root) => explain(&mut analysis, (root, span), asked, options, &JobSettings::of(session), &settings)
+                .map_err(|error| error.or_at(span))?,
             None => Self::of(Picture::Tree(Tree::new(analysis.kind.name(), ""))),
         };
+        if !explanation.state.is_empty() {
+            analysis.facts.warnings.extend(unread_ttl_hint(source.sql));
+        }
         let (reads, warnings) = (reads(&analysis.facts), warnings(&analysis.facts.warnings, source));
         Ok(Self { reads, warnings, ..explanation.finished(ExplainFormat::Text) })
     }
 }
 
+/// A hint is a comment to the parser, and this one would change the bounds that are reported.
+fn unread_ttl_hint(sql: &str) -> Option<Warning> {
+    let hint =
+        tokenize_as(sql, Dialect::Flink).filter(|token| token.kind == TokenKind::BlockComment).find(|token| {
+            let text = &sql[token.span.start as usize..token.span.end as usize];
+            text.starts_with("/*+") && text.to_ascii_uppercase().contains("STATE_TTL")
+        })?;
+    let message = "A STATE_TTL hint is not read, so the bounds of state follow 'table.exec.state.ttl' alone".to_owned();
+    Some(Warning { name: "UNREAD_HINT", span: hint.span, message, guard: None })
+}
+
 /// `asked` is present for an EXPLAIN statement, which gets Flink's sections and none of ours.
 fn explain(
     analysis: &mut Analysis,
-    root: NodeId,
+    (root, span): (NodeId, Span),
     asked: Option<ExplainDetails>,
     options: &ExplainOptions,
     job: &JobSettings,
@@ -54,7 +71,7 @@ fn explain(
     if stage == Stage::Logical && !options.io && !options.trace {
         return Ok(logical());
     }
-    let Lowered { physical, warnings, trace, optimized } = lower(analysis, root, job, settings)?;
+    let Lowered { physical, warnings, trace, optimized } = lower(analysis, root, span, job, settings)?;
     analysis.facts.warnings.extend(warnings);
     let io = options.io.then(|| Io::of(&analysis.plan, optimized));
     let (plan, trace) = (&analysis.plan, trace::describe(&analysis.plan, optimized, &trace));
