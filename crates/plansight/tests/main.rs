@@ -4,6 +4,7 @@ mod api;
 mod cases;
 mod explain;
 mod flink_explain;
+mod flink_mutations;
 mod lineage;
 mod mutations;
 mod policy;

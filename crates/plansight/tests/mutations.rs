@@ -21,12 +21,12 @@ pub(crate) fn statements(folder: &std::path::Path, found: &mut Vec<String>) {
     }
 }
 
-fn tokens(line: &str) -> Vec<String> {
+pub(crate) fn tokens(line: &str) -> Vec<String> {
     line.replace('(', " ( ").replace(')', " ) ").replace(',', " , ").split_whitespace().map(str::to_owned).collect()
 }
 
 /// The parts of a statement that can stand in for another and leave it parsing: words, and groups in parentheses.
-fn parts(tokens: &[String]) -> Vec<std::ops::Range<usize>> {
+pub(crate) fn parts(tokens: &[String]) -> Vec<std::ops::Range<usize>> {
     let (mut parts, mut open) = (Vec::new(), Vec::new());
     for (at, token) in tokens.iter().enumerate() {
         match token.as_str() {
