@@ -162,3 +162,10 @@ fn a_plan_that_doubles_as_it_is_lowered_is_refused() {
         .fold("SELECT k FROM t".to_owned(), |inner, _| format!("SELECT k FROM t WHERE s = '' OR k IN ({inner})"));
     assert_eq!(session().explain(&sql, Stage::Job).unwrap_err().name, "QUERY_TEXT_TOO_LARGE");
 }
+
+#[test]
+fn each_grouping_call_has_its_own_value() {
+    let plan =
+        explain("SELECT GROUPING(k) AS a, GROUPING(s) AS b FROM t GROUP BY GROUPING SETS (k, s)", Stage::Job).plan;
+    assert!(plan.contains("CASE(($e = 1), 0, 1) AS a, CASE(($e = 1), 1, 0) AS b"), "{plan}");
+}

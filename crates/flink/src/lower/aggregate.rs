@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use plansight_base::Result;
-use plansight_catalog::{Type, Value};
-use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, List, Mapper, NodeId, Op, Substitution};
+use plansight_catalog::Type;
+use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, List, NodeId, Op};
 
 use super::calc::{Gathered, Outputs};
 use super::{Lowering, unsupported};
@@ -62,8 +62,9 @@ impl Lowering<'_> {
             None => self.group_aggregate(grouped)?,
         };
         let mut outputs = self.all_of(rows);
-        let set_id = set_id.unwrap_or_else(|| self.plan.literal(Value::Integer(0), Type::BigInt));
-        outputs.extend(groupings.iter().map(|grouping| (self.field(grouping.column), set_id)));
+        for Assignment { column, expr } in groupings {
+            outputs.push((self.field(column), self.grouping(expr, &keys, sets, set_id)?));
+        }
         self.calc(rows, outputs, None)
     }
 
@@ -117,50 +118,6 @@ impl Lowering<'_> {
             };
         }
         self.plan.expr(self.plan.op(call), &args, self.plan.type_of(call).clone())
-    }
-
-    /// Copies each row once for each grouping set, and gives the value that tells the copies apart.
-    pub(super) fn expand(&mut self, grouped: &mut Grouped, sets: List<List<ColumnId>>) -> Result<ExprId> {
-        let (mut fields, id) = (self.physical[grouped.input].fields.clone(), self.new_field("$e", Type::BigInt));
-        self.spend(self.plan[sets].len() * fields.len())?;
-        let mut projections = Vec::new();
-        for set in self.plan[sets].to_vec() {
-            let set: ColumnSet = self.plan[set].iter().copied().collect();
-            let mut values: Vec<_> = fields.iter().map(|field| self.plan.column(field.column)).collect();
-            let mut left_out = 0i64;
-            for (place, key) in &grouped.keys {
-                let is_left_out = !set.contains(key.column);
-                left_out = left_out.wrapping_shl(1) | i64::from(is_left_out);
-                if is_left_out {
-                    values[*place] = self.plan.literal(Value::Null, self.plan[key.column].ty.clone());
-                }
-            }
-            values.push(self.plan.literal(Value::Integer(left_out), Type::BigInt));
-            projections.push(values);
-        }
-        // A window's bounds are still those of a window only if every set has them.
-        for (place, field) in fields.iter_mut().enumerate() {
-            if projections.iter().any(|values| self.plan.as_column(values[place]).is_none()) {
-                (field.time, field.window) = (None, None);
-            }
-        }
-        // A call must see the value of a key that its set leaves out.
-        let (read, mut copies) = (self.read_by(grouped.calls.iter().map(|&(call, _)| call)), Vec::new());
-        grouped.keys.push((fields.len(), id.clone()));
-        fields.push(id.clone());
-        for place in 0..fields.len() - 1 {
-            let column = fields[place].column;
-            if read.contains(column) && projections.iter().any(|values| self.plan.as_column(values[place]).is_none()) {
-                let copy = self.new_field(&format!("{}_0", fields[place].name), self.plan[column].ty.clone());
-                projections.iter_mut().for_each(|values| values.push(self.plan.column(column)));
-                copies.push((column, self.plan.column(copy.column)));
-                fields.push(copy);
-            }
-        }
-        let mut copies: Substitution = copies.into_iter().collect();
-        grouped.calls.iter_mut().for_each(|(call, _)| *call = copies.expr(self.plan, *call));
-        grouped.input = self.add(Kind::Expand { projections }, &[grouped.input], fields)?;
-        Ok(self.plan.column(id.column))
     }
 
     pub(super) fn group_aggregate(&mut self, mut grouped: Grouped) -> Result<OperatorId> {

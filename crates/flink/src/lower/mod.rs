@@ -3,6 +3,7 @@
 mod aggregate;
 mod batch;
 mod calc;
+mod grouping_sets;
 mod interval;
 mod join;
 mod order;
