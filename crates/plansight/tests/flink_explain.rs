@@ -6,6 +6,7 @@ use serde_json::Value;
 const TABLES: &str = "
     CREATE TABLE t (k BIGINT, s STRING) WITH ('connector' = 'datagen');
     CREATE TABLE log (k BIGINT) WITH ('connector' = 'filesystem', 'path' = 'log', 'format' = 'csv');
+    CREATE TABLE keyed (k BIGINT, PRIMARY KEY (k) NOT ENFORCED) WITH ('connector' = 'datagen');
     CREATE TABLE shown (k BIGINT) WITH ('connector' = 'print');
     CREATE TABLE `odd\"\n\u{1b}[2J` (`a\\\"];\r<b>` STRING NOT NULL) WITH ('connector' = 'print');";
 
@@ -168,4 +169,10 @@ fn each_grouping_call_has_its_own_value() {
     let plan =
         explain("SELECT GROUPING(k) AS a, GROUPING(s) AS b FROM t GROUP BY GROUPING SETS (k, s)", Stage::Job).plan;
     assert!(plan.contains("CASE(($e = 1), 0, 1) AS a, CASE(($e = 1), 1, 0) AS b"), "{plan}");
+}
+
+#[test]
+fn a_call_without_its_argument_stays_a_call() {
+    let plan = explain("SELECT k, MAX() FROM keyed GROUP BY k", Stage::Job).plan;
+    assert!(plan.contains("GroupAggregate"), "{plan}");
 }

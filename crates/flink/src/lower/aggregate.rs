@@ -73,6 +73,7 @@ impl Lowering<'_> {
         let input = &self.physical[grouped.input];
         let gives_its_argument = |&(call, _): &(ExprId, Field)| {
             matches!(called(self.plan, call), Some("sum" | "min" | "max"))
+                && self.plan.call_parts(call).arguments.len() == 1
                 && self.plan.call_parts(call).filter.is_none()
                 && input.changelog.only_inserts()
         };
