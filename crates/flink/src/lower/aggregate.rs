@@ -122,9 +122,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn group_aggregate(&mut self, mut grouped: Grouped) -> Result<OperatorId> {
-        if !matches!(self.physical[grouped.input].kind, Kind::Expand { .. }) {
-            grouped.input = self.without_event_time(grouped.input)?;
-        }
+        grouped.input = self.without_event_time(grouped.input)?;
         let (keys, calls, fields) = grouped.parts();
         let counts =
             calls.iter().zip(&fields[keys.len()..]).filter(|(call, _)| called(self.plan, **call) == Some("count"));

@@ -9,13 +9,16 @@ use super::aggregate::Grouped;
 use crate::Kind;
 
 impl Lowering<'_> {
+    fn column_sets(&self, sets: List<List<ColumnId>>) -> Vec<ColumnSet> {
+        self.plan[sets].iter().map(|&set| self.plan[set].iter().copied().collect()).collect()
+    }
+
     /// Copies each row once for each grouping set, and gives the value that tells the copies apart.
     pub(super) fn expand(&mut self, grouped: &mut Grouped, sets: List<List<ColumnId>>) -> Result<ExprId> {
         let (mut fields, id) = (self.physical[grouped.input].fields.clone(), self.new_field("$e", Type::BigInt));
         self.spend(self.plan[sets].len() * fields.len())?;
         let (mut projections, keys) = (Vec::new(), Vec::from_iter(grouped.keys.iter().map(|(_, key)| key.column)));
-        for set in self.plan[sets].to_vec() {
-            let set: ColumnSet = self.plan[set].iter().copied().collect();
+        for set in self.column_sets(sets) {
             let mut values: Vec<_> = fields.iter().map(|field| self.plan.column(field.column)).collect();
             for (place, key) in grouped.keys.iter().filter(|(_, key)| !set.contains(key.column)) {
                 values[*place] = self.plan.literal(Value::Null, self.plan[key.column].ty.clone());
@@ -67,8 +70,7 @@ impl Lowering<'_> {
             args => args.iter().filter_map(column_of).collect(),
         };
         let mut cases = Vec::new();
-        for set in self.plan[sets].to_vec() {
-            let set: ColumnSet = self.plan[set].iter().copied().collect();
+        for set in self.column_sets(sets) {
             let id = self.plan.literal(Value::Integer(left_out(&all, &set)), Type::BigInt);
             cases.push(self.plan.expr(Op::Compare(Comparison::Equal), &[set_id, id], Type::Boolean));
             cases.push(self.plan.literal(Value::Integer(left_out(&asked, &set)), ty.clone()));

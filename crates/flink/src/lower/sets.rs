@@ -18,7 +18,8 @@ impl Lowering<'_> {
         columns: List<ColumnId>,
     ) -> Result<OperatorId> {
         let columns = self.plan[columns].to_vec();
-        let arms = self.plan[arms].to_vec().into_iter().map(|arm| self.arm(arm)).collect::<Result<Vec<_>>>()?;
+        let arms = self.plan[arms].to_vec();
+        let arms = arms.into_iter().map(|arm| self.arm(arm)).collect::<Result<Vec<_>>>()?;
         let rows = match (operator, distinct) {
             (SetOperator::Union, _) => self.union(&arms)?,
             (_, true) => arms[1..].iter().try_fold(arms[0], |left, &right| self.probe(operator, [left, right]))?,
