@@ -186,3 +186,45 @@ END;
 
 -- session-window
 SELECT member_id, COUNT(*) AS n FROM loans GROUP BY member_id, SESSION(lent, INTERVAL '1' HOUR);
+
+-- hint-broadcast
+SELECT /*+ BROADCAST(m) */ l.loan_id, m.name FROM loans l JOIN members m ON l.member_id = m.member_id;
+
+-- hint-broadcast-left
+SELECT /*+ broadcast(loans) */ loan_id, name FROM loans, members WHERE loans.member_id = members.member_id;
+
+-- hint-broadcast-kept-side
+SELECT /*+ BROADCAST(l) */ l.loan_id, m.name FROM loans l LEFT JOIN members m ON l.member_id = m.member_id;
+
+-- hint-shuffle-hash
+SELECT /*+ SHUFFLE_HASH(l) */ l.loan_id, m.name FROM loans l JOIN (SELECT * FROM members LIMIT 100) m ON l.member_id = m.member_id;
+
+-- hint-shuffle-merge
+SELECT /*+ SHUFFLE_MERGE(l) */ l.loan_id, m.name FROM loans l JOIN members m ON l.member_id = m.member_id;
+
+-- hint-nest-loop
+SELECT /*+ NEST_LOOP(m) */ l.loan_id, m.name FROM loans l JOIN members m ON l.member_id = m.member_id;
+
+-- hint-on-the-second-join
+SELECT /*+ BROADCAST(b) */ l.loan_id, m.name, b.title FROM loans l JOIN members m ON l.member_id = m.member_id JOIN books b ON l.book_id = b.book_id;
+
+-- hint-on-the-first-join
+SELECT /*+ BROADCAST(m) */ l.loan_id, m.name, b.title FROM loans l JOIN members m ON l.member_id = m.member_id JOIN books b ON l.book_id = b.book_id;
+
+-- hint-on-a-subquery
+SELECT /*+ BROADCAST(c) */ m.name, c.n FROM members m JOIN (SELECT member_id AS who, COUNT(*) AS n FROM loans GROUP BY member_id) c ON m.member_id = c.who;
+
+-- hint-in-a-cte
+WITH named AS (SELECT /*+ BROADCAST(m) */ l.loan_id, m.name FROM loans l JOIN members m ON l.member_id = m.member_id) SELECT name FROM named;
+
+-- hints-that-disagree
+SELECT /*+ SHUFFLE_MERGE(l), BROADCAST(m) */ l.loan_id, m.name FROM loans l JOIN members m ON l.member_id = m.member_id;
+
+-- hint-without-equality
+SELECT /*+ SHUFFLE_HASH(l) */ l.loan_id, m.name FROM loans l JOIN members m ON l.days_out > m.age;
+
+-- hint-of-an-unknown-table
+SELECT /*+ BROADCAST(x) */ l.loan_id, m.name FROM loans l JOIN members m ON l.member_id = m.member_id;
+
+-- hint-past-an-alias
+SELECT /*+ BROADCAST(members) */ l.loan_id, m.name FROM loans l JOIN members m ON l.member_id = m.member_id;

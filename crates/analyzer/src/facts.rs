@@ -42,6 +42,8 @@ pub struct Facts {
     pub derivations: BTreeMap<(TableName, bool), Derivation>,
     /// The root of each INSERT that has Flink's ON CONFLICT.
     pub resolving_conflicts: BTreeSet<NodeId>,
+    /// Flink's, in a strict session.
+    pub hints: Vec<crate::Hint>,
     pub unattributed: Vec<Unattributed>,
     pub warnings: Vec<Warning>,
     /// Empty unless [asked for](crate::analyze_with_texts). The first is the statement's own.

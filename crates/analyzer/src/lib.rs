@@ -40,7 +40,7 @@ use plansight_syntax::Parsed;
 
 use crate::binder::Binder;
 pub use crate::demand::{Demand, Subject};
-pub use crate::dialect::Derivation;
+pub use crate::dialect::{Advice, Derivation, Hint};
 pub use crate::facts::{
     Described, Facts, FileUse, Join, JoinKind, Object, OutputColumn, Read, RoutineCall, TableReference, Unattributed,
     Warning, Write, WrittenColumn,

@@ -30,6 +30,8 @@ pub struct Operator {
     /// Those of them by which the changes of one row also stay in order.
     pub upsert_keys: Vec<Vec<usize>>,
     pub algorithm: Algorithm,
+    /// What the statement's hints say of the input at each place, in their order.
+    pub hints: Vec<(usize, plansight_analyzer::Advice)>,
 }
 
 /// How a batch job runs an operator.
@@ -50,6 +52,7 @@ pub enum Algorithm {
     HashJoin {
         build: usize,
     },
+    SortMergeJoin,
     NestedLoop {
         build: usize,
         has_one_row: bool,

@@ -31,7 +31,7 @@ impl JobSettings {
         let option = |name: &str| session.variable(name).map(str::trim);
         let is = |name: &str, value: &str| option(name).is_some_and(|set| set.eq_ignore_ascii_case(value));
         let count = |name: &str| option(name)?.parse().ok().filter(|&count| count > 0);
-        let is_zero = |duration: &&str| !duration.contains(|digit| matches!(digit, '1'..='9'));
+
         Self {
             mode: if is("execution.runtime-mode", "batch") { Mode::Batch } else { Mode::Streaming },
             parallelism: count("table.exec.resource.default-parallelism").or(count("parallelism.default")).unwrap_or(1),
@@ -44,6 +44,10 @@ impl JobSettings {
             requires_on_conflict: !is("table.exec.sink.require-on-conflict", "false"),
         }
     }
+}
+
+pub(crate) fn is_zero(duration: &str) -> bool {
+    !duration.contains(|digit| matches!(digit, '1'..='9'))
 }
 
 /// A duration as an option has it: `500`, `5 s`, `1min`.

@@ -1,8 +1,10 @@
 //! What each operator keeps between rows, and what stops that from growing.
 
+use plansight_analyzer::Advice;
 use plansight_plan::{ExprId, FrameBound, FrameUnit, JoinKind, Node, Op, Plan};
 
 use crate::prepare::called;
+use crate::settings::is_zero;
 use crate::{
     JobSettings, JoinStyle, Kind, Mode, Operator, OperatorId, Phase, Physical, RankStrategy, Time, WindowShape,
 };
@@ -58,7 +60,7 @@ pub fn state(plan: &Plan, physical: &Physical, job: &JobSettings) -> Vec<State> 
         let (keeps, bound) = kept_by(plan, operator, &inputs)?;
         let bound = match bound {
             Bound::Unbounded if is_literal[id] => Bound::Size,
-            Bound::Unbounded if job.state_ttl.is_some() && can_expire(plan, operator) => Bound::Ttl,
+            Bound::Unbounded if has_ttl(operator, job) && can_expire(plan, operator) => Bound::Ttl,
             bound => bound,
         };
         Some(State { operator: id, keeps, bound })
@@ -76,6 +78,17 @@ fn can_expire(plan: &Plan, operator: &Operator) -> bool {
         }
         _ => true,
     }
+}
+
+/// Whether what it keeps of each input has a time to live: a hint's, or else the session's.
+fn has_ttl(operator: &Operator, job: &JobSettings) -> bool {
+    (0..operator.inputs.len()).all(|input| {
+        let hinted = operator.hints.iter().find_map(|(at, advice)| match advice {
+            Advice::StateTtl(ttl) if *at == input => Some(!is_zero(ttl)),
+            _ => None,
+        });
+        hinted.unwrap_or(job.state_ttl.is_some())
+    })
 }
 
 fn kept_by(plan: &Plan, operator: &Operator, inputs: &[&Operator]) -> Option<(String, Bound)> {

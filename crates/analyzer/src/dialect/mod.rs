@@ -8,6 +8,7 @@ mod call;
 mod computed;
 mod data_type;
 mod generator;
+mod hints;
 mod names;
 mod numbers;
 mod outputs;
@@ -22,6 +23,7 @@ use plansight_plan::{ExprId, Function, Op};
 use plansight_syntax::ast::{Expr, ExprKind};
 
 pub use self::computed::Derivation;
+pub use self::hints::{Advice, Hint};
 pub(crate) use self::names::{Aliases, GLOBAL_TEMPORARY, declared_variable, has_variable};
 pub(crate) use self::presto::{presto_type, session_function};
 pub(crate) use self::profile::{Clause, Profile};

@@ -1,6 +1,6 @@
 //! One SELECT block. It is checked whole, in Trino's order, and only then built.
 
-use plansight_base::{Code, Result, bail, with_stack};
+use plansight_base::{Code, Dialect, Result, bail, with_stack};
 use plansight_plan::{Assignment, ColumnSet, ExprId, Flags, List, Node, NodeId, Op};
 use plansight_syntax::ast::{Expr, Select};
 use rustc_hash::FxHashMap;
@@ -37,6 +37,9 @@ impl Binder<'_> {
         let filter = select.filter.as_ref().map(|filter| self.predicate(filter, &scope, "WHERE clause")).transpose()?;
         self.enter_clause(Some(Clause::Select));
         if self.is_loose() {
+            if self.session.strict && self.source.profile.dialect == Dialect::Flink {
+                self.note_hints(select, &from.fields)?;
+            }
             let mut keys =
                 select.group_by.iter().flat_map(|it| &it.elements).flat_map(super::grouping::sets_of).flatten();
             keys.try_for_each(|key| self.define_time_window(key, &scope))?;

@@ -39,6 +39,7 @@ impl Lowering<'_> {
         aggregates: List<Assignment>,
         needed: &ColumnSet,
     ) -> Result<OperatorId> {
+        let below = input;
         let (mut keys, aggregates) = (self.plan[keys].to_vec(), self.plan[aggregates].to_vec());
         let input = self.node(input, &self.read_by(keys.iter().chain(&aggregates).map(|it| it.expr)))?;
         let is_window = |key: &Assignment| matches!(called(self.plan, key.expr), Some("tumble" | "hop" | "session"));
@@ -61,6 +62,7 @@ impl Lowering<'_> {
             None if self.has_single_rows(&grouped) => self.ungrouped(grouped)?,
             None => self.group_aggregate(grouped)?,
         };
+        self.hinted(rows, &[below]);
         let mut outputs = self.all_of(rows);
         for Assignment { column, expr } in groupings {
             outputs.push((self.field(column), self.grouping(expr, &keys, sets, set_id)?));

@@ -91,7 +91,8 @@ impl<'a> Lowering<'a> {
                 self.correlate(one_row, id, false, None)
             }
             Node::Join { kind, left, right, condition } | Node::Apply { kind, left, right, condition } => {
-                self.join(kind, [left, right], condition, needed)
+                let join = self.join(kind, [left, right], condition, needed)?;
+                Ok(self.hinted(join, &[left, right]))
             }
             Node::Mark { .. } => self.mark(id, needed),
             Node::Aggregate { input, keys, sets, aggregates } => self.aggregate(input, keys, sets, aggregates, needed),
@@ -155,9 +156,9 @@ impl<'a> Lowering<'a> {
             Kind::Sink { .. } => Changelog::default(),
             _ => Changelog::INSERT,
         };
-        let (unique_keys, upsert_keys, algorithm) = Default::default();
+        let (unique_keys, upsert_keys, algorithm, hints) = Default::default();
         let mut operator =
-            Operator { kind, inputs: inputs.to_vec(), fields, changelog, unique_keys, upsert_keys, algorithm };
+            Operator { kind, inputs: inputs.to_vec(), fields, changelog, unique_keys, upsert_keys, algorithm, hints };
         operator.unique_keys = keys::derive(self.plan, &operator, &below, false);
         operator.upsert_keys = keys::derive(self.plan, &operator, &below, true);
         self.physical.operators.push(operator);
@@ -175,6 +176,24 @@ impl<'a> Lowering<'a> {
             Kind::Join { .. } => "an outer or anti join without a bound in time takes rows back".to_owned(),
             _ => "a Top-N, a deduplication or an OVER that is not ordered by time updates its rows".to_owned(),
         }))
+    }
+
+    /// Gives the operator the hints that name one of the `inputs` that it was made from.
+    fn hinted(&mut self, id: OperatorId, inputs: &[NodeId]) -> OperatorId {
+        // The join or the aggregate may have been left out.
+        let takes_hints = matches!(
+            (&self.physical[id].kind, inputs.len()),
+            (Kind::Join { .. }, 2) | (Kind::GroupAggregate { .. }, 1)
+        );
+        for hint in self.facts.hints.iter().filter(|_| takes_hints) {
+            let is_named = |&input: &NodeId| {
+                self.plan.outputs(input).intersects(&hint.columns) && !self.plan.outputs(input).intersects(&hint.others)
+            };
+            self.physical.operators[id]
+                .hints
+                .extend(inputs.iter().position(is_named).map(|at| (at, hint.advice.clone())));
+        }
+        id
     }
 
     /// An operator with the fields of its only input.

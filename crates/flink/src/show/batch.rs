@@ -50,7 +50,7 @@ impl Writer<'_> {
             (Kind::Join { kind, condition, .. }, &Algorithm::HashJoin { build }) => {
                 let is_broadcast = matches!(shown.input(build).kind, Kind::Exchange(Distribution::Broadcast));
                 // Once the sizes are known, the job may still choose to broadcast.
-                let adapts = !is_broadcast && self.notation == Notation::Execution;
+                let adapts = !is_broadcast && shown.operator.hints.is_empty() && self.notation == Notation::Execution;
                 if adapts {
                     self.plain("originalJoin", "ShuffleHashJoin");
                 }
@@ -60,6 +60,10 @@ impl Writer<'_> {
                 }
                 self.plain("build", ["left", "right"][build]);
                 if adapts { "AdaptiveJoin" } else { "HashJoin" }
+            }
+            (Kind::Join { kind, condition, .. }, Algorithm::SortMergeJoin) => {
+                self.batch_join(shown, *kind, *condition);
+                "SortMergeJoin"
             }
             (Kind::Join { kind, condition, .. }, &Algorithm::NestedLoop { build, has_one_row }) => {
                 self.batch_join(shown, *kind, *condition);

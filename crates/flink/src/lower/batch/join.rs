@@ -1,5 +1,6 @@
-//! Hash joins and nested loops, and which side each keeps in memory.
+//! Hash joins, merge joins and nested loops, and which side each keeps in memory.
 
+use plansight_analyzer::Advice;
 use plansight_base::Result;
 use plansight_plan::JoinKind;
 
@@ -20,22 +21,39 @@ impl Batch<'_, '_> {
         keys: &[(usize, usize)],
         mut inputs: [OperatorId; 2],
         sizes: [Cost; 2],
+        hints: &[(usize, Advice)],
     ) -> Result<([OperatorId; 2], Algorithm)> {
         let smaller = match kind {
             JoinKind::Semi | JoinKind::Anti => usize::from(sizes[1].bytes <= sizes[0].bytes),
             _ => usize::from(sizes[1].bytes < sizes[0].bytes),
         };
         // No task could tell that a row has no match if every task had that row.
-        let copied = match kind {
-            JoinKind::Inner => {
-                Some([1, 0].into_iter().find(|&it| self.layout(inputs[it]).has_one_row).unwrap_or(smaller))
-            }
-            JoinKind::Right => Some(0),
-            JoinKind::Full => None,
-            _ => Some(1),
+        let can_copy = |side: usize| match kind {
+            JoinKind::Inner => true,
+            JoinKind::Right => side == 0,
+            JoinKind::Full => false,
+            _ => side == 1,
         };
-        let loops = keys.is_empty() || sizes.iter().any(|size| size.rows <= MOST_LOOPED_ROWS);
-        if let Some(build) = copied.filter(|&side| loops || sizes[side].bytes <= MOST_BROADCAST_BYTES) {
+        // The first hint that the join can follow wins.
+        let hint = hints.iter().find(|(side, advice)| match advice {
+            Advice::Broadcast => can_copy(*side) && !keys.is_empty(),
+            Advice::ShuffleHash | Advice::ShuffleMerge => !keys.is_empty(),
+            Advice::NestedLoop => true,
+            Advice::StateTtl(_) => false,
+        });
+        let one_row = [1, 0].into_iter().find(|&it| self.layout(inputs[it]).has_one_row);
+        let preferred = hint.map(|(side, _)| *side).or(one_row).unwrap_or(smaller);
+        let copied = [preferred, 1 - preferred].into_iter().find(|&side| can_copy(side));
+        let (loops, copies) = match hint {
+            Some((_, advice)) => {
+                (*advice == Advice::NestedLoop, matches!(advice, Advice::Broadcast | Advice::NestedLoop))
+            }
+            None => {
+                let loops = keys.is_empty() || sizes.iter().any(|size| size.rows <= MOST_LOOPED_ROWS);
+                (loops, loops || copied.is_some_and(|side| sizes[side].bytes <= MOST_BROADCAST_BYTES))
+            }
+        };
+        if let Some(build) = copied.filter(|_| copies) {
             let has_one_row = self.layout(inputs[build]).has_one_row;
             inputs[build] = self.lowering.pass(Kind::Exchange(Distribution::Broadcast), inputs[build])?;
             let algorithm =
@@ -53,6 +71,13 @@ impl Batch<'_, '_> {
                 *input = self.lowering.exchange(*input, &keys)?;
             }
         }
-        Ok((inputs, Algorithm::HashJoin { build: smaller }))
+        Ok((
+            inputs,
+            match hint {
+                Some((_, Advice::ShuffleMerge)) => Algorithm::SortMergeJoin,
+                Some(&(build, _)) => Algorithm::HashJoin { build },
+                None => Algorithm::HashJoin { build: smaller },
+            },
+        ))
     }
 }

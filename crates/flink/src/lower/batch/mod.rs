@@ -38,7 +38,7 @@ impl Lowering<'_> {
 
 impl Batch<'_, '_> {
     fn copy(&mut self, id: OperatorId) -> Result<OperatorId> {
-        let Operator { kind, inputs: old, fields, .. } = self.at(id).clone();
+        let Operator { kind, inputs: old, fields, hints, .. } = self.at(id).clone();
         let inputs = with_stack(|| old.iter().map(|&input| self.copy(input)).collect::<Result<Vec<_>>>())?;
         let input = match &kind {
             Kind::Exchange(_) => return Ok(inputs[0]),
@@ -60,8 +60,10 @@ impl Batch<'_, '_> {
             }
             Kind::Join { kind: join, keys, .. } => {
                 let sizes = [self.costs[old[0]], self.costs[old[1]]];
-                let (inputs, algorithm) = self.join(*join, keys, [inputs[0], inputs[1]], sizes)?;
-                return self.add(kind, &inputs, fields, algorithm);
+                let (inputs, algorithm) = self.join(*join, keys, [inputs[0], inputs[1]], sizes, &hints)?;
+                let join = self.add(kind, &inputs, fields, algorithm)?;
+                self.lowering.physical.operators[join].hints = hints;
+                return Ok(join);
             }
             Kind::OverAggregate { partition_by, order_by, .. } => {
                 let input = self.gathered(inputs[0], partition_by)?;
