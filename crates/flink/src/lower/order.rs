@@ -4,6 +4,7 @@ use plansight_base::Result;
 use plansight_catalog::{Type, Value};
 use plansight_plan::{Assignment, ColumnId, ColumnSet, Comparison, ExprId, FrameBound, Node, NodeId, Op};
 
+use super::calc::Outputs;
 use super::window::by_event_time;
 use super::{Lowering, unsupported};
 use crate::keys::copied_field;
@@ -201,7 +202,7 @@ impl Lowering<'_> {
             (id, keys) = (input, self.plan[sorted_by].to_vec());
         }
         let input = self.input_for(id, needed, keys.iter().copied())?;
-        let (input, _, order_by) = self.keyed(input, &[], &keys)?;
+        let (input, _, mut order_by) = self.keyed(input, &[], &keys)?;
         let is_by_time = order_by
             .first()
             .is_some_and(|key| !key.descending && self.physical[input].fields[key.field].time.is_some());
@@ -210,13 +211,35 @@ impl Lowering<'_> {
                 "A stream has no end, so without a LIMIT it can be sorted only by a time attribute, ascending",
             ));
         }
+        let (input, above) = self.without_projection(input, &mut order_by, count.is_some());
         let input = self.exchange(input, &[])?;
         let kind = match (order_by.is_empty(), offset, count) {
             (true, ..) => Kind::Limit { offset, count },
             (false, 0, None) => Kind::Sort { order_by },
             _ => Kind::SortLimit { order_by, offset, count, strategy: RankStrategy::Append },
         };
-        self.pass(kind, input)
+        let rows = self.pass(kind, input)?;
+        above.map_or(Ok(rows), |outputs| self.calc(rows, outputs, None))
+    }
+
+    /// Flink projects after a limit. Gives what is under the projection `id`, if that has the keys, and its outputs.
+    fn without_projection(
+        &self,
+        id: OperatorId,
+        order_by: &mut Vec<SortKey>,
+        is_limited: bool,
+    ) -> (OperatorId, Option<Outputs>) {
+        let operator = &self.physical[id];
+        let Kind::Calc { values, condition: None } = &operator.kind else { return (id, None) };
+        let input = operator.inputs[0];
+        let moved = |key: &SortKey| {
+            Some(SortKey { field: copied_field(self.plan, values[key.field], &self.physical[input])?, ..*key })
+        };
+        let Some(keys) = order_by.iter().map(moved).collect::<Option<_>>().filter(|_| is_limited) else {
+            return (id, None);
+        };
+        *order_by = keys;
+        (input, Some(operator.fields.iter().cloned().zip(values.iter().copied()).collect()))
     }
 
     pub(super) fn match_recognize(&mut self, node: NodeId) -> Result<OperatorId> {

@@ -62,7 +62,12 @@ impl Lowering<'_> {
         own_time.for_each(|field| field.time = Some(Time::Event));
         let (is_projected, made) = (stored.len() < width, own_watermark.map(|(_, watermark)| watermark));
         let source = self.add(Kind::Source { table: table.clone(), is_projected, watermark: made }, &[], stored)?;
-        let mut rows = self.calc(source, outputs, None)?;
+        // Without computed columns, what is not wanted is dropped above the watermark.
+        let mut rows = if computed.iter().all(Option::is_none) && !normalizes {
+            source
+        } else {
+            self.calc(source, outputs, None)?
+        };
 
         let place = |lowering: &Self, rows: OperatorId, column| {
             lowering.physical[rows].fields.iter().position(|it| it.column == column)
