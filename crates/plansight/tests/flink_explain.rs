@@ -114,10 +114,23 @@ fn a_warning_stands_at_its_insert() {
 }
 
 #[test]
-fn a_ttl_hint_is_not_passed_over_in_silence() {
-    let warns = |sql| explain(sql, Stage::Job).warnings.iter().any(|warning| warning.name == "UNREAD_HINT");
-    assert!(warns("SELECT /*+ state_ttl('t' = '1d') */ k, COUNT(*) FROM t GROUP BY k"));
-    assert!(!warns("SELECT /* STATE_TTL */ k, COUNT('/*+ STATE_TTL */') FROM t GROUP BY k"));
+fn a_ttl_hint_bounds_the_inputs_that_it_names() {
+    let bounds = |sql: &str| Vec::from_iter(explain(sql, Stage::Optimized).state.iter().map(|state| state.bound));
+    let join = |hint| bounds(&format!("SELECT {hint} a.s FROM t a JOIN t b ON a.k = b.k"));
+    assert_eq!(join("/*+ STATE_TTL('a' = '1d', 'b' = '2 h') */"), ["ttl"]);
+    assert_eq!(join("/*+ STATE_TTL('a' = '1d') */"), ["unbounded"]);
+    assert_eq!(join("/*+ STATE_TTL('a' = '1d', 'b' = '0') */"), ["unbounded"]);
+    assert_eq!(join("/* STATE_TTL('a' = '1d', 'b' = '1d') */"), ["unbounded"]);
+    let hinted = |rest| bounds(&format!("SELECT /*+ state_ttl('t' = '1d') */ {rest}"));
+    assert_eq!(hinted("k, COUNT(*) FROM t GROUP BY k"), ["ttl"]);
+    // Its only key is never idle.
+    assert_eq!(hinted("LISTAGG(s) FROM t"), ["unbounded"]);
+}
+
+#[test]
+fn a_hint_must_name_a_relation() {
+    let error = session().explain("SELECT /*+ BROADCAST(db.t, u) */ k FROM t", Stage::Optimized).unwrap_err();
+    assert_eq!((error.name, error.column), ("TABLE_NOT_FOUND", Some(28)));
 }
 
 #[test]

@@ -1,14 +1,13 @@
 //! Takes a statement of Flink's to the stage that is asked for, by the options or by the statement itself.
 
-use plansight_analyzer::{Analysis, ExplainDetails, Request, Session, Warning};
-use plansight_base::{Dialect, Result, Span};
+use plansight_analyzer::{Analysis, ExplainDetails, Request, Session};
+use plansight_base::{Result, Span};
 use plansight_flink::show::{self, Cost, Execution, Forest, JobGraph, section};
 use plansight_flink::{JobSettings, Lowered, Physical, lower, state};
 use plansight_optimizer::Settings;
 use plansight_plan::NodeId;
 use plansight_render::Tree;
 use plansight_syntax::ast::ExplainFormat;
-use plansight_syntax::{TokenKind, tokenize_as};
 
 use super::{Estimate, ExplainOptions, Explanation, Io, Job, Operator, OperatorColumn, Picture, Stage, State, trace};
 use crate::inspection::{reads, warnings};
@@ -34,23 +33,9 @@ impl Explanation {
                 .map_err(|error| error.or_at(span))?,
             None => Self::of(Picture::Tree(Tree::new(analysis.kind.name(), ""))),
         };
-        if !explanation.state.is_empty() {
-            analysis.facts.warnings.extend(unread_ttl_hint(source.sql));
-        }
         let (reads, warnings) = (reads(&analysis.facts), warnings(&analysis.facts.warnings, source));
         Ok(Self { reads, warnings, ..explanation.finished(ExplainFormat::Text) })
     }
-}
-
-/// A hint is a comment to the parser, and this one would change the bounds that are reported.
-fn unread_ttl_hint(sql: &str) -> Option<Warning> {
-    let hint =
-        tokenize_as(sql, Dialect::Flink).filter(|token| token.kind == TokenKind::BlockComment).find(|token| {
-            let text = &sql[token.span.start as usize..token.span.end as usize];
-            text.starts_with("/*+") && text.to_ascii_uppercase().contains("STATE_TTL")
-        })?;
-    let message = "A STATE_TTL hint is not read, so the bounds of state follow 'table.exec.state.ttl' alone".to_owned();
-    Some(Warning { name: "UNREAD_HINT", span: hint.span, message, guard: None })
 }
 
 /// `asked` is present for an EXPLAIN statement, which gets Flink's sections and none of ours.
