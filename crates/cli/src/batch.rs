@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use crate::input::{Entry, InputArguments, Inputs, Item, Line, Origin};
 use crate::output::{
-    self, Diagnostic, Format, Objection, Printer, Progress, Report, Status, Theme, is_denial, printable,
+    self, Annotation, Diagnostic, Format, Objection, Printer, Progress, Report, Status, Theme, is_denial, printable,
 };
 use crate::parallel;
 use crate::policy::PolicyArguments;
@@ -22,6 +22,9 @@ pub(crate) trait Question: Sync {
 
     /// Draws an answer in DOT, if the answers are graphs.
     const GRAPH: Option<fn(&Self::Answer) -> String> = None;
+
+    /// Whether errors and warnings are all that it has to say, so that they can be annotations.
+    const ONLY_FINDS: bool = false;
 
     fn ask(&self, statement: &Statement) -> Result<Self::Answer, Error>;
 
@@ -64,6 +67,9 @@ impl BatchArguments {
     pub(crate) fn run<Q: Question>(&self, question: &Q, policy: Option<&PolicyArguments>) -> Result<Printer, Status> {
         if self.format == Format::Dot && Q::GRAPH.is_none() {
             return Err(output::fail("--format dot needs a graph, which only explain has"));
+        }
+        if self.format.annotates() && !(Q::ONLY_FINDS && question.prints_answers()) {
+            return Err(output::fail("--format github and sarif are only for check, without --summary"));
         }
         let inputs = self.input.find(self.log).map_err(|problem| output::fail(&problem))?;
         let mut session = self.session.open(self.strict || policy.is_some())?;
@@ -247,6 +253,16 @@ impl<'a, Q: Question> Batch<'a, Q> {
         let source = statement.source();
         if self.format == Format::Text {
             return self.describe(&result, place, source, report);
+        }
+        if self.format.annotates() {
+            let warnings = result.iter().flat_map(|answer| self.question.warnings(answer)).map(Diagnostic::warning);
+            for diagnostic in warnings.chain(result.as_ref().err().map(Diagnostic::error)) {
+                report.annotate(
+                    &Annotation::new(&diagnostic, place.origin.file(), place.line, place.is_in_log),
+                    self.format,
+                );
+            }
+            return;
         }
         if let (Format::Dot, Some(graph)) = (self.format, Q::GRAPH) {
             return match &result {

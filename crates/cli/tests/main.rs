@@ -2,6 +2,7 @@
 
 mod author;
 mod batches;
+mod ci;
 mod docs;
 mod files;
 mod flink;

@@ -14,6 +14,7 @@ Every table must be known: from --metadata, from earlier in the script, or in th
 Examples:
   plansight check -e 'SELECT totalprcie FROM tpch.tiny.orders'
   plansight check --metadata schema.sql --catalog shop --schema sales queries/
+  plansight check --metadata schema.sql --format github queries/
   plansight check --metadata snapshot.json --format jsonl query-log.jsonl
   plansight check --metadata snapshot.json --config plansight.toml --summary query-log.jsonl")]
 pub(crate) struct Arguments {
@@ -42,6 +43,7 @@ pub(crate) fn run(arguments: &Arguments) -> Status {
             }
             report.answer(last_line(tally, !arguments.policy.is_empty(), theme) + "\n");
         }
+        Format::Github => report.answer(last_line(tally, !arguments.policy.is_empty(), Theme::of_stdout()) + "\n"),
         format if arguments.summary => {
             let Tally { done, invalid, denied, warnings, problems } = tally;
             let allowed = done - invalid - denied;
@@ -69,6 +71,8 @@ struct Summary<'a> {
 
 impl Question for Arguments {
     type Answer = Checked;
+
+    const ONLY_FINDS: bool = true;
 
     fn ask(&self, statement: &Statement) -> Result<Checked, Error> {
         statement.check()

@@ -1,6 +1,7 @@
 //! The subcommands. Each has a module with its `Arguments` and a `run` function.
 
 mod check;
+mod completions;
 mod explain;
 mod fmt;
 mod inspect;
@@ -33,6 +34,8 @@ pub(crate) enum Command {
     Pull(pull::Arguments),
     /// Run the gateway, which enforces a policy in front of clusters
     Serve(serve::Arguments),
+    /// Print the script that completes these commands in a shell
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -47,6 +50,7 @@ impl Command {
             Self::Fmt(arguments) => fmt::run(&arguments),
             Self::Pull(arguments) => pull::run(&arguments),
             Self::Serve(arguments) => serve::run(arguments),
+            Self::Completions(arguments) => completions::run(&arguments),
         }
     }
 }

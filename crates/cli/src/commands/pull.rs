@@ -12,7 +12,9 @@ use crate::input::{self, Origin};
 use crate::output::{self, Status, Theme, count, printable};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("credentials"))]
+#[command(group = clap::ArgGroup::new("credentials"), after_help = "\
+Examples:
+  plansight pull --server https://trino.example.com --catalog hive --output snapshot.json")]
 pub(crate) struct Arguments {
     /// The coordinator, such as https://trino.example.com
     #[arg(long, value_name = "URL")]

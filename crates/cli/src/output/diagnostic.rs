@@ -14,11 +14,11 @@ const LONGEST_MESSAGE: usize = 2_000;
 
 pub(crate) struct Diagnostic<'a> {
     level: Level<'static>,
-    name: &'a str,
+    pub(super) name: &'a str,
     message: &'a str,
     hint: Option<&'a str>,
     denial: Option<&'a Denial>,
-    position: Option<(u32, u32)>,
+    pub(super) position: Option<(u32, u32)>,
     range: Option<Range<usize>>,
 }
 
@@ -66,10 +66,24 @@ impl<'a> Diagnostic<'a> {
         self.position.is_some()
     }
 
+    pub(super) fn is_error(&self) -> bool {
+        self.level == Level::ERROR
+    }
+
+    fn clipped_message(&self) -> String {
+        let shown = &self.message[..self.message.floor_char_boundary(LONGEST_MESSAGE)];
+        format!("{}{}", printable(shown), if shown.len() < self.message.len() { "..." } else { "" })
+    }
+
+    /// The message, the rule that denies and the hint, each on a line.
+    pub(super) fn in_words(&self) -> String {
+        let notes = self.denial.map(decided_by).into_iter().chain(self.hint.map(str::to_owned));
+        notes.fold(self.clipped_message(), |words, note| format!("{words}\n{}", printable(&note)))
+    }
+
     /// `source` is the text that the position refers to, and `place` names it.
     pub(crate) fn render(&self, place: &str, source: &str, theme: Theme) -> String {
-        let shown = &self.message[..self.message.floor_char_boundary(LONGEST_MESSAGE)];
-        let message = format!("{}{}", printable(shown), if shown.len() < self.message.len() { "..." } else { "" });
+        let message = self.clipped_message();
         let snippet = self.position.zip(self.range.clone()).map(|((line, _), range)| {
             let (text, marked) = excerpt(source, range);
             Snippet::source(text).line_start(line as usize).annotation(AnnotationKind::Primary.span(marked))

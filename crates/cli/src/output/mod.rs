@@ -1,5 +1,6 @@
 //! Writes answers to standard output, in one of the formats, and messages to standard error.
 
+mod annotation;
 mod denials;
 mod diagnostic;
 mod progress;
@@ -8,6 +9,8 @@ mod text;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::ops::ControlFlow;
 
+pub(crate) use self::annotation::Annotation;
+use self::annotation::{SARIF_START, sarif_end};
 pub(crate) use self::denials::{Denials, Objection, is_denial};
 pub(crate) use self::diagnostic::Diagnostic;
 pub(crate) use self::progress::Progress;
@@ -34,6 +37,16 @@ pub(crate) enum Format {
     Jsonl,
     /// A Graphviz graph for each statement; only for explain
     Dot,
+    /// Annotations for GitHub Actions; only for check
+    Github,
+    /// A SARIF 2.1.0 log, for code scanning; only for check
+    Sarif,
+}
+
+impl Format {
+    pub(crate) fn annotates(self) -> bool {
+        matches!(self, Self::Github | Self::Sarif)
+    }
 }
 
 /// One value on one line, or laid out for `Format::Json`.
@@ -112,6 +125,10 @@ impl Report {
         self.answer(if format == Format::Json { format!("  {}", text.trim_end().replace('\n', "\n  ")) } else { text });
     }
 
+    pub(crate) fn annotate(&mut self, annotation: &Annotation<'_>, format: Format) {
+        self.answer(if format == Format::Sarif { annotation.sarif().to_string() } else { annotation.github() });
+    }
+
     /// Adds text for standard error.
     pub(crate) fn message(&mut self, text: String) {
         self.parts.push(Part::Message(text));
@@ -159,6 +176,11 @@ impl Printer {
         if self.format == Format::Json {
             self.write(|printer| printer.stdout.write_all(if printer.is_empty { b"[]\n" } else { b"\n]\n" }));
         }
+        if self.format == Format::Sarif {
+            let start = if self.is_empty { SARIF_START.trim_end() } else { "" };
+            let end = sarif_end(self.tally.problems == 0);
+            self.write(|printer| write!(printer.stdout, "{start}{end}"));
+        }
         self.tally.status()
     }
 
@@ -166,10 +188,11 @@ impl Printer {
         match part {
             Part::Answer(text) => {
                 let lead = match (self.format, std::mem::take(&mut self.is_empty)) {
-                    (Format::Text, true) | (Format::Jsonl | Format::Dot, _) => "",
+                    (Format::Text, true) | (Format::Jsonl | Format::Dot | Format::Github, _) => "",
                     (Format::Text, false) => "\n",
                     (Format::Json, true) => "[\n",
-                    (Format::Json, false) => ",\n",
+                    (Format::Sarif, true) => SARIF_START,
+                    (Format::Json | Format::Sarif, false) => ",\n",
                 };
                 self.stdout.write_all(lead.as_bytes())?;
                 self.stdout.write_all(text.as_bytes())
