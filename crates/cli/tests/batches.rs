@@ -49,7 +49,7 @@ fn a_log_line_overrides_the_flags_and_nothing_else() {
         {"id": {"n": [1]}, "sql": "SELECT name FROM nation", "schema": "sf1", "elapsed": 3}
         {"id": 123456789012345678901234567890, "sql": "USE tpcds.sf1"}
         {"sql": "SELECT name FROM nation", "catalog": null, "dialect": "Trino"}
-        {"id": "d", "sql": "SELECT 1", "dialect": "spark"}
+        {"id": "d", "sql": "SELECT 1", "dialect": "oracle"}
         {"id": "e", "sql": "SELECT 1;\n SELECT 2"}
     "#;
     let folder = Folder::new().with("log.JSONL", log);
