@@ -5,7 +5,7 @@ mod completions;
 mod explain;
 mod fmt;
 mod inspect;
-mod lineage;
+pub(crate) mod lineage;
 mod policy;
 mod pull;
 mod rewrite;

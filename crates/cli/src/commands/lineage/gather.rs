@@ -11,17 +11,16 @@ use walkdir::WalkDir;
 use super::log::Logs;
 use super::project;
 use crate::input::{Origin, has_extension, is_script, read_text};
-use crate::output::{self, Status};
 
 const DBT_PROJECT: &str = "dbt_project.yml";
 
 /// False if some file could not be read, which the graph then lists. A broken project file ends the run.
-pub(super) fn add_all(paths: &[PathBuf], session: &Session, builder: &mut Builder) -> Result<bool, Status> {
+pub(crate) fn add_all(paths: &[PathBuf], session: &Session, builder: &mut Builder) -> Result<bool, String> {
     let mut inputs = Vec::new();
     for path in paths {
         let inside = path.join(project::FILE_NAME);
         match Some(path).filter(|path| has_extension(path, "toml")).or(inside.is_file().then_some(&inside)) {
-            Some(file) => inputs.extend(project::read(file, session).map_err(|problem| output::fail(&problem))?),
+            Some(file) => inputs.extend(project::read(file, session)?),
             None => inputs.push((path.clone(), session.clone())),
         }
     }

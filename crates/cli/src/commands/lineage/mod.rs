@@ -1,6 +1,6 @@
 //! `plansight lineage`
 
-mod gather;
+pub(crate) mod gather;
 mod log;
 mod project;
 mod text;
@@ -105,7 +105,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Status> {
     arguments.aliases.iter().for_each(|(alias, catalog)| session.set_catalog_alias(alias, catalog));
     let mut builder = session.lineage();
     arguments.jobs.into_iter().for_each(|threads| builder.threads(threads));
-    let is_all_read = gather::add_all(&arguments.paths, &session, &mut builder)?;
+    let is_all_read = gather::add_all(&arguments.paths, &session, &mut builder).map_err(|it| output::fail(&it))?;
     let whole = builder.build();
 
     let steps = arguments.steps(&whole).map_err(|error| {

@@ -1,0 +1,130 @@
+//! `plansight._native`, on which the Python package in `python/plansight` rests. Internal to plansight.
+//!
+//! Start at [`Session`].
+//!
+//! # Invariants
+//!
+//! - Answers cross over as the JSON of the command line's records. Their types are the Python package's.
+//! - The GIL is released while files are read and statements are compiled.
+
+mod load;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use plansight::lineage::Trace;
+use plansight::{Error, ExplainOptions, OptimizerOptions, Record, Stage};
+use pyo3::exceptions::{PyException, PyValueError};
+use pyo3::prelude::*;
+use serde::Serialize;
+
+pyo3::create_exception!(_native, Faults, PyException, "Holds a JSON list of pairs: a file and its error.");
+
+#[pyclass(frozen, module = "plansight._native")]
+struct Session(plansight::Session);
+
+#[pymethods]
+impl Session {
+    #[new]
+    fn new(py: Python<'_>, settings: load::Settings) -> PyResult<Self> {
+        py.detach(|| settings.open()).map(Self)
+    }
+
+    fn inspect(&self, py: Python<'_>, texts: Vec<String>) -> String {
+        records(py, &texts, |sql| self.0.inspect(sql))
+    }
+
+    fn check(&self, py: Python<'_>, texts: Vec<String>) -> String {
+        records(py, &texts, |sql| self.0.check(sql))
+    }
+
+    fn explain(
+        &self,
+        py: Python<'_>,
+        texts: Vec<String>,
+        stage: &str,
+        costs: bool,
+        io: bool,
+        trace: bool,
+    ) -> PyResult<String> {
+        let mut options = ExplainOptions::from(stage_named(stage)?);
+        (options.costs, options.io, options.trace) = (costs, io, trace);
+        Ok(records(py, &texts, |sql| self.0.explain(sql, options.clone())))
+    }
+
+    fn rewrite(&self, py: Python<'_>, texts: Vec<String>, optimize: bool) -> String {
+        let options = OptimizerOptions::default();
+        records(py, &texts, |sql| if optimize { self.0.optimized_sql(sql, &options) } else { self.0.rewrite(sql) })
+    }
+
+    fn lineage(
+        &self,
+        py: Python<'_>,
+        paths: Vec<PathBuf>,
+        scripts: Vec<(String, String)>,
+        part: Option<Part>,
+    ) -> PyResult<String> {
+        py.detach(|| {
+            let mut builder = self.0.lineage();
+            plansight_cli::add_lineage_inputs(&paths, &self.0, &mut builder).map_err(load::unreadable)?;
+            scripts.into_iter().for_each(|(name, text)| builder.script(&name, text, &self.0));
+            let whole = builder.build();
+            let graph = match part {
+                Some(part) => whole.find(&part.start).map(|at| whole.restricted_to(&whole.trace(&[at], part.trace()))),
+                None => Ok(whole),
+            };
+            Ok(json(&Record::<_>::new(None, graph)))
+        })
+    }
+}
+
+/// The part of a lineage graph that is wanted.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Part {
+    start: String,
+    is_upstream: bool,
+    depth: Option<usize>,
+    values_only: bool,
+}
+
+impl Part {
+    fn trace(&self) -> Trace {
+        let trace = if self.is_upstream { Trace::upstream() } else { Trace::downstream() };
+        let trace = self.depth.map_or(trace, |depth| trace.depth(depth));
+        if self.values_only { trace.values_only() } else { trace }
+    }
+}
+
+fn stage_named(name: &str) -> PyResult<Stage> {
+    match name {
+        "ast" => Ok(Stage::Ast),
+        "logical" => Ok(Stage::Logical),
+        "optimized" => Ok(Stage::Optimized),
+        "distributed" => Ok(Stage::Distributed),
+        "job" => Ok(Stage::Job),
+        _ => Err(PyValueError::new_err(format!("stage must be ast, logical, optimized, distributed or job: {name:?}"))),
+    }
+}
+
+fn records<A: Serialize>(py: Python<'_>, texts: &[String], ask: impl Fn(&str) -> Result<A, Error> + Sync) -> String {
+    py.detach(|| json(&texts.iter().map(|sql| Record::<A>::new(None, ask(sql))).collect::<Vec<_>>()))
+}
+
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("the keys of a record are text")
+}
+
+/// Runs the command line, and gives its exit status.
+#[pyfunction]
+fn run(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| plansight_cli::run(arguments))
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("Faults", module.py().get_type::<Faults>())?;
+    module.add_class::<Session>()?;
+    module.add_function(wrap_pyfunction!(run, module)?)
+}

@@ -1,0 +1,34 @@
+"""A compiler for Trino SQL: validity, reads, writes, lineage and plans, with no cluster.
+
+Start at `Session`. The five functions here are the methods of a session without settings.
+"""
+
+from . import _native, records
+from ._errors import Error, LoadError
+from ._session import Session
+from .records import Checked, Explanation, Inspection, Lineage, Rewritten
+
+__all__ = [
+    "Checked",
+    "Error",
+    "Explanation",
+    "Inspection",
+    "Lineage",
+    "LoadError",
+    "Rewritten",
+    "Session",
+    "check",
+    "explain",
+    "inspect",
+    "lineage",
+    "records",
+    "rewrite",
+]
+__version__: str = _native.VERSION
+
+_default = Session()
+inspect = _default.inspect
+check = _default.check
+explain = _default.explain
+rewrite = _default.rewrite
+lineage = _default.lineage

@@ -1,0 +1,17 @@
+"""The `plansight` command."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's handler only sets a flag, which native code never looks at. An ignored signal stays ignored.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.run(["plansight", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
