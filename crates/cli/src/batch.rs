@@ -16,12 +16,17 @@ use crate::session::SessionArguments;
 const CHUNK_BYTES: usize = 32 * 1024;
 const CHUNK_LENGTH: usize = 64;
 
+pub(crate) type PageItem<Q> = fn(&str, &Statement, &Q, &Result<<Q as Question>::Answer, Error>) -> String;
+
 /// What a command wants to know about a statement.
 pub(crate) trait Question: Sync {
     type Answer: Serialize;
 
     /// Draws an answer in DOT, if the answers are graphs.
     const GRAPH: Option<fn(&Self::Answer) -> String> = None;
+
+    /// Makes a statement's part of an HTML page, if the answers have one.
+    const PAGE: Option<PageItem<Self>> = None;
 
     /// Whether errors and warnings are all that it has to say, so that they can be annotations.
     const ONLY_FINDS: bool = false;
@@ -67,6 +72,9 @@ impl BatchArguments {
     pub(crate) fn run<Q: Question>(&self, question: &Q, policy: Option<&PolicyArguments>) -> Result<Printer, Status> {
         if self.format == Format::Dot && Q::GRAPH.is_none() {
             return Err(output::fail("--format dot needs a graph, which only explain has"));
+        }
+        if self.format == Format::Html && Q::PAGE.is_none() {
+            return Err(output::fail("--format html needs a graph, which only explain and lineage have"));
         }
         if self.format.annotates() && !(Q::ONLY_FINDS && question.prints_answers()) {
             return Err(output::fail("--format github and sarif are only for check, without --summary"));
@@ -264,18 +272,27 @@ impl<'a, Q: Question> Batch<'a, Q> {
             }
             return;
         }
+        if let (Format::Html, Some(item)) = (self.format, Q::PAGE) {
+            if let Err(error) = &result {
+                Self::complain(error, place, source, report);
+            }
+            return report.answer(item(&place.heading(), statement, self.question, &result));
+        }
         if let (Format::Dot, Some(graph)) = (self.format, Q::GRAPH) {
             return match &result {
                 Ok(answer) => report.answer(graph(answer)),
-                Err(error) => {
-                    let diagnostic = Diagnostic::error(error);
-                    report.message(diagnostic.render(&place.source_of(&diagnostic), source, Theme::of_stderr()))
-                }
+                Err(error) => Self::complain(error, place, source, report),
             };
         }
         let mut record = Record::new(place.id, result);
         (record.file, record.line) = (place.origin.file(), Some(place.line));
         report.record(&record, self.format);
+    }
+
+    /// For a format that goes to a file or a program, where a person would not see the error.
+    fn complain(error: &Error, place: &Place<'_>, source: &str, report: &mut Report) {
+        let diagnostic = Diagnostic::error(error);
+        report.message(diagnostic.render(&place.source_of(&diagnostic), source, Theme::of_stderr()))
     }
 
     fn describe(&self, result: &Result<Q::Answer, Error>, place: &Place<'_>, source: &str, report: &mut Report) {

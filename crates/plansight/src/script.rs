@@ -143,6 +143,11 @@ impl Statement {
         self.compilation().rewrite()
     }
 
+    /// The dialect that it is read in.
+    pub fn dialect(&self) -> crate::Dialect {
+        self.session.dialect()
+    }
+
     /// The user who runs it.
     pub fn user(&self) -> Option<&str> {
         self.session.state.authorization.as_deref().or(self.session.state.user.as_deref())

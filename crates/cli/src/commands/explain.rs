@@ -3,7 +3,7 @@
 use plansight::{Error, ExplainOptions, Explanation, Statement, TraceEntry, Warning};
 
 use super::inspect::read_rows;
-use crate::batch::{BatchArguments, Question};
+use crate::batch::{BatchArguments, PageItem, Question};
 use crate::optimizer::OptimizerArguments;
 use crate::output::{self, Printer, Sections, Status, Theme};
 use crate::policy::PolicyArguments;
@@ -15,6 +15,7 @@ Examples:
   plansight explain --stage distributed --costs --io --catalog tpch --schema sf1 query.sql
   plansight explain --trace --disable order_joins --metadata schema.sql query.sql
   plansight explain --stage distributed --format dot query.sql | dot -Tsvg > plan.svg
+  plansight explain --stage distributed --format html query.sql > plan.html
   plansight explain --dialect flink --stage job --metadata tables.sql job.sql
   plansight explain -e 'SHOW STATS FOR (SELECT * FROM tpch.sf1.orders WHERE totalprice > 500000)'")]
 pub(crate) struct Arguments {
@@ -78,6 +79,7 @@ impl Question for ExplainOptions {
     type Answer = Explanation;
 
     const GRAPH: Option<fn(&Explanation) -> String> = Some(Explanation::dot);
+    const PAGE: Option<PageItem<Self>> = Some(plansight_pages::plan_item);
 
     fn ask(&self, statement: &Statement) -> Result<Explanation, Error> {
         statement.explain(self.clone())

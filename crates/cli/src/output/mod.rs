@@ -9,6 +9,8 @@ mod text;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::ops::ControlFlow;
 
+use plansight_pages::{PLAN_END, PLAN_START};
+
 pub(crate) use self::annotation::Annotation;
 use self::annotation::{SARIF_START, sarif_end};
 pub(crate) use self::denials::{Denials, Objection, is_denial};
@@ -37,6 +39,8 @@ pub(crate) enum Format {
     Jsonl,
     /// A Graphviz graph for each statement; only for explain
     Dot,
+    /// One page that works offline, with every stage; only for explain
+    Html,
     /// Annotations for GitHub Actions; only for check
     Github,
     /// A SARIF 2.1.0 log, for code scanning; only for check
@@ -176,10 +180,13 @@ impl Printer {
         if self.format == Format::Json {
             self.write(|printer| printer.stdout.write_all(if printer.is_empty { b"[]\n" } else { b"\n]\n" }));
         }
-        if self.format == Format::Sarif {
-            let start = if self.is_empty { SARIF_START.trim_end() } else { "" };
-            let end = sarif_end(self.tally.problems == 0);
-            self.write(|printer| write!(printer.stdout, "{start}{end}"));
+        let around = match self.format {
+            Format::Sarif => Some((SARIF_START, sarif_end(self.tally.problems == 0))),
+            Format::Html => Some((PLAN_START, PLAN_END.to_owned())),
+            _ => None,
+        };
+        if let Some((start, end)) = around {
+            self.write(|printer| write!(printer.stdout, "{}{end}", if printer.is_empty { start } else { "" }));
         }
         self.tally.status()
     }
@@ -192,7 +199,8 @@ impl Printer {
                     (Format::Text, false) => "\n",
                     (Format::Json, true) => "[\n",
                     (Format::Sarif, true) => SARIF_START,
-                    (Format::Json | Format::Sarif, false) => ",\n",
+                    (Format::Html, true) => PLAN_START,
+                    (Format::Json | Format::Sarif | Format::Html, false) => ",\n",
                 };
                 self.stdout.write_all(lead.as_bytes())?;
                 self.stdout.write_all(text.as_bytes())

@@ -95,6 +95,8 @@ enum Format {
     Json,
     /// A Graphviz graph
     Dot,
+    /// One page that works offline
+    Html,
     /// An OpenLineage event a line
     Openlineage,
 }
@@ -122,7 +124,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Status> {
     }
 
     let theme = Theme::of_stderr();
-    if matches!(arguments.format, Format::Dot | Format::Openlineage) {
+    if matches!(arguments.format, Format::Dot | Format::Html | Format::Openlineage) {
         output::tell(&text::exposures(graph, theme));
     }
     if arguments.format != Format::Json {
@@ -176,6 +178,7 @@ impl Arguments {
                 let starts_at_column = steps.iter().flatten().next().is_some_and(|step| step.node.column.is_some());
                 out.write_all(graph.dot(self.columns || starts_at_column).as_bytes())
             }
+            Format::Html => out.write_all(plansight_pages::lineage_page(graph).as_bytes()),
             Format::Openlineage => {
                 let time = self.event_time.unwrap_or_else(jiff::Timestamp::now).to_string();
                 graph.openlineage(&self.namespace, &time).try_for_each(|event| writeln!(out, "{event}"))

@@ -1,0 +1,118 @@
+/** A larger graph shows only the tables that are nearest to the chosen one. */
+const MOST_SHOWN = 120;
+const MOST_LISTED = 200;
+const VALUES = new Set(["copied", "computed", "aggregated"]);
+
+const [{ tables, files, edges: packed, unresolved }] = data;
+for (const table of tables) Object.assign(table, { upstream: [], downstream: [], isOpen: false });
+for (const [from, fromColumn, to, toColumn, kind, job, line] of packed) {
+  // Each end is a table with one of its columns, or with null.
+  const edge = { upstream: [from, fromColumn], downstream: [to, toColumn], kind, job, line };
+  tables[to].upstream.push(edge);
+  tables[from].downstream.push(edge);
+}
+
+const OPPOSITE = { upstream: "downstream", downstream: "upstream" };
+const keyOf = ([table, column]) => `${table}/${column}`;
+const nameOf = ([table, column]) => tables[table].name + (column === null ? "" : `.${tables[table].columns[column]}`);
+const edgesOf = ([table, column], way) => tables[table][way].filter((edge) => column === null || edge[OPPOSITE[way]][1] === column);
+let chosen = null;
+
+/** What `start` reaches, nearest first. A column is followed by its values, and a table by every edge. */
+function reach(start, way) {
+  const [nodes, edges] = [new Map([[keyOf(start), start]]), new Set()];
+  for (const node of nodes.values()) {
+    for (const edge of edgesOf(node, way).filter((edge) => start[1] === null || VALUES.has(edge.kind))) {
+      const next = start[1] === null ? [edge[way][0], null] : edge[way];
+      nodes.set(keyOf(next), next);
+      edges.add(edge);
+    }
+  }
+  return { nodes, edges, tables: new Set([...nodes.values()].map(([table]) => table)) };
+}
+
+function choose(node) {
+  chosen = node;
+  const line = (way) => (edge) => `${nameOf(edge[way])}: ${edge.kind}, ${files[edge.job]}:${edge.line}`;
+  const lines = (way) => {
+    const all = [...new Set(edgesOf(node, way).map(line(way)))];
+    return all.length > MOST_LISTED ? [...all.slice(0, MOST_LISTED), `and ${all.length - MOST_LISTED} more`] : all;
+  };
+  showDetails(nameOf(node), [["Kind", [tables[node[0]].kind]], ["Comes from", lines("upstream")], ["Goes to", lines("downstream")]]);
+  draw(true);
+  byId(keyOf(node)).scrollIntoView({ block: "nearest", inline: "center" });
+}
+
+function draw(opensReached = false) {
+  const ways = chosen ? ["upstream", "downstream"].map((way) => [way, reach(chosen, way)]) : [];
+  const role = (isIn) => (chosen ? (ways.find(([, reached]) => isIn(reached))?.[0] ?? "unrelated") : "");
+  const nearest = ways.flatMap(([, reached]) => [...reached.tables].slice(0, MOST_SHOWN / 2));
+  const shown = new Set(tables.length <= MOST_SHOWN ? tables.keys() : nearest);
+  if (opensReached && chosen[1] !== null) for (const at of nearest) tables[at].isOpen = true;
+
+  const button = (node, className, text) => {
+    const isIn = (reached) => (node[1] === null ? reached.tables.has(node[0]) : reached.nodes.has(keyOf(node)));
+    const [id, isChosen] = [keyOf(node), chosen !== null && keyOf(chosen) === keyOf(node)];
+    const properties = { id, title: nameOf(node), ariaPressed: String(isChosen), onclick: () => choose(node) };
+    return element("button", { ...properties, className: `${className} ${isChosen ? "" : role(isIn)}` }, [text]);
+  };
+  const box = (at) => {
+    const table = tables[at];
+    const opener = { id: `${at}/open`, ariaLabel: `Columns of ${table.name}`, ariaExpanded: String(table.isOpen) };
+    return element("div", { className: `box table ${table.kind}` }, [
+      button([at, null], "name", table.name),
+      element("button", { ...opener, onclick: () => ((table.isOpen = !table.isOpen), draw()) }, [table.isOpen ? "−" : "+"]),
+      ...(table.isOpen ? table.columns.map((name, column) => button([at, column], "column", name)) : []),
+    ]);
+  };
+  const sorted = [...shown].sort((a, b) => tables[a].layer - tables[b].layer || tables[a].order - tables[b].order);
+  const layers = [...Map.groupBy(sorted, (at) => tables[at].layer).values()];
+  const [lines, focused] = [shape("svg", { "aria-hidden": true }), document.activeElement.id];
+  const columns = layers.map((layer) => element("div", { className: "layer" }, layer.map(box)));
+  main.replaceChildren(element("div", { className: "canvas layers" }, [lines, ...columns]));
+  byId(focused)?.focus({ preventScroll: true });
+  drawEdges(lines, shown, (edge) => role((reached) => reached.edges.has(edge)));
+
+  const counts = ways.map(([way, reached]) => `${reached.tables.size - 1} ${way}`);
+  const amount = shown.size < tables.length ? `${shown.size} of ${tables.length} tables shown` : `${tables.length} tables`;
+  byId("status").textContent = [amount, ...counts, ...(unresolved ? [`${unresolved} unresolved`] : [])].join(" · ");
+  if (!shown.size && tables.length) main.textContent = "Choose a table to see what is upstream and downstream of it.";
+}
+
+function drawEdges(lines, shown, roleOf) {
+  const end = ([table, column]) => keyOf([table, tables[table].isOpen ? column : null]);
+  const roles = new Map();
+  for (const edge of [...shown].flatMap((at) => tables[at].upstream)) {
+    const ends = `${end(edge.upstream)} ${end(edge.downstream)}`;
+    const isDrawn = shown.has(edge.upstream[0]) && edge.upstream[0] !== edge.downstream[0];
+    if (isDrawn && (roles.get(ends) ?? "unrelated") === "unrelated") roles.set(ends, roleOf(edge));
+  }
+  const port = (id) => {
+    const [row, table] = [byId(id), byId(id).parentNode];
+    return [table.offsetLeft, table.offsetTop + row.offsetTop + row.offsetHeight / 2, table.offsetWidth];
+  };
+  // All are measured before any is added, so that the page is laid out once.
+  const paths = [...roles].map(([ends, role]) => {
+    const [[left, y1, width], [x2, y2]] = ends.split(" ").map(port);
+    return shape("path", { d: `M${left + width} ${y1}C${left + width + 40} ${y1} ${x2 - 40} ${y2} ${x2} ${y2}`, class: role });
+  });
+  for (const path of paths) lines.append(path);
+}
+
+function list() {
+  const wanted = byId("search").value.trim().toLowerCase();
+  const matches = (node) => nameOf(node).toLowerCase().includes(wanted);
+  const found = tables.flatMap((table, at) => {
+    return matches([at, null]) ? [[at, null]] : table.columns.map((_, column) => [at, column]).filter(matches);
+  });
+  const buttons = found.slice(0, MOST_LISTED).map((node) => element("button", { onclick: () => choose(node) }, [nameOf(node)]));
+  const rest = found.length > MOST_LISTED ? `and ${found.length - MOST_LISTED} more` : found.length ? "" : "Nothing matches.";
+  byId("found").replaceChildren(...buttons, rest);
+}
+
+byId("search").oninput = list;
+byId("search").onkeydown = (event) => {
+  if (event.key === "Enter") byId("found").querySelector("button")?.click();
+};
+list();
+draw();

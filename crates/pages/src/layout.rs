@@ -1,0 +1,60 @@
+//! Places the boxes of a graph in layers.
+
+use rust_sugiyama::configure::{Config, RankingType};
+use serde::Serialize;
+
+/// The layout recurses along paths, and its callers bound how many boxes there are.
+const STACK_BYTES: usize = 64 << 20;
+/// Past so many edges, the steps that only tidy up take too long.
+const MOST_TIDIED_EDGES: usize = 300;
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct Frame {
+    pub(crate) x: f64,
+    pub(crate) y: f64,
+    pub(crate) width: f64,
+    pub(crate) height: f64,
+}
+
+impl Frame {
+    pub(crate) fn sized(width: f64, height: f64) -> Self {
+        Self { width, height, ..Self::default() }
+    }
+
+    pub(crate) fn moved(self, x: f64, y: f64) -> Self {
+        Self { x: self.x + x, y: self.y + y, ..self }
+    }
+
+    /// The frame from the origin that holds all of `frames`.
+    pub(crate) fn around(frames: &[Self]) -> Self {
+        let most = |end: fn(&Self) -> f64| frames.iter().map(end).fold(0.0, f64::max);
+        Self::sized(most(|it| it.x + it.width), most(|it| it.y + it.height))
+    }
+}
+
+/// Moves the frames so that edges point down, unless they close a cycle. Unconnected parts stand side by side.
+pub(crate) fn place(frames: &mut [Frame], edges: impl IntoIterator<Item = (usize, usize)>, gap: f64) {
+    let boxes: Vec<_> = (0..).zip(frames.iter().map(|frame| (frame.width, frame.height))).collect();
+    let mut seen = std::collections::HashSet::new();
+    let edges = edges.into_iter().filter(|&(from, to)| from != to && seen.insert((from.min(to), from.max(to))));
+    let edges: Vec<_> = edges.map(|(from, to)| (from as u32, to as u32)).collect();
+    let tidies = edges.len() <= MOST_TIDIED_EDGES;
+    let ranking_type = if tidies { RankingType::MinimizeEdgeLength } else { RankingType::Up };
+    let config =
+        Config { vertex_spacing: gap, dummy_vertices: tidies, transpose: tidies, ranking_type, ..Config::default() };
+    let parts = stacker::grow(STACK_BYTES, || rust_sugiyama::from_vertices_and_edges(&boxes, &edges, &config));
+
+    let mut start = 0.0;
+    for (centers, ..) in parts {
+        let centered = |&(at, (x, y)): &(usize, (f64, f64))| {
+            frames[at].moved(x - frames[at].width / 2.0, y - frames[at].height / 2.0)
+        };
+        let part: Vec<_> = centers.iter().map(centered).collect();
+        let least = |side: fn(&Frame) -> f64| part.iter().map(side).fold(f64::INFINITY, f64::min);
+        let (left, top, first) = (least(|it| it.x), least(|it| it.y), start);
+        for (&(at, _), frame) in centers.iter().zip(&part) {
+            frames[at] = frame.moved(first - left, -top);
+            start = f64::max(start, frames[at].x + frames[at].width + gap);
+        }
+    }
+}
