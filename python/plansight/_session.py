@@ -4,12 +4,14 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Literal, TypeVar, overload
 
 from . import _native
 from ._decode import answer, loading, raised
 from ._errors import Error
 from .records import Checked, Explanation, Inspection, Lineage, Rewritten
+from .records._page import attach_page
 
 T = TypeVar("T")
 Path = str | os.PathLike[str]
@@ -105,7 +107,11 @@ class Session:
         """Gives a statement's plan after `stage`, with estimates, scans and the rules that fired if asked for."""
         if stage == "ast" and (costs or io or trace):
             raise ValueError("costs, io and trace need a plan, so they cannot go with stage='ast'")
-        return _ask(Explanation, sql, lambda texts: self._native.explain(texts, stage, costs, io, trace))
+        sql = sql if isinstance(sql, str) else list(sql)
+        results = _ask(Explanation, sql, lambda texts: self._native.explain(texts, stage, costs, io, trace))
+        for text, result in zip(sql, results, strict=True) if isinstance(results, list) else [(str(sql), results)]:
+            attach_page(result, partial(self._native.plan_page, text, stage))
+        return results
 
     @overload
     def rewrite(self, sql: str, *, optimize: bool = ...) -> Rewritten: ...  # type: ignore[overload-overlap]
@@ -148,8 +154,11 @@ class Session:
         if start is not None:
             part = {"start": start, "is_upstream": upstream is not None, "depth": depth, "values_only": values_only}
         with loading():
-            record = self._native.lineage(paths, list((scripts or {}).items()), part)
-        return raised(answer(Lineage, json.loads(record)))
+            record, graph = self._native.lineage(paths, list((scripts or {}).items()), part)
+        result = answer(Lineage, json.loads(record))
+        if graph is not None:
+            attach_page(result, graph.page)
+        return raised(result)
 
 
 def _paths(given: Path | Iterable[Path]) -> list[Path]:

@@ -77,6 +77,10 @@ def test_a_graph_mirrors_its_record(options):
     assert_mirrors(plansight.Session(**policy).lineage("examples/warehouse", **options), record)
 
 
+def test_a_graph_has_the_programs_page():
+    assert plansight.lineage("examples/warehouse").html() == run("lineage", "examples/warehouse", "--format=html").stdout
+
+
 def test_the_exit_status_is_the_programs():
     assert [run("check", *it).returncode for it in (["-e", "SELECT 1"], ["-e", "SELECT x"], ["--nope"])] == [0, 1, 2]
 

@@ -1,6 +1,7 @@
 """Settings, errors, batches and threads."""
 
 import dataclasses
+import html
 import pickle
 import subprocess
 import sys
@@ -95,9 +96,17 @@ def test_results_are_frozen_values():
     raised(dataclasses.FrozenInstanceError, setattr, result, "plan", "")
 
 
-def test_a_notebook_shows_a_plan_as_text():
-    page = plansight.explain("SELECT '</pre><b>&' AS \"<i>\"")._repr_html_()
-    assert "&lt;/pre&gt;&lt;b&gt;&amp;" in page and page.count("<") == 2
+def test_a_notebook_gets_a_page_in_a_frame():
+    result = plansight.explain("SELECT '</iframe><b>&' AS \"<i>\"")
+    frame = result._repr_html_()
+    assert frame.count("<") == 2 and html.unescape(frame.split('srcdoc="')[1].split('"')[0]) == result.html()
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy._repr_html_() is None and "copy" in str(raised(ValueError, copy.html))
+
+
+def test_each_plan_of_a_batch_has_its_own_page():
+    first, error, last = plansight.explain(f"SELECT {value}" for value in ["'one'", "nope", "'two'"])
+    assert isinstance(error, Error) and "SELECT 'one'" in first.html() and "SELECT 'two'" in last.html()
 
 
 def test_a_batch_keeps_its_order_and_its_errors():

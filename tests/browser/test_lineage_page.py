@@ -61,3 +61,12 @@ def test_two_thousand_tables_show_the_nearest(lineage):
     assert page.inner_text("#status") == "0 of 2000 tables shown"
     find(page, "c.s.t1")
     assert page.inner_text("#status") == "61 of 2000 tables shown · 1 upstream · 1998 downstream"
+
+
+def test_what_is_unresolved_or_exposed_is_listed(show, tmp_path):
+    (tmp_path / "broken.sql").write_text("\nSELEC 1")
+    policy = ["--rules", "examples/warehouse/rules.json", "--groups", "examples/warehouse/groups.txt"]
+    page = show("lineage", "examples/warehouse", tmp_path / "broken.sql", *policy, status=1)
+    page.click("#findings")
+    assert "broken.sql:2: SYNTAX_ERROR" in page.inner_text("#details")
+    assert "mailing.address shows" in page.inner_text("#details")

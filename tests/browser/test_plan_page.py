@@ -75,9 +75,16 @@ def test_a_flink_job_has_chains(show):
 
 
 def test_a_huge_stage_is_text(show):
-    page = show("explain", *TPCH, "-e", " UNION ALL ".join(f"SELECT name FROM nation LIMIT {n}".join("()") for n in range(600)))
+    arms = [f"(SELECT name FROM nation LIMIT {n})" for n in range(600)]
+    page = show("explain", *TPCH, "-e", " UNION ALL ".join(arms))
     assert page.locator(".operator").count() == 0 and "tpch.sf1.nation" in page.inner_text("main")
 
 
 def test_no_statement_is_a_page_too(show):
     assert show("explain", "-e", "/* nothing */").inner_text("main") == "There is no statement."
+
+
+def test_a_denied_statement_is_shown_at_no_stage(show):
+    policy = ["--config", "examples/company/plansight.toml", "--metadata", "examples/company/schema.sql"]
+    page = show("explain", *policy, "--user", "agent", "-e", "SELECT tax_id FROM lake.sales.customers", status=1)
+    assert "PERMISSION_DENIED" in page.inner_text("#notes") and page.locator("#stages button").count() == 0

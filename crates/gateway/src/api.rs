@@ -12,10 +12,10 @@ use serde_json::value::RawValue;
 use crate::admission::without_suggestion;
 use crate::gateway::Gateway;
 use crate::http::{self, Head, Rejection, Response};
-use crate::identity::Expiry;
+use crate::identity::{Caller, Expiry};
 use crate::job::{Job, Stop};
 use crate::protocol::session::ClientSession;
-use crate::routing::{destination, named};
+use crate::routing::{ask_first_up, destination, named};
 
 pub(crate) const OPENAPI: &str = include_str!("openapi.json");
 
@@ -59,22 +59,8 @@ pub(crate) async fn answer(
     body: &mut Incoming,
     question: Question,
 ) -> Result<Response, Rejection> {
-    gateway.authentication.principal(&head.headers, Expiry::Checked).await?;
-    let text = http::read_text(body, &gateway.limits).await?;
-    let body: Body = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| Rejection::bad_request(format!(r#"The body is not like {{"sql": "..."}}: {error}"#)))?;
-    let Body { id, sql, user, catalog, schema, source, cluster, stage, costs, io } = body;
-    let caller = gateway.authentication.caller(&head.headers, Flavor::Trino, user).await?;
-    let job = Job::new(gateway, caller, ClientSession { catalog, schema, source, ..ClientSession::default() }, sql);
-
-    let mut options = ExplainOptions::from(match stage {
-        Some(StageName::Ast) => Stage::Ast,
-        Some(StageName::Logical) => Stage::Logical,
-        Some(StageName::Optimized) | None => Stage::Optimized,
-        Some(StageName::Distributed) => Stage::Distributed,
-    });
-    (options.costs, options.io) = (costs, io);
-    let asking = Asking { job, id, cluster };
+    let asking = Asking::read(gateway, head, body).await?;
+    let options = asking.options.clone();
     Ok(match question {
         Question::Check => asking.record(Session::check).await,
         Question::Rewrite => asking.record(Session::rewrite).await,
@@ -86,27 +72,47 @@ pub(crate) async fn answer(
     })
 }
 
-struct Asking {
+/// A statement that someone who has logged in asks about.
+pub(crate) struct Asking {
     job: Job,
     id: Option<Box<RawValue>>,
     cluster: Option<String>,
+    options: ExplainOptions,
 }
 
 impl Asking {
-    async fn record<T: Serialize + Send + 'static>(
-        &self,
-        ask: impl Fn(&Session, &str) -> Result<T, Error> + Clone + Send + Sync + 'static,
-    ) -> Response {
-        let sql = self.job.sql.clone();
-        let answer = self.ask(move |session| ask(&session, &sql).map_err(without_suggestion)).await;
-        http::json(&Record::new(self.id.as_deref(), answer))
+    pub(crate) async fn read(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Result<Self, Rejection> {
+        let principal = gateway.authentication.principal(&head.headers, Expiry::Checked).await?;
+        let text = http::read_text(body, &gateway.limits).await?;
+        let body: Body = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| Rejection::bad_request(format!(r#"The body is not like {{"sql": "..."}}: {error}"#)))?;
+        let Body { id, sql, user, catalog, schema, source, cluster, stage, costs, io } = body;
+        let caller = Caller::of(principal, &head.headers, Flavor::Trino, user)?;
+        let job = Job::new(gateway, caller, ClientSession { catalog, schema, source, ..ClientSession::default() }, sql);
+        let mut options = ExplainOptions::from(match stage {
+            Some(StageName::Ast) => Stage::Ast,
+            Some(StageName::Logical) => Stage::Logical,
+            Some(StageName::Optimized) | None => Stage::Optimized,
+            Some(StageName::Distributed) => Stage::Distributed,
+        });
+        (options.costs, options.io) = (costs, io);
+        Ok(Self { job, id, cluster, options })
     }
 
-    async fn ask<T: Send + 'static>(
+    async fn record<T: Serialize + Send + 'static>(
         &self,
-        question: impl Fn(Session) -> Result<T, Error> + Clone + Send + Sync + 'static,
+        question: impl Fn(&Session, &str) -> Result<T, Error> + Clone + Send + Sync + 'static,
+    ) -> Response {
+        http::json(&Record::new(self.id.as_deref(), self.ask(question).await))
+    }
+
+    /// Asks under the whole policy, with the metadata of the cluster that would run the statement.
+    pub(crate) async fn ask<T: Send + 'static>(
+        &self,
+        question: impl Fn(&Session, &str) -> Result<T, Error> + Clone + Send + Sync + 'static,
     ) -> Result<T, Error> {
-        let job = &self.job;
+        let (job, sql) = (&self.job, self.job.sql.clone());
+        let question = move |session: Session| question(&session, &sql).map_err(without_suggestion);
         job.caller.check(&job.policies)?;
         let mut session = job.session().await?;
         session.set_policy(job.policies.whole.clone());
@@ -121,13 +127,7 @@ impl Asking {
             }
             None => destination(job, &session).await?,
         };
-        for cluster in destination.clusters.iter().filter(|cluster| cluster.is_up()) {
-            match cluster.metadata.ask(job, &session, question.clone()).await {
-                Ok(answer) => return Ok(answer),
-                Err(Stop::Refused(error)) => return Err(*error),
-                Err(Stop::Unreachable(cause)) => cluster.mark_down(&cause),
-            }
-        }
-        Err(destination.all_down())
+        let answer = ask_first_up(&destination.clusters, job, &session, question).await;
+        answer.unwrap_or_else(|| Err(destination.all_down()))
     }
 }

@@ -67,6 +67,20 @@ pub(crate) enum Verdict {
     Undecided,
 }
 
+impl Verdict {
+    pub(crate) fn of_error(error: &Error) -> Self {
+        use plansight_base::Code;
+        match Code::from_name(error.name) {
+            _ if error.denial.is_some() => Self::Denied,
+            Some(Code::PermissionDenied | Code::QueryRejected) => Self::Denied,
+            Some(
+                Code::CatalogNotAvailable | Code::NoNodesAvailable | Code::QueryQueueFull | Code::GenericInternalError,
+            ) => Self::Undecided,
+            _ => Self::Invalid,
+        }
+    }
+}
+
 impl From<Verdict> for &str {
     fn from(verdict: Verdict) -> Self {
         match verdict {

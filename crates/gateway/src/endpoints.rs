@@ -11,12 +11,12 @@ use serde_json::json;
 use crate::api::{self, Question};
 use crate::gateway::Gateway;
 use crate::http::{Head, JSON, Rejection, Response, TEXT, credentials, discard, json, respond};
-use crate::metrics;
 use crate::protocol::session::flavor;
 use crate::protocol::ticket::{SEGMENTS, STATEMENTS};
 use crate::proxy::cancel::{QUERIES, cancel};
 use crate::proxy::follow::follow;
 use crate::proxy::submit::submit;
+use crate::{console, metrics};
 
 pub(crate) async fn serve(gateway: Arc<Gateway>, request: Request<Incoming>) -> Response {
     let (head, mut body) = request.into_parts();
@@ -42,7 +42,7 @@ async fn route(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Resul
         (&Method::POST, "/v1/statement" | "/v1/statement/") => submit(gateway, head, body).await,
         // The JDBC driver tests a connection with this.
         (&Method::HEAD, "/v1/statement") => {
-            gateway.authentication.caller(&head.headers, flavor(&head.headers)?, None).await?;
+            gateway.authentication.caller(&head.headers, flavor(&head.headers)?).await?;
             text("")
         }
         (&Method::GET | &Method::HEAD | &Method::DELETE, _) if is_link => follow(gateway, head).await,
@@ -54,6 +54,11 @@ async fn route(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Resul
         (&Method::POST, "/api/v1/rewrite") => api::answer(gateway, head, body, Question::Rewrite).await,
         (&Method::GET, "/api/v1/openapi.json") => Ok(respond(StatusCode::OK, JSON, api::OPENAPI)),
         (&Method::GET, "/api/v1/rules") => rules(&gateway, head),
+
+        (&Method::GET, "/") => Ok(console::redirect()),
+        (&Method::GET, "/console") => Ok(console::page(&gateway)),
+        (&Method::POST, "/console") => console::answer(gateway, head, body).await,
+        (&Method::POST, "/console/users") => console::users(&gateway, head).await,
 
         (&Method::GET | &Method::HEAD, "/health") => text("ok\n"),
         (&Method::GET | &Method::HEAD, "/ready") if is_ready(&gateway) => text("ready\n"),

@@ -16,6 +16,7 @@ mod api;
 mod audit;
 mod cluster;
 mod config;
+mod console;
 mod endpoints;
 mod gateway;
 mod http;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plansight::{Error, ExplainOptions, Session, Stage};
+use plansight::{Error, Session, internal};
 use plansight_base::{Code, Name, fold_case};
 use plansight_policy::Wildcard;
 use plansight_syntax::{TokenKind, tokenize};
@@ -183,22 +183,28 @@ async fn estimate(job: &Job, session: &Session, routes: &[&Route]) -> Scan {
     let (mut session, sql) = (session.clone(), job.sql.clone());
     session.set_policy(job.policies.whole.clone());
     let question = move |session: Session| {
-        let mut options = ExplainOptions::from(Stage::Optimized);
-        options.io = true;
-        let inputs = session.explain(&sql, options)?.io.map(|io| io.inputs).unwrap_or_default();
-        Ok(Scan {
-            bytes: inputs.iter().map(|input| input.bytes).sum(),
-            rows: inputs.iter().map(|input| input.rows).sum(),
-        })
+        let scans = internal::scans(&session, &sql)?;
+        Ok(Scan { bytes: scans.iter().map(|scan| scan.bytes).sum(), rows: scans.iter().map(|scan| scan.rows).sum() })
     };
-    for cluster in routes.iter().rev().flat_map(|route| &route.clusters).filter(|cluster| cluster.is_up()) {
-        match cluster.metadata.ask(job, &session, question.clone()).await {
-            Ok(scan) => return scan,
+    let clusters: Vec<_> = routes.iter().rev().flat_map(|route| &route.clusters).cloned().collect();
+    ask_first_up(&clusters, job, &session, question).await.and_then(Result::ok).unwrap_or_default()
+}
+
+/// Asks with the metadata of the first cluster that can be reached. `None` if none can.
+pub(crate) async fn ask_first_up<T: Send + 'static>(
+    clusters: &[Arc<Cluster>],
+    job: &Job,
+    session: &Session,
+    question: impl Fn(Session) -> Result<T, Error> + Clone + Send + 'static,
+) -> Option<Result<T, Error>> {
+    for cluster in clusters.iter().filter(|cluster| cluster.is_up()) {
+        match cluster.metadata.ask(job, session, question.clone()).await {
+            Ok(answer) => return Some(Ok(answer)),
+            Err(Stop::Refused(error)) => return Some(Err(*error)),
             Err(Stop::Unreachable(cause)) => cluster.mark_down(&cause),
-            Err(Stop::Refused(_)) => break,
         }
     }
-    Scan::default()
+    None
 }
 
 impl Destination {

@@ -77,11 +77,11 @@ async fn serve(gateway: Arc<Gateway>, listener: TcpListener) -> std::io::Result<
     gateway.clusters.iter().for_each(|cluster| _ = tokio::spawn(look_after(cluster.clone())));
     tokio::spawn(reload(gateway.clone()));
     let mode = if gateway.observes { ", only observing" } else { "" };
-    notice(&format!(
-        "listening on {}://{}{mode}",
-        if gateway.tls.is_some() { "https" } else { "http" },
-        listener.local_addr()?
-    ));
+    let url = format!("{}://{}", if gateway.tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
+    notice(&format!("listening on {url}{mode}"));
+    if gateway.clusters.is_empty() {
+        notice(&format!("no cluster is configured, so there are only the API and the console at {url}/console"));
+    }
 
     let (connections, room) =
         (GracefulShutdown::new(), Arc::new(Semaphore::new(gateway.limits.connections.get().into())));

@@ -3,7 +3,7 @@ const MOST_SHOWN = 120;
 const MOST_LISTED = 200;
 const VALUES = new Set(["copied", "computed", "aggregated"]);
 
-const [{ tables, files, edges: packed, unresolved }] = data;
+const [{ tables, files, edges: packed, unresolved, exposures }] = data;
 for (const table of tables) Object.assign(table, { upstream: [], downstream: [], isOpen: false });
 for (const [from, fromColumn, to, toColumn, kind, job, line] of packed) {
   // Each end is a table with one of its columns, or with null.
@@ -16,6 +16,7 @@ const OPPOSITE = { upstream: "downstream", downstream: "upstream" };
 const keyOf = ([table, column]) => `${table}/${column}`;
 const nameOf = ([table, column]) => tables[table].name + (column === null ? "" : `.${tables[table].columns[column]}`);
 const edgesOf = ([table, column], way) => tables[table][way].filter((edge) => column === null || edge[OPPOSITE[way]][1] === column);
+const shortened = (all) => (all.length > MOST_LISTED ? [...all.slice(0, MOST_LISTED), `and ${all.length - MOST_LISTED} more`] : all);
 let chosen = null;
 
 /** What `start` reaches, nearest first. A column is followed by its values, and a table by every edge. */
@@ -34,10 +35,7 @@ function reach(start, way) {
 function choose(node) {
   chosen = node;
   const line = (way) => (edge) => `${nameOf(edge[way])}: ${edge.kind}, ${files[edge.job]}:${edge.line}`;
-  const lines = (way) => {
-    const all = [...new Set(edgesOf(node, way).map(line(way)))];
-    return all.length > MOST_LISTED ? [...all.slice(0, MOST_LISTED), `and ${all.length - MOST_LISTED} more`] : all;
-  };
+  const lines = (way) => shortened([...new Set(edgesOf(node, way).map(line(way)))]);
   showDetails(nameOf(node), [["Kind", [tables[node[0]].kind]], ["Comes from", lines("upstream")], ["Goes to", lines("downstream")]]);
   draw(true);
   byId(keyOf(node)).scrollIntoView({ block: "nearest", inline: "center" });
@@ -75,7 +73,7 @@ function draw(opensReached = false) {
 
   const counts = ways.map(([way, reached]) => `${reached.tables.size - 1} ${way}`);
   const amount = shown.size < tables.length ? `${shown.size} of ${tables.length} tables shown` : `${tables.length} tables`;
-  byId("status").textContent = [amount, ...counts, ...(unresolved ? [`${unresolved} unresolved`] : [])].join(" · ");
+  byId("status").textContent = [amount, ...counts].join(" · ");
   if (!shown.size && tables.length) main.textContent = "Choose a table to see what is upstream and downstream of it.";
 }
 
@@ -110,6 +108,14 @@ function list() {
   byId("found").replaceChildren(...buttons, rest);
 }
 
+function showFindings() {
+  const gaps = unresolved.map(({ file, line, name, message }) => `${file}${line ? `:${line}` : ""}: ${name}: ${message}`);
+  showDetails("Findings", [["Unresolved", gaps], ["Exposed", exposures]]);
+}
+
+const findings = [[unresolved, "unresolved"], [exposures, "exposed"]].filter(([all]) => all.length);
+byId("findings").textContent = findings.map(([all, name]) => `${all.length} ${name}`).join(" · ");
+Object.assign(byId("findings"), { hidden: !findings.length, onclick: showFindings });
 byId("search").oninput = list;
 byId("search").onkeydown = (event) => {
   if (event.key === "Enter") byId("found").querySelector("button")?.click();

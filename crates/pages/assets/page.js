@@ -16,10 +16,10 @@ function shape(tag, attributes) {
 }
 
 /** `rows` pairs each term with its lines. A term without any is left out. */
-function showDetails(title, rows) {
+function showDetails(title, rows, place = byId("details")) {
   const entries = rows
     .filter(([, lines]) => lines.length)
-    .flatMap(([term, lines]) => [element("dt", {}, [term]), element("dd", {}, [lines.join("\n")])]);
-  byId("details").replaceChildren(element("h2", {}, [title]), element("dl", {}, entries));
+    .map(([term, lines]) => element("div", {}, [element("dt", {}, [term]), element("dd", {}, [lines.join("\n")])]));
+  place.replaceChildren(element("h2", {}, [title]), element("dl", {}, entries));
 }
 

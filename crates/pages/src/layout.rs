@@ -58,3 +58,37 @@ pub(crate) fn place(frames: &mut [Frame], edges: impl IntoIterator<Item = (usize
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_two_boxes_of_any_graph_overlap(
+            widths in prop::collection::vec(1.0..400.0, 1..16),
+            ends in prop::collection::vec((0..16usize, 0..16usize), 0..30),
+        ) {
+            let mut frames: Vec<_> = widths.iter().map(|&width| Frame::sized(width, 500.0 - width)).collect();
+            place(&mut frames, ends.iter().map(|(from, to)| (from % widths.len(), to % widths.len())), 10.0);
+            let is_before = |a: &Frame, b: &Frame| a.x + a.width <= b.x || a.y + a.height <= b.y;
+            for (at, a) in frames.iter().enumerate() {
+                prop_assert!(frames[..at].iter().all(|b| is_before(a, b) || is_before(b, a)), "{frames:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn inputs_stand_below_their_reader_and_in_order() {
+        let mut frames = [Frame::sized(10.0, 10.0); 7];
+        let edges = [(0, 1), (0, 2), (1, 3), (1, 4), (2, 5), (2, 6)];
+        place(&mut frames, edges, 5.0);
+        assert!(edges.iter().all(|&(reader, input)| frames[reader].y < frames[input].y));
+        assert!(frames[3..].is_sorted_by_key(|frame| frame.x), "{frames:?}");
+    }
+}

@@ -1,148 +1,61 @@
-//! The plan page: for each statement, each stage as boxes in groups.
+//! The plan page: each statement at each stage.
 
-use plansight::{Dialect, Error, ExplainOptions, Explanation, Operator, Stage, Statement};
+use plansight::{Dialect, Error, ExplainOptions, Explanation, Stage, Statement};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::layout::{Frame, place};
+use crate::picture::Picture;
 use crate::{embedded, page_end, page_start};
 
 /// A page is this, [items](plan_item) with commas between them, and [`PLAN_END`].
-pub const PLAN_START: &str = page_start!("plan");
-pub const PLAN_END: &str = page_end!("plan");
+pub const PLAN_START: &str = page_start!("plan", connect = "'none'");
+pub const PLAN_END: &str = page_end!("stages", "plan");
 
-/// A larger stage is shown only as text.
-const MOST_BOXES: usize = 1_000;
-const BOX: (f64, f64) = (236.0, 58.0);
-const GAP: f64 = 26.0;
-/// Between a group's border and its boxes, and the room for its title.
-const MARGIN: f64 = 12.0;
-const TITLE: f64 = 20.0;
+/// The page of one statement, which opens at the stage of `options`.
+pub fn plan_page(statement: &Statement, options: &ExplainOptions) -> String {
+    [PLAN_START, &plan_item("", statement, options, &statement.explain(options.clone())), PLAN_END].concat()
+}
 
-/// One statement at every stage that it reaches. `answer` is its explanation with `options`.
+/// One statement's part of a page. `answer` is its explanation with `options`.
 pub fn plan_item(
     place: &str,
     statement: &Statement,
     options: &ExplainOptions,
     answer: &Result<Explanation, Error>,
 ) -> String {
-    let last = match statement.dialect() {
-        Dialect::Flink => ("Job graph", Stage::Job),
-        _ => ("Fragments", Stage::Distributed),
-    };
-    let stages = [("Syntax tree", Stage::Ast), ("Logical", Stage::Logical), ("Optimized", Stage::Optimized), last];
-    let view = |(name, stage)| {
-        let mut asked = options.clone();
-        asked.stage = stage;
-        (asked.costs, asked.io, asked.trace) = (!matches!(stage, Stage::Ast | Stage::Logical), false, false);
-        let is_first = stage == options.stage;
-        match statement.explain(asked) {
-            Ok(plan) => json!({ "name": name, "first": is_first, "text": plan.plan, "picture": Picture::of(&plan) }),
-            Err(error) => json!({ "name": name, "text": error.to_string() }),
-        }
-    };
     // What a policy denies is shown at no stage.
     let (stages, notes): (Vec<_>, Vec<_>) = match answer {
-        Ok(plan) => (stages.map(view).to_vec(), plan.warnings.iter().map(ToString::to_string).collect()),
+        Ok(plan) => (stage_views(statement, options), plan.warnings.iter().map(ToString::to_string).collect()),
         Err(error) => (Vec::new(), std::iter::once(error.to_string()).chain(error.hint.clone()).collect()),
     };
     embedded(&json!({ "place": place, "sql": statement.sql(), "stages": stages, "notes": notes }))
 }
 
-#[derive(Default, Serialize)]
-struct Picture {
-    size: Frame,
-    groups: Vec<Group>,
-    boxes: Vec<Node>,
-    /// From a reader to its input, with a label.
-    edges: Vec<(usize, usize, String)>,
-}
-
 #[derive(Serialize)]
-struct Group {
-    title: Option<String>,
-    frame: Frame,
+pub struct StageView {
+    name: &'static str,
+    /// Whether the page opens at it.
+    first: bool,
+    /// The drawing, or why the statement does not reach the stage.
+    text: String,
+    picture: Option<Picture>,
 }
 
-#[derive(Serialize)]
-struct Node {
-    group: usize,
-    frame: Frame,
-    operator: Value,
-}
-
-impl Picture {
-    fn of(plan: &Explanation) -> Option<Self> {
-        let mut picture = Self::default();
-        if let Some(job) = &plan.job {
-            let chains: std::collections::BTreeSet<_> = job.nodes.iter().map(|node| node.chain).collect();
-            chains.iter().for_each(|chain| picture.add_group(Some(format!("Chain {chain}"))));
-            for node in &job.nodes {
-                let notes = [format!("parallelism {}", node.parallelism)];
-                let operator = json!({ "name": node.name, "detail": node.contents, "notes": notes, "columns": [] });
-                picture.add_box(chains.range(..node.chain).count(), operator);
-                picture
-                    .edges
-                    .extend(node.predecessors.iter().map(|it| (node.id - 1, it.id - 1, it.ship_strategy.to_owned())));
-            }
-        } else if plan.fragments.is_empty() {
-            picture.add_operators(None, &plan.operators);
-        } else {
-            let mut roots = std::collections::HashMap::new();
-            for fragment in &plan.fragments {
-                roots.insert(fragment.id, (picture.boxes.len(), &fragment.output_partitioning));
-                picture.add_operators(
-                    Some(format!("Fragment {} [{}]", fragment.id, fragment.partitioning)),
-                    &fragment.operators,
-                );
-            }
-            for (at, operator) in plan.fragments.iter().flat_map(|fragment| &fragment.operators).enumerate() {
-                let sources = operator.fragments.iter().filter_map(|source| roots.get(source));
-                picture.edges.extend(sources.map(|&(root, partitioning)| (at, root, partitioning.clone())));
-            }
-        }
-        (1..=MOST_BOXES).contains(&picture.boxes.len()).then(|| picture.placed())
-    }
-
-    fn add_group(&mut self, title: Option<String>) {
-        self.groups.push(Group { title, frame: Frame::default() });
-    }
-
-    fn add_box(&mut self, group: usize, operator: Value) {
-        self.boxes.push(Node { group, frame: Frame::default(), operator });
-    }
-
-    fn add_operators(&mut self, title: Option<String>, operators: &[Operator]) {
-        let first = self.boxes.len();
-        for (at, operator) in operators.iter().enumerate() {
-            self.add_box(self.groups.len(), json!(operator));
-            self.edges.extend(operator.inputs.iter().map(|input| (first + at, first + input, String::new())));
-        }
-        self.add_group(title);
-    }
-
-    /// Places the boxes within each group, and then the groups.
-    fn placed(mut self) -> Self {
-        let mut groups = Vec::new();
-        for group in 0..self.groups.len() {
-            let members: Vec<_> = (0..self.boxes.len()).filter(|&at| self.boxes[at].group == group).collect();
-            let member = |at| members.binary_search(&at).ok();
-            let mut frames = vec![Frame::sized(BOX.0, BOX.1); members.len()];
-            place(&mut frames, self.edges.iter().filter_map(|edge| member(edge.0).zip(member(edge.1))), GAP);
-            members
-                .iter()
-                .zip(&frames)
-                .for_each(|(&at, frame)| self.boxes[at].frame = frame.moved(MARGIN, MARGIN + TITLE));
-            let inside = Frame::around(&frames);
-            groups.push(Frame::sized(inside.width + 2.0 * MARGIN, inside.height + 2.0 * MARGIN + TITLE));
-        }
-        place(
-            &mut groups,
-            self.edges.iter().map(|edge| (self.boxes[edge.0].group, self.boxes[edge.1].group)),
-            1.5 * GAP,
-        );
-        self.boxes.iter_mut().for_each(|it| it.frame = it.frame.moved(groups[it.group].x, groups[it.group].y));
-        self.groups.iter_mut().zip(&groups).for_each(|(group, &frame)| group.frame = frame);
-        Self { size: Frame::around(&groups), ..self }
-    }
+/// From the syntax tree to the last stage of the statement's engine.
+pub fn stage_views(statement: &Statement, options: &ExplainOptions) -> Vec<StageView> {
+    let last = match statement.dialect() {
+        Dialect::Flink => ("Job graph", Stage::Job),
+        _ => ("Fragments", Stage::Distributed),
+    };
+    let view = |(name, stage)| {
+        let mut asked = options.clone();
+        asked.stage = stage;
+        (asked.costs, asked.io, asked.trace) = (!matches!(stage, Stage::Ast | Stage::Logical), false, false);
+        let (picture, text) = match statement.explain(asked) {
+            Ok(explanation) => (Picture::of(&explanation), explanation.plan),
+            Err(error) => (None, error.to_string()),
+        };
+        StageView { name, first: stage == options.stage, text, picture }
+    };
+    [("Syntax tree", Stage::Ast), ("Logical", Stage::Logical), ("Optimized", Stage::Optimized), last].map(view).into()
 }

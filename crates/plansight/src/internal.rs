@@ -58,3 +58,12 @@ pub fn is_untouched(session: &Session, sql: &str) -> Result<bool, Error> {
     let compilation = session.compilation(sql);
     compilation.run(|parsed| Ok(compilation.apply_policy(parsed, false)?.change.is_none()))
 }
+
+/// What the statement would scan with its filters and masks, as the guards count it.
+pub fn scans(session: &Session, sql: &str) -> Result<Vec<plansight_policy::Scan>, Error> {
+    let compilation = session.compilation(sql);
+    compilation.run(|parsed| {
+        let Rewriting { verdict, change } = compilation.apply_policy(parsed, false)?;
+        Ok(session.scans(change.as_ref().map_or(&verdict.analysis, |change| &change.analysis))?)
+    })
+}

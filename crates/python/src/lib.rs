@@ -52,6 +52,11 @@ impl Session {
         Ok(records(py, &texts, |sql| self.0.explain(sql, options.clone())))
     }
 
+    fn plan_page(&self, py: Python<'_>, sql: String, stage: &str) -> PyResult<String> {
+        let options = stage_named(stage)?.into();
+        Ok(py.detach(|| plansight_pages::plan_page(&self.0.statement(sql), &options)))
+    }
+
     fn rewrite(&self, py: Python<'_>, texts: Vec<String>, optimize: bool) -> String {
         let options = OptimizerOptions::default();
         records(py, &texts, |sql| if optimize { self.0.optimized_sql(sql, &options) } else { self.0.rewrite(sql) })
@@ -63,7 +68,7 @@ impl Session {
         paths: Vec<PathBuf>,
         scripts: Vec<(String, String)>,
         part: Option<Part>,
-    ) -> PyResult<String> {
+    ) -> PyResult<(String, Option<Graph>)> {
         py.detach(|| {
             let mut builder = self.0.lineage();
             plansight_cli::add_lineage_inputs(&paths, &self.0, &mut builder).map_err(load::unreadable)?;
@@ -73,8 +78,20 @@ impl Session {
                 Some(part) => whole.find(&part.start).map(|at| whole.restricted_to(&whole.trace(&[at], part.trace()))),
                 None => Ok(whole),
             };
-            Ok(json(&Record::<_>::new(None, graph)))
+            let record = Record::<_>::new(None, graph);
+            Ok((json(&record), record.result.ok().map(Graph)))
         })
+    }
+}
+
+/// Kept beside a lineage's records, since its page is made only when it is shown.
+#[pyclass(frozen, module = "plansight._native")]
+struct Graph(plansight::lineage::Graph);
+
+#[pymethods]
+impl Graph {
+    fn page(&self, py: Python<'_>) -> String {
+        py.detach(|| plansight_pages::lineage_page(&self.0))
     }
 }
 
@@ -125,6 +142,7 @@ fn run(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("Faults", module.py().get_type::<Faults>())?;
+    module.add_class::<Graph>()?;
     module.add_class::<Session>()?;
     module.add_function(wrap_pyfunction!(run, module)?)
 }

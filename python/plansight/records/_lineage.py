@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ._page import Pictured
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Table:
@@ -70,8 +72,8 @@ class Exposure:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Lineage:
-    """What flows where."""
+class Lineage(Pictured):
+    """What flows where. In a notebook it is a page."""
 
     tables: tuple[Table, ...]
     jobs: tuple[LineageJob, ...]

@@ -1,8 +1,8 @@
 """What `explain` says about a statement. An unknown figure is `None`."""
 
 from dataclasses import dataclass
-from html import escape
 
+from ._page import Pictured
 from ._statement import Read, Warning
 
 
@@ -150,8 +150,8 @@ class TraceEntry:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Explanation:
-    """A plan. Printed, or shown in a notebook, it is the drawing in `plan`."""
+class Explanation(Pictured):
+    """A plan. Printed, it is the drawing in `plan`, and in a notebook it is a page with every stage."""
 
     plan: str
     operators: tuple[Operator, ...] = ()
@@ -167,7 +167,3 @@ class Explanation:
 
     def __str__(self) -> str:
         return self.plan.rstrip("\n")
-
-    def _repr_html_(self) -> str:
-        # Without these classes, a notebook would typeset what lies between two dollar signs.
-        return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(str(self))}</pre>'

@@ -11,8 +11,10 @@ use crate::{input, policy};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Clusters must not be reachable around the gateway, or the policy protects nothing.
+A browser finds a console at /console, which needs no cluster.
 
 Examples:
+  plansight serve --metadata schema.sql --rules rules.json
   plansight serve --server http://127.0.0.1:8080 --rules rules.json --groups groups.txt
   plansight serve --config plansight.toml
   plansight serve --config plansight.toml --observe --audit-log audit.jsonl")]
@@ -75,11 +77,6 @@ fn serve(arguments: Arguments) -> Result<(), Status> {
         observe,
         trust_user_header,
     } = arguments;
-    if config.is_none() && server.is_none() && metadata.is_empty() {
-        return Err(output::fail(
-            "serve needs --server URL or --config FILE; with --metadata alone it offers only its API",
-        ));
-    }
     let files = metadata.iter().flat_map(|path| input::expand(path)).map(|origin| match origin {
         Ok(input::Origin::File(path)) => Ok(path.to_path_buf()),
         Ok(other) => Err(output::fail(&format!("the metadata must be in files, not in {other}"))),

@@ -13,11 +13,11 @@ use super::{FILTERED, Gateway, SECRET, agent, cluster, eventually, folder, serve
 /// Of "password", from the test vectors of RFC 6070.
 const PBKDF2: &str = "4096:73616c74:4b007901b765489abead49d926f721d065a429c1";
 
-fn basic(pair: &str) -> String {
+pub(super) fn basic(pair: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(pair))
 }
 
-fn with_passwords() -> (Gateway, Mock) {
+pub(super) fn with_passwords() -> (Gateway, Mock) {
     let mock = Mock::start();
     let lines = format!("\u{feff}# users\rana:{}\r\n\r\nmetabase:{PBKDF2}", bcrypt::hash("hunter2", 8).unwrap());
     let files =

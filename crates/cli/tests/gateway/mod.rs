@@ -2,6 +2,7 @@
 
 mod api;
 mod clusters;
+mod console;
 mod identity;
 mod metadata;
 mod mock;

@@ -60,7 +60,15 @@ impl Authentication {
     }
 
     pub(crate) fn is_required(&self) -> bool {
-        self.passwords.is_some() || self.tokens.is_some()
+        self.takes_passwords() || self.takes_tokens()
+    }
+
+    pub(crate) fn takes_passwords(&self) -> bool {
+        self.passwords.is_some()
+    }
+
+    pub(crate) fn takes_tokens(&self) -> bool {
+        self.tokens.is_some()
     }
 
     pub(crate) fn watched(&self) -> impl Iterator<Item = &dyn Reload> {
@@ -68,29 +76,8 @@ impl Authentication {
         passwords.chain(self.tokens.iter().map(|it| it as &dyn Reload))
     }
 
-    /// `user` takes the place of the header of that name.
-    pub(crate) async fn caller(
-        &self,
-        headers: &HeaderMap,
-        flavor: Flavor,
-        user: Option<String>,
-    ) -> Result<Caller, Rejection> {
-        let authenticated = self.principal(headers, Expiry::Checked).await?;
-        let named = single(headers, flavor, "user");
-        let (user, named) = match user {
-            Some(user) => (Some(user), named.filter(|_| authenticated.is_none())),
-            None => (named, None),
-        };
-        let original = single(headers, flavor, "original-user").or(named).or(user.clone()).or(authenticated.clone());
-        let original =
-            original.ok_or_else(|| Rejection::unauthorized("The header X-Trino-User is missing", vec![BASIC]))?;
-        let user = user.unwrap_or_else(|| original.clone());
-        // The cluster must read the very name that the policy is asked about.
-        if user.is_empty() || user.trim() != user || header_value(&user).is_none() {
-            return Err(Rejection::bad_request("The user's name cannot be sent in a header"));
-        }
-        let is_authenticated = authenticated.is_some();
-        Ok(Caller { principal: authenticated.unwrap_or_else(|| original.clone()), original, user, is_authenticated })
+    pub(crate) async fn caller(&self, headers: &HeaderMap, flavor: Flavor) -> Result<Caller, Rejection> {
+        Caller::of(self.principal(headers, Expiry::Checked).await?, headers, flavor, None)
     }
 
     /// `None` if no authentication is required.
@@ -128,6 +115,30 @@ impl Authentication {
 }
 
 impl Caller {
+    /// `authenticated` is who has logged in, if anyone has to. `user` takes the place of the header of that name.
+    pub(crate) fn of(
+        authenticated: Option<String>,
+        headers: &HeaderMap,
+        flavor: Flavor,
+        user: Option<String>,
+    ) -> Result<Self, Rejection> {
+        let named = single(headers, flavor, "user");
+        let (user, named) = match user {
+            Some(user) => (Some(user), named.filter(|_| authenticated.is_none())),
+            None => (named, None),
+        };
+        let original = single(headers, flavor, "original-user").or(named).or(user.clone()).or(authenticated.clone());
+        let original =
+            original.ok_or_else(|| Rejection::unauthorized("The header X-Trino-User is missing", vec![BASIC]))?;
+        let user = user.unwrap_or_else(|| original.clone());
+        // The cluster must read the very name that the policy is asked about.
+        if user.is_empty() || user.trim() != user || header_value(&user).is_none() {
+            return Err(Rejection::bad_request("The user's name cannot be sent in a header"));
+        }
+        let is_authenticated = authenticated.is_some();
+        Ok(Self { principal: authenticated.unwrap_or_else(|| original.clone()), original, user, is_authenticated })
+    }
+
     /// Checks each step from the principal to the user, as Trino does.
     pub(crate) fn check(&self, policies: &Policies) -> Result<(), Error> {
         let steps = [(&self.principal, &self.original), (&self.original, &self.user)];

@@ -18,7 +18,7 @@ pub(crate) const QUERIES: &str = "/v1/query/";
 /// An id is no secret, so this takes the same right as `kill_query`.
 pub(crate) async fn cancel(gateway: Arc<Gateway>, request: &Head) -> Result<Response, Rejection> {
     let flavor = session::flavor(&request.headers)?;
-    let caller = gateway.authentication.caller(&request.headers, flavor, None).await?;
+    let caller = gateway.authentication.caller(&request.headers, flavor).await?;
     let job = Job::new(gateway, caller, ClientSession::read(&request.headers, flavor)?, String::new());
     let denied = |error: Error| Rejection::new(StatusCode::FORBIDDEN, error.message);
     job.caller.check(&job.policies).map_err(denied)?;

@@ -39,7 +39,7 @@ struct Submitting {
 
 pub(crate) async fn submit(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Result<Response, Rejection> {
     let flavor = session::flavor(&head.headers)?;
-    let caller = gateway.authentication.caller(&head.headers, flavor, None).await?;
+    let caller = gateway.authentication.caller(&head.headers, flavor).await?;
     let (client, receiver) = (ClientSession::read(&head.headers, flavor)?, Receiver::new(&gateway, head)?);
     let sql = http::read_text(body, &gateway.limits).await?;
     if sql.is_empty() {
@@ -229,16 +229,9 @@ impl Submitting {
 }
 
 fn verdict_of(answer: Result<&Admission, &Error>) -> Verdict {
-    match answer.map_err(|error| (error.denial.is_some(), Code::from_name(error.name))) {
+    match answer {
         Ok(admission) if admission.is_rewritten => Verdict::Rewritten,
         Ok(_) => Verdict::Allowed,
-        Err((true, _) | (_, Some(Code::PermissionDenied | Code::QueryRejected))) => Verdict::Denied,
-        Err((
-            _,
-            Some(
-                Code::CatalogNotAvailable | Code::NoNodesAvailable | Code::QueryQueueFull | Code::GenericInternalError,
-            ),
-        )) => Verdict::Undecided,
-        Err(_) => Verdict::Invalid,
+        Err(error) => Verdict::of_error(error),
     }
 }

@@ -1,0 +1,97 @@
+//! `/console`: a page on which people try statements against the policy, and the answers that it asks for.
+//!
+//! The page and its answers change together, so neither is part of the API.
+
+use std::sync::Arc;
+
+use hyper::StatusCode;
+use hyper::body::Incoming;
+use hyper::header::{self, HeaderValue};
+use plansight::{Error, Inspection, Session, Stage, Warning, internal};
+use plansight_client::Flavor;
+use plansight_pages::{StageView, console_page, stage_views};
+use serde::Serialize;
+
+use crate::admission::without_suggestion;
+use crate::api::Asking;
+use crate::audit::Verdict;
+use crate::gateway::Gateway;
+use crate::http::{self, Head, Rejection, Response};
+use crate::identity::{Caller, Expiry};
+
+/// The page only suggests these, and any other name can be typed.
+const MOST_USERS: usize = 1_000;
+
+/// It holds no data, so it needs no login.
+pub(crate) fn page(gateway: &Gateway) -> Response {
+    let page = console_page(gateway.authentication.takes_passwords(), gateway.authentication.takes_tokens());
+    let mut response = http::respond(StatusCode::OK, "text/html; charset=utf-8", page);
+    response.headers_mut().insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static("frame-ancestors 'none'"));
+    response
+}
+
+/// Relative, for a gateway behind a proxy that adds a prefix.
+pub(crate) fn redirect() -> Response {
+    let mut response = http::respond(StatusCode::FOUND, http::TEXT, "");
+    response.headers_mut().insert(header::LOCATION, HeaderValue::from_static("console"));
+    response
+}
+
+/// The users of the group file as whom the caller may ask.
+pub(crate) async fn users(gateway: &Gateway, head: &Head) -> Result<Response, Rejection> {
+    let principal = gateway.authentication.principal(&head.headers, Expiry::Checked).await?;
+    let policies = gateway.policies.get();
+    let mut users: Vec<_> = policies.inner().groups.iter().flat_map(|groups| groups.users()).collect();
+    users.sort_unstable();
+    let caller = |user: &str| Caller::of(principal.clone(), &head.headers, Flavor::Trino, Some(user.to_owned()));
+    users.retain(|user| caller(user).is_ok_and(|caller| caller.check(&policies).is_ok()));
+    users.truncate(MOST_USERS);
+    Ok(http::json(&users))
+}
+
+pub(crate) async fn answer(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Result<Response, Rejection> {
+    let asking = Asking::read(gateway, head, body).await?;
+    let answer = asking.ask(Answer::of).await;
+    Ok(http::json(&answer.unwrap_or_else(Answer::refusal)))
+}
+
+#[derive(Serialize)]
+struct Answer {
+    verdict: Verdict,
+    error: Option<Error>,
+    /// What a cluster would get, if that is not the user's own text.
+    sql: Option<String>,
+    warnings: Vec<Warning>,
+    lineage: Option<Inspection>,
+    stages: Vec<StageView>,
+}
+
+impl Answer {
+    fn of(session: &Session, sql: &str) -> Result<Self, Error> {
+        // Without the rights there is only the denial. A guard's leaves the plan, which shows what it objects to.
+        internal::check_rights(session, sql)?;
+        let judged = match session.rewrite(sql) {
+            Ok(rewritten) => {
+                let is_changed = internal::admit(session, sql, None, |rewriting, _| rewriting.change.is_some())?;
+                Self {
+                    sql: is_changed.then_some(rewritten.sql),
+                    warnings: rewritten.warnings,
+                    ..Self::bare(if is_changed { Verdict::Rewritten } else { Verdict::Allowed })
+                }
+            }
+            Err(error) if error.denial.is_some() => Self::refusal(without_suggestion(error)),
+            Err(error) => return Err(error),
+        };
+        let stages = stage_views(&session.statement(sql), &Stage::Optimized.into());
+        Ok(Self { lineage: Some(session.inspect(sql)?), stages, ..judged })
+    }
+
+    fn refusal(error: Error) -> Self {
+        let verdict = Verdict::of_error(&error);
+        Self { error: Some(error), ..Self::bare(verdict) }
+    }
+
+    fn bare(verdict: Verdict) -> Self {
+        Self { verdict, error: None, sql: None, warnings: Vec::new(), lineage: None, stages: Vec::new() }
+    }
+}

@@ -1,0 +1,77 @@
+const [logins] = data;
+const valueOf = (id) => byId(id).value.trim() || undefined;
+
+function authorization() {
+  if (valueOf("token")) return { Authorization: `Bearer ${valueOf("token")}` };
+  return valueOf("login") ? { Authorization: `Basic ${btoa(`${valueOf("login")}:${byId("password").value}`)}` } : {};
+}
+
+/** The browser must not learn the password: it would send it along with any other site's request to run a statement. */
+async function ask(path, body) {
+  const request = { method: "POST", credentials: "omit", headers: authorization(), body: JSON.stringify(body) };
+  const response = await fetch(path, request);
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+function showVerdict(verdict, error) {
+  const place = error?.line ? ` at ${error.line}:${error.column}` : "";
+  const rule = error?.denial && error.denial.rule + (error.denial.rule_line ? `, line ${error.denial.rule_line}` : "");
+  const rows = error ? [[error.name + place, [error.message]], ["Hint", [error.hint]], ["Rule", [rule]]] : [];
+  showDetails(verdict, rows.filter(([, [text]]) => text), byId("verdict"));
+  byId("verdict").className = error ? "refused" : "";
+}
+
+function showLineage({ reads, writes, output, influences }) {
+  const flow = ({ name, sources }) => `${name} ← ${sources.join(", ") || "no column"}`;
+  const read = ({ table, columns, direct }) => `${table} (${columns.join(", ")})${direct ? "" : ", behind a view"}`;
+  const rows = [
+    ["Reads", reads.map(read)],
+    ["Writes", writes.flatMap(({ table, columns }) => [table, ...columns.map((column) => `  ${flow(column)}`)])],
+    ["Returns", output.map(flow)],
+    ["Rows depend on", influences.map(({ source, kinds }) => `${source}: ${kinds.join(", ")}`)],
+  ];
+  showDetails("Lineage", rows, byId("lineage"));
+}
+
+function showAnswer({ verdict, error, sql, warnings = [], lineage, stages = [] }) {
+  showVerdict(verdict, error);
+  showNotes(warnings.map(({ name, message }) => `${name}: ${message}`));
+  byId("rewritten").replaceChildren(...(sql ? [element("h2", {}, ["Sent as"]), element("pre", {}, [sql])] : []));
+  byId("lineage").replaceChildren();
+  if (lineage) showLineage(lineage);
+  showStages(stages);
+}
+
+/** Answers may come in any order, and only that to the last question is shown. */
+let latest;
+byId("question").onsubmit = async (event) => {
+  event.preventDefault();
+  latest = event;
+  const fields = ["user", "catalog", "schema", "source"].map((id) => [id, valueOf(id)]);
+  byId("verdict").ariaBusy = "true";
+  const answer = await ask("console", { sql: byId("sql").value, ...Object.fromEntries(fields) }).catch(({ message }) => {
+    return { verdict: "no answer", error: { name: "Cause", message } };
+  });
+  if (latest !== event) return;
+  showAnswer(answer);
+  byId("verdict").ariaBusy = "false";
+};
+byId("sql").onkeydown = (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) byId("question").requestSubmit();
+};
+
+async function offerUsers() {
+  // A wrong login is reported with the next question.
+  const users = await ask("console/users", {}).catch(() => []);
+  byId("users").replaceChildren(...users.map((user) => new Option(user)));
+}
+
+for (const label of document.querySelectorAll("[data-login]")) label.hidden = !logins[label.dataset.login];
+byId("password").onchange = byId("token").onchange = offerUsers;
+if (logins.password || logins.token) {
+  byId("user").placeholder = "yourself";
+} else {
+  byId("user").required = true;
+  offerUsers();
+}

@@ -1,0 +1,99 @@
+/** A box is marked as costly from this share of the plan's whole cost. */
+const COSTLY = 0.15;
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const costOf = ({ estimate }) => (estimate?.cpu ?? 0) + (estimate?.memory ?? 0) + (estimate?.network ?? 0);
+
+function bytes(count) {
+  const power = Math.min(5, Math.floor(Math.log2(Math.max(count, 1)) / 10));
+  return `${Number((count / 1024 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB", "PB"][power]}`;
+}
+
+function placed(node, { x, y, width, height }) {
+  Object.assign(node.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
+  return node;
+}
+
+function press(button, others) {
+  for (const other of others) other.ariaPressed = String(other === button);
+}
+
+function describe(operator, inputs) {
+  const figures = Object.entries(operator.estimate ?? {}).map(([name, value]) => {
+    return `${name} ${value === null ? "unknown" : name === "rows" ? compact.format(value) : bytes(value)}`;
+  });
+  showDetails(operator.name, [
+    ["Does", [operator.detail, ...operator.notes].filter(Boolean)],
+    ["Estimates", figures],
+    ["Changelog", operator.changelog?.length ? [operator.changelog.join(", ")] : []],
+    ["Inputs, in order", inputs.map((input) => `${input.name} ${input.detail}`)],
+    ["Columns", operator.columns.map((column) => `${column.name} ${column.type}`)],
+  ]);
+}
+
+function drawEdge(reader, input, label) {
+  const [x1, y1] = [reader.frame.x + reader.frame.width / 2, reader.frame.y + reader.frame.height];
+  const [x2, y2] = [input.frame.x + input.frame.width / 2, input.frame.y];
+  const width = 1 + Math.min(11, Math.log10(1 + (input.operator.estimate?.rows ?? 0)));
+  const bend = Math.max(y1, y2 - 64);
+  const middle = (bend + y2) / 2;
+  const path = shape("path", { d: `M${x1} ${y1}V${bend}C${x1} ${middle} ${x2} ${middle} ${x2} ${y2}`, "stroke-width": width });
+  const text = shape("text", { x: x2 + 10, y: y2 - 6 });
+  text.textContent = label;
+  return label ? [path, text] : [path];
+}
+
+function drawPicture({ size, groups, boxes, edges }) {
+  const total = boxes.reduce((sum, box) => sum + costOf(box.operator), 0);
+  const buttons = boxes.map(({ operator, frame }, at) => {
+    const [share, rows] = [costOf(operator) / total, operator.estimate?.rows];
+    const figures = [
+      typeof rows === "number" && `${compact.format(rows)} rows`,
+      share >= COSTLY && `${Math.round(100 * share)}% of the cost`,
+      operator.changelog?.join(","),
+    ];
+    const button = element("button", { className: `box operator${share >= COSTLY ? " costly" : ""}` }, [
+      element("b", {}, [operator.name]),
+      element("span", {}, [operator.detail || operator.notes.join(", ")]),
+      element("span", { className: "figures" }, [figures.filter(Boolean).join(" · ")]),
+    ]);
+    button.onclick = () => {
+      press(button, buttons);
+      describe(operator, edges.filter(([reader]) => reader === at).map(([, input]) => boxes[input].operator));
+    };
+    return placed(button, frame);
+  });
+  const frames = groups.filter((it) => it.title).map((it) => placed(element("div", { className: "group" }, [it.title]), it.frame));
+  const lines = shape("svg", { "aria-hidden": true });
+  for (const [reader, input, label] of edges) lines.append(...drawEdge(boxes[reader], boxes[input], label));
+  return placed(element("div", { className: "canvas" }, [...frames, lines, ...buttons]), size);
+}
+
+function showStage(stage) {
+  const picture = !byId("as-text").checked && stage.picture;
+  main.replaceChildren(picture ? drawPicture(picture) : element("pre", {}, [stage.text]));
+  byId("details").replaceChildren(picture ? "Choose an operator for its details." : "");
+  byId("as-text").onchange = () => showStage(stage);
+  byId("zoom").oninput = () => (main.firstChild.style.zoom = byId("zoom").value);
+  // Below this, the boxes cannot be read.
+  byId("zoom").value = picture ? Math.max(0.6, Math.floor((20 * (main.clientWidth - 32)) / picture.size.width) / 20) : 1;
+  byId("zoom").oninput();
+  // Not scrollIntoView, which would also move the place from which Tab goes on.
+  const [root, view] = [main.querySelector(".operator"), main].map((it) => it?.getBoundingClientRect());
+  if (root) main.scrollBy(root.x + root.width / 2 - view.x - view.width / 2, root.y - view.y - view.height / 2);
+}
+
+function showStages(stages) {
+  const buttons = stages.map((stage) => {
+    const button = element("button", {}, [stage.name]);
+    button.onclick = () => (press(button, buttons), showStage(stage));
+    return button;
+  });
+  byId("stages").replaceChildren(...buttons);
+  byId("details").replaceChildren();
+  byId("as-text").onchange = byId("zoom").oninput = null;
+  main.replaceChildren("This statement has no plan.");
+  buttons.find((_, at) => stages[at].first)?.click();
+}
+
+const showNotes = (notes) => byId("notes").replaceChildren(...notes.map((note) => element("li", {}, [note])));
+

@@ -1,0 +1,73 @@
+import base64
+import hashlib
+import hmac
+import json
+import time
+
+from playwright.sync_api import expect
+
+METADATA = ["--metadata", "examples/company/schema.sql"]
+COMPANY = [*METADATA, "--config", "examples/company/plansight.toml"]
+EMAILS = "SELECT email FROM lake.sales.customers"
+
+
+def ask(page, sql, **fields):
+    for name, value in fields.items():
+        page.fill(f"#{name}", value)
+    page.fill("#sql", sql)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#verdict")).to_have_attribute("aria-busy", "false", timeout=60_000)
+    return page.text_content("#verdict h2")
+
+
+def with_login(tmp_path, setting):
+    (tmp_path / "plansight.toml").write_text(f"version = 1\ngateway.{setting}")
+    policy = ["--rules", "examples/company/rules.json", "--groups", "examples/company/groups.txt"]
+    return [*METADATA, *policy, "--config", tmp_path / "plansight.toml"]
+
+
+def test_each_user_gets_their_own_verdict_sql_lineage_and_plan(console):
+    page = console(*COMPANY)
+    expect(page.locator("#users option", has_text="north_analyst")).to_have_count(1)
+    assert ask(page, EMAILS, user="north_analyst") == "rewritten"
+    assert "regexp_replace" in page.inner_text("#rewritten") and "Filter" in page.inner_text("main")
+    assert "email ← lake.sales.customers.email" in page.inner_text("#lineage")
+    assert ask(page, EMAILS, user="admin") == "allowed"
+    assert page.inner_text("#rewritten") == "" and "Filter" not in page.inner_text("main")
+    assert ask(page, EMAILS, user="nobody") == "denied"
+    assert page.inner_text("#lineage") == "" and page.locator(".operator").count() == 0
+
+
+def test_it_needs_no_file_and_shows_sql_as_text(console):
+    page = console()
+    assert ask(page, 'SELECT name AS "<img src=x>" FROM nation', user="x", catalog="tpch", schema="tiny") == "allowed"
+    assert "<img src=x> ← tpch.tiny.nation.name" in page.inner_text("#lineage")
+    assert ask(page, 'SELECT\n"<img src=x>"') == "invalid"
+    assert "COLUMN_NOT_FOUND at 2:1" in page.inner_text("#verdict") and page.locator("img").count() == 0
+
+
+def test_a_password_limits_what_is_shown_and_stays_in_the_page(console, tmp_path):
+    digest = hashlib.pbkdf2_hmac("sha1", b"open sesame", b"salt", 4096).hex()
+    (tmp_path / "passwords").write_text(f"north_analyst:4096:{b'salt'.hex()}:{digest}")
+    page = console(*with_login(tmp_path, "password_file = 'passwords'"))
+    expect(page.locator("#token")).to_be_hidden()
+    assert ask(page, EMAILS, login="north_analyst", password="wrong") == "no answer"
+    assert "Invalid credentials" in page.inner_text("#verdict")
+    assert ask(page, EMAILS, password="open sesame") == "rewritten"
+    expect(page.locator("#users option")).to_have_text(["north_analyst"])
+    assert ask(page, EMAILS, user="admin") == "denied" and page.inner_text("#lineage") == ""
+    assert page.evaluate("fetch('v1/statement', {method: 'POST', body: 'VALUES 1'}).then(it => it.status)") == 401
+
+
+def test_a_token_logs_in(console, tmp_path):
+    def encoded(data):
+        return base64.urlsafe_b64encode(data).rstrip(b"=")
+
+    secret = b"a secret of thirty-two bytes or more"
+    (tmp_path / "secret").write_bytes(secret)
+    parts = [{"alg": "HS256"}, {"sub": "north_analyst", "exp": int(time.time()) + 3600}]
+    signed = b".".join(encoded(json.dumps(part).encode()) for part in parts)
+    token = signed + b"." + encoded(hmac.digest(secret, signed, "sha256"))
+    page = console(*with_login(tmp_path, "jwt.secret.file = 'secret'"))
+    assert ask(page, EMAILS) == "no answer"
+    assert ask(page, EMAILS, token=token.decode()) == "rewritten"
