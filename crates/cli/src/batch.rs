@@ -1,6 +1,7 @@
 //! Asks one question of every statement in the input, and prints a record for each.
 
-use plansight::{Error, Record, Script, Session, Statement, Warning};
+use plansight::internal::Record;
+use plansight::{Error, Script, Session, Statement, Warning};
 use serde::Serialize;
 use serde_json::value::RawValue;
 

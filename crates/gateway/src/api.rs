@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use hyper::body::Incoming;
-use plansight::{Error, ExplainOptions, Record, Session, Stage, internal};
+use plansight::internal::Record;
+use plansight::{Error, ExplainOptions, Session, Stage, internal};
 use plansight_base::Code;
 use plansight_client::Flavor;
 use serde::{Deserialize, Serialize};

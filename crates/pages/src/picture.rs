@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use plansight::{Explanation, Operator};
+use plansight::Explanation;
+use plansight::explain::Operator;
 use serde::Serialize;
 use serde_json::{Value, json};
 

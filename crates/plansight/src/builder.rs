@@ -4,7 +4,7 @@ use plansight_base::{Code, Span};
 use plansight_catalog::{Snapshot, SnapshotError};
 
 use crate::source::Source;
-use crate::{Dialect, Error, Fault, MetadataError, Session, ddl};
+use crate::{BuildError, Dialect, Error, Fault, Session, ddl};
 
 /// The settings of a [`Session`], in any order. It borrows the metadata's text until [`build`](Self::build).
 #[derive(Clone, Debug, Default)]
@@ -105,7 +105,7 @@ impl<'a> SessionBuilder<'a> {
     /// let error = plansight::Session::builder().ddl("schema.sql", ddl).build().unwrap_err();
     /// assert_eq!(error.to_string(), "schema.sql: COLUMN_NOT_FOUND 1:29: Column 'b' cannot be resolved");
     /// ```
-    pub fn build(self) -> Result<Session, MetadataError> {
+    pub fn build(self) -> Result<Session, BuildError> {
         let Self { mut session, snapshots, ddl } = self;
         let mut faults = Vec::new();
         for (file, text) in snapshots {
@@ -118,7 +118,7 @@ impl<'a> SessionBuilder<'a> {
         if faults.is_empty() {
             faults = ddl::load(&ddl, &mut session.state);
         }
-        if faults.is_empty() { Ok(session) } else { Err(MetadataError { faults }) }
+        if faults.is_empty() { Ok(session) } else { Err(BuildError { faults }) }
     }
 }
 

@@ -10,7 +10,7 @@ use plansight_syntax::{Parsed, TokenKind, outline, parse_statement, tokenize};
 
 use crate::dialect::{check_stage, only_for_clusters};
 use crate::error::contain_panic;
-use crate::inspection::warnings;
+use crate::inspect::warnings;
 use crate::source::Source;
 use crate::{Checked, Error, ExplainOptions, Explanation, Inspection, Rewritten, Session, Stage};
 

@@ -33,7 +33,8 @@ pub struct Error {
 }
 
 impl Error {
-    /// An error without a position, for a caller that refuses a statement itself.
+    /// An error without a position, for a program of plansight's that refuses a statement itself.
+    #[doc(hidden)]
     pub fn new(name: &'static str, message: impl Into<String>) -> Self {
         Self { name, line: None, column: None, message: message.into(), hint: None, denial: None, range: None }
     }
@@ -82,11 +83,12 @@ fn write_placed(f: &mut fmt::Formatter<'_>, name: &str, position: Option<(u32, u
     }
 }
 
-/// Why [`SessionBuilder::build`](crate::SessionBuilder::build) could not use the metadata.
+/// Why the texts of a [session's metadata](crate::SessionBuilder::build) or of a [policy](crate::PolicyBuilder::build)
+/// could not be used.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct MetadataError {
-    /// At least one, in the order of the files and their lines. Loading stops after 200 failed definitions.
+pub struct BuildError {
+    /// At least one, in the order of the files and their lines. DDL is loaded up to its 200th failed definition.
     pub faults: Vec<Fault>,
 }
 
@@ -101,20 +103,16 @@ pub struct Fault {
 }
 
 /// Writes a line for each fault.
-impl fmt::Display for MetadataError {
+impl fmt::Display for BuildError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_faults(f, &self.faults)
+        for (index, Fault { file, error }) in self.faults.iter().enumerate() {
+            write!(f, "{}{file}: {error}", if index == 0 { "" } else { "\n" })?;
+        }
+        Ok(())
     }
 }
 
-pub(crate) fn write_faults(f: &mut fmt::Formatter<'_>, faults: &[Fault]) -> fmt::Result {
-    for (index, Fault { file, error }) in faults.iter().enumerate() {
-        write!(f, "{}{file}: {error}", if index == 0 { "" } else { "\n" })?;
-    }
-    Ok(())
-}
-
-impl std::error::Error for MetadataError {}
+impl std::error::Error for BuildError {}
 
 /// Turns a panic into an error, so that a bug costs one statement and not a whole batch.
 ///

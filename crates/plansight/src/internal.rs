@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use plansight_policy::{Refusal, Request, Rewriting};
 
-use crate::inspection::warnings;
+use crate::inspect::warnings;
+pub use crate::record::Record;
 use crate::source::Source;
 use crate::{Error, Policy, Session, Warning};
 

@@ -36,9 +36,9 @@ mod compile;
 mod ddl;
 mod dialect;
 mod error;
-mod explain;
+pub mod explain;
 mod formatted;
-mod inspection;
+pub mod inspect;
 #[doc(hidden)]
 pub mod internal;
 pub mod lineage;
@@ -54,18 +54,17 @@ mod variables;
 
 pub use builder::SessionBuilder;
 pub use dialect::Dialect;
-pub use error::{Error, Fault, MetadataError, Warning};
-pub use explain::{
-    ColumnStatistics, Constraint, Estimate, ExplainOptions, Explanation, Fragment, Input, Io, Job, JobEdge, JobNode,
-    Operator, OperatorColumn, Stage, State, Statistics, TraceEntry,
-};
+pub use error::{BuildError, Error, Fault, Warning};
+pub use explain::{ExplainOptions, Explanation, Stage};
 pub use formatted::Formatted;
-pub use inspection::{
-    Checked, File, Influence, Inspection, Join, Object, OutputColumn, Read, Unattributed, Write, WrittenColumn,
-};
+pub use inspect::{Checked, Inspection};
 pub use optimizer::{CteSharing, OptimizerOptions};
-pub use policy::{Denial, Policy, PolicyBuilder, PolicyError};
-pub use record::Record;
+pub use policy::{Denial, Policy, PolicyBuilder};
 pub use rewritten::Rewritten;
 pub use script::{Script, Statement};
 pub use session::Session;
+
+/// The manual's page about the library, so that its examples are run.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

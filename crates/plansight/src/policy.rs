@@ -7,8 +7,7 @@ use plansight_base::Code;
 use plansight_policy::{AccessRules, Config, Groups, NamedFile};
 use serde::Serialize;
 
-use crate::error::write_faults;
-use crate::{Error, Fault};
+use crate::{BuildError, Error, Fault};
 
 /// Who may run what, and which rows and values they see. A clone is cheap, and one policy can serve many sessions.
 ///
@@ -76,7 +75,7 @@ impl<'a> PolicyBuilder<'a> {
     }
 
     /// Reads the texts. Any fault in them is an error, so a broken policy never lets a statement through.
-    pub fn build(self) -> Result<Policy, PolicyError> {
+    pub fn build(self) -> Result<Policy, BuildError> {
         let mut faults = Vec::new();
         let parse_config = |text: &str| {
             let config = Config::parse(text)?;
@@ -91,7 +90,7 @@ impl<'a> PolicyBuilder<'a> {
         let rules = read(self.rules, AccessRules::parse, &mut faults);
         let groups = read(self.groups, Groups::parse, &mut faults);
         if !faults.is_empty() {
-            return Err(PolicyError { faults });
+            return Err(BuildError { faults });
         }
         Ok(Policy(Arc::new(plansight_policy::Policy::new(rules, groups, config.settings).with_guards(config.guards))))
     }
@@ -123,23 +122,6 @@ fn placed(plansight_policy::Fault { position, message, hint }: plansight_policy:
     let (line, column) = (Some(position.line), Some(position.column));
     Error { line, column, hint, range: Some(at..at), ..Error::new(Code::ConfigurationInvalid.name(), message) }
 }
-
-/// Why [`PolicyBuilder::build`] could not use its texts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PolicyError {
-    /// At least one.
-    pub faults: Vec<Fault>,
-}
-
-/// Writes a line for each fault.
-impl fmt::Display for PolicyError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_faults(f, &self.faults)
-    }
-}
-
-impl std::error::Error for PolicyError {}
 
 /// Who was denied what, and by which rule.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -5,18 +5,7 @@ use serde::Serialize;
 use crate::Error;
 
 /// An answer or an error, with the statement's identity. It serializes to what the command line prints.
-///
-/// ```
-/// use plansight::{Record, Session};
-///
-/// let record = Record::new(Some("q1"), Session::default().check("SELECT nope"));
-/// let json = serde_json::to_value(&record)?;
-/// assert_eq!(json["id"], "q1");
-/// assert_eq!(json["error"]["name"], "COLUMN_NOT_FOUND");
-/// # Ok::<(), serde_json::Error>(())
-/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 #[serde(bound = "Answer: Serialize, Id: Serialize")]
 pub struct Record<Answer, Id = String> {
     /// Whatever the caller knows the statement by.

@@ -14,7 +14,7 @@ use plansight_syntax::{Parsed, TokenKind, format_statement, format_statement_lin
 use serde::Serialize;
 
 use crate::compile::Compilation;
-use crate::inspection::warnings;
+use crate::inspect::warnings;
 use crate::{OptimizerOptions, Warning};
 
 /// A statement with its filters and masks, or one written anew from its optimized plan.

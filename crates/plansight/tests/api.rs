@@ -1,6 +1,7 @@
 //! What the files under `cases/` cannot show: records, byte ranges, snapshots, threads and large inputs.
 
-use plansight::{Record, Session, Stage};
+use plansight::internal::Record;
+use plansight::{Session, Stage};
 use serde_json::json;
 
 fn shop() -> Session {

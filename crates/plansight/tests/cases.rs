@@ -22,7 +22,7 @@
 
 use datadriven::TestCase;
 use plansight::{
-    CteSharing, Dialect, Error, Inspection, MetadataError, OptimizerOptions, Session, Stage, Statement, Warning,
+    BuildError, CteSharing, Dialect, Error, Inspection, OptimizerOptions, Session, Stage, Statement, Warning,
 };
 
 #[test]
@@ -89,7 +89,7 @@ pub(crate) fn argument(case: &mut TestCase, name: &str) -> Option<String> {
     case.try_take_arg(name).unwrap()
 }
 
-fn session(case: &mut TestCase, ddl: &[(Dialect, String)]) -> Result<Session, MetadataError> {
+fn session(case: &mut TestCase, ddl: &[(Dialect, String)]) -> Result<Session, BuildError> {
     let mut builder = Session::builder().catalog("shop").schema("sales").strict(!case.take_flag("lenient").unwrap());
     if let Some(dialect) = argument(case, "dialect") {
         builder = builder.dialect(dialect.parse().unwrap());

@@ -12,8 +12,9 @@ mod load;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use plansight::internal::Record;
 use plansight::lineage::Trace;
-use plansight::{Error, ExplainOptions, OptimizerOptions, Record, Stage};
+use plansight::{Error, ExplainOptions, OptimizerOptions, Stage};
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use serde::Serialize;

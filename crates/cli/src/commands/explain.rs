@@ -1,6 +1,7 @@
 //! `plansight explain`
 
-use plansight::{Error, ExplainOptions, Explanation, Statement, TraceEntry, Warning};
+use plansight::explain::TraceEntry;
+use plansight::{Error, ExplainOptions, Explanation, Statement, Warning};
 
 use super::inspect::read_rows;
 use crate::batch::{BatchArguments, PageItem, Question};

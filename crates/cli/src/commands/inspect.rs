@@ -1,6 +1,7 @@
 //! `plansight inspect`
 
-use plansight::{Error, Inspection, Join, Read, Statement, Warning};
+use plansight::inspect::{Join, Read};
+use plansight::{Error, Inspection, Statement, Warning};
 
 use crate::batch::{BatchArguments, Question};
 use crate::output::{Printer, Sections, Status, Theme};

@@ -131,55 +131,32 @@ impl MetadataCache {
         let (mut has_read_ahead, mut has_emptied) = (false, false);
         loop {
             let known = self.known();
-            let stale = |needs: &[Need], lifetime| {
-                needs
-                    .iter()
-                    .filter(|need| !known.is_fresh(need, job.started, lifetime))
-                    .cloned()
-                    .collect::<HashSet<_>>()
-            };
             // They are renewed in the background, and no statement waits for that.
-            if self.load(job, stale(&basics(), Duration::MAX), Duration::MAX).await? {
+            if self.load(job, &known, &basics(), Duration::MAX).await? {
                 continue;
             }
             let (lookups, question) = (Lookups::default(), question.clone());
             let watched = with_metadata(session, known.metadata.watched(&lookups));
             let answer = job.compile(move || question(watched)).await?;
-            let needs: Vec<_> = lookups.take().into_iter().filter_map(|lookup| known.need(lookup)).collect();
+            let mut needs: Vec<_> = lookups.take().into_iter().filter_map(|lookup| known.need(lookup)).collect();
 
-            let mut missing = stale(&needs, self.lifetime);
-            // The compiler stops at the first table that it lacks.
-            if answer.is_err() && !missing.is_empty() && !std::mem::replace(&mut has_read_ahead, true) {
-                let tables = Survey::of(job, session).await?.tables.into_iter().take(MOST_READ_AHEAD);
-                missing.extend(stale(
-                    &Vec::from_iter(tables.filter_map(|name| known.need(Lookup::Table(name)))),
-                    self.lifetime,
-                ));
-            }
-            if self.load(job, missing, self.lifetime).await? {
+            if needs.iter().any(|need| !known.is_fresh(need, job.started, self.lifetime)) {
+                // The compiler stops at the first table that it lacks.
+                if answer.is_err() && !std::mem::replace(&mut has_read_ahead, true) {
+                    let tables = Survey::of(job, session).await?.tables.into_iter().take(MOST_READ_AHEAD);
+                    needs.extend(tables.filter_map(|name| known.need(Lookup::Table(name))));
+                }
+                self.load(job, &known, &needs, self.lifetime).await?;
                 continue;
             }
             match answer {
                 // Nobody looks up the tables that are said to be in the way.
-                Err(error)
-                    if error.name == Code::SchemaNotEmpty.name() && !std::mem::replace(&mut has_emptied, true) =>
-                {
-                    for need in needs {
-                        if let Key::Schema(catalog, schema) = need.key {
-                            unpoisoned(self.known.write()).forget(&[catalog, schema]);
-                        }
-                    }
+                Err(error) if error.name == Code::SchemaNotEmpty.name() && !has_emptied => {
+                    self.forget_schemas(needs);
+                    has_emptied = true;
                 }
-                // No error rests on metadata from before the statement came.
                 Err(error) if may_be_outdated(&error) => {
-                    let is_about_names =
-                        [Code::CatalogNotFound, Code::SchemaNotFound, Code::TableNotFound, Code::ColumnNotFound]
-                            .map(Code::name)
-                            .contains(&error.name);
-                    if !is_about_names && self.load(job, stale(&functions(), Duration::MAX), Duration::MAX).await? {
-                        continue;
-                    }
-                    if !self.load(job, stale(&needs, Duration::ZERO), Duration::ZERO).await? {
+                    if !self.load_anew(job, &known, &needs, &error).await? {
                         return Err(error.into());
                     }
                 }
@@ -191,8 +168,38 @@ impl MetadataCache {
         }
     }
 
-    /// Says whether there was anything to load.
-    async fn load(self: &Arc<Self>, job: &Job, needs: HashSet<Need>, lifetime: Duration) -> Result<bool, Stop> {
+    fn forget_schemas(&self, needs: Vec<Need>) {
+        for need in needs {
+            if let Key::Schema(catalog, schema) = need.key {
+                unpoisoned(self.known.write()).forget(&[catalog, schema]);
+            }
+        }
+    }
+
+    /// No error rests on metadata from before the statement came. Says whether this one did.
+    async fn load_anew(
+        self: &Arc<Self>,
+        job: &Job,
+        known: &Known,
+        needs: &[Need],
+        error: &Error,
+    ) -> Result<bool, Stop> {
+        let about_names = [Code::CatalogNotFound, Code::SchemaNotFound, Code::TableNotFound, Code::ColumnNotFound];
+        let may_need_functions = !about_names.map(Code::name).contains(&error.name);
+        Ok((may_need_functions && self.load(job, known, &functions(), Duration::MAX).await?)
+            || self.load(job, known, needs, Duration::ZERO).await?)
+    }
+
+    /// Loads those of `needs` that are not fresh, and says whether there were any.
+    async fn load(
+        self: &Arc<Self>,
+        job: &Job,
+        known: &Known,
+        needs: &[Need],
+        lifetime: Duration,
+    ) -> Result<bool, Stop> {
+        let needs: HashSet<_> =
+            needs.iter().filter(|need| !known.is_fresh(need, job.started, lifetime)).cloned().collect();
         if needs.is_empty() {
             return Ok(false);
         }

@@ -12,7 +12,7 @@ use plansight_syntax::Outline;
 use plansight_syntax::ast::{ExplainFormat, ExplainType};
 
 use super::{ExplainOptions, Explanation, Io, Picture, Stage, Statistics, TraceEntry, trace};
-use crate::inspection::{reads, warnings};
+use crate::inspect::{reads, warnings};
 use crate::source::Source;
 
 impl Explanation {

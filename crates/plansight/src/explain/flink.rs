@@ -10,7 +10,7 @@ use plansight_render::Tree;
 use plansight_syntax::ast::ExplainFormat;
 
 use super::{Estimate, ExplainOptions, Explanation, Io, Job, Operator, OperatorColumn, Picture, Stage, State, trace};
-use crate::inspection::{reads, warnings};
+use crate::inspect::{reads, warnings};
 use crate::source::Source;
 
 const SYNTAX_TREE: &str = "Abstract Syntax Tree";

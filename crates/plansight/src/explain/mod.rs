@@ -1,4 +1,4 @@
-//! The answer of `explain`.
+//! The answer of [`Session::explain`](crate::Session::explain), and its parts.
 
 mod build;
 mod flink;
@@ -19,7 +19,8 @@ pub use self::operators::{Estimate, Fragment, Operator, OperatorColumn};
 pub use self::options::{ExplainOptions, Stage};
 pub use self::statistics::{ColumnStatistics, Statistics};
 pub use self::trace::TraceEntry;
-use crate::{Read, Warning};
+use crate::Warning;
+use crate::inspect::Read;
 
 /// A statement's plan, drawn and as data.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -78,11 +79,13 @@ enum Picture {
 
 impl Explanation {
     /// The drawing with ANSI colours, for a terminal.
+    #[doc(hidden)]
     pub fn colored_plan(&self) -> String {
         if self.is_encoded { self.plan.clone() } else { self.draw(true) }
     }
 
     /// Whether [`plan`](Self::plan) is for people, as it is unless an EXPLAIN statement asks for JSON or DOT.
+    #[doc(hidden)]
     pub fn is_drawing(&self) -> bool {
         !self.is_encoded
     }

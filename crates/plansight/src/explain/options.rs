@@ -36,7 +36,7 @@ pub enum Stage {
 pub struct ExplainOptions {
     /// How far to compile. [`Stage::Ast`] takes no notice of the other options.
     pub stage: Stage,
-    /// Gives each operator an [`Estimate`](crate::Estimate).
+    /// Gives each operator an [`Estimate`](super::Estimate).
     pub costs: bool,
     /// Fills [`Explanation::io`](crate::Explanation::io).
     pub io: bool,

@@ -99,6 +99,7 @@ impl Graph {
     }
 
     /// How many of the graph's columns the policy masks or denies for someone.
+    #[doc(hidden)]
     pub fn protected_columns(&self) -> usize {
         self.protected_columns
     }

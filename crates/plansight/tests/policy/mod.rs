@@ -15,7 +15,7 @@ mod wrappers;
 use std::collections::BTreeMap;
 
 use datadriven::TestCase;
-use plansight::{Error, Policy, PolicyError, Session, Stage, Statement};
+use plansight::{BuildError, Error, Policy, Session, Stage, Statement};
 
 use crate::cases::{argument, describe_error, describe_warnings, indent};
 
@@ -44,7 +44,7 @@ impl Files {
             "config" | "rules" | "groups" => {
                 self.policy.insert(directive, input);
                 let faults =
-                    |error: PolicyError| error.faults.iter().map(|fault| describe_error(&fault.error)).collect();
+                    |error: BuildError| error.faults.iter().map(|fault| describe_error(&fault.error)).collect();
                 self.policy().map_or_else(faults, |_| "ok\n".to_owned())
             }
             question => {
@@ -55,7 +55,7 @@ impl Files {
         }
     }
 
-    fn policy(&self) -> Result<Policy, PolicyError> {
+    fn policy(&self) -> Result<Policy, BuildError> {
         let builder = self.policy.iter().fold(Policy::builder(), |builder, (file, text)| match file.as_str() {
             "config" => builder.config(file, text),
             "rules" => builder.rules(file, text),

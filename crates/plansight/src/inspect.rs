@@ -1,4 +1,4 @@
-//! The answers of `inspect` and `check`.
+//! The answers of [`Session::inspect`](crate::Session::inspect) and [`Session::check`](crate::Session::check), and their parts.
 
 use plansight_analyzer::{self as analyzer, Analysis, Facts};
 use serde::Serialize;
