@@ -292,8 +292,8 @@ impl<'a> Reach<'a> {
         if is_user && self.unshielded.contains(&table.name) {
             return Ok(None);
         }
+        self.refuse_side_table(&table.name, actor)?;
         let Some(protection) = self.protection(&table.name, actor) else {
-            self.refuse_side_table(&table.name, actor)?;
             self.unshielded.extend(is_user.then(|| table.name.clone()));
             return Ok(None);
         };
