@@ -43,6 +43,7 @@ pub struct AccessRules {
     pub(crate) principals: Section<PrincipalMatch>,
     /// The new owner as a user, and as a role.
     pub(crate) authorization: Section<bool>,
+    /// No statement needs it, so it is only linted.
     pub(crate) system_information: Section<Privileges>,
 }
 

@@ -49,7 +49,7 @@ impl AccessRules {
     }
 
     /// No rule can forbid a function of `system.builtin`.
-    pub fn check_call(&self, actor: &Actor, function: &TableName, gives_table: bool) -> Result<()> {
+    pub(crate) fn check_call(&self, actor: &Actor, function: &TableName, gives_table: bool) -> Result<()> {
         if function.catalog == "system" && function.schema == "builtin" {
             return Ok(());
         }
@@ -92,7 +92,7 @@ impl AccessRules {
     }
 
     /// The check that Trino makes before that of anything inside a catalog.
-    pub fn check_catalog(&self, identity: &Identity, catalog: &str) -> Result<()> {
+    pub(crate) fn check_catalog(&self, identity: &Identity, catalog: &str) -> Result<()> {
         require(self.catalog_access(identity, catalog, CatalogAccess::ReadOnly), identity, "access catalog", catalog)
     }
 

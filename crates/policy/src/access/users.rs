@@ -14,10 +14,6 @@ impl AccessRules {
         require(verdict, identity, "execute query", "")
     }
 
-    pub fn check_view_query(&self, identity: &Identity, owner: &str) -> Result<()> {
-        require(self.on_query(identity, owner, Privilege::View), identity, "view a query of", owner)
-    }
-
     pub fn check_kill_query(&self, identity: &Identity, owner: &str) -> Result<()> {
         require(self.on_query(identity, owner, Privilege::Kill), identity, "kill a query of", owner)
     }
@@ -72,12 +68,6 @@ impl AccessRules {
             None => Err(self.principals.rule.clone()),
         };
         require(verdict, &identity, "become user", user)
-    }
-
-    pub fn check_system_information(&self, identity: &Identity, writes: bool) -> Result<()> {
-        let (privilege, action) = if writes { (Privilege::Write, "write") } else { (Privilege::Read, "read") };
-        let verdict = self.system_information.decide(identity, &[], |privileges| privileges.allow(privilege));
-        require(verdict, identity, &format!("{action} system information"), "")
     }
 
     /// Whether what `identity` owns may be handed to a user or a role.

@@ -1,10 +1,8 @@
 //! What listings show to whom.
 
-use plansight_base::Name;
 use plansight_catalog::TableName;
 
 use super::grants::{CatalogAccess, Privilege};
-use super::objects::parts;
 use super::section::Section;
 use super::{AccessRules, Verdict};
 use crate::Identity;
@@ -15,35 +13,14 @@ fn any_grant<T>(section: &Section<T>, identity: &Identity, names: &[&str], grant
 }
 
 impl AccessRules {
-    pub fn sees_catalog(&self, identity: &Identity, catalog: &str) -> bool {
+    pub(crate) fn sees_catalog(&self, identity: &Identity, catalog: &str) -> bool {
         self.catalog_sight(identity, catalog).is_ok()
     }
 
-    pub fn sees_schema(&self, identity: &Identity, catalog: &str, schema: &str) -> bool {
-        self.schema_sight(identity, catalog, schema).is_ok()
-    }
-
-    pub fn sees_table(&self, identity: &Identity, table: &TableName) -> bool {
-        let owns_schema = || self.owns_schema(identity, &table.catalog, &table.schema).is_ok();
-        self.sees_catalog(identity, &table.catalog)
-            && (self.any_table_privilege(identity, table).is_ok() || owns_schema())
-    }
-
-    pub fn sees_function(&self, identity: &Identity, function: &TableName) -> bool {
+    pub(crate) fn sees_function(&self, identity: &Identity, function: &TableName) -> bool {
         let may_call = || self.function_privilege(identity, function, Privilege::Execute).is_ok();
         self.sees_catalog(identity, &function.catalog)
             && (may_call() || self.owns_schema(identity, &function.catalog, &function.schema).is_ok())
-    }
-
-    /// The columns of a table that listings leave out, or `None` if they leave out all.
-    pub fn hidden_columns(&self, identity: &Identity, table: &TableName) -> Option<&[Name]> {
-        if !self.sees_catalog(identity, &table.catalog) || self.any_table_privilege(identity, table).is_err() {
-            return None;
-        }
-        if table.schema == "information_schema" {
-            return Some(&[]);
-        }
-        Some(self.tables.first(identity, &parts(table)).ok()?.grant.unlisted_columns())
     }
 
     pub(crate) fn catalog_sight(&self, identity: &Identity, catalog: &str) -> Verdict {

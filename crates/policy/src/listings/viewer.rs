@@ -1,4 +1,4 @@
-//! Who sees what, as in [`AccessRules::sees_table`] and its kin, for names that only the cluster knows.
+//! Who sees what, as a condition on names that only the cluster knows. `access::visible` answers for known names.
 
 use plansight_base::Name;
 
