@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use plansight_analyzer::{Analysis, Session, StatementKind, Warning, analyze_with_texts};
 use plansight_base::{Code, Dialect, Error, Name, Span};
-use plansight_catalog::Type;
+use plansight_catalog::{Type, View};
 use plansight_syntax::Parsed;
 
 use crate::decide::{decide, decide_waived};
@@ -106,6 +106,11 @@ impl Policy {
 
     pub fn identity(&self, user: &str) -> Arc<Identity> {
         Arc::new(self.groups().identity(user))
+    }
+
+    /// Whose rights apply inside a definer view, if that is known.
+    pub fn view_owner<'a>(&'a self, view: &'a View, session: &'a Session) -> Option<&'a str> {
+        view.owner.as_deref().or(session.view_owner.as_deref()).or(self.settings.view_owner.as_deref())
     }
 
     fn groups(&self) -> &Groups {

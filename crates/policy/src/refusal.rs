@@ -1,8 +1,9 @@
-//! Why a statement may not run, and what is wrong with a policy's files.
+//! Why a statement may not run.
 
 use std::sync::Arc;
 
-use plansight_base::{Error, Name, Position, Span};
+use plansight_analyzer::StatementKind;
+use plansight_base::{Error, Name, Span};
 use plansight_catalog::TableName;
 
 use crate::{Actor, Protection};
@@ -56,16 +57,7 @@ impl From<Error> for Box<Refusal> {
     }
 }
 
-/// One error in a policy's file.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
-    pub position: Position,
-    pub message: String,
-    pub hint: Option<String>,
-}
-
-impl Fault {
-    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
-    }
+/// As a message names it: `CREATE TABLE AS`.
+pub(crate) fn spelled(kind: StatementKind) -> String {
+    kind.name().replace('_', " ").to_uppercase()
 }

@@ -6,6 +6,7 @@ use plansight_base::{Code, Error};
 use plansight_catalog::TableName;
 
 use crate::reach::{Passage, Reach, Shield};
+use crate::refusal::spelled;
 use crate::{Actor, Refusal, Result};
 
 /// The kind of the statement that runs, or that an EXPLAIN or DESCRIBE is about.
@@ -38,8 +39,7 @@ fn check_one(kind: StatementKind, shield: &Shield, table: &TableName, user: &Act
     if !is_refused {
         return Ok(());
     }
-    let (what, why) =
-        (kind.name().replace('_', " ").to_uppercase(), if is_masked { "column masks" } else { "a row filter" });
+    let (what, why) = (spelled(kind), if is_masked { "column masks" } else { "a row filter" });
     let error = Error::unplaced(Code::NotSupported, format!("{what} is not supported on {table}, which has {why}"));
     Err(Refusal::by_rule(error, &shield.protection, table, user))
 }

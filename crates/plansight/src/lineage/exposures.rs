@@ -125,8 +125,7 @@ impl<'a> Search<'a> {
         let Some(view) = self.relations[view].view.as_ref().filter(|it| it.security == Security::Definer) else {
             return false;
         };
-        let owner =
-            view.owner.as_ref().or(self.session.state.view_owner.as_ref()).or(self.policy.settings.view_owner.as_ref());
+        let owner = self.policy.view_owner(view, &self.session.state);
         let protection =
             owner.and_then(|owner| self.rules.protection(&self.policy.identity(owner), &self.relations[table].name));
         protection.is_some_and(|protection| hidden_columns(&protection).any(|hidden| hidden == column))

@@ -3,15 +3,16 @@
 use std::cell::RefCell;
 use std::fmt;
 
-use plansight_base::{Position, nearest_name};
+use plansight_base::Position;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::Fault;
+use crate::fault::Lines;
 
 pub(super) struct File<'a> {
     text: &'a str,
-    line_ends: Vec<usize>,
+    lines: Lines<'a>,
     /// Those past which reading went on.
     pub(super) faults: RefCell<Vec<Fault>>,
 }
@@ -19,8 +20,7 @@ pub(super) struct File<'a> {
 impl<'a> File<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
-        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
-        Self { text, line_ends, faults: RefCell::default() }
+        Self { text, lines: Lines::of(text), faults: RefCell::default() }
     }
 
     /// Keeps a fault for later, so that one reading finds them all.
@@ -30,12 +30,11 @@ impl<'a> File<'a> {
 
     pub(super) fn root(&'a self) -> Result<Value<'a>, Fault> {
         let raw: &RawValue = serde_json::from_str(self.text).map_err(|error| {
-            let line_start =
-                error.line().checked_sub(2).and_then(|line| self.line_ends.get(line)).map_or(0, |end| end + 1);
+            let line_start = self.lines.start(error.line()).unwrap_or(0);
             let position = Position::of(self.text, (line_start + error.column().saturating_sub(1)) as u32);
             let message = error.to_string();
             let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-            Fault { position, message: format!("Invalid JSON: {cause}"), hint: None }
+            Fault::new(position, format!("Invalid JSON: {cause}"))
         })?;
         Ok(Value { file: self, text: raw.get() })
     }
@@ -58,24 +57,15 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn line(self) -> u32 {
-        1 + self.file.line_ends.partition_point(|&end| end < self.offset()) as u32
+        self.file.lines.line(self.offset())
+    }
+
+    fn position(self) -> Position {
+        self.file.lines.position(self.offset())
     }
 
     pub(super) fn fault(self, message: impl Into<String>) -> Fault {
-        let line = self.line();
-        let start = (line as usize).checked_sub(2).map_or(0, |above| self.file.line_ends[above] + 1);
-        let position = Position { line, column: 1 }.after(&self.file.text[start..self.offset()]);
-        Fault { position, message: message.into(), hint: None }
-    }
-
-    /// A fault about a word that is not among `known`.
-    fn unknown<'k>(self, what: &str, word: &str, known: impl Iterator<Item = &'k str> + Clone) -> Fault {
-        let same = known.clone().find(|name| name.eq_ignore_ascii_case(word));
-        let hint = match same.or_else(|| nearest_name(word, known.clone())) {
-            Some(name) => format!("did you mean '{name}'?"),
-            None => format!("expected one of: {}", known.collect::<Vec<_>>().join(", ")),
-        };
-        Fault { hint: Some(hint), ..self.fault(format!("Unknown {what} '{}'", word.escape_debug())) }
+        Fault::new(self.position(), message)
     }
 
     fn parse<T: Deserialize<'a>>(self, expected: &str) -> Result<T, Fault> {
@@ -99,7 +89,9 @@ impl<'a> Value<'a> {
     pub(super) fn word<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Result<T, Fault> {
         let word = self.string()?;
         let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim()));
-        found.map(|&(_, choice)| choice).ok_or_else(|| self.unknown(what, &word, choices.iter().map(|&(name, _)| name)))
+        found
+            .map(|&(_, choice)| choice)
+            .ok_or_else(|| Fault::unknown(self.position(), what, &word, choices.iter().map(|&(name, _)| name)))
     }
 
     pub(super) fn list(self) -> Result<impl Iterator<Item = Value<'a>>, Fault> {
@@ -113,7 +105,7 @@ impl<'a> Value<'a> {
             let (key, value) = (self.inner(key), self.inner(value));
             let word = key.string()?;
             let Some(known) = keys.iter().find(|known| known.split(' ').any(|spelling| spelling == word)) else {
-                let fault = key.unknown("key", &word, keys.iter().map(|known| main_spelling(known)));
+                let fault = Fault::unknown(key.position(), "key", &word, keys.iter().map(|known| main_spelling(known)));
                 object.stray = Some(fault.clone());
                 self.file.note::<()>(Err(fault));
                 continue;

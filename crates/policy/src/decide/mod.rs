@@ -14,6 +14,7 @@ use plansight_catalog::TableName;
 use self::needs::{Need, need};
 use crate::access::grants::{CatalogAccess, Privilege};
 use crate::access::{Verdict, require};
+use crate::refusal::spelled;
 use crate::{AccessRules, Actor, Groups, Identity, Refusal, Result, Rule};
 
 /// With a `Failure`, this gives the denial that Trino would have given before it found that error, if there is one.
@@ -56,10 +57,6 @@ pub(crate) fn decide_waived(
 ) -> Result<()> {
     let judge = Judge { rules, groups, identity, session, victim: None };
     analysis.facts.demands.iter().filter(|demand| demand.is_waived).try_for_each(|demand| judge.meet(demand))
-}
-
-fn spelled(kind: StatementKind) -> String {
-    kind.name().replace('_', " ").to_uppercase()
 }
 
 struct Judge<'a> {

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use plansight_analyzer::Analysis;
 use plansight_base::Name;
 
-use super::scope::{Wildcard, tables_of};
+use super::scope::tables_of;
 use super::{Check, Guard};
-use crate::Identity;
+use crate::{Identity, Wildcard};
 
 type ByName = HashMap<Name, Vec<usize>>;
 

@@ -7,13 +7,13 @@ use plansight_analyzer::StatementKind;
 use plansight_base::Name;
 use plansight_catalog::TableName;
 
-use super::scope::{Lists, Scope, Wildcard, is_metadata};
+use super::scope::{Lists, Scope, is_metadata};
 use super::{Check, Guard, Guards, read, reads_rows};
 use crate::access::pattern::Pattern;
-use crate::config::value::{Table, Value};
 use crate::lint::known::{Known, Matches, table_name};
 use crate::lint::{About, Level};
-use crate::{Fault, Groups};
+use crate::settings_file::{Table, Value};
+use crate::{Fault, Groups, Wildcard};
 
 /// Each with the place to mark.
 type Doubts = Vec<(Range<usize>, About)>;

@@ -22,7 +22,6 @@ use self::index::Index;
 pub use self::scans::{Estimate, Scan};
 use self::scans::{Measure, Unknown};
 use self::scope::Scope;
-pub use self::scope::Wildcard;
 use crate::splice::edits::Edit;
 use crate::{Denial, Identity, Refusal, Request, Result, Rewriting, Rule};
 

@@ -7,10 +7,10 @@ use plansight_base::{Position, fold_case};
 
 use super::index::Index;
 use super::scans::{Measure, Unknown};
-use super::scope::{Lists, Scope, Wildcard};
+use super::scope::{Lists, Scope};
 use super::{Check, Guard, Guards};
-use crate::config::value::{Table, Value};
-use crate::{Fault, Rule};
+use crate::settings_file::{Table, Value};
+use crate::{Fault, Rule, Wildcard};
 
 type Result<T> = std::result::Result<T, Fault>;
 type ReadCheck = fn(Table<'_>) -> Result<Check>;

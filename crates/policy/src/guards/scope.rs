@@ -1,32 +1,13 @@
 //! Whose statements, and which of them, a guard judges.
 
 use plansight_analyzer::{Analysis, StatementKind};
-use plansight_base::Name;
 use plansight_catalog::TableName;
 
 use super::rows::{Ties, most_rows};
-use crate::Identity;
+use crate::{Identity, Wildcard};
 
 /// What follows the `$` in the names of the tables in which Hive, Iceberg and Delta Lake describe another.
 const SIDE_TABLES: [&str; 7] = ["partitions", "properties", "snapshots", "history", "manifests", "files", "refs"];
-
-/// A name in which `*` stands for any text.
-#[derive(Debug)]
-pub struct Wildcard(pub Name);
-
-impl Wildcard {
-    pub(super) fn literal(&self) -> Option<&Name> {
-        (!self.0.contains('*')).then_some(&self.0)
-    }
-
-    pub fn matches(&self, name: &str) -> bool {
-        let Some((first, rest)) = self.0.split_once('*') else { return self.0 == name };
-        let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-        let between = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
-        let after = |name| middle.split('*').try_fold(name, |name: &str, piece| Some(name.split_once(piece)?.1));
-        between.and_then(after).is_some()
-    }
-}
 
 /// An empty list stands for a key that is left out.
 #[derive(Debug, Default)]
@@ -112,16 +93,4 @@ pub(super) fn is_metadata(name: &TableName) -> bool {
 
 fn calls_table_function(analysis: &Analysis) -> bool {
     analysis.facts.calls.iter().any(|call| call.gives_table)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_star_stands_for_any_text() {
-        let matches = |wildcard: &str, name| Wildcard(wildcard.into()).matches(name);
-        assert!(matches("*", "") && matches("svc-*", "svc-etl") && matches("a*b*c*d", "a-c-b-c-d"));
-        assert!(!matches("svc", "svc-etl") && !matches("ab*ba", "aba") && !matches("a*b*c*d", "a-c-b-d"));
-    }
 }

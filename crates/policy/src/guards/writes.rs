@@ -4,6 +4,7 @@ use plansight_analyzer::{Action, Analysis, Object, ObjectKind, StatementKind};
 
 use super::Finding;
 use super::scope::{Scope, parts_of};
+use crate::refusal::spelled;
 
 /// BI tools cancel with it. It changes no data, and the access rules say whose queries a user may kill.
 const KILL_QUERY: [&str; 3] = ["system", "runtime", "kill_query"];
@@ -19,7 +20,7 @@ pub(super) fn find(Analysis { kind, facts, .. }: &Analysis, scope: &Scope) -> Op
     targets.extend(targets.is_empty().then(Vec::new));
     let target = targets.iter().find(|target| scope.holds_part_of(target))?.join(".");
 
-    let statement = kind.name().replace('_', " ").to_uppercase();
+    let statement = spelled(*kind);
     let place = if target.is_empty() { String::new() } else { format!(" on {target}") };
     let open: Vec<_> = scope.except.tables.iter().map(|parts| parts.each_ref().map(|it| &*it.0).join(".")).collect();
     let fix = match open.is_empty() {

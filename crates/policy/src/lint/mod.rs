@@ -18,8 +18,7 @@ use serde::Serialize;
 use self::known::Known;
 use self::places::Places;
 use crate::access::section::{Entry, Section};
-use crate::config::value;
-use crate::{AccessRules, Config, Fault, Groups, Guards, Policy, Settings};
+use crate::{AccessRules, Config, Fault, Groups, Guards, Policy, Settings, settings_file};
 
 /// The texts of a policy, without byte order marks.
 #[derive(Clone, Copy, Default)]
@@ -93,7 +92,7 @@ fn config(
     known: &Known<'_>,
     groups: Option<&Groups>,
 ) -> Result<(Settings, Vec<Fault>, Vec<Finding>), Fault> {
-    let file = value::File::parse(text)?;
+    let file = settings_file::File::parse(text)?;
     let root = file.root().table()?;
     let (settings, mut faults) = Config::faults(root)?;
     let doubts = root.get("guards").map(|guards| Guards::lint(guards, known, groups, &mut faults)).unwrap_or_default();

@@ -275,8 +275,8 @@ impl<'a> Reach<'a> {
         if view.security == Security::Invoker || self.policy.rules.is_none() {
             return Ok(reader.clone());
         }
-        match view.owner.as_ref().or(self.session.view_owner.as_ref()).or(self.policy.settings.view_owner.as_ref()) {
-            Some(owner) if *owner == reader.identity.user => Ok(reader.clone()),
+        match self.policy.view_owner(view, self.session) {
+            Some(owner) if owner == reader.identity.user => Ok(reader.clone()),
             Some(owner) => Ok(Actor { identity: self.policy.identity(owner), lends_rights: true }),
             None => {
                 let message =

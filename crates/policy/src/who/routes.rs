@@ -83,7 +83,7 @@ impl Route {
     /// `None` for an invoker view, and `Some(None)` for a definer view whose owner is not known.
     pub(super) fn owner<'a>(&'a self, policy: &'a Policy, session: &'a Session) -> Option<Option<&'a str>> {
         let view = self.table.view().filter(|view| view.security == Security::Definer)?;
-        Some(view.owner.as_deref().or(session.view_owner.as_deref()).or(policy.settings.view_owner.as_deref()))
+        Some(policy.view_owner(view, session))
     }
 }
 

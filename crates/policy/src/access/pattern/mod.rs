@@ -13,6 +13,7 @@ use plansight_base::Name;
 pub(crate) use self::heads::Heads;
 use self::java::Translation;
 pub(crate) use self::template::Template;
+use crate::wildcard::glob_matches;
 
 const MOST_BACKTRACKS: usize = 100_000;
 /// What Java's `.` does not match.
@@ -84,7 +85,7 @@ impl Pattern {
             return Ok(literals.binary_search_by(|literal| literal.as_str().cmp(name)).is_ok());
         }
         if self.is_glob {
-            return Ok(!name.contains(LINE_ENDS) && glob_matches(self.source(), name).is_some());
+            return Ok(!name.contains(LINE_ENDS) && glob_matches(self.source(), ".*", name));
         }
         self.whole(name)?.is_match(name).map_err(|_| Undecided)
     }
@@ -136,11 +137,4 @@ impl Pattern {
 
 fn compile(regex: &str) -> Result<Box<Regex>, String> {
     RegexBuilder::new(regex).backtrack_limit(MOST_BACKTRACKS).build().map(Box::new).map_err(|error| error.to_string())
-}
-
-fn glob_matches(glob: &str, name: &str) -> Option<()> {
-    let (first, glob) = glob.split_once(".*")?;
-    let (middle, last) = glob.rsplit_once(".*").unwrap_or(("", glob));
-    let between = name.strip_prefix(first)?.strip_suffix(last)?;
-    middle.split(".*").try_fold(between, |rest, word| Some(rest.split_once(word)?.1)).map(drop)
 }

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use plansight_base::{Position, nearest_name};
+use plansight_base::Position;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::Fault;
+use crate::fault::Lines;
 
 pub struct File<'a> {
     text: &'a str,
-    line_ends: Vec<usize>,
+    lines: Lines<'a>,
     root: Spanned<DeValue<'a>>,
 }
 
@@ -22,27 +23,14 @@ impl<'a> File<'a> {
             let odd_space =
                 text.get(span.clone()).and_then(|it| it.chars().find(|c| c.is_whitespace() && !c.is_ascii()));
             let hint = odd_space.map(|space| format!("replace the U+{:04X} here with a plain space", u32::from(space)));
-            Fault { hint, ..fault(text, span, format!("Invalid TOML: {}", error.message().trim_end())) }
+            let message = format!("Invalid TOML: {}", error.message().trim_end());
+            Fault { position: Position::of(text, span.start as u32), message, hint }
         })?;
-        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
-        Ok(Self { text, line_ends, root: Spanned::new(0..0, DeValue::Table(root.into_inner())) })
+        Ok(Self { text, lines: Lines::of(text), root: Spanned::new(0..0, DeValue::Table(root.into_inner())) })
     }
 
     pub fn root(&'a self) -> Value<'a> {
         Value { file: self, value: &self.root }
-    }
-}
-
-fn fault(text: &str, span: Range<usize>, message: String) -> Fault {
-    Fault { position: Position::of(text, span.start as u32), message, hint: None }
-}
-
-/// What to write in place of a word that is not among `known`.
-fn suggestion<'k>(word: &str, known: impl Iterator<Item = &'k str> + Clone) -> String {
-    let same = known.clone().find(|name| name.eq_ignore_ascii_case(word));
-    match same.or_else(|| nearest_name(word, known.clone())) {
-        Some(name) => format!("did you mean '{name}'?"),
-        None => format!("expected one of: {}", known.collect::<Vec<_>>().join(", ")),
     }
 }
 
@@ -58,14 +46,11 @@ impl<'a> Value<'a> {
     }
 
     pub(crate) fn position(self) -> Position {
-        let (File { text, line_ends, .. }, offset) = (self.file, self.value.span().start);
-        let before = line_ends.partition_point(|&end| end < offset);
-        let start = before.checked_sub(1).map_or(0, |line| line_ends[line] + 1);
-        Position { line: before as u32 + 1, column: 1 }.after(&text[start..offset])
+        self.file.lines.position(self.value.span().start)
     }
 
     pub(crate) fn fault(self, message: impl Into<String>) -> Fault {
-        Fault { position: self.position(), message: message.into(), hint: None }
+        Fault::new(self.position(), message)
     }
 
     pub fn expected(self, what: &str) -> Fault {
@@ -101,10 +86,8 @@ impl<'a> Value<'a> {
     pub fn word<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Result<T, Fault> {
         let word = self.string()?.trim();
         let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
-        found.map(|&(_, choice)| choice).ok_or_else(|| {
-            let hint = suggestion(word, choices.iter().map(|&(name, _)| name));
-            self.fault(format!("Unknown {what} '{}'", word.escape_debug())).with_hint(hint)
-        })
+        let known = choices.iter().map(|&(name, _)| name);
+        found.map(|&(_, choice)| choice).ok_or_else(|| Fault::unknown(self.position(), what, word, known))
     }
 
     pub fn list(self) -> Option<impl Iterator<Item = Value<'a>>> {
@@ -128,9 +111,12 @@ impl<'a> Table<'a> {
     pub fn only(self, keys: &[&str]) -> Result<Self, Fault> {
         let unknown = self.members.keys().filter(|key| !keys.contains(&key.get_ref().as_ref()));
         let Some(key) = unknown.min_by_key(|key| key.span().start) else { return Ok(self) };
-        let message = format!("Unknown key '{}'", key.get_ref().escape_debug());
-        let hint = Some(suggestion(key.get_ref(), keys.iter().copied()));
-        Err(Fault { hint, ..fault(self.value.file.text, key.span(), message) })
+        Err(Fault::unknown(
+            self.value.file.lines.position(key.span().start),
+            "key",
+            key.get_ref(),
+            keys.iter().copied(),
+        ))
     }
 
     pub fn get(self, key: &str) -> Option<Value<'a>> {

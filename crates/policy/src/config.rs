@@ -1,10 +1,8 @@
 //! `plansight.toml`: where a policy's other files are, its settings, and its guards.
 
-pub mod value;
-
 use plansight_base::Position;
 
-use self::value::{File, Table, Value, check_version};
+use crate::settings_file::{File, Table, Value, check_version};
 use crate::{Fault, Guards, Settings};
 
 const VERSION: u64 = 1;

@@ -1,0 +1,63 @@
+//! What is wrong with a policy's files, and where.
+
+use plansight_base::{Position, nearest_name};
+
+/// One error in a policy's file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub position: Position,
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl Fault {
+    pub(crate) fn new(position: Position, message: impl Into<String>) -> Self {
+        Self { position, message: message.into(), hint: None }
+    }
+
+    /// About a word that is not among `known`.
+    pub(crate) fn unknown<'k>(
+        position: Position,
+        what: &str,
+        word: &str,
+        known: impl Iterator<Item = &'k str> + Clone,
+    ) -> Self {
+        let same = known.clone().find(|name| name.eq_ignore_ascii_case(word));
+        let hint = match same.or_else(|| nearest_name(word, known.clone())) {
+            Some(name) => format!("did you mean '{name}'?"),
+            None => format!("expected one of: {}", known.collect::<Vec<_>>().join(", ")),
+        };
+        Self::new(position, format!("Unknown {what} '{}'", word.escape_debug())).with_hint(hint)
+    }
+
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+}
+
+/// Finds places in a text without reading it from its start each time.
+pub(crate) struct Lines<'a> {
+    text: &'a str,
+    /// The offset of each line.
+    starts: Vec<usize>,
+}
+
+impl<'a> Lines<'a> {
+    pub(crate) fn of(text: &'a str) -> Self {
+        Self { text, starts: [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect() }
+    }
+
+    /// The offset of a line, which is counted from 1.
+    pub(crate) fn start(&self, line: usize) -> Option<usize> {
+        self.starts.get(line.checked_sub(1)?).copied()
+    }
+
+    pub(crate) fn line(&self, offset: usize) -> u32 {
+        self.starts.partition_point(|&start| start <= offset) as u32
+    }
+
+    pub(crate) fn position(&self, offset: usize) -> Position {
+        let line = self.line(offset);
+        Position { line, column: 1 }.after(&self.text[self.starts[line as usize - 1]..offset])
+    }
+}
