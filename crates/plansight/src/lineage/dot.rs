@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+use plansight_render::dot_text;
+
 use super::{EdgeKind, Graph, Node, TableKind};
 
 impl Graph {
@@ -24,14 +26,14 @@ impl Graph {
                 TableKind::External => ", shape=cylinder",
                 TableKind::Query => ", shape=note",
             };
-            let whole = format!("{} [label=\"{}\"{style}];", id(Node::table(at)), quoted(&table.name));
+            let whole = format!("{} [label=\"{}\"{style}];", id(Node::table(at)), dot_text(&table.name));
             if !columns {
                 let _ = writeln!(text, "  {whole}");
                 continue;
             }
             let _ = writeln!(text, "  subgraph cluster_{at} {{\n    {whole}");
             for &node in nodes.range(Node::of(at, 0)..Node::table(at + 1)) {
-                let label = quoted(self.column(node).unwrap_or_default());
+                let label = dot_text(self.column(node).unwrap_or_default());
                 let _ = writeln!(text, "    {} [label=\"{label}\", shape=plaintext];", id(node));
             }
             text.push_str("  }\n");
@@ -48,8 +50,4 @@ impl Graph {
 
 fn id(Node { table, column }: Node) -> String {
     column.map_or_else(|| format!("t{table}"), |column| format!("t{table}_{column}"))
-}
-
-fn quoted(name: &str) -> String {
-    plansight_render::dot_text(name)
 }

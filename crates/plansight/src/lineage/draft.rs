@@ -103,7 +103,8 @@ impl Draft {
         self.spreads.push(Spread { target: edge.to.table, arms: vec![vec![edge]], named: Vec::new() });
     }
 
-    pub(super) fn doubt(&mut self, (job, line): (usize, u64), name: &'static str, message: String) {
+    /// Lists something as unresolved that is no error.
+    pub(super) fn note(&mut self, (job, line): (usize, u64), name: &'static str, message: String) {
         self.notes.push(Note { job, line, name, message, is_error: false });
     }
 }
@@ -116,7 +117,7 @@ impl Relation {
     }
 
     pub(super) fn make_external(&mut self, store: &str) {
-        (self.kind, self.name) = (TableKind::External, TableName { table: store.into(), ..TableName::default() });
+        (self.kind, self.name) = (TableKind::External, external_name(store));
     }
 
     pub(super) fn is_lasting(&self) -> bool {
@@ -137,6 +138,11 @@ impl Relation {
     pub(super) fn title(&self) -> String {
         if self.kind == TableKind::External { self.name.table.to_string() } else { self.name.to_string() }
     }
+}
+
+/// The name of a relation that is a directory, a topic or a table of another database.
+pub(super) fn external_name(store: &str) -> TableName {
+    TableName { table: store.into(), ..TableName::default() }
 }
 
 impl Node {

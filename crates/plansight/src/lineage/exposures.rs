@@ -47,7 +47,7 @@ pub(super) fn find(
             let known = graph.tables[table].columns.iter().position(|name| *name == column);
             if let Some(start) = known.map(|at| Node::of(table, at)).or(graph.star(table)) {
                 protected += 1;
-                exposures.extend(search.from(start, &column, people));
+                exposures.extend(search.exposures_of(start, &column, people));
             }
         }
     }
@@ -84,7 +84,7 @@ struct Hop<'a> {
 
 impl<'a> Search<'a> {
     /// Breadth first. The search for someone ends at a column that is hidden from them, which has its own.
-    fn from(&mut self, start: Node, source: &str, people: People) -> Vec<Exposure> {
+    fn exposures_of(&mut self, start: Node, source: &str, people: People) -> Vec<Exposure> {
         let graph = self.graph;
         let mut hops = vec![Hop { node: start, column: source, previous: None, count: 0, kind: EdgeKind::Copied }];
         let mut reached = HashMap::from([((start, source), people.clone())]);

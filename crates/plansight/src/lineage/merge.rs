@@ -153,7 +153,7 @@ impl Merger<'_> {
             } else {
                 "may be the temporary one of several other jobs"
             };
-            self.draft.doubt(place, "TABLE_NOT_FOUND", format!("No input defines a lasting {name}; it {outcome}"));
+            self.draft.note(place, "TABLE_NOT_FOUND", format!("No input defines a lasting {name}; it {outcome}"));
         }
     }
 
@@ -185,16 +185,16 @@ fn note_strangers(draft: &mut Draft, world: &World) {
     let lasting = || draft.relations.iter().filter(|relation| relation.is_lasting());
     let qualified = lasting().map(|relation| &relation.name).filter(|name| !name.catalog.is_empty());
     let qualified: HashMap<_, _> = qualified.map(|name| ((&name.schema, &name.table), name)).collect();
-    let mut doubts = Vec::new();
+    let mut notes = Vec::new();
     for Relation { name, place, definition, .. } in lasting() {
         if let Some(other) = qualified.get(&(&name.schema, &name.table)).filter(|_| name.catalog.is_empty()) {
             let message = format!("{name} is taken to be another table than {other}; if it is not, set its catalog");
-            doubts.push((*place, "MISSING_CATALOG_NAME", message));
+            notes.push((*place, "MISSING_CATALOG_NAME", message));
         } else if definition.is_none() && world.given.is_closed(&name.catalog) && world.given.table(name).is_none() {
-            doubts.push((*place, "TABLE_NOT_FOUND", format!("Neither the metadata nor any input defines {name}")));
+            notes.push((*place, "TABLE_NOT_FOUND", format!("Neither the metadata nor any input defines {name}")));
         }
     }
-    doubts.into_iter().for_each(|(place, name, message)| draft.doubt(place, name, message));
+    notes.into_iter().for_each(|(place, name, message)| draft.note(place, name, message));
 }
 
 fn finish(draft: Draft, mut jobs: Vec<Job>, mut unresolved: Vec<Unresolved>) -> (Graph, Vec<Relation>) {

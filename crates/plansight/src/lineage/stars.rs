@@ -21,7 +21,7 @@ pub(super) fn expand(draft: &mut Draft) {
     if expander.steps > MOST_STEPS {
         let message = format!("Expanding * takes more than {MOST_STEPS} steps, so some columns are not followed");
         let place = spreads.iter().flat_map(|spread| spread.arms.iter().flatten()).map(Edge::place).next();
-        draft.doubt(place.unwrap_or_default(), "UNEXPANDED_STAR", message);
+        draft.note(place.unwrap_or_default(), "UNEXPANDED_STAR", message);
     }
     keep_the_rest(draft, &spreads);
 }
@@ -186,7 +186,7 @@ fn note_doubt(draft: &mut Draft, column: &str, candidates: &[Edge]) {
         tables.splice(MOST_NAMED.., ["others".to_owned()]);
     }
     let message = format!("Column '{column}' may come from {}", tables.join(" or "));
-    draft.doubt(candidates[0].place(), "UNATTRIBUTED_COLUMN", message);
+    draft.note(candidates[0].place(), "UNATTRIBUTED_COLUMN", message);
 }
 
 /// What no statement names stays an edge from `*`, and is listed.
@@ -203,7 +203,7 @@ fn keep_the_rest(draft: &mut Draft, spreads: &[Spread]) {
     for (place, table) in unplaced {
         let table = draft.relations[table].title();
         let message = format!("The order of the columns of {table} is not known, so they are paired by name");
-        draft.doubt(place, "UNEXPANDED_STAR", message);
+        draft.note(place, "UNEXPANDED_STAR", message);
     }
 
     let targets: HashSet<_> = spreads.iter().map(|spread| spread.target).collect();
@@ -218,7 +218,7 @@ fn keep_the_rest(draft: &mut Draft, spreads: &[Spread]) {
         draft.edges.push(*edge);
         if edge.copies_any() && !targets.contains(&edge.from.table) {
             let message = format!("The columns of {} are known only as far as statements name them", from.title());
-            draft.doubt(edge.place(), "UNEXPANDED_STAR", message);
+            draft.note(edge.place(), "UNEXPANDED_STAR", message);
         }
     }
 }

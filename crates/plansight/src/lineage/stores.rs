@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plansight_catalog::{Table, TableName};
+use plansight_catalog::Table;
 
-use super::draft::Draft;
+use super::draft::{Draft, external_name};
 use super::{Edge, EdgeKind, Job, Node, TableKind};
 
 /// One spelling for a place, without the secrets that a URL can hold.
@@ -85,8 +85,7 @@ pub(super) fn link(draft: &mut Draft, jobs: &mut [Job], filled: &BTreeSet<usize>
         if tables.is_empty() || tables.len() + usize::from(node.is_some()) < 2 || store.contains("${") {
             continue;
         }
-        let (name, place) =
-            (TableName { table: store.into(), ..TableName::default() }, draft.relations[tables[0]].place);
+        let (name, place) = (external_name(&store), draft.relations[tables[0]].place);
         let node = node.unwrap_or_else(|| draft.add(name, TableKind::External, place));
         draft.relations[node].is_complete |= tables.iter().any(|&table| draft.relations[table].is_complete);
         let writers = tables.iter().chain([&node]).filter(|table| filled.contains(table)).count();
@@ -127,7 +126,7 @@ fn guess_by_place(draft: &mut Draft, writer: usize, store: usize, reader: usize)
     if !pairs.is_empty() {
         let message =
             format!("{} names columns differently than {}, so these are paired by place", to.title(), from.title());
-        draft.doubt(place, "UNATTRIBUTED_COLUMN", message);
+        draft.note(place, "UNATTRIBUTED_COLUMN", message);
     }
     for (at, written) in pairs {
         let edge = Edge::new(draft.column(store, &written), Node::of(reader, at), EdgeKind::Copied, place);
