@@ -5,6 +5,7 @@ use plansight_plan::{CastKind, ExprId, JoinKind, Op, Plan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::connector::primary_key;
+use crate::expression::unwidened;
 use crate::{Distribution, JoinStyle, Kind, Operator, Phase, WindowPart};
 
 type Keys = Vec<Vec<usize>>;
@@ -102,19 +103,6 @@ fn unspelled(plan: &Plan, value: ExprId) -> ExprId {
     let spells_out =
         *to == Type::VARCHAR && (from.is_numeric() || matches!(from, Type::Boolean | Type::Date | Type::Timestamp(_)));
     if spells_out || is_lossless_coercion(from, to) { inner } else { value }
-}
-
-pub(crate) fn unwidened(plan: &Plan, mut value: ExprId) -> ExprId {
-    while plan.op(value) == Op::Cast(CastKind::Implicit) {
-        value = plan.args(value)[0];
-    }
-    value
-}
-
-/// The field of `input` that a value is, but for a widening.
-pub(crate) fn copied_field(plan: &Plan, value: ExprId, input: &Operator) -> Option<usize> {
-    let column = plan.as_column(unwidened(plan, value))?;
-    input.fields.iter().position(|field| field.column == column)
 }
 
 fn joined(kind: JoinKind, pairs: &[(usize, usize)], [left, right]: [&Keys; 2], width: usize) -> Keys {

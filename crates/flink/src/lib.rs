@@ -1,5 +1,7 @@
 //! Lowers a logical plan to Flink's operators, and says what changes each gives. Internal to plansight.
 //!
+//! Start at [`lower()`], and then [`show`] or [`state()`].
+//!
 //! # Invariants
 //!
 //! - Expressions stay in the [`Plan`](plansight_plan::Plan). Operators live in an arena of their own, inputs first.
@@ -8,6 +10,8 @@
 
 mod changelog;
 mod connector;
+mod cost;
+mod expression;
 mod keys;
 mod lower;
 mod lowered;

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use plansight_analyzer::{Analysis, Warning};
 use plansight_base::{Result, Span};
 use plansight_optimizer::{Settings, Step, optimize, remove_correlation};
-use plansight_plan::{Node, NodeId};
+use plansight_plan::NodeId;
 
 use crate::changelog::settle_updates;
 use crate::lower::Lowering;
-use crate::prepare::{Preparation, optimizer_settings};
+use crate::prepare::{Preparation, optimizer_settings, statements};
 use crate::scans::widen_scans;
 use crate::{Bound, JobSettings, Mode, Physical, state};
 
@@ -33,10 +33,7 @@ pub fn lower(
     settings: &Settings,
 ) -> Result<Lowered> {
     let Analysis { plan, facts, .. } = analysis;
-    let statements = match plan[root] {
-        Node::SetOperation { arms, .. } => plan[arms].iter().map(|arm| arm.input).collect(),
-        _ => vec![root],
-    };
+    let statements = statements(plan, root);
     let inserts: HashMap<_, _> = facts.writes.iter().filter_map(|write| write.input.zip(write.span)).collect();
     let spans: Vec<_> = statements.iter().map(|statement| inserts.get(statement).copied().unwrap_or(span)).collect();
     let (settings, mut preparation) = (optimizer_settings(settings), Preparation::default());

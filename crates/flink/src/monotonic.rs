@@ -3,8 +3,7 @@
 use plansight_catalog::Value;
 use plansight_plan::{Comparison, ExprId, Op, Plan};
 
-use crate::keys::{copied_field, unwidened};
-use crate::prepare::called;
+use crate::expression::{called, copied_field, unwidened};
 use crate::{Kind, OperatorId, Phase, Physical, SortKey};
 
 /// Whether no update of `id` moves a row further from the top, when rows are sorted by `key`.

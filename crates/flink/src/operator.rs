@@ -1,5 +1,6 @@
 //! Flink's physical operators.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use plansight_base::Name;
@@ -169,7 +170,7 @@ pub enum Kind {
     DropUpdateBefore,
     Exchange(Distribution),
     Union,
-    /// Each projection has one value for each field. The last field is `$e`.
+    /// Each projection has one value for each field. The input's fields come first, then `$e`, then any copies of keys.
     Expand {
         projections: Vec<Vec<ExprId>>,
     },
@@ -353,5 +354,19 @@ impl std::ops::Index<OperatorId> for Physical {
 
     fn index(&self, id: OperatorId) -> &Operator {
         &self.operators[id]
+    }
+}
+
+/// The second `id` becomes `id0`, and the third `id1`.
+pub(crate) fn make_unique<'a>(names: impl ExactSizeIterator<Item = &'a mut Name>) {
+    let mut taken = HashMap::<Name, usize>::with_capacity(names.len());
+    for name in names {
+        let written = name.clone();
+        while taken.contains_key(name) {
+            let next = taken.entry(written.clone()).or_default();
+            *name = format!("{written}{next}").into();
+            *next += 1;
+        }
+        taken.insert(name.clone(), 0);
     }
 }

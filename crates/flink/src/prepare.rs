@@ -9,6 +9,7 @@ use plansight_plan::{
 use rustc_hash::FxHashMap;
 
 use crate::connector::primary_key;
+use crate::expression::{called, function, table_type};
 
 /// The call that says as of which time a temporal table is read.
 pub(crate) const AS_OF: &str = "as of";
@@ -46,21 +47,12 @@ pub(crate) fn optimizer_settings(asked: &Settings) -> Settings {
     }
 }
 
-/// The name of the function that `expr` calls, if it calls one.
-pub(crate) fn called(plan: &Plan, expr: ExprId) -> Option<&str> {
-    match plan.op(expr) {
-        Op::Call(function) | Op::Aggregate { function, .. } | Op::Window { function, .. } => Some(&plan[function.name]),
-        _ => None,
+/// The inserts of a statement set, or else the one statement.
+pub(crate) fn statements(plan: &Plan, root: NodeId) -> Vec<NodeId> {
+    match plan[root] {
+        Node::SetOperation { arms, .. } => plan[arms].iter().map(|arm| arm.input).collect(),
+        _ => vec![root],
     }
-}
-
-pub(crate) fn function(plan: &mut Plan, name: &str) -> Function {
-    Function { name: plan.name(name), builtin: true, deterministic: true }
-}
-
-/// The type of the call that a table function becomes.
-pub(crate) fn table_type() -> Type {
-    Type::Foreign(std::sync::Arc::new("table".into()))
 }
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use plansight_analyzer::Advice;
 use plansight_plan::{ExprId, FrameBound, FrameUnit, JoinKind, Node, Op, Plan};
 
-use crate::prepare::called;
+use crate::expression::called;
 use crate::settings::is_zero;
 use crate::{
     JobSettings, JoinStyle, Kind, Mode, Operator, OperatorId, Phase, Physical, RankStrategy, Time, WindowShape,
@@ -12,7 +12,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct State {
     pub operator: OperatorId,
-    /// A phrase: "the accumulators of each product".
+    /// A phrase: "the accumulators for each product".
     pub keeps: String,
     pub bound: Bound,
 }
@@ -25,7 +25,7 @@ pub enum Bound {
     Timer,
     /// It never holds more than a fixed number of rows.
     Size,
-    /// Only the session's time to live drops it, which can change the result.
+    /// Only a time to live drops it, which can change the result.
     Ttl,
     Unbounded,
 }

@@ -9,14 +9,17 @@ const WIDTH: usize = 60;
 const MAX_LINES_PER_TEXT: usize = 4;
 const MAX_NOTES: usize = 8;
 
+/// Opens the graph of a plan, in which rows flow upward.
+pub const DOT_HEAD: &str =
+    "digraph plan {\n  rankdir=BT;\n  node [shape=box, style=rounded, fontname=\"monospace\"];\n";
+
 /// One graph, in which rows flow upward. A tree with a title gets a box, and its id is its place in `trees`.
 pub fn dot(trees: &[(Option<String>, &Tree)]) -> String {
-    let mut text =
-        "digraph plan {\n  rankdir=BT;\n  node [shape=box, style=rounded, fontname=\"monospace\"];\n".to_owned();
+    let mut text = DOT_HEAD.to_owned();
     let mut edges = String::new();
     for (part, (title, root)) in trees.iter().enumerate() {
         if let Some(title) = title {
-            let _ = writeln!(text, "  subgraph cluster_{part} {{\n  label=\"{}\";", quoted(&escape(title)));
+            let _ = writeln!(text, "  subgraph cluster_{part} {{\n  label=\"{}\";", dot_text(title));
         }
         let (mut pending, mut count) = (vec![(*root, 0)], 0);
         while let Some((tree, id)) = pending.pop() {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use plansight_base::with_stack;
 use plansight_plan::{ColumnId, ExprId, Flags, NodeId, Op, Plan};
-use plansight_syntax::is_reserved;
+use plansight_syntax::quote_identifier;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Columns that share a name are numbered in the order in which they are defined, inputs first.
@@ -96,7 +96,5 @@ fn name_of(plan: &Plan, column: ColumnId) -> &str {
 
 /// A name as SQL spells it.
 pub fn identifier(name: &str) -> String {
-    let is_word = name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if is_word && !is_reserved(name) { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+    quote_identifier(name).into_owned()
 }

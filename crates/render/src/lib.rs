@@ -20,7 +20,7 @@ mod sql;
 mod tree;
 mod wrap;
 
-pub use dot::{dot, dot_text};
+pub use dot::{DOT_HEAD, dot, dot_text};
 pub use draw::{MAX_LINES, draw};
 pub use labels::identifier;
 pub use operators::{MAX_DEPTH, MAX_TEXT_BYTES, Summaries, estimated_plan_tree, plan_tree};

@@ -182,7 +182,8 @@ fn narrowed(column: &str, only: Option<&str>) -> String {
     only.map(|table| format!(" AND {column} = {}", sql::string(table))).unwrap_or_default()
 }
 
-fn view(text: &str) -> View {
+/// Until it is read in full, a view counts as a definer view of an unknown owner.
+pub(super) fn view(text: &str) -> View {
     View {
         dialect: Default::default(),
         sql: text.to_owned(),

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use plansight_base::Name;
 use plansight_catalog::{ListedCatalog, ListedSchema, Routine, Security, Snapshot, Table, TableKind, TableName, View};
 
-use super::{Pull, PullOptions, sql};
+use super::{Pull, PullOptions, listing, sql};
 use crate::{Client, Error, Result};
 
 /// Connectors that can hand a table over to another catalog.
@@ -62,14 +62,7 @@ impl Reader {
             {
                 // As a view of its target, it comes under the target's rules, as it does in Trino.
                 let sql = format!("SELECT * FROM {}", sql::table(&target));
-                table.kind = TableKind::View(View {
-                    dialect: Default::default(),
-                    sql,
-                    catalog: None,
-                    schema: None,
-                    security: Security::Invoker,
-                    owner: None,
-                });
+                table.kind = TableKind::View(View { security: Security::Invoker, ..listing::view(&sql) });
             } else if table.kind == TableKind::Table {
                 pull.read_hidden_columns(vec![&mut table])?;
                 pull.read_partitioning(connector, &mut table)?;

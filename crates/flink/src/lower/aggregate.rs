@@ -8,8 +8,8 @@ use plansight_plan::{Assignment, ColumnId, ColumnSet, ExprId, List, NodeId, Op};
 
 use super::calc::{Gathered, Outputs};
 use super::{Lowering, unsupported};
+use crate::expression::called;
 use crate::keys::is_unique;
-use crate::prepare::called;
 use crate::{Field, Kind, OperatorId, Phase, Time, WindowInput, WindowPart, WindowShape, Windowing};
 
 /// An aggregate whose keys and arguments are fields of `input`.

@@ -6,7 +6,9 @@ use plansight_plan::{CastKind, ColumnSet, ExprId, Flags, Mapper, NodeId, Op, Sub
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::prepare::{KEEP, called};
+use crate::expression::called;
+use crate::operator::make_unique;
+use crate::prepare::KEEP;
 use crate::{Field, Kind, Operator, OperatorId, Time};
 
 /// The fields of a `Calc` that is being put together, each with its value.
@@ -64,12 +66,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn all_of(&mut self, input: OperatorId) -> Outputs {
-        let fields = self.physical[input].fields.clone();
-        fields
-            .into_iter()
-            .map(|field| (self.plan.column(field.column), field))
-            .map(|(value, field)| (field, value))
-            .collect()
+        self.physical[input].fields.iter().map(|field| (field.clone(), self.plan.column(field.column))).collect()
     }
 
     /// Leaves only the `needed` fields.
@@ -159,7 +156,7 @@ impl Lowering<'_> {
             return operator.fields.iter().zip(fields).all(|(old, new)| old.column == new.column);
         }
         operator.fields = fields.to_vec();
-        super::make_names_unique(&mut operator.fields);
+        make_unique(operator.fields.iter_mut().map(|field| &mut field.name));
         true
     }
 

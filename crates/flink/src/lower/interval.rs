@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Lowering;
 use super::join::Sides;
 use crate::JoinStyle;
-use crate::prepare::called;
+use crate::expression::called;
 
 /// A time attribute of one side, moved by some milliseconds.
 #[derive(Clone, Copy)]

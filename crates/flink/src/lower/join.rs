@@ -5,8 +5,9 @@ use plansight_plan::{ColumnSet, Comparison, ExprId, JoinKind, Node, NodeId, Op};
 
 use super::Lowering;
 use super::window::by_event_time;
-use crate::keys::{copied_field, is_unique};
-use crate::prepare::{AS_OF, called};
+use crate::expression::{called, copied_field};
+use crate::keys::is_unique;
+use crate::prepare::AS_OF;
 use crate::{Field, JoinStyle, Kind, OperatorId, WindowInput, WindowPart};
 
 /// Two lowered inputs that have a field for each key.

@@ -22,7 +22,8 @@ use plansight_plan::{ColumnId, ColumnSet, ExprId, Node, NodeId, Op, Plan};
 use rustc_hash::FxHashMap;
 
 use crate::changelog::given_by;
-use crate::prepare::function;
+use crate::expression::function;
+use crate::operator::make_unique;
 use crate::{Changelog, Distribution, Field, JobSettings, Kind, Mode, Operator, OperatorId, Physical, keys};
 
 /// What an operator costs besides its own fields, so that a plan of many narrow ones is refused as soon.
@@ -149,7 +150,7 @@ impl<'a> Lowering<'a> {
     /// Every operator is made here, so that each has its changelog and its keys.
     fn add(&mut self, kind: Kind, inputs: &[OperatorId], mut fields: Vec<Field>) -> Result<OperatorId> {
         self.spend(fields.len() + FIELDS_PER_OPERATOR)?;
-        make_names_unique(&mut fields);
+        make_unique(fields.iter_mut().map(|field| &mut field.name));
         let below: Vec<_> = inputs.iter().map(|&input| &self.physical[input]).collect();
         let changelog = match kind {
             _ if self.is_streaming() => given_by(&kind, &below).map_err(|error| self.blame(error, inputs))?,
@@ -237,19 +238,5 @@ impl<'a> Lowering<'a> {
 
     fn warn(&mut self, name: &'static str, message: String) {
         self.warnings.push(Warning { name, span: Default::default(), message, guard: None });
-    }
-}
-
-/// The second `id` becomes `id0`, and the third `id1`.
-fn make_names_unique(fields: &mut [Field]) {
-    let mut taken: std::collections::HashMap<Name, usize> = std::collections::HashMap::with_capacity(fields.len());
-    for field in fields {
-        let written = field.name.clone();
-        while taken.contains_key(&field.name) {
-            let next = taken.entry(written.clone()).or_default();
-            field.name = format!("{written}{next}").into();
-            *next += 1;
-        }
-        taken.insert(field.name.clone(), 0);
     }
 }

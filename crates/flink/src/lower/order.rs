@@ -7,8 +7,7 @@ use plansight_plan::{Assignment, ColumnId, ColumnSet, Comparison, ExprId, FrameB
 use super::calc::Outputs;
 use super::window::by_event_time;
 use super::{Lowering, unsupported};
-use crate::keys::copied_field;
-use crate::prepare::called;
+use crate::expression::{called, copied_field};
 use crate::{Field, Kind, OperatorId, Rank, RankStrategy, SortKey, Time, WindowInput};
 
 impl Lowering<'_> {
@@ -203,9 +202,7 @@ impl Lowering<'_> {
         }
         let input = self.input_for(id, needed, keys.iter().copied())?;
         let (input, _, mut order_by) = self.keyed(input, &[], &keys)?;
-        let is_by_time = order_by
-            .first()
-            .is_some_and(|key| !key.descending && self.physical[input].fields[key.field].time.is_some());
+        let is_by_time = self.ascends_in_time(input, &order_by);
         if count.is_none() && self.is_streaming() && !(is_by_time && offset == 0) {
             return Err(unsupported(
                 "A stream has no end, so without a LIMIT it can be sorted only by a time attribute, ascending",
@@ -220,6 +217,10 @@ impl Lowering<'_> {
         };
         let rows = self.pass(kind, input)?;
         above.map_or(Ok(rows), |outputs| self.calc(rows, outputs, None))
+    }
+
+    fn ascends_in_time(&self, input: OperatorId, order_by: &[SortKey]) -> bool {
+        order_by.first().is_some_and(|key| !key.descending && self.physical[input].fields[key.field].time.is_some())
     }
 
     /// Flink projects after a limit. Gives what is under the projection `id`, if that has the keys, and its outputs.
@@ -251,9 +252,7 @@ impl Lowering<'_> {
         let input = self.input_for(input, &ColumnSet::new(), exprs)?;
         let (partition_by, order_by) = (self.plan[partition_by].to_vec(), self.plan[order_by].to_vec());
         let (input, partition_by, order_by) = self.keyed(input, &partition_by, &order_by)?;
-        let is_by_time = order_by
-            .first()
-            .is_some_and(|key| !key.descending && self.physical[input].fields[key.field].time.is_some());
+        let is_by_time = self.ascends_in_time(input, &order_by);
         if !is_by_time && self.is_streaming() {
             return Err(unsupported(
                 "MATCH_RECOGNIZE over a stream must be ordered first by a time attribute, ascending",

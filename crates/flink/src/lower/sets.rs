@@ -6,7 +6,7 @@ use plansight_plan::{Arm, Assignment, ColumnId, Comparison, JoinKind, List, Op, 
 
 use super::Lowering;
 use super::aggregate::Grouped;
-use crate::prepare::table_type;
+use crate::expression::table_type;
 use crate::{Field, Kind, Operator, OperatorId, Phase};
 
 impl Lowering<'_> {

@@ -12,8 +12,7 @@ use super::calc::Outputs;
 use super::{Lowering, unsupported};
 use crate::changelog::keeps_sink_order;
 use crate::connector::{Changes, Connector, option, primary_key};
-use crate::keys::unwidened;
-use crate::prepare::table_type;
+use crate::expression::{table_type, unwidened};
 use crate::{Kind, OperatorId, Time};
 
 impl Lowering<'_> {

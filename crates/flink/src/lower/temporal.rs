@@ -5,7 +5,7 @@ use plansight_plan::{ColumnSet, ExprId, JoinKind, Node, NodeId};
 
 use super::{Lowering, unsupported};
 use crate::connector::Connector;
-use crate::keys::copied_field;
+use crate::expression::copied_field;
 use crate::{Field, JoinStyle, Kind, OperatorId, Time};
 
 impl Lowering<'_> {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::aggregate::Grouped;
 use super::{Lowering, unsupported};
-use crate::prepare::called;
+use crate::expression::called;
 use crate::{Field, Kind, OperatorId, Time, Window, WindowInput, WindowPart, WindowShape, Windowing};
 
 const PARTS: [(WindowPart, &str); 3] =

@@ -4,6 +4,7 @@ use plansight_catalog::Value;
 use plansight_plan::{ExprId, FrameBound, FrameUnit, Op};
 
 use super::writer::{Notation, Writer};
+use crate::expression::called;
 
 /// Functions that Flink reads as an EXTRACT of the unit of their name.
 const UNITS: [&str; 7] = ["year", "quarter", "month", "week", "hour", "minute", "second"];
@@ -63,12 +64,7 @@ impl Writer<'_> {
 
     /// In upper case, for an aggregate or a window function.
     pub(super) fn function_name(&self, call: ExprId) -> String {
-        match self.plan.op(call) {
-            Op::Aggregate { function, .. } | Op::Window { function, .. } | Op::Call(function) => {
-                self.plan[function.name].to_uppercase()
-            }
-            _ => "GROUPING".to_owned(),
-        }
+        called(self.plan, call).unwrap_or("grouping").to_uppercase()
     }
 
     pub(super) fn is_distinct(&self, call: ExprId) -> bool {

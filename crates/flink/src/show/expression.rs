@@ -5,6 +5,7 @@ use plansight_catalog::{Type, Value};
 use plansight_plan::{Arithmetic, CastKind, ColumnId, Comparison, ExprId, NodeId, Op, Quantifier, SubqueryKind};
 
 use super::writer::{Notation, Writer};
+use crate::expression::unwidened;
 
 /// An expression as Flink would have it, where that is not one of the plan's.
 #[derive(Clone, Copy)]
@@ -29,18 +30,11 @@ impl Writer<'_> {
 
     /// Flink's operators and functions take mixed types, so they have none of the binder's coercions.
     pub(super) fn operand(&mut self, expr: ExprId) {
-        let (plan, expr) = (self.plan, self.uncoerced(expr));
+        let (plan, expr) = (self.plan, unwidened(self.plan, expr));
         match plan.as_literal(expr) {
             Some(value) => self.uncoerced_literal(value, plan.type_of(expr)),
             None => self.expr(expr),
         }
-    }
-
-    pub(super) fn uncoerced(&self, mut expr: ExprId) -> ExprId {
-        while self.plan.op(expr) == Op::Cast(CastKind::Implicit) {
-            expr = self.plan.args(expr)[0];
-        }
-        expr
     }
 
     pub(super) fn column(&mut self, column: ColumnId) {
@@ -192,11 +186,11 @@ impl Writer<'_> {
         }
         let plan = self.plan;
         self.infix(comparison.symbol(), [(left, right), (right, left)], |writer, (side, other)| {
-            let (bare, ty) = (writer.uncoerced(side), plan.type_of(side));
+            let (bare, ty) = (unwidened(writer.plan, side), plan.type_of(side));
             match plan.as_literal(bare) {
                 _ if comparison.needs_order() => writer.operand(side),
                 Some(_) if writer.notation == Notation::Abstract => writer.operand(side),
-                Some(text) if ty.is_character() => writer.literal(text, plan.type_of(writer.uncoerced(other))),
+                Some(text) if ty.is_character() => writer.literal(text, plan.type_of(unwidened(writer.plan, other))),
                 Some(number) if bare == side && ty.is_numeric() => writer.widened_literal(number, ty),
                 _ if ty.is_numeric() => writer.expr(side),
                 _ => writer.operand(side),

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use plansight_render::{MAX_DEPTH, MAX_LINES, MAX_TEXT_BYTES, dot_text};
+use plansight_render::{DOT_HEAD, MAX_DEPTH, MAX_LINES, MAX_TEXT_BYTES, dot_text};
 
 /// One line of a plan. Its text is already escaped.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -95,9 +95,6 @@ impl Forest {
         text + "}\n"
     }
 }
-
-pub(super) const DOT_HEAD: &str =
-    "digraph plan {\n  rankdir=BT;\n  node [shape=box, style=rounded, fontname=\"monospace\"];\n";
 
 pub(super) fn dot_label(name: &str, terms: &[String]) -> String {
     const WIDTH: usize = 80;

@@ -4,6 +4,7 @@ use plansight_catalog::Table;
 use plansight_render::escape;
 
 use super::{Execution, Row};
+use crate::connector::primary_key;
 use crate::{Distribution, JobSettings, Kind, Operator, Physical, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -116,7 +117,7 @@ impl Builder<'_> {
     fn sink(&mut self, table: &Table, materializes: bool, place: usize, mut input: Stream) -> Stream {
         let (number, name) = (place + 1, escape(&table.name.table));
         let storage = table.storage.as_deref();
-        let key = storage.map_or(&[][..], |storage| &storage.primary_key);
+        let key = primary_key(table);
         let required = table.columns.iter().filter(|column| {
             (!column.nullable || key.contains(&column.name)) && storage.is_none_or(|it| it.is_written(&column.name))
         });

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use plansight_render::MAX_LINES;
+use plansight_render::{DOT_HEAD, MAX_LINES};
 
-use super::forest::{DOT_HEAD, dot_label};
+use super::forest::dot_label;
 use super::job::CONSTRAINT_ENFORCER;
 use super::{JobGraph, JobNode};
 

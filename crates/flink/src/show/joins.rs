@@ -8,22 +8,8 @@ use plansight_plan::{ExprId, JoinKind};
 
 use super::operators::{Shown, names};
 use super::writer::{Notation, Writer};
+use crate::operator::make_unique;
 use crate::{JoinStyle, Kind, Operator, Time};
-
-/// The names of both sides of a join, where one that is taken gets the first number that makes it free.
-pub(super) fn unique_names<'a>(names: impl Iterator<Item = &'a Name>) -> Vec<Name> {
-    let (mut taken, mut numbers) = (HashSet::new(), std::collections::HashMap::new());
-    let unique = |name: &'a Name| {
-        let mut unique = name.clone();
-        while !taken.insert(unique.clone()) {
-            let number = numbers.entry(name).or_insert(0);
-            unique = format!("{name}{number}").into();
-            *number += 1;
-        }
-        unique
-    };
-    names.map(unique).collect()
-}
 
 impl Writer<'_> {
     pub(super) fn join_operator(
@@ -82,10 +68,11 @@ impl Writer<'_> {
     fn name_both_sides(&mut self, shown: Shown<'_>) -> Vec<Name> {
         let (left, right, fields) = (shown.input(0), shown.input(1), &shown.operator.fields);
         let both = || left.fields.iter().chain(&right.fields);
-        let visible = match fields.len() == both().count() {
+        let mut visible: Vec<_> = match fields.len() == both().count() {
             true => names(fields).cloned().collect(),
-            false => unique_names(both().map(|field| &field.name)),
+            false => both().map(|field| field.name.clone()).collect(),
         };
+        make_unique(visible.iter_mut());
         self.names.extend(both().map(|field| field.column).zip(visible.iter().cloned()));
         visible
     }

@@ -5,7 +5,6 @@
 mod aggregates;
 mod batch;
 mod calls;
-mod cost;
 mod expression;
 mod forest;
 mod job;
@@ -23,10 +22,10 @@ mod types;
 mod windows;
 mod writer;
 
-pub use self::cost::{Cost, costs};
 pub use self::forest::{Forest, Row};
 pub use self::job::{Edge, JobGraph, JobNode};
 pub use self::operators::physical_tree;
 pub use self::reuse::Execution;
 pub use self::sections::{physical_section, section, state_section};
 pub use self::syntax::syntax_tree;
+pub use crate::cost::{Cost, costs};

@@ -6,6 +6,7 @@ use plansight_plan::{ExprId, Plan};
 
 use super::writer::{Notation, Writer};
 use super::{Forest, Row};
+use crate::expression::unwidened;
 use crate::{
     Distribution, Field, JobSettings, Kind, Mode, Operator, Phase, Physical, Rank, RankStrategy, SortKey, Time,
 };
@@ -239,8 +240,8 @@ impl Writer<'_> {
             writer.put("[");
             writer.join(rows, ", ", |writer, cells| {
                 writer.put("{ ");
-                writer.join(cells, ", ", |writer, &cell| match plan.as_literal(writer.uncoerced(cell)) {
-                    Some(value) => writer.bare_literal(value, plan.type_of(writer.uncoerced(cell))),
+                writer.join(cells, ", ", |writer, &cell| match plan.as_literal(unwidened(writer.plan, cell)) {
+                    Some(value) => writer.bare_literal(value, plan.type_of(unwidened(writer.plan, cell))),
                     None => writer.expr(cell),
                 });
                 writer.put(if cells.is_empty() { "0 }" } else { " }" });
@@ -284,7 +285,7 @@ impl Writer<'_> {
             writer.join(projections, ", ", |writer, values| {
                 writer.put("{");
                 writer.join(values.iter().zip(fields), ", ", |writer, (&value, field)| {
-                    match plan.as_literal(writer.uncoerced(value)) {
+                    match plan.as_literal(unwidened(writer.plan, value)) {
                         Some(Value::Null) => writer.put("null"),
                         _ if writer.is_named(value, &field.name) => return writer.put(&field.name),
                         _ => writer.operand(value),

@@ -8,10 +8,11 @@ use plansight_plan::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Forest;
-use super::joins::unique_names;
 use super::writer::{Notation, Writer};
 use crate::Time;
-use crate::prepare::called;
+use crate::expression::{called, unwidened};
+use crate::operator::make_unique;
+use crate::prepare::{AS_OF, statements};
 
 /// A field. One that the statement cannot read has no column.
 #[derive(Clone)]
@@ -43,11 +44,7 @@ pub fn syntax_tree(plan: &Plan, facts: &Facts, root: NodeId) -> Forest {
     let writer = Writer::new(plan, Notation::Abstract);
     let mut syntax =
         Syntax { plan, facts, writer, labels: FxHashMap::default(), forest: Forest::default(), correlations: 0 };
-    let statements = match plan[root] {
-        Node::SetOperation { arms, .. } => plan[arms].iter().map(|arm| arm.input).collect(),
-        _ => vec![root],
-    };
-    let roots = statements.into_iter().map(|statement| syntax.node(statement).row).collect();
+    let roots = statements(plan, root).into_iter().map(|statement| syntax.node(statement).row).collect();
     Forest { roots, ..syntax.forest }
 }
 
@@ -204,7 +201,7 @@ impl Syntax<'_> {
 
     fn filter(&mut self, input: Relation, predicate: ExprId) -> Relation {
         let variable = self.enter(&input.slots, [predicate]);
-        if called(self.plan, predicate) == Some("as of") {
+        if called(self.plan, predicate) == Some(AS_OF) {
             let time = self.plan.args(predicate)[0];
             self.writer.term("period", |writer| writer.operand(time));
             return self.add("LogicalSnapshot", &[input.row], input.slots);
@@ -275,7 +272,7 @@ impl Syntax<'_> {
     }
 
     fn only_coerces(&self, input: NodeId, assignments: &[plansight_plan::Assignment]) -> bool {
-        let values = || assignments.iter().map(|assignment| (assignment.expr, self.writer.uncoerced(assignment.expr)));
+        let values = || assignments.iter().map(|assignment| (assignment.expr, unwidened(self.plan, assignment.expr)));
         self.plan.outputs(input).len() == assignments.len()
             && values().all(|(_, bare)| self.plan.as_column(bare).is_some())
             && values().any(|(value, bare)| value != bare)
@@ -316,8 +313,8 @@ impl Syntax<'_> {
 
 fn side_by_side(mut slots: Vec<Slot>, right: Vec<Slot>) -> Vec<Slot> {
     slots.extend(right);
-    let names = unique_names(slots.iter().map(|slot| &slot.name));
-    slots.into_iter().zip(names).map(|(slot, name)| Slot { name, ..slot }).collect()
+    make_unique(slots.iter_mut().map(|slot| &mut slot.name));
+    slots
 }
 
 fn join_type(kind: JoinKind) -> &'static str {

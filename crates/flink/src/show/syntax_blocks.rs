@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::operators::name_parts;
 use super::syntax::{Relation, Slot, Syntax};
 use crate::Time;
-use crate::prepare::called;
+use crate::expression::{called, unwidened};
 
 /// What a projection gives in one place.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -193,7 +193,7 @@ impl<'a> Syntax<'a> {
         let mut operands = Vec::new();
         for call in calls {
             let parts = plan.call_parts(call.expr);
-            let values = parts.arguments.iter().map(|&argument| Item::Value(self.writer.uncoerced(argument)));
+            let values = parts.arguments.iter().map(|&argument| Item::Value(unwidened(self.plan, argument)));
             let places: Vec<_> = values.map(|item| items.insert_full(item).0).collect();
             operands.push((places, parts.filter.map(|filter| items.insert_full(Item::IsTrue(filter)).0)));
         }

@@ -5,7 +5,7 @@ use plansight_catalog::Type;
 use plansight_plan::ExprId;
 
 use super::{Batch, ascending};
-use crate::prepare::called;
+use crate::expression::called;
 use crate::{Algorithm, Field, Kind, OperatorId, Phase, WindowInput, Windowing};
 
 /// Below so many rows, Flink's costs prefer a sort to a hash table.

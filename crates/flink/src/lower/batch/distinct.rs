@@ -6,9 +6,9 @@ use plansight_catalog::{Type, Value};
 use plansight_plan::{ColumnId, ColumnSet, Comparison, ExprId, Mapper, Op, Substitution};
 
 use super::Batch;
+use crate::expression::called;
 use crate::lower::aggregate::Grouped;
 use crate::lower::unsupported;
-use crate::prepare::called;
 use crate::{Field, Kind, OperatorId};
 
 /// Each takes one bit of the BIGINT that tells the copies of a row apart.

@@ -5,7 +5,7 @@ use plansight_base::Result;
 use plansight_plan::JoinKind;
 
 use super::Batch;
-use crate::show::Cost;
+use crate::cost::Cost;
 use crate::{Algorithm, Distribution, Kind, OperatorId};
 
 /// The default of `table.optimizer.join.broadcast-threshold`.

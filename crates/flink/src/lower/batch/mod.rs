@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use self::layout::Layout;
 use super::{Lowering, unsupported};
 use crate::connector::{Changes, Connector, option};
-use crate::show::{Cost, costs};
+use crate::cost::{Cost, costs};
 use crate::{Algorithm, Field, Kind, Operator, OperatorId, Rank, SortKey, WindowShape, Windowing};
 
 struct Batch<'l, 'a> {
