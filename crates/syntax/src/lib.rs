@@ -1,6 +1,7 @@
 //! Reads Trino's SQL: the lexer, the parser, the syntax tree and the formatter. Internal to plansight.
 //!
-//! Hive, Spark and Flink are read into the same tree. `profile.rs` holds what differs between them.
+//! The other dialects are read into the same tree. `parser/presto` holds what Presto adds and lacks. `parser/dialect`
+//! holds the rules of Hive, Spark and Flink, the *extended* grammars, and `profile.rs` what differs between those three.
 //!
 //! Start at [`parse_statement`], or at [`split_script`] for a text that holds several statements.
 //! [`format_script`] lays such a text out, [`format_statement`] prints a tree, and [`outline()`] shows one.
@@ -25,8 +26,8 @@ mod script;
 mod token;
 
 pub use format::{
-    Formatted, format_expression, format_query, format_query_line, format_script, format_statement,
-    format_statement_line, format_type, quote_identifier, quote_string,
+    Formatted, format_expression, format_query_line, format_script, format_statement, format_statement_line,
+    in_double_quotes, quote_identifier, quote_string,
 };
 pub use lexer::{tokenize, tokenize_as};
 pub use outline::{Outline, outline};

@@ -1,4 +1,4 @@
-//! What sets each engine's grammar apart. No rule asks which engine it reads: it asks the profile.
+//! What sets the grammars of Hive, Spark and Flink apart. No rule asks which of them it reads: it asks the profile.
 
 use plansight_base::Dialect;
 

@@ -380,6 +380,13 @@ pub struct Call {
     pub window: Option<Box<Window>>,
 }
 
+impl Call {
+    /// Whether it has what only an aggregate or a window function takes: DISTINCT, ORDER BY, FILTER or OVER.
+    pub fn has_clauses(&self) -> bool {
+        self.distinct || self.order_by.is_some() || self.filter.is_some() || self.window.is_some()
+    }
+}
+
 /// The `*` of `count(*)`, or the `label.*` that row patterns allow.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StarArgument {

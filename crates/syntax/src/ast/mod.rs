@@ -1,4 +1,4 @@
-//! The syntax tree of Trino's grammar.
+//! The syntax tree of Trino's grammar, with the few nodes that other dialects add.
 //!
 //! A node's `span` runs from its first token to its last. Parentheses around an expression or a relation make no
 //! node and lie outside its span, but inside its parent's. Trino places an error about a node at the start of its

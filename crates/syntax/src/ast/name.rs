@@ -4,6 +4,8 @@ use std::fmt;
 
 use plansight_base::{Name, Span, fold_case, same_name};
 
+use crate::in_double_quotes;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ident {
     /// Without quotes or escapes, in the case it was written in.
@@ -26,7 +28,7 @@ impl Ident {
 /// Writes the name as SQL, quoted if it was.
 impl fmt::Display for Ident {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.quoted { write!(f, "\"{}\"", self.text.replace('"', "\"\"")) } else { f.write_str(&self.text) }
+        if self.quoted { f.write_str(&in_double_quotes(&self.text)) } else { f.write_str(&self.text) }
     }
 }
 

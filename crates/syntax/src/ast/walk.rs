@@ -1,8 +1,11 @@
-//! The children of an expression. No match here has a catch-all arm, so a new node cannot be missed.
+//! The expressions directly inside a node. No match here has a catch-all arm, so a new node cannot be missed.
 
 use std::convert::Infallible;
 
-use super::{Expr, ExprKind, JsonPathCall, JsonValueBehavior, OrderBy, Query, Receiver, Window, WindowSpec};
+use super::{
+    Expr, ExprKind, Frame, GroupBy, GroupingKind, JsonPathCall, JsonValueBehavior, OrderBy, Query, Receiver,
+    TableArgument, Window, WindowSpec,
+};
 
 impl Expr {
     /// Visits each direct child in source order, but for `TRIM(source, characters)`, whose characters come first.
@@ -96,7 +99,7 @@ impl Expr {
             K::Measure { window, .. } => visit_window(Some(window), visit),
             K::Listagg(listagg) => {
                 visit(&listagg.value)?;
-                sort_keys(Some(&listagg.order_by)).chain(&listagg.filter).try_for_each(&mut *visit)?;
+                listagg.order_by.keys().chain(&listagg.filter).try_for_each(&mut *visit)?;
                 visit_window(listagg.window.as_ref(), visit)
             }
             K::Trim { characters, source, .. } => {
@@ -194,10 +197,40 @@ impl WindowSpec {
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let in_frame = self.frame.iter().flat_map(|frame| {
             let measures = frame.measures.iter().map(|measure| &measure.value);
-            let offsets = [&frame.start].into_iter().chain(&frame.end).filter_map(|bound| bound.offset());
-            measures.chain(offsets).chain(frame.definitions.iter().map(|definition| &definition.condition))
+            measures.chain(frame.offsets()).chain(frame.definitions.iter().map(|definition| &definition.condition))
         });
         self.partition_by.iter().chain(sort_keys(self.order_by.as_ref())).chain(in_frame)
+    }
+}
+
+impl Frame {
+    pub fn offsets(&self) -> impl Iterator<Item = &Expr> {
+        [&self.start].into_iter().chain(&self.end).filter_map(|bound| bound.offset())
+    }
+}
+
+impl OrderBy {
+    pub fn keys(&self) -> impl Iterator<Item = &Expr> {
+        self.items.iter().map(|item| &item.key)
+    }
+}
+
+impl GroupBy {
+    /// Those of every grouping set, as written.
+    pub fn keys(&self) -> impl Iterator<Item = &Expr> {
+        let sets = self.elements.iter().flat_map(|element| match &element.kind {
+            GroupingKind::Simple(keys) => std::slice::from_ref(keys),
+            GroupingKind::Rollup(sets) | GroupingKind::Cube(sets) | GroupingKind::Sets(sets) => sets,
+            GroupingKind::Auto => &[],
+        });
+        sets.flatten()
+    }
+}
+
+impl TableArgument {
+    /// Partition keys, then sort keys.
+    pub fn keys(&self) -> impl Iterator<Item = &Expr> {
+        self.partition_by.iter().flatten().chain(sort_keys(self.order_by.as_ref()))
     }
 }
 
@@ -218,7 +251,7 @@ impl JsonValueBehavior {
 }
 
 fn sort_keys(order_by: Option<&OrderBy>) -> impl Iterator<Item = &Expr> {
-    order_by.into_iter().flat_map(|order_by| &order_by.items).map(|item| &item.key)
+    order_by.into_iter().flat_map(OrderBy::keys)
 }
 
 fn visit_window<'a, E>(window: Option<&'a Window>, visit: &mut impl FnMut(&'a Expr) -> Result<(), E>) -> Result<(), E> {

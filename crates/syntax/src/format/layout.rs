@@ -44,7 +44,7 @@ pub(super) fn when<T: Print>(condition: bool, item: T) -> Option<T> {
 }
 
 /// Both, or nothing if there is no item.
-pub(super) fn after<T: Print>(prefix: impl Print, item: &Option<T>) -> impl Print {
+pub(crate) fn after<T: Print>(prefix: impl Print, item: &Option<T>) -> impl Print {
     item.as_ref().map(|item| (prefix, item))
 }
 

@@ -35,7 +35,8 @@ fn is_word(name: &str) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-fn in_double_quotes(name: &str) -> String {
+/// The name as SQL that keeps its letter case.
+pub fn in_double_quotes(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
@@ -82,7 +83,7 @@ impl Document<'_> {
         self.as_written(span, || format!("X'{}'", bytes.iter().map(|byte| format!("{byte:02X}")).collect::<String>()));
     }
 
-    /// Adds a literal with the spelling that its author chose, if there is a source to take them from.
+    /// Adds a literal with the spelling that its author chose, if there is a source to take it from.
     fn as_written(&mut self, span: Span, otherwise: impl FnOnce() -> String) {
         self.comes_from(span);
         let Some(source) = self.source else { return self.token(&otherwise()) };

@@ -21,10 +21,11 @@ mod statement;
 mod window;
 
 pub(crate) use self::document::Print;
-pub use self::literal::{quote_identifier, quote_string};
+pub(crate) use self::layout::after;
+pub use self::literal::{in_double_quotes, quote_identifier, quote_string};
 pub use self::script::{Formatted, format_script};
 use self::{document::Document, render::render};
-use crate::ast::{DataType, Expr, Query, Statement};
+use crate::ast::{Expr, Query, Statement};
 
 /// What every grammar module uses.
 mod prelude {
@@ -41,11 +42,6 @@ pub fn format_statement(statement: &Statement) -> String {
     render(&Document::of(statement, None))
 }
 
-/// The query with a clause on each line.
-pub fn format_query(query: &Query) -> String {
-    render(&Document::of(query, None))
-}
-
 /// The statement on one line.
 pub fn format_statement_line(statement: &Statement) -> String {
     one_line(statement)
@@ -59,11 +55,6 @@ pub fn format_query_line(query: &Query) -> String {
 /// The expression on one line.
 pub fn format_expression(expression: &Expr) -> String {
     one_line(expression)
-}
-
-/// The type on one line.
-pub fn format_type(data_type: &DataType) -> String {
-    one_line(data_type)
 }
 
 pub(crate) fn one_line(item: impl Print) -> String {

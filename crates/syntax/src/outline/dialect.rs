@@ -4,7 +4,7 @@ use plansight_base::{Name, Span};
 
 use super::{Outline, Outlined, node, outlines, section};
 use crate::ast::*;
-use crate::format::quote_string;
+use crate::format::{after, quote_string};
 
 pub(super) fn statement(statement: &DialectStatement, span: Span) -> Outline {
     use DialectStatement as D;
@@ -16,8 +16,8 @@ pub(super) fn statement(statement: &DialectStatement, span: Span) -> Outline {
         D::Transfer { path, table, into_table: false } => new("Export").with((table, "TO", path)),
         D::DefineTable(table) => create("CreateTable", span, table.or_replace, table.if_not_exists, table.lifetime)
             .with(&table.name)
-            .with(table.comment.as_ref().map(|comment| ("COMMENT", comment)))
-            .with(table.location.as_ref().map(|location| ("LOCATION", location)))
+            .with(after("COMMENT", &table.comment))
+            .with(after("LOCATION", &table.location))
             .each(&table.columns)
             .and(names("PrimaryKey", &table.primary_key))
             .each(&table.watermark)
@@ -30,7 +30,7 @@ pub(super) fn statement(statement: &DialectStatement, span: Span) -> Outline {
             create(kind, span, view.or_replace, view.if_not_exists, view.lifetime)
                 .with(&view.name)
                 .with_list(&view.columns)
-                .with(view.comment.as_ref().map(|comment| ("COMMENT", comment)))
+                .with(after("COMMENT", &view.comment))
                 .child(&view.query)
         }
         D::ChangeTable { if_exists, name, changes } => new("AlterTable")
@@ -60,7 +60,7 @@ fn insert(insert: &DialectInsert, span: Span) -> Outline {
     outline
         .with_list(&insert.columns)
         .with_if(insert.by_name, "BY NAME")
-        .with(insert.on_conflict.as_ref().map(|action| ("ON CONFLICT DO", action)))
+        .with(after("ON CONFLICT DO", &insert.on_conflict))
         .each(&insert.partition)
         .and(section("ReplaceWhere", &insert.replace_where))
         .child(&insert.query)
@@ -112,7 +112,7 @@ outlines! {
         let outline = node("ColumnDefinition", column.span)
             .with((&column.name, &column.data_type))
             .with_if(column.not_null, "NOT NULL")
-            .with(column.comment.as_ref().map(|comment| ("COMMENT", comment)));
+            .with(after("COMMENT", &column.comment));
         match &column.kind {
             ColumnKind::Stored => outline,
             ColumnKind::Computed(value) => outline.child(value),

@@ -3,8 +3,9 @@
 use plansight_base::Span;
 
 use super::expr::under_name;
-use super::{Outline, Outlined, Print, node, one_line, outlines, section};
+use super::{Outline, Outlined, node, one_line, outlines, section};
 use crate::ast::*;
+use crate::format::after;
 
 fn statement(statement: &Statement) -> Outline {
     use StatementKind as K;
@@ -127,10 +128,6 @@ fn statement(statement: &Statement) -> Outline {
         K::DescribeInput { .. } => plain("DescribeInput"),
         K::DescribeOutput { .. } => plain("DescribeOutput"),
     }
-}
-
-fn after(keywords: &'static str, item: &Option<impl Print>) -> impl Print {
-    item.as_ref().map(|item| (keywords, item))
 }
 
 fn control(kind: &ControlKind, span: Span) -> Outline {

@@ -4,6 +4,7 @@
 //! it notes how far that reading got, and the error is placed at the furthest note. In a few phrases, such as
 //! `IN (...)`, Trino names an earlier token; the error then spans from there to the fault.
 
+mod alter;
 mod call;
 mod cursor;
 mod data_type;

@@ -9,12 +9,7 @@ impl Parser<'_> {
         let (name, parameters) = (self.qualified_name()?, self.parameter_declarations()?);
         self.expect(RETURNS)?;
         let returns = self.data_type()?;
-        let mut characteristics = Vec::new();
-        loop {
-            let start = self.start;
-            let Some(kind) = self.characteristic()? else { break };
-            characteristics.push(Characteristic { kind, span: self.since(start) });
-        }
+        let characteristics = self.characteristics()?;
         let body = if self.at(AS) { self.function_definition()? } else { self.sql_body()? };
         Ok(Function { name, parameters, returns, characteristics, body, span: self.since(start) })
     }
@@ -27,6 +22,14 @@ impl Parser<'_> {
             let name = (parser.name_at(0) && parser.name_at(1) && !type_only).then(|| parser.ident()).transpose()?;
             Ok(ParameterDeclaration { name, data_type: parser.data_type()?, span: parser.since(start) })
         })
+    }
+
+    pub(super) fn characteristics(&mut self) -> Parse<Vec<Characteristic>> {
+        let mut characteristics = Vec::new();
+        while let (start, Some(kind)) = (self.start, self.characteristic()?) {
+            characteristics.push(Characteristic { kind, span: self.since(start) });
+        }
+        Ok(characteristics)
     }
 
     pub(super) fn characteristic(&mut self) -> Parse<Option<CharacteristicKind>> {

@@ -53,11 +53,7 @@ impl Parser<'_> {
             START => Self::start_transaction,
             COMMIT => |parser| Ok(parser.end_transaction(StatementKind::Commit)),
             ROLLBACK => |parser| Ok(parser.end_transaction(StatementKind::Rollback)),
-            PREPARE => |parser| {
-                let name = parser.ident()?;
-                parser.expect(FROM)?;
-                Ok(StatementKind::Prepare { name, statement: Box::new(parser.statement()?) })
-            },
+            PREPARE => Self::prepare,
             DEALLOCATE => |parser| {
                 parser.expect(PREPARE)?;
                 Ok(StatementKind::Deallocate { name: parser.ident()? })
@@ -164,9 +160,7 @@ impl Parser<'_> {
                 statement: Box::new(self.statement()?),
             });
         }
-        let has_options = self.at(LeftParen) && matches!(self.peek(1), FORMAT | TYPE);
-        let options = if has_options { self.list_in_parens(Self::explain_option)? } else { Vec::new() };
-        Ok(StatementKind::Explain { options, statement: Box::new(self.statement()?) })
+        Ok(StatementKind::Explain { options: self.explain_options()?, statement: Box::new(self.statement()?) })
     }
 
     /// `EXPLAIN ANALYZE t` explains the statement `ANALYZE t`, and runs nothing.
@@ -178,7 +172,15 @@ impl Parser<'_> {
         matches!((self.peek(2), self.peek(3)), (Eof | Semicolon | Dot, _) | (WITH, LeftParen))
     }
 
-    pub(super) fn explain_option(&mut self) -> Parse<ExplainOption> {
+    pub(super) fn explain_options_at(&self, ahead: usize) -> bool {
+        self.peek(ahead) == LeftParen && matches!(self.peek(ahead + 1), FORMAT | TYPE)
+    }
+
+    pub(super) fn explain_options(&mut self) -> Parse<Vec<ExplainOption>> {
+        if self.explain_options_at(0) { self.list_in_parens(Self::explain_option) } else { Ok(Vec::new()) }
+    }
+
+    fn explain_option(&mut self) -> Parse<ExplainOption> {
         let start = self.start;
         let kind = if self.expect_one(&[(FORMAT, true), (TYPE, false)], "FORMAT or TYPE")? {
             let formats =
@@ -270,6 +272,12 @@ impl Parser<'_> {
     pub(super) fn end_transaction(&mut self, kind: StatementKind) -> StatementKind {
         self.eat(WORK);
         kind
+    }
+
+    pub(super) fn prepare(&mut self) -> Parse<StatementKind> {
+        let name = self.ident()?;
+        self.expect(FROM)?;
+        Ok(StatementKind::Prepare { name, statement: Box::new(self.statement()?) })
     }
 
     pub(super) fn execute(&mut self) -> Parse<StatementKind> {

@@ -249,10 +249,6 @@ impl Parser<'_> {
         let PlacedColumn { column, position, is_field, .. } = old;
         Ok((!is_field).then(|| TableChange::Modify { old: column.name.clone(), column, position }))
     }
-
-    fn bare_or_in_parens<T>(&mut self, item: impl FnMut(&mut Self) -> Parse<T>) -> Parse<Vec<T>> {
-        if self.at(LeftParen) { self.list_in_parens(item) } else { self.list(item) }
-    }
 }
 
 fn modified(old: &PlacedColumn, new: PlacedColumn) -> Option<TableChange> {

@@ -1,9 +1,8 @@
 //! Calls, and the special forms that start as calls do.
 
+use super::build::{plain_call, row};
 use super::interval::is_unit;
-use super::operand::row;
 use super::prelude::*;
-use super::words::plain_call;
 use super::{LOOSEST, VALUE_POWER};
 use crate::parser::primary::EXTRACT_FIELDS;
 

@@ -1,7 +1,6 @@
 //! The statements that hold no query. Only the tables that they name are kept, and their options are passed over.
 
 use super::prelude::*;
-use super::statement::command;
 
 /// How the commands start that name one table next.
 const ABOUT_A_TABLE: &[(CommandKind, &[&str])] = &[
@@ -127,42 +126,6 @@ impl<'a> Parser<'a> {
             return Err(self.expected(Word.describe()));
         }
         self.pass_rest().map(|()| command(kind, Vec::new()))
-    }
-
-    pub(super) fn pass_rest(&mut self) -> Parse<()> {
-        self.pass_until(|_| false)
-    }
-
-    /// Passes over tokens up to `stop` or the end. It fails at a query, and at a statement that lacks its semicolon.
-    pub(super) fn pass_until(&mut self, stop: fn(&Self) -> bool) -> Parse<()> {
-        const STATEMENTS: &[&str] = &[
-            "INSERT INTO",
-            "INSERT OVERWRITE",
-            "DELETE FROM",
-            "MERGE INTO",
-            "CREATE TABLE",
-            "CREATE EXTERNAL",
-            "CREATE TEMPORARY",
-            "CREATE VIEW",
-            "ALTER TABLE",
-            "DROP TABLE",
-            "DROP VIEW",
-            "TRUNCATE TABLE",
-            "LOAD DATA",
-        ];
-        let is_about_privileges = matches!(self.tokens[self.position - 1].kind, GRANT | REVOKE);
-        let mut depth = 0;
-        while !(self.at_end() || (depth == 0 && stop(self))) {
-            let is_privilege = is_about_privileges && matches!(self.peek(1), Comma | ON | TO | FROM | LeftParen);
-            let is_update = self.at(UPDATE) && matches!((self.peek(2), self.peek(4)), (SET, _) | (Dot, SET));
-            let starts_statement = self.at(SELECT) || is_update || self.at_any(STATEMENTS);
-            depth += i32::from(self.at(LeftParen)) - i32::from(self.at(RightParen));
-            if (starts_statement && !is_privilege) || depth < 0 || self.at(Unrecognized) {
-                return Err(self.expected(Eof.describe()));
-            }
-            self.advance();
-        }
-        if depth > 0 { Err(self.expected(RightParen.describe())) } else { Ok(()) }
     }
 
     fn transfer(&mut self, verb: &str) -> Parse<StatementKind> {

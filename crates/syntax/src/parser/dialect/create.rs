@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use super::column::Element;
 use super::prelude::*;
-use super::statement::command;
 
 const MODIFIERS: &[&str] = &[
     "GLOBAL",

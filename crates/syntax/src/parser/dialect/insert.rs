@@ -1,7 +1,7 @@
 //! INSERT, multi-inserts and statement sets.
 
+use super::build::query_of;
 use super::prelude::*;
-use super::query::query_of;
 
 impl Parser<'_> {
     /// A query or a change of rows, after any WITH.

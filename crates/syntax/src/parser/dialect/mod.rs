@@ -5,6 +5,7 @@
 //! take a little more than the engines do, and pass over no text that could hold a query.
 
 mod alter;
+mod build;
 mod call;
 mod column;
 mod command;
@@ -16,9 +17,11 @@ mod interval;
 mod join;
 mod literal;
 mod modify;
+mod name;
 mod operand;
 mod operator;
 mod pipe;
+mod pivot;
 mod query;
 mod relation;
 mod select;
@@ -28,11 +31,12 @@ mod table_function;
 mod window;
 mod words;
 
+pub(super) use build::command;
 pub(super) use operator::{LOOSEST, VALUE_POWER};
 pub(super) use words::tokens;
 
 mod prelude {
-    pub(super) use super::words::{dialect, made_name};
+    pub(super) use super::build::{command, dialect, made_name};
     pub(super) use crate::parser::prelude::*;
     pub(super) use crate::profile::Phrase;
 }

@@ -19,7 +19,7 @@ impl Parser<'_> {
         Ok(StatementKind::Update(Box::new(Update { target, alias, assignments, filter })))
     }
 
-    pub(super) fn dialect_assignment(&mut self) -> Parse<Assignment> {
+    fn dialect_assignment(&mut self) -> Parse<Assignment> {
         let start = self.start;
         let mut rest = self.qualified_name()?.parts;
         let column = rest.remove(0);

@@ -1,5 +1,6 @@
 //! The operands of expressions, and what may follow them.
 
+use super::build::row;
 use super::prelude::*;
 
 impl Parser<'_> {
@@ -216,7 +217,7 @@ impl Parser<'_> {
     }
 
     /// The name of a row's field. Without AS, it must end the field.
-    pub(super) fn field_name(&mut self) -> Parse<Option<Ident>> {
+    fn field_name(&mut self) -> Parse<Option<Ident>> {
         let is_bare = self.name_at(0) && matches!(self.peek(1), Comma | RightParen);
         (is_bare || self.eat(AS)).then(|| self.ident()).transpose()
     }
@@ -296,12 +297,4 @@ impl Parser<'_> {
         self.read_defaults(&mut value);
         Ok(value)
     }
-}
-
-pub(super) fn row(fields: Vec<(Expr, Option<Ident>)>, keyword: bool) -> ExprKind {
-    let (items, mut names): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
-    if names.iter().all(Option::is_none) {
-        names.clear();
-    }
-    ExprKind::Row(Box::new(RowConstructor { items, names, keyword }))
 }

@@ -1,7 +1,7 @@
 //! Spark's `|>`. Each step joins the SELECT before it where it can, which keeps that one's tables in sight.
 
+use super::build::{aliased, query_of, select_all, star, subquery};
 use super::prelude::*;
-use super::query::{query_of, select_all, star, subquery};
 
 impl Parser<'_> {
     /// Whether `|>` is next, or a `|` that can be no operator.
@@ -56,8 +56,7 @@ impl Parser<'_> {
         (0..3).try_for_each(|_| self.wrap())?;
         let mut input = subquery(query);
         if let Some(name) = alias {
-            let alias = Alias { span: name.span, name, columns: Vec::new() };
-            input = Relation { kind: RelationKind::Aliased(Box::new(Aliased { input, alias })), span };
+            input = aliased(input, Alias { span: name.span, name, columns: Vec::new() }, span);
         }
         Ok(select_all(vec![input], span))
     }

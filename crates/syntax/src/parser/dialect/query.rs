@@ -1,5 +1,6 @@
 //! Queries: their operands, and the clauses that order and limit them.
 
+use super::build::{query_of, select_all, subquery};
 use super::prelude::*;
 
 impl Parser<'_> {
@@ -149,41 +150,4 @@ impl Parser<'_> {
             }
         }
     }
-}
-
-pub(super) fn query_of(body: QueryBody) -> Box<Query> {
-    let span = body.span();
-    Box::new(Query {
-        session: Vec::new(),
-        functions: Vec::new(),
-        with: None,
-        body,
-        order_by: None,
-        offset: None,
-        limit: None,
-        span,
-    })
-}
-
-pub(super) fn subquery(query: Box<Query>) -> Relation {
-    Relation { span: query.span, kind: RelationKind::Subquery(query) }
-}
-
-pub(super) fn star(except: Vec<QualifiedName>, span: Span) -> SelectItem {
-    SelectItem::Star { target: None, aliases: Vec::new(), except, span }
-}
-
-/// `SELECT * FROM from`
-pub(super) fn select_all(from: Vec<Relation>, span: Span) -> Box<Select> {
-    Box::new(Select {
-        distinct: false,
-        items: vec![star(Vec::new(), span)],
-        from,
-        filter: None,
-        group_by: None,
-        having: None,
-        windows: Vec::new(),
-        qualify: None,
-        span,
-    })
 }

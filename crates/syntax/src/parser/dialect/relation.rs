@@ -1,7 +1,7 @@
 //! One relation of a FROM clause, with its alias, its sample and its point in time.
 
+use super::build::{aliased, query_of, select_all, subquery};
 use super::prelude::*;
-use super::query::{query_of, select_all, subquery};
 
 impl Parser<'_> {
     /// A relation that holds no join outside parentheses.
@@ -30,7 +30,7 @@ impl Parser<'_> {
         let Some(name) = self.optional_alias()? else { return Ok(input) };
         self.wrap()?;
         let alias = Alias { name, columns: self.column_list()?, span: self.since(alias_start) };
-        Ok(Relation { kind: RelationKind::Aliased(Box::new(Aliased { input, alias })), span: self.since(start) })
+        Ok(aliased(input, alias, self.since(start)))
     }
 
     fn source_of_rows(&mut self) -> Parse<Relation> {

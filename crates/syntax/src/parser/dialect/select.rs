@@ -1,7 +1,7 @@
 //! SELECT and its list, and the scripts that stand in for one.
 
+use super::build::{select_all, star};
 use super::prelude::*;
-use super::query::{select_all, star};
 
 impl Parser<'_> {
     pub(super) fn at_select(&self) -> bool {

@@ -31,10 +31,6 @@ const EXPLAIN_OPTIONS: &[&str] = &[
     "PLAN_ADVICE",
 ];
 
-pub(super) fn command(kind: CommandKind, tables: Vec<QualifiedName>) -> StatementKind {
-    dialect(DialectStatement::Command { kind, tables })
-}
-
 impl Parser<'_> {
     pub(in crate::parser) fn dialect_statement(&mut self) -> Parse<StatementKind> {
         if self.at_statement_set() {
@@ -70,11 +66,7 @@ impl Parser<'_> {
                     args: parser.any_in_parens(Self::procedure_argument)?,
                 })
             },
-            "PREPARE" => |parser| {
-                let name = parser.ident()?;
-                parser.expect(FROM)?;
-                Ok(StatementKind::Prepare { name, statement: Box::new(parser.statement()?) })
-            },
+            "PREPARE" => Self::prepare,
             "START" => Self::start_transaction,
             "COMMIT" => |parser| Ok(parser.end_transaction(StatementKind::Commit)),
             "ROLLBACK" => |parser| Ok(parser.end_transaction(StatementKind::Rollback)),

@@ -1,7 +1,7 @@
 //! Functions in FROM, and the tables, descriptors and models that they take.
 
+use super::build::subquery;
 use super::prelude::*;
-use super::query::subquery;
 
 impl Parser<'_> {
     /// The call of the function `name`, from its parenthesis.

@@ -1,18 +1,9 @@
-//! Keywords matched by their text, what can be a name, and the nodes that stand for other phrases.
+//! What these rules add to the cursor: their tokens, keywords that are matched by their text, and passing over text.
 
 use super::prelude::*;
 use crate::lexer::DialectLexer;
 use crate::profile::Profile;
 use crate::token::Token;
-
-/// Words that are taken for a column only if what follows leaves no doubt, even where they are not reserved. So
-/// `SELECT a, FROM t` is an error, and not a column with an alias.
-const CLAUSE_WORDS: &[TokenKind] = &[
-    AND, AS, BETWEEN, BY, DISTINCT, ELSE, EXCEPT, FROM, HAVING, IN, INTERSECT, IS, JOIN, ON, OR, SELECT, THEN, UNION,
-    USING, WHEN, WHERE, WITH,
-];
-
-const JOIN_WORDS: &[TokenKind] = &[LEFT, RIGHT, FULL, INNER, OUTER, CROSS, NATURAL];
 
 /// The tokens that are no comments, and `Eof`. The set operator MINUS becomes EXCEPT.
 #[inline(never)]
@@ -31,15 +22,6 @@ pub(in crate::parser) fn tokens(text: &str, profile: &'static Profile, is_statem
         }
     }
     tokens
-}
-
-pub(super) fn dialect(statement: DialectStatement) -> StatementKind {
-    StatementKind::Dialect(Box::new(statement))
-}
-
-/// A name that the text implies but does not spell.
-pub(super) fn made_name(text: &str, span: Span) -> Ident {
-    Ident { text: Name::new(text), quoted: false, span }
 }
 
 impl<'a> Parser<'a> {
@@ -108,178 +90,60 @@ impl<'a> Parser<'a> {
         matches!(self.kind, Eof | Semicolon)
     }
 
-    pub(super) fn at_variable(&self) -> bool {
-        self.word_at(0).contains("${")
-    }
-
-    /// Whether the token can be a name where nothing else may stand.
-    pub(super) fn can_name(&self, ahead: usize) -> bool {
-        let kind = self.peek(ahead);
-        kind.is_name() || (kind.is_keyword() && !self.profile.reserved.contains(&kind))
-    }
-
-    /// Whether the token is a name where an operand or a table must start.
-    pub(super) fn starts_name(&self, ahead: usize) -> bool {
-        let (kind, next) = (self.peek(ahead), self.peek(ahead + 1));
-        let is_plain = if CLAUSE_WORDS.contains(&kind) {
-            let is_table =
-                kind == FROM && ahead == 0 && self.position > 0 && self.tokens[self.position - 1].kind == FROM;
-            is_table
-                || matches!(
-                    next,
-                    Comma
-                        | RightParen
-                        | FROM
-                        | AS
-                        | Dot
-                        | IS
-                        | Equals
-                        | NotEquals
-                        | Less
-                        | LessOrEquals
-                        | Greater
-                        | GreaterOrEquals
-                )
-        } else {
-            !matches!(next, BY | INTO) && (next != JOIN || !JOIN_WORDS.contains(&kind))
-        };
-        kind.is_name() || (is_plain && self.can_name(ahead))
-    }
-
-    /// A name in quotes, or a keyword that Trino reserves.
-    pub(in crate::parser) fn dialect_ident(&mut self) -> Parse<Ident> {
-        if !self.at(QuotedName) {
-            return if self.can_name(0) { Ok(self.word()) } else { Err(self.expected(Word.describe())) };
-        }
-        let span = self.advance();
-        let source = self.source(span);
-        let doubled = if source.starts_with('`') { "``" } else { "\"\"" };
-        Ok(Ident { text: crate::parser::literal::unquote(source, doubled), quoted: true, span })
-    }
-
-    /// A name where even a reserved word is one, as after a dot.
-    pub(super) fn any_name(&mut self) -> Parse<Ident> {
-        if self.kind >= Word && self.kind != NOT { Ok(self.word()) } else { self.ident() }
-    }
-
-    /// The name of a table or another stored object.
-    pub(super) fn object_name(&mut self) -> Parse<QualifiedName> {
-        let start = self.start;
-        let mut parts = Vec::with_capacity(2);
-        while parts.is_empty() || (self.peek(1) != Star && self.eat(Dot)) {
-            if self.at_identifier_clause() {
-                parts.extend(self.identifier_clause()?);
-            } else if !parts.is_empty() {
-                parts.push(self.any_name()?);
-            } else if self.starts_name(0) {
-                parts.push(self.ident()?);
-            } else {
-                return Err(self.expected(Word.describe()));
-            }
-        }
-        Ok(QualifiedName { parts, span: self.since(start) })
-    }
-
-    /// Whether a name is next that does not start the next clause.
-    pub(super) fn at_bare_alias(&self) -> bool {
-        if self.kind.is_name() {
-            return !self.at_clause();
-        }
-        // A keyword is one only where it cannot be the start of a clause that was cut short.
-        let is_clause_word = CLAUSE_WORDS.contains(&self.kind) || matches!(self.kind, LEFT | RIGHT | FULL | CROSS);
-        matches!(self.peek(1), Comma | RightParen | FROM | WHERE | ON) && self.can_name(0) && !is_clause_word
-    }
-
-    pub(super) fn optional_alias(&mut self) -> Parse<Option<Ident>> {
-        (self.eat(AS) || self.at_bare_alias()).then(|| self.ident()).transpose()
-    }
-
-    /// Whether a word that could be a name starts a clause.
-    pub(super) fn at_clause(&self) -> bool {
-        let next = self.peek(1);
-        match self.kind {
-            _ if next == BY => true,
-            LIMIT | OFFSET => self.starts_operand(1),
-            FETCH => matches!(next, FIRST | NEXT),
-            WINDOW => self.can_name(1) && self.peek(2) == AS,
-            LATERAL => next == VIEW,
-            TABLESAMPLE => matches!(next, LeftParen | BERNOULLI | SYSTEM) || self.words_at(1, "SUBSTITUTE"),
-            MATCH_RECOGNIZE => next == LeftParen,
-            ROW => next == FORMAT,
-            MAP => self.at_script(),
-            Word => {
-                self.at_script()
-                    || (self.at_words("QUALIFY") && self.starts_operand(1))
-                    || (self.at_words("WATERMARK") && self.allows(Phrase::Streams) && self.name_at(1) && next != LIMIT)
-                    || self.at_any(&["SEMI JOIN", "ANTI JOIN", "ASOF JOIN", "APPROX NEAREST", "EXACT NEAREST"])
-                    || self.at_opening("MATCH_CONDITION")
-                    || self.at_pivot()
-            }
-            _ => false,
-        }
-    }
-
-    /// A call that stands for an operator or a phrase.
-    pub(super) fn made_call(&mut self, start: u32, name: &str, args: Vec<Expr>) -> Expr {
-        let kind = self.call_kind(name, self.since(start), args);
-        self.node(start, kind)
-    }
-
-    pub(super) fn call_kind(&self, name: &str, span: Span, args: Vec<Expr>) -> ExprKind {
-        ExprKind::Call(plain_call(QualifiedName { parts: vec![made_name(name, span)], span }, args))
-    }
-
-    /// An expression that stands for the text under `span`.
-    pub(super) fn made(&mut self, span: Span, kind: ExprKind) -> Expr {
-        Expr { span, ..self.node(span.start, kind) }
-    }
-
-    /// The next word as a string, such as a unit.
-    pub(super) fn word_as_string(&mut self) -> Parse<Expr> {
-        let word = self.any_name()?;
-        Ok(self.made(word.span, ExprKind::String(word.text)))
-    }
-
-    /// `a.b.c` as an expression.
-    pub(super) fn reference(&mut self, name: QualifiedName) -> Parse<Expr> {
-        let mut base: Option<Expr> = None;
-        for part in name.parts {
-            let span = name.span.to(part.span);
-            let kind = match base {
-                Some(base) => {
-                    self.wrap()?;
-                    ExprKind::Dereference { base: Box::new(base), field: Box::new(part) }
-                }
-                None => ExprKind::Identifier(part),
-            };
-            base = Some(self.made(span, kind));
-        }
-        base.ok_or_else(|| self.expected(Word.describe()))
-    }
-
     /// Parses what the tree has no place for. It may hold no query, whose tables would be lost.
     pub(in crate::parser) fn discard<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parse<T>) -> Parse<()> {
-        let (first, queries) = (self.position, self.table_count);
+        let (first, tables) = (self.position, self.table_count);
         rule(self)?;
-        if self.table_count == queries {
+        if self.table_count == tables {
             return Ok(());
         }
         let span = self.since(self.tokens[first].span.start);
         Err(self.refuse(span, "a query that reads a table is not allowed here".to_owned(), None))
     }
-}
 
-pub(super) fn plain_call(name: QualifiedName, args: Vec<Expr>) -> Box<Call> {
-    Box::new(Call {
-        mode: None,
-        name,
-        distinct: false,
-        star: None,
-        args,
-        arg_names: Vec::new(),
-        order_by: None,
-        filter: None,
-        null_treatment: None,
-        window: None,
-    })
+    pub(super) fn pass_rest(&mut self) -> Parse<()> {
+        self.pass_until(|_| false)
+    }
+
+    /// Passes over tokens up to `stop` or the end. It fails at a query, and at a statement that lacks its semicolon.
+    pub(super) fn pass_until(&mut self, stop: fn(&Self) -> bool) -> Parse<()> {
+        const STATEMENTS: &[&str] = &[
+            "INSERT INTO",
+            "INSERT OVERWRITE",
+            "DELETE FROM",
+            "MERGE INTO",
+            "CREATE TABLE",
+            "CREATE EXTERNAL",
+            "CREATE TEMPORARY",
+            "CREATE VIEW",
+            "ALTER TABLE",
+            "DROP TABLE",
+            "DROP VIEW",
+            "TRUNCATE TABLE",
+            "LOAD DATA",
+        ];
+        let is_about_privileges = matches!(self.tokens[self.position - 1].kind, GRANT | REVOKE);
+        let mut depth = 0;
+        while !(self.at_end() || (depth == 0 && stop(self))) {
+            let is_privilege = is_about_privileges && matches!(self.peek(1), Comma | ON | TO | FROM | LeftParen);
+            let is_update = self.at(UPDATE) && matches!((self.peek(2), self.peek(4)), (SET, _) | (Dot, SET));
+            let starts_statement = self.at(SELECT) || is_update || self.at_any(STATEMENTS);
+            depth += i32::from(self.at(LeftParen)) - i32::from(self.at(RightParen));
+            if (starts_statement && !is_privilege) || depth < 0 || self.at(Unrecognized) {
+                return Err(self.expected(Eof.describe()));
+            }
+            self.advance();
+        }
+        if depth > 0 { Err(self.expected(RightParen.describe())) } else { Ok(()) }
+    }
+
+    /// `a` or `(a, b)`
+    pub(super) fn one_or_list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parse<T>) -> Parse<Vec<T>> {
+        if self.at(LeftParen) { self.list_in_parens(item) } else { Ok(vec![item(self)?]) }
+    }
+
+    /// `a, b` or `(a, b)`
+    pub(super) fn bare_or_in_parens<T>(&mut self, item: impl FnMut(&mut Self) -> Parse<T>) -> Parse<Vec<T>> {
+        if self.at(LeftParen) { self.list_in_parens(item) } else { self.list(item) }
+    }
 }

@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 
 use super::lacking;
+use crate::parser::dialect::command;
 use crate::parser::prelude::*;
 
 impl Parser<'_> {
@@ -45,7 +46,7 @@ impl Parser<'_> {
                 self.qualified_name()?;
                 self.optional_parameters()?;
                 while matches!(self.kind, RETURNS | CALLED) && self.characteristic()?.is_some() {}
-                command(CommandKind::Other, None)
+                command(CommandKind::Other, Vec::new())
             }
             (SHOW, CREATE, FUNCTION) => {
                 self.skip(3);
@@ -61,7 +62,7 @@ impl Parser<'_> {
                 if self.optional_parameters()?.is_empty() {
                     self.data_type()?;
                 }
-                command(CommandKind::Other, None)
+                command(CommandKind::Other, Vec::new())
             }
             (CREATE, MATERIALIZED, VIEW) | (ALTER, TABLE | VIEW | MATERIALIZED, _) | (EXPLAIN, ..) => {
                 return self.shared_statement();
@@ -77,9 +78,7 @@ impl Parser<'_> {
         if self.at(EXPLAIN) {
             let after = 1 + usize::from(self.peek(1) == ANALYZE);
             let is_verbose = self.peek(after) == VERBOSE;
-            let has_options = matches!(self.peek(after + usize::from(is_verbose) + 1), FORMAT | TYPE)
-                && self.peek(after + usize::from(is_verbose)) == LeftParen;
-            let is_own = if after == 1 { is_verbose } else { has_options };
+            let is_own = if after == 1 { is_verbose } else { self.explain_options_at(after + usize::from(is_verbose)) };
             return is_own.then(|| self.presto_explain()).transpose();
         }
         let kind = self.attempt(if self.at(ALTER) { Self::presto_alter } else { Self::secured_materialized_view })?;
@@ -91,8 +90,7 @@ impl Parser<'_> {
         self.advance();
         self.is_abridged = true;
         let (runs, verbose) = (self.eat(ANALYZE), self.eat(VERBOSE));
-        let has_options = self.at(LeftParen) && matches!(self.peek(1), FORMAT | TYPE);
-        let options = if has_options { self.list_in_parens(Self::explain_option)? } else { Vec::new() };
+        let options = self.explain_options()?;
         let statement = Box::new(self.statement()?);
         Ok(match runs {
             true => StatementKind::ExplainAnalyze { verbose, statement },
@@ -102,8 +100,8 @@ impl Parser<'_> {
 
     fn secured_materialized_view(&mut self) -> Parse<StatementKind> {
         self.skip(3);
-        let (if_not_exists, name) = (self.eat_all(&[IF, NOT, EXISTS]), self.qualified_name()?);
-        let comment = self.after(&[COMMENT], Self::string)?;
+        let (if_not_exists, name) = (self.if_not_exists(), self.qualified_name()?);
+        let comment = self.comment()?;
         self.expect(SECURITY)?;
         self.security()?;
         Ok(StatementKind::CreateMaterializedView(Box::new(CreateMaterializedView {
@@ -137,7 +135,7 @@ impl Parser<'_> {
             AlterAction::SetProperties(self.list_in_parens(Self::property)?)
         } else if kind == ObjectKind::Table {
             self.action_that_keeps_columns()?;
-            return Ok(command(CommandKind::Maintain, Some(name)));
+            return Ok(command(CommandKind::Maintain, vec![name]));
         } else {
             return Err(self.expected("RENAME or SET"));
         };
@@ -265,10 +263,7 @@ impl Parser<'_> {
         let (name, parameters) = (self.function_name(is_temporary)?, self.parameter_declarations()?);
         self.expect(RETURNS)?;
         let returns = self.data_type()?;
-        let mut characteristics = Vec::new();
-        while let (start, Some(kind)) = (self.start, self.characteristic()?) {
-            characteristics.push(Characteristic { kind, span: self.since(start) });
-        }
+        let characteristics = self.characteristics()?;
         let body_start = self.start;
         let body = if self.eat(RETURN) {
             let kind = ControlKind::Return(self.expression()?);
@@ -282,8 +277,4 @@ impl Parser<'_> {
         };
         Ok(Box::new(Function { name, parameters, returns, characteristics, body, span: self.since(start) }))
     }
-}
-
-fn command(kind: CommandKind, table: Option<QualifiedName>) -> StatementKind {
-    StatementKind::Dialect(Box::new(DialectStatement::Command { kind, tables: table.into_iter().collect() }))
 }
