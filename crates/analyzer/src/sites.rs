@@ -48,12 +48,13 @@ impl Binder<'_> {
     }
 
     /// `qualifier` is the one that the table's fields have.
-    pub(crate) fn note_table(&mut self, mention: Mention<'_>, span: Span, node: Option<NodeId>, qualifier: Qualifier) {
+    pub(crate) fn note_table(&mut self, mention: Mention<'_>, node: Option<NodeId>, qualifier: Qualifier) {
         let Some(text) = self.source.mapped else { return };
         let Mention { name, form, period } = mention;
         let (reference, tables) = (self.source.last_reference as usize, &mut self.facts.texts[text].tables);
-        let is_repeat = self.source.under_lambda && self.source.lambda_references.contains_key(&span);
-        let known = is_repeat.then(|| tables.iter().rposition(|site| site.name == name.span)).flatten();
+        // A lambda that is bound again repeats its references. The sites are in the order of theirs.
+        let earlier = || tables.binary_search_by_key(&reference, |site| site.reference).ok();
+        let known = self.source.under_lambda.then(earlier).flatten();
         let site = known.unwrap_or_else(|| {
             let last_part = name.last().span;
             tables.push(TableSite { reference, form, name: name.span, last_part, period, alias: None, node });
@@ -146,4 +147,24 @@ impl Binder<'_> {
 
 fn extent(parts: &[&Ident]) -> Option<Span> {
     Some(parts.first()?.span.to(parts.last()?.span))
+}
+
+#[cfg(test)]
+mod tests {
+    use plansight_syntax::parse_statement;
+
+    use crate::{Session, analyze_with_texts};
+
+    #[test]
+    fn a_lambda_that_is_bound_again_lists_each_of_its_tables_once() {
+        let session = Session { strict: false, ..Session::default() };
+        // The state starts as an integer and becomes a double, so the first lambda is bound for both.
+        let sql = "SELECT reduce(ARRAY[1], 0, (s, x) -> IF(EXISTS (TABLE a UNION TABLE b UNION TABLE a), s, 1e0), s -> s) \
+                   FROM b";
+        let parsed = parse_statement(sql, &session.parse_options()).unwrap();
+        let facts = analyze_with_texts(sql, &parsed, &session).unwrap().facts;
+        let names: Vec<_> = facts.texts[0].tables.iter().map(|site| &sql[site.name.range()]).collect();
+        assert_eq!(names, ["b", "a", "b", "a"]);
+        assert_eq!(facts.places.len(), 2, "the subquery is bound twice");
+    }
 }

@@ -126,6 +126,7 @@ fn short_statements_with_huge_answers_are_refused() {
         format!("SELECT {} FROM (SELECT coalesce({names}) AS x FROM t)", same(2_000, "x")),
         format!("SELECT {} FROM (SELECT 1 AS {})", same(5_000, "*"), "a".repeat(100_000)),
         format!("SELECT 1 FROM {row}, LATERAL (VALUES {})", same(5_000, "ROW(r)")),
+        format!("SELECT f(({names}) -> ARRAY[{}]) FROM t", same(50_000, "c1")),
     ] {
         let record = serde_json::to_value(Record::new(Some(1), Session::default().inspect(&sql))).unwrap();
         assert_eq!(record["error"]["name"], "QUERY_TEXT_TOO_LARGE", "{}", &sql[..40]);

@@ -245,7 +245,8 @@ impl<'s> Binder<'s> {
     /// The variables of a lambda, then its body.
     fn lambda_parts(&mut self, lambda: &Expr, types: &[Type], scope: &Scope<'_>) -> Result<Exprs> {
         let ExprKind::Lambda { parameters, body } = &lambda.kind else { return self.exprs([lambda], scope) };
-        self.spend(LAMBDA_STEPS, lambda.span)?;
+        // Each name in the body is compared with each parameter.
+        self.spend(LAMBDA_STEPS + parameters.len().saturating_mul(body.span.range().len()) / 32, lambda.span)?;
         if parameters.len() > 1
             && let Some(repeated) = first_repeated(parameters)
         {

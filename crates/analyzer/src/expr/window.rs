@@ -35,14 +35,21 @@ pub(crate) fn canonical(name: &Ident) -> Name {
 }
 
 impl Binder<'_> {
+    /// A fault that is excused in one window does not hide what the next ones read.
     pub(crate) fn define_windows(&mut self, definitions: &[WindowDefinition], scope: &Scope<'_>) -> Result<()> {
-        for WindowDefinition { name, spec, span } in definitions {
-            if self.context.windows.contains_key(&canonical(name)) {
-                bail!(DuplicateWindowName, *span, "WINDOW name '{name}' specified more than once");
-            }
-            let window = self.window_spec(spec, scope)?;
-            self.context.windows.insert(canonical(name), window);
+        definitions.iter().try_for_each(|window| self.define_window(window, scope).or_else(|error| self.excuse(error)))
+    }
+
+    fn define_window(
+        &mut self,
+        WindowDefinition { name, spec, span }: &WindowDefinition,
+        scope: &Scope<'_>,
+    ) -> Result<()> {
+        if self.context.windows.contains_key(&canonical(name)) {
+            bail!(DuplicateWindowName, *span, "WINDOW name '{name}' specified more than once");
         }
+        let window = self.window_spec(spec, scope)?;
+        self.context.windows.insert(canonical(name), window);
         Ok(())
     }
 

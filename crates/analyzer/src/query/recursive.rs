@@ -285,9 +285,10 @@ impl Mentions<'_> {
                 TableFunctionValue::Descriptor { .. } => {}
             }),
             RelationKind::JsonTable(table) => self.exprs(table.call.expressions()),
-            RelationKind::Nearest(nearest) => {
-                self.behind(Some("NEAREST"), |mentions| mentions.relation(&nearest.input))
-            }
+            RelationKind::Nearest(nearest) => self.behind(Some("NEAREST"), |mentions| {
+                mentions.relation(&nearest.input);
+                mentions.exprs(nearest.filter.iter().chain([&nearest.condition]));
+            }),
             RelationKind::Aliased(aliased) => self.relation(&aliased.input),
             RelationKind::MatchRecognize(matching) => self.relation(&matching.input),
             RelationKind::Pivot(pivot) => self.relation(&pivot.input),

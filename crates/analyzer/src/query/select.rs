@@ -33,7 +33,7 @@ impl Binder<'_> {
         let no_fields = outer.block();
         let from = self.tables_of(&select.from, select.span, &no_fields)?;
         let scope = no_fields.with_fields(&from.fields);
-        self.define_windows(&select.windows, &scope).or_else(|error| self.excuse(error))?;
+        self.define_windows(&select.windows, &scope)?;
         let filter = select.filter.as_ref().map(|filter| self.predicate(filter, &scope, "WHERE clause")).transpose()?;
         self.enter_clause(Some(Clause::Select));
         if self.is_loose() {

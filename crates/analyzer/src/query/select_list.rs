@@ -171,7 +171,9 @@ impl Binder<'_> {
         let (expr, written) = (list.assignments[first].expr, list.written[first]);
         list.assignments.resize(list.fields.len(), Assignment { column: list.fields[first].column, expr });
         list.written.resize(list.fields.len(), written);
-        list.assignments.iter_mut().zip(&list.fields).for_each(|(assignment, field)| assignment.column = field.column);
+        for (assignment, field) in list.assignments[first..].iter_mut().zip(&list.fields[first..]) {
+            assignment.column = field.column;
+        }
     }
 
     pub(super) fn push_output<'a>(

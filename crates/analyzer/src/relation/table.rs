@@ -65,7 +65,7 @@ impl Binder<'_> {
                 .add(written.parts[written.parts.len().saturating_sub(u8::MAX.into())..].iter().map(|part| &part.text))
         };
         let mention = Mention { name: written, form, period: period.map(|period| period.span) };
-        self.note_table(mention, span, Some(relation.node), qualifier);
+        self.note_table(mention, Some(relation.node), qualifier);
         Ok(Relation { node: relation.node, fields: relation.fields.qualified(qualifier) })
     }
 

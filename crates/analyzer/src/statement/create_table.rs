@@ -84,7 +84,7 @@ impl Binder<'_> {
         let reference = self.record_reference(&model, written.span);
         self.facts.references[reference as usize].columns = visible_columns(&model).map(|it| it.name.clone()).collect();
         let qualifier = self.qualifiers.add(written.parts.iter().map(|part| &part.text));
-        self.note_table(Mention { name: written, form: Form::Model, period: None }, written.span, None, qualifier);
+        self.note_table(Mention { name: written, form: Form::Model, period: None }, None, qualifier);
         Ok(model)
     }
 

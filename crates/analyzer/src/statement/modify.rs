@@ -154,12 +154,7 @@ impl Binder<'_> {
             self.scan(table.clone(), None, written.span)?
         };
         let qualifier = self.qualifiers.add(written.parts.iter().map(|part| &part.text));
-        self.note_table(
-            Mention { name: written, form: Form::Target, period: None },
-            written.span,
-            Some(node),
-            qualifier,
-        );
+        self.note_table(Mention { name: written, form: Form::Target, period: None }, Some(node), qualifier);
         self.facts.references[self.source.last_reference as usize].is_target = self.is_loose();
         let fields = fields.qualified(alias.map_or(qualifier, |alias| self.qualifiers.add([&alias.text])));
         if let Some(filter) = filter {
