@@ -1,9 +1,10 @@
 //! Turns types as written into types.
 
-use plansight_base::{Dialect, Result, bail, with_stack};
+use plansight_base::{Code, Dialect, Error, Result, Span, bail, with_stack};
 use plansight_catalog::{RowField, Type, TypeParameter};
 use plansight_syntax::ast::{self, DataType, DataTypeKind, DateTimeKind, IntervalField};
 
+use crate::binder::Binder;
 use crate::dialect::presto_type;
 
 /// An unknown name is `TYPE_NOT_FOUND`.
@@ -46,4 +47,19 @@ fn named(name: &str, parameters: &[ast::TypeParameter], dialect: Dialect) -> Res
     let parameters = parameters.iter().map(parameter).collect::<Result<smallvec::SmallVec<[_; 2]>>>()?;
     let own = if dialect == Dialect::Presto { presto_type(name, &parameters) } else { None };
     own.map_or_else(|| Type::named(name, &parameters), Ok)
+}
+
+impl Binder<'_> {
+    /// The type of a parameter, a variable or a result. Trino calls any fault in it a mismatch, at `blame`.
+    pub(crate) fn declared_type(&self, written: &DataType, blame: Span) -> Result<Type> {
+        let ty = resolve_type(written, self.source.profile.dialect).map_err(|error| match error.code() {
+            Code::TypeNotFound | Code::TypeMismatch => {
+                Error::new(Code::TypeMismatch, blame, format!("Unknown type: {}", self.quote(written.span)))
+                    .with_hint(error.hint().map(str::to_owned))
+            }
+            _ => error,
+        })?;
+        self.check_type_size(&ty, blame)?;
+        Ok(ty)
+    }
 }

@@ -20,7 +20,7 @@ pub struct Facts {
     pub writes: Vec<Write>,
     /// The files and directories that it loads, or writes to.
     pub files: Vec<FileUse>,
-    /// The old and the new name of each column that an ALTER of Hive, Spark or Flink renames.
+    /// The old and the new name of each column that an ALTER renames.
     pub renamed_columns: Vec<(Name, Name)>,
     /// What it touches in other ways than by reading or writing a table.
     pub objects: Vec<Object>,
@@ -97,7 +97,6 @@ pub struct Write {
     pub temporary: bool,
     /// Whether it replaces rows: INSERT OVERWRITE.
     pub overwrite: bool,
-
     /// The rows that are written, which are not the whole plan's if the statement has several writes.
     pub input: Option<NodeId>,
     /// The part of the statement that makes this write, if it has several.

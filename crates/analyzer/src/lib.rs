@@ -1,13 +1,15 @@
 //! Turns a parsed statement into a typed plan and the facts a policy needs. Internal to plansight, with no stable API.
 //!
-//! Start at [`analyze`].
+//! Start at [`analyze`]. One `Binder` does all the work, and most modules add methods to it: `statement` leads to
+//! `query`, that to `relation` and `expr`, and names resolve in `scope`.
 //!
 //! # Invariants
 //!
 //! - Checks run in Trino's order, so the first error is the one Trino reports.
 //! - Reads are recorded as names resolve. No later rewrite can hide one.
 //! - Nothing is optimized: the plan has the shape of the text, with each CTE and view bound once.
-//! - Hive, Spark and Flink differ through a profile alone. A plan that holds any of their SQL need not be well formed.
+//! - Hive, Spark and Flink are bound *loosely*, as `dialect` describes. A plan that holds any of their SQL need not be
+//!   well formed.
 //! - There is no I/O: everything known about tables comes from the [`Session`].
 
 mod binder;
@@ -21,9 +23,11 @@ pub mod flows;
 mod json;
 mod kind;
 mod lineage;
+mod names;
 mod open;
 mod pattern;
 mod query;
+mod reach;
 mod relation;
 mod request;
 mod routine;
@@ -48,8 +52,9 @@ pub use crate::facts::{
 pub use crate::kind::{Action, ObjectKind, StatementKind, Wrapper};
 use crate::lineage::Origin;
 pub use crate::lineage::{Influence, InfluenceKind, Lineage, Source};
+pub use crate::reach::changes_session;
 pub use crate::request::{ExplainDetails, Request};
-pub use crate::session::{Effect, Session, changes_session};
+pub use crate::session::{Effect, Session};
 
 /// All that binding one statement gives.
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use plansight_base::{Name, Result, Span, with_stack};
-use plansight_catalog::{Table, TableName, Type};
+use plansight_catalog::{Column, Table, TableName, Type};
 use plansight_plan::{ColumnId, Node, ScanColumn};
 use plansight_syntax::ast::Ident;
 use rustc_hash::FxHashSet;
@@ -22,6 +22,24 @@ pub(crate) const STAR: &str = "*";
 
 /// What making one member of a `*` costs.
 const MEMBER_STEPS: usize = 12;
+
+/// How the metadata stores the `*`: as the only column of a table that is known to exist, or among those of a view.
+pub(crate) fn unknown_columns() -> Column {
+    Column::new(STAR, Type::Unresolved)
+}
+
+pub(crate) fn is_unknown_columns(column: &Column) -> bool {
+    column.ty == Type::Unresolved && column.name == STAR
+}
+
+pub(crate) fn lacks_columns(table: &Table) -> bool {
+    matches!(&table.columns[..], [only] if is_unknown_columns(only))
+}
+
+/// Whether a name that is none of the known columns may be a column all the same.
+pub(crate) fn is_open(table: &Table) -> bool {
+    table.columns.iter().any(is_unknown_columns)
+}
 
 #[derive(Default)]
 pub(crate) struct OpenColumns {

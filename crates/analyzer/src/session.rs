@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use plansight_base::{Dialect, Limits, Name, Result, with_stack};
+use plansight_base::{Dialect, Limits, Name, Result};
 use plansight_catalog::{Metadata, Routine, Table, TableName, Type};
-use plansight_syntax::{ParseOptions, Parsed, ast};
+use plansight_syntax::{ParseOptions, Parsed};
 use rpds::RedBlackTreeMapSync;
 
 use crate::Analysis;
 use crate::binder::Binder;
+use crate::reach::{Reach, reach};
 use crate::statement::Purpose;
 
 /// Cheap to clone.
@@ -104,7 +105,6 @@ pub enum Effect {
     /// The name is the one that it is looked up by. `None` drops it.
     SetTemporary(TableName, Option<Arc<Table>>),
     SetVariable(Name, Option<Arc<str>>),
-
     PutRoutine(Routine),
     DropRoutine {
         name: TableName,
@@ -189,108 +189,4 @@ impl Session {
 fn variable_name(name: &str) -> &str {
     let unprefixed = ["hivevar:", "hiveconf:", "sparkconf:", "spark:"].into_iter().find_map(|it| name.strip_prefix(it));
     unprefixed.unwrap_or(name)
-}
-
-/// Whether a statement can affect those after it.
-pub fn changes_session(statement: &ast::Statement) -> bool {
-    reach(statement) != Reach::Nothing
-}
-
-/// How much of a session a statement can change.
-#[derive(PartialEq, Eq)]
-enum Reach {
-    Nothing,
-    /// What does not belong in a metadata file.
-    State,
-    /// The metadata, or where the names in later definitions resolve.
-    Definitions,
-}
-
-fn reach(statement: &ast::Statement) -> Reach {
-    use ast::{AlterAction as A, DialectStatement as D, ObjectKind, StatementKind as K};
-    match &statement.kind {
-        K::Dialect(statement) => match **statement {
-            D::DefineTable(_)
-            | D::DefineView(_)
-            | D::ChangeTable { .. }
-            | D::Drop { .. }
-            | D::UseCatalog(_)
-            | D::Set { .. }
-            | D::SetVariables { .. } => Reach::Definitions,
-            D::Insert(_) | D::InsertSet(_) | D::Transfer { .. } | D::Explain { .. } | D::Command { .. } => {
-                Reach::Nothing
-            }
-        },
-        K::Use { .. }
-        | K::CreateCatalog(_)
-        | K::CreateSchema(_)
-        | K::CreateTable(_)
-        | K::CreateTableAs(_)
-        | K::CreateView(_)
-        | K::CreateMaterializedView(_)
-        | K::CreateFunction { .. }
-        | K::Comment { .. }
-        | K::DropCatalog { .. }
-        | K::DropSchema { .. }
-        | K::DropTable { .. }
-        | K::DropView { .. }
-        | K::DropMaterializedView { .. }
-        | K::DropFunction { .. } => Reach::Definitions,
-        K::Alter(alter) => match alter.action {
-            A::SetAuthorization(_) if matches!(alter.kind, ObjectKind::View | ObjectKind::MaterializedView) => {
-                Reach::Definitions
-            }
-            A::RenameTo(_)
-            | A::SetProperties(_)
-            | A::Refresh
-            | A::AddColumn { .. }
-            | A::RenameColumn { .. }
-            | A::DropColumn { .. }
-            | A::SetColumnType { .. }
-            | A::DropNotNull { .. } => Reach::Definitions,
-            A::SetAuthorization(_) | A::SetColumnDefault { .. } | A::DropColumnDefault { .. } | A::Execute { .. } => {
-                Reach::Nothing
-            }
-        },
-        K::ExplainAnalyze { statement, .. } if with_stack(|| changes_session(statement)) => Reach::State,
-        K::SetPath(_)
-        | K::SetSessionAuthorization { .. }
-        | K::ResetSessionAuthorization
-        | K::StartTransaction(_)
-        | K::Commit
-        | K::Rollback
-        | K::Prepare { .. }
-        | K::Deallocate { .. }
-        | K::Execute { .. }
-        | K::ExecuteImmediate { .. } => Reach::State,
-        K::Query(_)
-        | K::Insert(_)
-        | K::Update(_)
-        | K::Delete(_)
-        | K::Merge(_)
-        | K::Truncate { .. }
-        | K::Analyze { .. }
-        | K::RefreshMaterializedView { .. }
-        | K::Call { .. }
-        | K::CreateBranch(_)
-        | K::FastForwardBranch { .. }
-        | K::DropBranch { .. }
-        | K::CreateRole { .. }
-        | K::DropRole { .. }
-        | K::SetRole { .. }
-        | K::GrantRoles(_)
-        | K::RevokeRoles(_)
-        | K::Grant(_)
-        | K::Deny(_)
-        | K::Revoke(_)
-        | K::Explain { .. }
-        | K::ExplainAnalyze { .. }
-        | K::Show(_)
-        | K::SetSession { .. }
-        | K::ResetSession { .. }
-        | K::SetTimeZone(_)
-        | K::DescribeInput { .. }
-        | K::DescribeOutput { .. }
-        | K::DescribeQueryOutput(_) => Reach::Nothing,
-    }
 }

@@ -60,12 +60,11 @@ impl Binder<'_> {
 
         let deterministic = known.is_none_or(|known| known.deterministic);
         let function = Function { name: self.plan.name(&name), builtin: known.is_some(), deterministic };
-        let has_clauses = call.distinct || call.filter.is_some() || call.order_by.is_some();
         let op = if let Some(window) = window {
             args.push(self.over(&window));
             let ignore_nulls = call.null_treatment == Some(NullTreatment::Ignore);
             Op::Window { function, distinct: call.distinct, ignore_nulls }
-        } else if has_clauses || known.is_some_and(|known| known.kind == JobFunctionKind::Aggregate) {
+        } else if call.has_clauses() || known.is_some_and(|known| known.kind == JobFunctionKind::Aggregate) {
             Op::Aggregate { function, distinct: call.distinct }
         } else if name == "grouping_id" || name == "grouping" {
             Op::Grouping

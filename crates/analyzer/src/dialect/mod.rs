@@ -1,21 +1,23 @@
-//! What the binder does differently for Hive, Spark and Flink.
+//! What the binder does differently for other engines than Trino. Their own statements are in `statement::dialect`.
 //!
-//! Their SQL is bound *loosely*: names resolve as in the engine, and types are inferred but not checked. A fault that
-//! the engine would refuse too is [excused](Binder::excuse) unless the session is strict, so that one wrong column
-//! does not hide the tables around it.
+//! Presto is checked as strictly as Trino. Hive, Spark and Flink are bound *loosely*: names resolve as in the engine,
+//! and types are inferred but not checked. A fault that the engine would refuse too is [excused](Binder::excuse)
+//! unless the session is strict, so that one wrong column does not hide the tables around it.
 
 mod call;
 mod computed;
 mod data_type;
 mod generator;
 mod hints;
-mod names;
 mod numbers;
 mod outputs;
 mod pivot;
 mod presto;
 mod profile;
 mod relation;
+mod table_function;
+mod table_names;
+mod value_names;
 
 use plansight_base::{Code, Error, Result, Span};
 use plansight_catalog::{Type, common_supertype, job_supertype};
@@ -24,9 +26,10 @@ use plansight_syntax::ast::{Expr, ExprKind};
 
 pub use self::computed::Derivation;
 pub use self::hints::{Advice, Hint};
-pub(crate) use self::names::{Aliases, GLOBAL_TEMPORARY, declared_variable, has_variable};
 pub(crate) use self::presto::{presto_type, session_function};
 pub(crate) use self::profile::{Clause, Profile};
+pub(crate) use self::table_names::GLOBAL_TEMPORARY;
+pub(crate) use self::value_names::{Aliases, declared_variable, has_variable};
 use crate::binder::Binder;
 use crate::expr::Exprs;
 use crate::scope::Scope;
@@ -102,7 +105,6 @@ impl Binder<'_> {
             | ExprKind::IsDistinctFrom { .. }
             | ExprKind::Between { .. }
             | ExprKind::JsonExists(_) => Type::Boolean,
-
             _ => Type::Unresolved,
         };
         let name = if operands.is_empty() { self.quote(expr.span) } else { "expr".to_owned() };

@@ -19,7 +19,7 @@ impl Binder<'_> {
         tested.extend(self.exprs(pivot.values.iter().map(|(value, _)| value), &scope)?);
         self.check_size(pivot.values.len().saturating_mul(aggregates.len()), span)?;
 
-        let mut fields = self.unnamed_fields(&input.fields, aggregates.iter().chain(&tested));
+        let mut fields = self.unread_fields(&input.fields, aggregates.iter().chain(&tested));
         let keys: Vec<_> = fields.iter().map(|field| self.plan.pass_through(field.column)).collect();
         fields.iter().for_each(|field| self.check_rights(field.column));
         let mut cells = Vec::new();
@@ -43,7 +43,7 @@ impl Binder<'_> {
     fn label_of(&self, value: &Expr, alias: Option<&Ident>) -> Name {
         match (alias, &value.kind) {
             (Some(alias), _) => alias.text.clone(),
-            (None, ExprKind::String(text)) if !self.source.profile.suffixes_pivots => text.clone(),
+            (None, ExprKind::String(text)) if !self.source.profile.quotes_pivot_values => text.clone(),
             (None, _) => self.quote(value.span).into(),
         }
     }
@@ -54,7 +54,7 @@ impl Binder<'_> {
         let sets = unpivot.sets.iter().map(|set| self.exprs(set, &scope)).collect::<Result<Vec<_>>>()?;
         self.spend(sets.len().saturating_mul(unpivot.values.len()), span)?;
 
-        let mut fields = self.unnamed_fields(&input.fields, sets.iter().flatten());
+        let mut fields = self.unread_fields(&input.fields, sets.iter().flatten());
         let mut assignments: Vec<_> = fields.iter().map(|field| self.plan.pass_through(field.column)).collect();
         let label = self.opaque("unpivot", &[], Type::VARCHAR);
         let mut made = vec![self.assign(unpivot.name.text.clone(), label)];
@@ -70,7 +70,7 @@ impl Binder<'_> {
     }
 
     /// The visible fields that none of `exprs` reads.
-    fn unnamed_fields<'a>(&self, fields: &Fields, exprs: impl Iterator<Item = &'a ExprId>) -> Vec<Field> {
+    fn unread_fields<'a>(&self, fields: &Fields, exprs: impl Iterator<Item = &'a ExprId>) -> Vec<Field> {
         let mut named = ColumnSet::new();
         exprs.for_each(|&expr| named.union_with(self.plan.columns_of(expr)));
         fields.visible().filter(|field| !named.contains(field.column)).collect()

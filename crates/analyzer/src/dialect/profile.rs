@@ -8,16 +8,20 @@ pub(crate) struct Profile {
     pub(crate) is_loose: bool,
     /// The schema of a session that has none.
     pub(crate) default_schema: &'static str,
-    /// The engine's names for the catalog and the schema that a session starts in.
-    pub(crate) own_names: (&'static str, &'static str),
+    /// The engine's name for the catalog that a session starts in, if it has one.
+    pub(crate) own_catalog: &'static str,
+    /// The same for the schema.
+    pub(crate) own_schema: &'static str,
     /// What comes before the place of an output without a name. `None` names it by its text.
     pub(crate) output_prefix: Option<&'static str>,
     /// Whether that place counts each `*` before it as one.
     pub(crate) numbers_items: bool,
-    /// The same for a column of VALUES, and the number of the first.
+    /// Whether the output `f(x).a` is called `a`.
+    pub(crate) names_outputs_after_fields: bool,
+    /// What comes before the place of a column of VALUES, and the number of the first.
     pub(crate) values_prefix: (&'static str, usize),
-    /// Whether the type of a string literal has its length.
-    pub(crate) has_sized_strings: bool,
+    /// Whether the type of a literal has the size that is written: the length of a string, the digits of a timestamp.
+    pub(crate) has_sized_literals: bool,
     /// Where the aliases of a select list can be read, besides QUALIFY and ORDER BY.
     pub(crate) aliases_in: &'static [Clause],
     /// Whether an integer in GROUP BY means an output.
@@ -40,6 +44,8 @@ pub(crate) struct Profile {
     pub(crate) names_fields: bool,
     /// Whether the alias of PIVOT's only aggregate is part of each column's name.
     pub(crate) suffixes_pivots: bool,
+    /// Whether a string keeps its quotes in the name of a column of PIVOT.
+    pub(crate) quotes_pivot_values: bool,
     /// Whether a view's list of columns leaves out the partition columns at its end.
     pub(crate) lists_no_view_partitions: bool,
     /// Whether a column that is selected twice can still be read by its name.
@@ -68,11 +74,13 @@ const TRINO: Profile = Profile {
     dialect: Dialect::Trino,
     is_loose: false,
     default_schema: "",
-    own_names: ("", ""),
+    own_catalog: "",
+    own_schema: "",
     output_prefix: Some("_col"),
     numbers_items: false,
+    names_outputs_after_fields: false,
     values_prefix: ("_col", 0),
-    has_sized_strings: true,
+    has_sized_literals: true,
     aliases_in: &[],
     groups_by_position: true,
     virtual_columns: &[],
@@ -84,6 +92,7 @@ const TRINO: Profile = Profile {
     orders_by_column_list: false,
     names_fields: false,
     suffixes_pivots: false,
+    quotes_pivot_values: false,
     lists_no_view_partitions: false,
     merges_equal_outputs: false,
     leads_with_join_keys: false,
@@ -101,8 +110,9 @@ const HIVE: Profile = Profile {
     default_schema: "default",
     output_prefix: Some("_c"),
     numbers_items: true,
+    names_outputs_after_fields: true,
     values_prefix: ("col", 1),
-    has_sized_strings: false,
+    has_sized_literals: false,
     aliases_in: &[Clause::Having, Clause::Qualify],
     virtual_columns: &[
         "input__file__name",
@@ -124,7 +134,7 @@ const HIVE: Profile = Profile {
 
 const SPARK: Profile = Profile {
     dialect: Dialect::Spark,
-    own_names: ("spark_catalog", ""),
+    own_catalog: "spark_catalog",
     output_prefix: None,
     aliases_in: &[Clause::Select, Clause::GroupBy, Clause::Having, Clause::Qualify],
     virtual_columns: &["_metadata", "grouping__id"],
@@ -143,13 +153,15 @@ const SPARK: Profile = Profile {
 const FLINK: Profile = Profile {
     dialect: Dialect::Flink,
     is_loose: true,
-    own_names: ("default_catalog", "default_database"),
+    own_catalog: "default_catalog",
+    own_schema: "default_database",
     output_prefix: Some("EXPR$"),
     values_prefix: ("EXPR$", 0),
     aliases_in: &[Clause::Qualify],
     groups_by_position: false,
     orders_by_column_list: true,
     suffixes_pivots: true,
+    quotes_pivot_values: true,
     views_read_temporaries: true,
     names_unnested: true,
     numbers_repeated_names: true,

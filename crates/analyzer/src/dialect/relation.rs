@@ -1,164 +1,13 @@
-//! Table functions, temporal tables, samples, and the FROM that a multi-insert shares.
+//! Temporal tables, samples, and the FROM that a multi-insert shares.
 
 use plansight_base::{Result, Span, bail};
 use plansight_catalog::Type;
-use plansight_plan::{Assignment, ExprId, Node, Op, SubqueryKind};
-use plansight_syntax::ast::{
-    Alias, DescriptorField, ExprKind, Period, PeriodKind, Sampled, TableArgument, TableFunctionCall, TableFunctionValue,
-};
+use plansight_syntax::ast::{ExprKind, Period, PeriodKind, Sampled};
 
 use crate::binder::{Binder, Relation};
-use crate::expr::Exprs;
-use crate::fields::{Field, FieldKind, Fields};
 use crate::scope::Scope;
 
-/// Flink's window functions, and the order of the arguments that may be given by name.
-const WINDOWS: [(&str, &[&str]); 4] = [
-    ("tumble", &["data", "timecol", "size", "offset"]),
-    ("hop", &["data", "timecol", "slide", "size", "offset"]),
-    ("cumulate", &["data", "timecol", "step", "size", "offset"]),
-    ("session", &["data", "timecol", "gap"]),
-];
-
-/// Those that give their table's columns, and whether more columns follow.
-const PASSING_COLUMNS: [(&str, bool); 9] = [
-    ("noop", false),
-    ("noopwithmap", false),
-    ("noopstreaming", false),
-    ("noopwithmapstreaming", false),
-    ("snapshot", false),
-    ("ml_predict", true),
-    ("vector_search", true),
-    ("to_changelog", true),
-    ("from_changelog", true),
-];
-
-/// A table argument, and the expressions that partition and order it.
-struct Input {
-    relation: Relation,
-    keys: Exprs,
-}
-
 impl Binder<'_> {
-    /// `scope` has the fields to the left. The alias names the columns, and does not yet qualify them.
-    pub(crate) fn loose_table_function(
-        &mut self,
-        call: &TableFunctionCall,
-        alias: Option<&Alias>,
-        scope: &Scope<'_>,
-    ) -> Result<Relation> {
-        let name = call.name.to_string();
-        let window = WINDOWS.iter().find(|(window, _)| *window == name);
-        let mut ordered: Vec<_> = call.args.iter().collect();
-        if let Some((_, parameters)) = window {
-            let place = |name: &plansight_syntax::ast::Ident| parameters.iter().position(|it| name.is(it));
-            ordered.sort_by_key(|argument| argument.name.as_ref().and_then(place));
-        }
-        let mut inputs = Vec::new();
-        for argument in &ordered {
-            if let TableFunctionValue::Table(table) = &argument.value {
-                inputs.push(self.table_input(table, scope)?);
-            }
-        }
-        let mut args = Exprs::new();
-        for argument in ordered {
-            // Hive's partitioned table functions read the columns of their input.
-            let inner = inputs.first().map(|input| scope.with_outputs(&input.relation.fields));
-            let inner = inner.map_or(*scope, |inner| Scope { is_output: false, ..inner });
-            match &argument.value {
-                TableFunctionValue::Scalar(value) if inputs.is_empty() || !reads_left(&name) => {
-                    args.extend(self.loose_arguments([value], &inner)?)
-                }
-                TableFunctionValue::Scalar(value) => args.extend(self.loose_arguments([value], scope)?),
-                TableFunctionValue::Descriptor { fields: Some(fields), .. } if inputs.len() == 1 => {
-                    args.extend(self.described_columns(fields, &inputs[0].relation.fields)?)
-                }
-                TableFunctionValue::Descriptor { .. } | TableFunctionValue::Table(_) => {}
-            }
-        }
-        let passing = PASSING_COLUMNS.iter().find(|(function, _)| *function == name);
-        let relation = match (inputs.len(), window, passing) {
-            (1, Some(_), _) => self.windowed(&name, inputs.remove(0), args),
-            (1, _, Some(&(_, gives_more))) => self.passed_on(&name, inputs.remove(0), gives_more, args, call.span)?,
-            _ => {
-                args.extend(inputs.into_iter().flat_map(|input| self.whole_input(input)));
-                let listed = alias.iter().flat_map(|alias| &alias.columns);
-                let listed =
-                    listed.map(|name| DescriptorField { name: name.clone(), data_type: None, span: name.span });
-                let fields = self.generated_fields(&name, &args, &listed.collect::<Vec<_>>(), call.span)?;
-                let qualifier = self.qualifiers.add([&call.name.last().text]);
-                return Ok(Relation {
-                    node: self.rows_of(&name, args, &fields),
-                    fields: Fields::from(fields).qualified(qualifier),
-                });
-            }
-        };
-        match alias.filter(|alias| !alias.columns.is_empty()) {
-            Some(alias) => self.alias(relation, alias, call.span),
-            None => Ok(relation),
-        }
-    }
-
-    fn rows_of(&mut self, name: &str, args: Exprs, fields: &[Field]) -> plansight_plan::NodeId {
-        let (arguments, columns) = (self.plan.list(args), self.plan.list(fields.iter().map(|field| field.column)));
-        let name = self.plan.name(name);
-        self.plan.add(Node::TableFunction { name, arguments, columns })
-    }
-
-    fn table_input(&mut self, table: &TableArgument, scope: &Scope<'_>) -> Result<Input> {
-        let relation = self.relation(&table.input, &scope.block())?;
-        let sort_keys = table.order_by.iter().flat_map(|order_by| &order_by.items).map(|item| &item.key);
-        let keys = table.partition_by.iter().flatten().chain(sort_keys);
-        Ok(Input { keys: self.exprs(keys, &Scope::default().with_fields(&relation.fields))?, relation })
-    }
-
-    fn described_columns(&mut self, described: &[DescriptorField], fields: &Fields) -> Result<Exprs> {
-        let mut columns = Exprs::new();
-        for DescriptorField { name, .. } in described {
-            match self.loose_identifier(name, &Scope::default().with_fields(fields)) {
-                Ok(column) => columns.push(column),
-                Err(error) => self.excuse(error)?,
-            }
-        }
-        Ok(columns)
-    }
-
-    /// The input's columns and its window's, each of which is a call of `function.column` over the time and the sizes.
-    fn windowed(&mut self, function: &str, Input { relation, keys }: Input, mut args: Exprs) -> Relation {
-        let time = args.first().map_or(Type::Unresolved, |&time| self.plan.type_of(time).clone());
-        args.extend(keys);
-        let mut fields = relation.fields.into_vec();
-        let mut assignments: Vec<Assignment> = fields.iter().map(|it| self.plan.pass_through(it.column)).collect();
-        for (name, ty) in
-            [("window_start", Type::Timestamp(3)), ("window_end", Type::Timestamp(3)), ("window_time", time)]
-        {
-            let value = self.opaque(&format!("{function}.{name}"), &args, ty);
-            let assignment = self.assign(name.into(), value);
-            fields.push(Field::new(&self.plan, assignment.column, FieldKind::Named));
-            assignments.push(assignment);
-        }
-        Relation { node: self.project(relation.node, assignments), fields: fields.into() }
-    }
-
-    fn passed_on(&mut self, name: &str, input: Input, gives_more: bool, args: Exprs, span: Span) -> Result<Relation> {
-        let Relation { node: left, fields } = input.relation;
-        if !gives_more {
-            return Ok(Relation { node: left, fields });
-        }
-        let more = self.generated_fields(name, &args, &[], span)?;
-        let right = self.rows_of(name, args, &more);
-        let node = self.plan.add(Node::Apply { kind: plansight_plan::JoinKind::Inner, left, right, condition: None });
-        Ok(Relation { node, fields: fields.join(more.into()) })
-    }
-
-    /// An unknown function may read every column of a table that it is given.
-    fn whole_input(&mut self, Input { relation, .. }: Input) -> Option<ExprId> {
-        let columns = relation.fields.visible_columns();
-        columns.iter().for_each(|&column| self.check_rights(column));
-        let node = self.keep_only(relation.node, &columns);
-        Some(self.plan.expr(Op::Subquery(SubqueryKind::Scalar, node), &[], Type::Unresolved))
-    }
-
     /// The rows as of a time that the columns to the left give are those that pass a call of `as of`.
     pub(crate) fn as_of(&mut self, mut relation: Relation, period: &Period, scope: &Scope<'_>) -> Result<Relation> {
         let time = self.expr(&period.value, scope)?;
@@ -187,9 +36,4 @@ impl Binder<'_> {
         self.spend(fields.len() / 8, span)?;
         Ok(Relation { node: *node, fields: fields.clone().into() })
     }
-}
-
-/// Whether the function's scalar arguments come from the tables to its left, and not from the one that it is given.
-fn reads_left(name: &str) -> bool {
-    matches!(name, "vector_search" | "snapshot")
 }

@@ -6,22 +6,19 @@ use plansight_base::{Code, Error, Name, Result, Span, bail, nearest_name};
 use plansight_catalog::{Argument, FunctionKind, Functions, Overloads, Resolved, Type, Value};
 use plansight_plan::{ExprId, Function, Op, SortOrder};
 use plansight_syntax::ast::{
-    Call, Expr, ExprKind, Ident, Listagg, ListaggOverflow, NullOrder, NullTreatment, OrderBy, QualifiedName, SortItem,
+    Call, Expr, ExprKind, Listagg, ListaggOverflow, NullOrder, NullTreatment, OrderBy, QualifiedName, SortItem,
 };
 use smallvec::SmallVec;
 
 use super::Exprs;
 use crate::binder::Binder;
-use crate::relation::first_repeated;
+use crate::pattern::misplaced_label;
 use crate::routine::Routines;
 use crate::scope::Scope;
 use crate::texts::CallSite;
 
 /// The most arguments that Trino's bytecode can pass.
 const MOST_ARGUMENTS: usize = 127;
-
-/// What binding a lambda costs beside the expressions in it, which count one step each.
-const LAMBDA_STEPS: usize = 32;
 
 /// What the name of a call means.
 enum Callee<'a> {
@@ -62,7 +59,7 @@ impl<'s> Binder<'s> {
                 let found = self.arguments(&callees, &call.args, scope);
                 // Trino checks the right to call a function before it tells its signature.
                 if let (Err(error), [Callee::Routine(routines), ..]) = (&found, &callees[..])
-                    && error.code() == plansight_base::Code::FunctionNotFound
+                    && error.code() == Code::FunctionNotFound
                 {
                     self.use_routine(routines, "", &[], span)?;
                 }
@@ -135,11 +132,7 @@ impl<'s> Binder<'s> {
         if let Some(star) = &call.star
             && star.label.is_some()
         {
-            bail!(
-                InvalidFunctionArgument,
-                star.span,
-                "label.* syntax is only supported as the only argument of row pattern count function"
-            );
+            return Err(misplaced_label(star.span));
         }
 
         if call.mode.is_some() && self.context.pattern.is_none() {
@@ -240,57 +233,6 @@ impl<'s> Binder<'s> {
             });
         }
         Ok((coerced, resolved, callee))
-    }
-
-    /// The variables of a lambda, then its body.
-    fn lambda_parts(&mut self, lambda: &Expr, types: &[Type], scope: &Scope<'_>) -> Result<Exprs> {
-        let ExprKind::Lambda { parameters, body } = &lambda.kind else { return self.exprs([lambda], scope) };
-        // Each name in the body is compared with each parameter.
-        self.spend(LAMBDA_STEPS + parameters.len().saturating_mul(body.span.range().len()) / 32, lambda.span)?;
-        if parameters.len() > 1
-            && let Some(repeated) = first_repeated(parameters)
-        {
-            return Err(Error::unplaced(Code::AmbiguousName, format!("Column '{}' is ambiguous", repeated.folded())));
-        }
-        let variable = |(name, ty): (&Ident, &Type)| {
-            let op = Op::Variable(self.plan.name(&name.folded()));
-            (name.text.clone(), self.plan.expr(op, &[], ty.clone()))
-        };
-        let variables: Vec<(Name, ExprId)> = parameters.iter().zip(types).map(variable).collect();
-        let outer = std::mem::replace(&mut self.context.in_lambda, true);
-        let under_lambda = std::mem::replace(&mut self.source.under_lambda, true);
-        let recorded = self.source.bound(body).map(|_| (self.facts.joins.len(), self.facts.warnings.len()));
-        let body = self.scalar(body, &scope.with_variables(&variables), "Lambda expression");
-        (self.context.in_lambda, self.source.under_lambda) = (outer, under_lambda);
-        // The first binding of this body has already said all that.
-        if let Some((joins, warnings)) = recorded {
-            self.facts.joins.truncate(joins);
-            self.facts.warnings.truncate(warnings);
-        }
-        Ok(variables.iter().map(|&(_, variable)| variable).chain([body?]).collect())
-    }
-
-    fn lambda(&mut self, written: &Expr, mut parts: Exprs, result: &Type) -> ExprId {
-        let body = parts.len() - 1;
-        parts[body] = self.plan.coerce(parts[body], result);
-        let parameters = parts[..body].iter().map(|&variable| self.plan.type_of(variable).clone()).collect();
-        let lambda = self.plan.expr(Op::Lambda, &parts, Type::function(parameters, result.clone()));
-        self.source.remember(written, lambda);
-        lambda
-    }
-
-    /// A lambda that gives whatever its body does.
-    pub(crate) fn lambda_over(&mut self, lambda: &Expr, types: &[Type], scope: &Scope<'_>) -> Result<ExprId> {
-        let parts = self.lambda_parts(lambda, types, scope)?;
-        let result = parts.last().map_or(Type::Unresolved, |&body| self.plan.type_of(body).clone());
-        Ok(self.lambda(lambda, parts, &result))
-    }
-
-    /// Binds an argument for which no signature gives the types of a lambda's parameters.
-    pub(crate) fn untyped_argument(&mut self, arg: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
-        let ExprKind::Lambda { parameters, .. } = &arg.kind else { return self.expr(arg, scope) };
-        let parts = self.lambda_parts(arg, &vec![Type::Unresolved; parameters.len()], scope)?;
-        Ok(self.lambda(arg, parts, &Type::Unresolved))
     }
 
     /// Trino binds the values, but not the lambdas, before it finds that a function is missing.
@@ -422,7 +364,7 @@ impl<'s> Binder<'s> {
     }
 
     /// A name for the column that holds an expression without an alias.
-    pub(crate) fn describe(&self, mut expr: ExprId) -> Name {
+    pub(crate) fn implied_name(&self, mut expr: ExprId) -> Name {
         loop {
             return match self.plan.op(expr) {
                 Op::Cast(_) => {
@@ -447,11 +389,10 @@ fn kind_of(callees: &[Callee<'_>]) -> Option<FunctionKind> {
 
 /// Only its syntax tells what kind of function it is.
 fn unknown_function(call: &Call) -> Resolved {
-    let is_aggregate = call.window.is_some() || call.distinct || call.filter.is_some() || call.order_by.is_some();
     Resolved {
         parameters: SmallVec::new(),
         result: Type::Unresolved,
-        kind: if is_aggregate { FunctionKind::Aggregate } else { FunctionKind::Scalar },
+        kind: if call.has_clauses() { FunctionKind::Aggregate } else { FunctionKind::Scalar },
         deterministic: true,
         propagates_null: false,
         may_return_null: true,

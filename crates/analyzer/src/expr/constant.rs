@@ -1,16 +1,32 @@
-//! The few values that binding must know, and when two expressions count as the same one.
+//! Expressions that must be constant, and the few values that binding must know.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use plansight_base::{Name, fold_case, with_stack};
+use plansight_base::{Result, bail, with_stack};
 use plansight_catalog::{Type, Value};
 use plansight_plan::{Arithmetic, ExprId, Flags, Op};
+use plansight_syntax::ast::Expr;
 
-use plansight_syntax::tokenize;
-
+use super::find;
 use crate::binder::Binder;
+use crate::scope::Scope;
 
 impl Binder<'_> {
+    /// Binds an expression that can read no column and no table.
+    pub(crate) fn fixed_value(&mut self, value: &Expr, what: &str) -> Result<ExprId> {
+        if let Some(query) = find(value, &mut |inner| inner.subquery().is_some()) {
+            bail!(ExpressionNotConstant, query.anchor(), "Constant expression cannot contain a subquery");
+        }
+        self.scalar(value, &Scope::default(), what)
+    }
+
+    /// The same for a clause of FROM, where any other fault is reported before a subquery is.
+    pub(crate) fn constant(&mut self, expr: &Expr, what: &str) -> Result<ExprId> {
+        let bound = self.scalar(expr, &Scope::default(), what)?;
+        if self.plan.has(bound, Flags::SUBQUERY) {
+            bail!(ExpressionNotConstant, expr.anchor(), "{what} cannot contain a subquery");
+        }
+        Ok(bound)
+    }
+
     /// The value of arithmetic over numeric literals.
     pub(crate) fn constant_number(&self, expr: ExprId) -> Option<f64> {
         let arg = |index: usize| with_stack(|| self.constant_number(self.plan.args(expr)[index]));
@@ -43,62 +59,4 @@ impl Binder<'_> {
         }
         matches!(self.plan.as_literal(expr), Some(Value::Null))
     }
-
-    /// Whether another expression that is written the same can have another id.
-    pub(crate) fn is_never_shared(&self, expr: ExprId) -> bool {
-        self.plan.has(expr, Flags::NONDETERMINISTIC | Flags::SUBQUERY)
-    }
-
-    /// A digest on which expressions agree if they are written the same.
-    pub(crate) fn fingerprint(&self, expr: ExprId) -> u64 {
-        if let Some(&known) = self.fingerprints.borrow().get(&expr) {
-            return known;
-        }
-        let (plan, mut hasher) = (&self.plan, DefaultHasher::new());
-        if self.is_never_shared(expr) {
-            match plan.op(expr) {
-                Op::Subquery(kind, query) => {
-                    let text = self.source.subqueries.get(&query).map_or("", |span| &self.source.text[span.range()]);
-                    self.charge(text.len() / 2);
-                    (kind, &plan.properties(query).outer).hash(&mut hasher);
-                    words(text).for_each(|word| word.hash(&mut hasher));
-                }
-                op => (op, plan.type_of(expr)).hash(&mut hasher),
-            }
-            plan.args(expr).iter().for_each(|&arg| with_stack(|| self.fingerprint(arg)).hash(&mut hasher));
-        } else {
-            expr.hash(&mut hasher);
-        }
-        self.fingerprints.borrow_mut().insert(expr, hasher.finish());
-        hasher.finish()
-    }
-
-    /// Whether two expressions are written the same, as GROUP BY and DISTINCT compare them.
-    pub(crate) fn same_expr(&self, a: ExprId, b: ExprId) -> bool {
-        if a == b || !self.is_never_shared(a) {
-            return a == b;
-        }
-        let plan = &self.plan;
-        let same_op = match (plan.op(a), plan.op(b)) {
-            (Op::Subquery(kind_a, a), Op::Subquery(kind_b, b)) => {
-                let text = |query| self.source.subqueries.get(&query).map(|span| &self.source.text[span.range()]);
-                kind_a == kind_b
-                    && plan.properties(a).outer == plan.properties(b).outer
-                    && text(a).zip(text(b)).is_some_and(|(a, b)| words(a).eq(words(b)))
-            }
-            (a, b) => a == b,
-        };
-        same_op
-            && plan.type_of(a) == plan.type_of(b)
-            && plan.args(a).len() == plan.args(b).len()
-            && plan.args(a).iter().zip(plan.args(b)).all(|(&a, &b)| with_stack(|| self.same_expr(a, b)))
-    }
-}
-
-/// What is left of a text without white space, comments, and the case of words.
-fn words(text: &str) -> impl Iterator<Item = Name> {
-    tokenize(text).filter(|token| !token.kind.is_comment()).map(|token| {
-        let word = &text[token.span.range()];
-        if word.ends_with('\'') { word.into() } else { fold_case(word) }
-    })
 }

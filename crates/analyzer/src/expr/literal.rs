@@ -22,7 +22,7 @@ impl Binder<'_> {
 
     pub(crate) fn string(&mut self, text: &str) -> ExprId {
         let (ty, value) = literal::string(text);
-        self.literal((if self.source.profile.has_sized_strings { ty } else { Type::VARCHAR }, value))
+        self.literal((if self.source.profile.has_sized_literals { ty } else { Type::VARCHAR }, value))
     }
 
     pub(super) fn decimal(&mut self, text: &str) -> Result<ExprId> {
@@ -49,7 +49,7 @@ impl Binder<'_> {
         let value = match read {
             // A decimal is as large as its digits say, and in Flink so is a time.
             Ok(read)
-                if self.source.profile.has_sized_strings
+                if self.source.profile.has_sized_literals
                     || !matches!(read.0, Type::Timestamp(_) | Type::TimestampTz(_)) =>
             {
                 return Ok(self.literal(read));

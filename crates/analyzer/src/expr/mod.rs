@@ -3,6 +3,7 @@
 mod call;
 mod conditional;
 mod constant;
+mod lambda;
 mod literal;
 mod operator;
 mod row;
@@ -16,7 +17,7 @@ use plansight_plan::{ExprId, Flags, Op};
 use plansight_syntax::ast::{CurrentKind, Expr, ExprKind, LogicalOp};
 use smallvec::SmallVec;
 
-pub(crate) use self::window::{NamedWindows, canonical};
+use self::window::NamedWindows;
 use crate::binder::Binder;
 use crate::dialect::Aliases;
 use crate::pattern::PatternContext;

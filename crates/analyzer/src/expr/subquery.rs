@@ -127,7 +127,7 @@ impl Binder<'_> {
         match self.plan.as_column(value) {
             Some(column) => self.keep_only(input, &[column]),
             None => {
-                let assignment = self.assign(self.describe(value), value);
+                let assignment = self.assign(self.implied_name(value), value);
                 self.project(input, [assignment])
             }
         }

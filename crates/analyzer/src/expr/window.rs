@@ -9,6 +9,7 @@ use plansight_syntax::ast::{self, Call, Expr, Frame, FrameBoundKind, Ident, Wind
 
 use super::{Exprs, find};
 use crate::binder::Binder;
+use crate::names::canonical;
 use crate::pattern::WindowPattern;
 use crate::scope::Scope;
 
@@ -27,11 +28,6 @@ pub(crate) struct BoundWindow {
     pub(crate) span: Span,
     /// The ORDER BY clause, and its first key.
     order_spans: (Span, Span),
-}
-
-/// Unlike other names, those of windows and pattern labels keep their case when quoted, and otherwise count as upper case.
-pub(crate) fn canonical(name: &Ident) -> Name {
-    if name.quoted { name.text.clone() } else { name.text.to_uppercase() }
 }
 
 impl Binder<'_> {

@@ -8,12 +8,12 @@ use plansight_syntax::ast::{
     DataType, JsonExists, JsonExistsBehavior, JsonFormat, JsonPathCall, JsonQuery, JsonQueryBehavior, JsonQueryOptions,
     JsonQuotes, JsonValue, JsonValueBehavior, JsonWrapper, StringLiteral,
 };
-use plansight_syntax::quote_string;
+use plansight_syntax::{in_double_quotes, quote_string};
 
 use super::format_clause;
 use super::path::check_path;
 use crate::binder::Binder;
-use crate::expr::canonical;
+use crate::names::canonical;
 use crate::scope::Scope;
 use crate::template::Template;
 
@@ -74,7 +74,7 @@ impl Binder<'_> {
         template.put(if format == JsonFormat::Json { "" } else { format_clause(format) });
         template.put(", ").put(quote_string(&call.path.value));
         if let Some(name) = &call.path_name {
-            template.put(" AS ").put(exact(&canonical(name)));
+            template.put(" AS ").put(in_double_quotes(&canonical(name)));
         }
         let mut names = HashSet::new();
         for (at, argument) in call.passing.iter().enumerate() {
@@ -88,7 +88,7 @@ impl Binder<'_> {
             }
             template.put(if at == 0 { " PASSING " } else { ", " });
             self.json_operand(template, &argument.input, "JSON path parameter", span, scope)?;
-            template.put(" AS ").put(exact(&name));
+            template.put(" AS ").put(in_double_quotes(&name));
         }
         self.json_path(&call.path, &names)?;
         Ok(names)
@@ -161,9 +161,4 @@ pub(super) fn query_options(options: JsonQueryOptions, blame: Span) -> Result<St
         words.extend([result, event]);
     }
     Ok(words)
-}
-
-/// A name in quotes, which keep its case.
-pub(super) fn exact(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }

@@ -8,14 +8,15 @@ use plansight_plan::Node;
 use plansight_syntax::ast::{
     Expr, Ident, JsonColumn, JsonColumnKind, JsonPlan, JsonPlanKind, JsonTable, JsonTableBehavior, StringLiteral,
 };
-use plansight_syntax::quote_string;
+use plansight_syntax::{in_double_quotes, quote_string};
 
-use super::query::{exact, query_options};
+use super::query::query_options;
 use super::{check_output, format_clause};
 use crate::binder::{Binder, Relation};
-use crate::expr::{canonical, find, is_grouping};
+use crate::expr::{find, is_grouping};
 use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
+use crate::names::canonical;
 use crate::scope::Scope;
 use crate::template::Template;
 
@@ -134,7 +135,7 @@ impl Binder<'_> {
                 self.column_path(Some(path), columns)?;
                 if let Some(name) = path_name {
                     columns.declare(name)?;
-                    columns.template.put(" AS ").put(exact(&canonical(name)));
+                    columns.template.put(" AS ").put(in_double_quotes(&canonical(name)));
                 }
                 return self.json_columns(list, columns, scope);
             }
@@ -188,7 +189,7 @@ fn put_step(template: &mut Template, plan: &JsonPlan, paths: &mut HashMap<Name, 
         bail!(InvalidPlan, name.span, "JSON_TABLE plan includes unavailable or repeated JSON path name {name}");
     };
     let mut nested = nested_paths(columns)?;
-    template.put(exact(&canonical(name)));
+    template.put(in_double_quotes(&canonical(name)));
     if let Some((word, child)) = child {
         with_stack(|| put_step(template.put(word).put("("), child, &mut nested))?;
         template.put(")");

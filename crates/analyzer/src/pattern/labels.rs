@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use plansight_base::{Name, Result, bail, with_stack};
 use plansight_syntax::ast::{Ident, Repetition, RowPattern, RowPatternKind, Subset, VariableDefinition};
-use plansight_syntax::quote_identifier;
+use plansight_syntax::{in_double_quotes, quote_identifier};
 
-use crate::expr::canonical;
+use crate::names::canonical;
 
 /// The canonical names of the primary variables and of their unions.
 pub(super) struct Labels(HashSet<Name>);
@@ -103,7 +103,7 @@ pub(super) fn spell(name: &Ident) -> String {
     if name == name.to_uppercase() && name != "PERMUTE" {
         quote_identifier(&name).into_owned()
     } else {
-        format!("\"{}\"", name.replace('"', "\"\""))
+        in_double_quotes(&name)
     }
 }
 

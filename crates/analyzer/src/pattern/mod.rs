@@ -15,9 +15,11 @@ use plansight_syntax::ast::{
 };
 
 use self::labels::{Labels, check_quantifiers, spell, spell_pattern};
+pub(crate) use self::navigation::misplaced_label;
 pub(crate) use self::window::WindowPattern;
 use crate::binder::Binder;
-use crate::expr::{canonical, find};
+use crate::expr::find;
+use crate::names::canonical;
 use crate::scope::Scope;
 use crate::template::Template;
 

@@ -7,7 +7,8 @@ use plansight_syntax::ast::{Call, Expr, ExprKind, Ident, ProcessingMode};
 
 use super::labels::spell;
 use crate::binder::Binder;
-use crate::expr::{canonical, find};
+use crate::expr::find;
+use crate::names::canonical;
 use crate::scope::{Scope, dotted};
 use crate::template::Template;
 
@@ -111,11 +112,7 @@ impl Binder<'_> {
         if let Some(star) = call.star.as_ref().filter(|star| star.label.is_some())
             && !(is_aggregate && call.name.last().is("count"))
         {
-            bail!(
-                InvalidFunctionArgument,
-                star.span,
-                "label.* syntax is only supported as the only argument of row pattern count function"
-            );
+            return Err(misplaced_label(star.span));
         }
         if let Some((kind, _)) = special(expr) {
             return self.special_call(kind, call, span, scope).map(Some);
@@ -364,4 +361,9 @@ fn check_no_lambda(call: &Call) -> Result<()> {
 
 fn no_lambda(span: Span) -> Error {
     Error::new(Code::NotSupported, span, "Lambda expression in pattern recognition context is not yet supported")
+}
+
+pub(crate) fn misplaced_label(star: Span) -> Error {
+    let message = "label.* syntax is only supported as the only argument of row pattern count function";
+    Error::new(Code::InvalidFunctionArgument, star, message)
 }

@@ -12,7 +12,8 @@ use super::Clauses;
 use super::labels::{parts, spell};
 use super::navigation::{Special, special};
 use crate::binder::Binder;
-use crate::expr::{canonical, find};
+use crate::expr::find;
+use crate::names::canonical;
 use crate::scope::Scope;
 use crate::template::Template;
 

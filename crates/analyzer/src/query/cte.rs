@@ -9,6 +9,7 @@ use plansight_syntax::ast::{Ident, NamedQuery, With};
 use crate::binder::{Binder, Relation};
 use crate::fields::{Field, Fields};
 use crate::lineage::Origin;
+use crate::names::{first_repeated, repeated_column};
 use crate::scope::Scope;
 
 /// The named queries in scope. Inner ones come later, and hide outer ones of the same name.
@@ -19,10 +20,10 @@ pub(crate) struct Ctes {
     pub(crate) in_recursive: bool,
 }
 
-pub(super) struct Cte {
+struct Cte {
     name: Name,
     hides: Option<usize>,
-    pub(super) fields: Vec<Field>,
+    fields: Vec<Field>,
     /// `None` while a recursive step is bound, where the name means the round before.
     definition: Option<Arm>,
 }
@@ -91,8 +92,8 @@ impl Binder<'_> {
     pub(super) fn name_cte_columns(&mut self, fields: Fields, aliases: &[Ident]) -> Result<Fields> {
         let Some(first) = aliases.first() else { return Ok(fields) };
         let fields = self.rename_columns(fields, aliases, first.span)?;
-        if let Some(repeated) = crate::relation::first_repeated(aliases).filter(|_| !self.is_loose()) {
-            bail!(DuplicateColumnName, repeated.span, "Column name '{repeated}' specified more than once");
+        if let Some(repeated) = first_repeated(aliases).filter(|_| !self.is_loose()) {
+            return Err(repeated_column(repeated, repeated.span));
         }
         Ok(fields)
     }
@@ -129,7 +130,7 @@ fn by_dependency(queries: &[NamedQuery]) -> Option<Vec<usize>> {
     let places: HashMap<_, usize> = queries.iter().map(|named| named.name.folded()).zip(0..).collect();
     let (mut readers, mut waiting) = (vec![Vec::new(); queries.len()], vec![0; queries.len()]);
     for (at, named) in queries.iter().enumerate() {
-        for &read in super::recursive::other_tables(named).iter().filter_map(|name| places.get(name)) {
+        for &read in super::mentions::other_tables(named).iter().filter_map(|name| places.get(name)) {
             readers[read].push(at);
             waiting[at] += 1;
         }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use plansight_base::{Result, bail};
 use plansight_plan::{ExprId, Flags};
-use plansight_syntax::ast::{Expr, ExprKind, GroupBy, GroupingElement, GroupingKind};
+use plansight_syntax::ast::{Expr, ExprKind, GroupBy, GroupingKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::select_list::{SelectList, Written};
@@ -35,7 +35,7 @@ impl Binder<'_> {
             self.excuse(error)?;
             // The keys still say what is read.
             let mut grouping = Grouping::default();
-            for key in group_by.elements.iter().flat_map(sets_of).flatten() {
+            for key in group_by.keys() {
                 self.column_key(&mut grouping, key, list, scope)?;
             }
             return Ok(grouping);
@@ -162,15 +162,6 @@ impl Binder<'_> {
             let index = *grouping.never_shared.get(&self.fingerprint(expr))?;
             self.same_expr(expr, grouping.keys[index as usize]).then_some(index)
         })
-    }
-}
-
-/// The expressions of an element, set by set as written.
-pub(super) fn sets_of(element: &GroupingElement) -> &[Vec<Expr>] {
-    match &element.kind {
-        GroupingKind::Simple(keys) => std::slice::from_ref(keys),
-        GroupingKind::Rollup(parts) | GroupingKind::Cube(parts) | GroupingKind::Sets(parts) => parts,
-        GroupingKind::Auto => &[],
     }
 }
 

@@ -1,10 +1,13 @@
 //! Binds queries: WITH, the body, then ORDER BY and the limits.
 
 mod aggregation;
+mod aggregator;
 mod cte;
 mod grouping;
+mod mentions;
 mod order;
 mod recursive;
+mod sameness;
 mod select;
 mod select_list;
 mod set_operation;
@@ -88,7 +91,7 @@ impl Binder<'_> {
             QueryBody::Table { name, span } => {
                 let table = self.named_relation(name, None, Form::Query(*span), *span)?;
                 self.facts.select_star |= self.source.view.is_none();
-                table.fields.visible().for_each(|field| self.check_rights(field.column));
+                self.check_rights_on_all(&table.fields);
                 Ok(table)
             }
             QueryBody::Values { rows, span } => {

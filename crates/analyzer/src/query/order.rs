@@ -32,8 +32,8 @@ impl<'a> Tail<'a> {
         }
     }
 
-    pub(super) fn sort_items(self) -> impl Iterator<Item = &'a Expr> {
-        self.order_by.into_iter().flat_map(|order_by| &order_by.items).map(|item| &item.key)
+    pub(super) fn written_keys(self) -> impl Iterator<Item = &'a Expr> {
+        self.order_by.into_iter().flat_map(OrderBy::keys)
     }
 
     /// Whether there is an ORDER BY with any effect.
@@ -57,7 +57,7 @@ impl Binder<'_> {
         let scope = block.with_fields(&body.fields);
         let mut keys = self.sort_keys(tail, &body.fields.visible().collect::<Vec<_>>(), &scope)?;
         let range = self.row_range(tail, &scope)?;
-        for (key, &bound) in tail.sort_items().zip(&keys) {
+        for (key, &bound) in tail.written_keys().zip(&keys) {
             if self.plan.has(bound, Flags::AGGREGATE) && !self.is_loose() {
                 self.scalar(key, &scope, "ORDER BY clause of this query")?;
             }

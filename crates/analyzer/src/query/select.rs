@@ -2,10 +2,11 @@
 
 use plansight_base::{Code, Dialect, Result, bail, with_stack};
 use plansight_plan::{Assignment, ColumnSet, ExprId, Flags, List, Node, NodeId, Op};
-use plansight_syntax::ast::{Expr, Select};
+use plansight_syntax::ast::{Expr, GroupBy, Select};
 use rustc_hash::FxHashMap;
 
-use super::aggregation::{AggregationCheck, Aggregator};
+use super::aggregation::AggregationCheck;
+use super::aggregator::Aggregator;
 use super::grouping::Grouping;
 use super::order::{RowRange, Tail};
 use super::select_list::{SelectList, Written};
@@ -40,8 +41,7 @@ impl Binder<'_> {
             if self.session.strict && self.source.profile.dialect == Dialect::Flink {
                 self.note_hints(select, &from.fields)?;
             }
-            let mut keys =
-                select.group_by.iter().flat_map(|it| &it.elements).flat_map(super::grouping::sets_of).flatten();
+            let mut keys = select.group_by.iter().flat_map(GroupBy::keys);
             keys.try_for_each(|key| self.define_time_window(key, &scope))?;
         }
         let list = self.select_list(select, &scope)?;
@@ -118,7 +118,7 @@ impl Binder<'_> {
             && outputs
                 .chain(&select.having)
                 .chain(windows())
-                .chain(tail.sort_items())
+                .chain(tail.written_keys())
                 .any(|expr| find(expr, &mut is_grouping).is_some())
         {
             bail!(
@@ -149,7 +149,7 @@ impl Binder<'_> {
         let windows = select.windows.iter().flat_map(|window| window.spec.expressions());
         select.having.iter().chain(windows).try_for_each(|expr| check.require(expr))?;
         check.outputs = block.list.assignments.iter().map(|output| output.column).collect();
-        tail.sort_items().try_for_each(|key| check.require(key))
+        tail.written_keys().try_for_each(|key| check.require(key))
     }
 
     /// A sort key that is written like a random output is that output, and no second draw.
@@ -182,7 +182,7 @@ impl Binder<'_> {
             never_shared.map(|output| (self.fingerprint(output.expr), output)).collect();
         let by_expr: FxHashMap<_, _> = outputs.iter().rev().map(|output| (output.expr, output.column)).collect();
         let mut random = None;
-        for (key, written) in block.sort_keys.iter_mut().zip(tail.sort_items()) {
+        for (key, written) in block.sort_keys.iter_mut().zip(tail.written_keys()) {
             let value = self.plan.args(*key)[0];
             if self.plan.as_column(value).is_some_and(|column| columns.contains(column)) {
                 continue;
@@ -280,7 +280,7 @@ impl Binder<'_> {
             return replaced;
         }
         let replaced = if let Op::Window { .. } = self.plan.op(expr) {
-            let function = self.assign(self.describe(expr), expr);
+            let function = self.assign(self.implied_name(expr), expr);
             functions.push(function);
             self.plan.column(function.column)
         } else {

@@ -7,9 +7,9 @@ use plansight_syntax::ast::{DescriptorField, Expr, ExprKind, Ident, Select, Sele
 
 use super::star::all_but;
 use crate::binder::Binder;
-use crate::expr::canonical;
 use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
+use crate::names::canonical;
 use crate::scope::Scope;
 
 /// The outputs of a SELECT. Each has a column of its own, even if it only repeats one of FROM.
@@ -125,7 +125,7 @@ impl Binder<'_> {
             named = value;
         }
         let field = match &named.kind {
-            ExprKind::Dereference { field, .. } if self.source.profile.numbers_items => Some(&**field),
+            ExprKind::Dereference { field, .. } if self.source.profile.names_outputs_after_fields => Some(&**field),
             _ => self.time_window(named),
         };
         let name = match (alias.or(own_name(named)).or(field), prefix) {
@@ -184,7 +184,7 @@ impl Binder<'_> {
         written: Written<'a>,
     ) {
         let kind = if name.is_some() { FieldKind::Named } else { FieldKind::Anonymous };
-        let assignment = self.assign(name.unwrap_or_else(|| self.describe(expr)), expr);
+        let assignment = self.assign(name.unwrap_or_else(|| self.implied_name(expr)), expr);
         list.push(Field::new(&self.plan, assignment.column, kind), expr, written);
     }
 }

@@ -13,6 +13,7 @@ use plansight_syntax::ast::{self, Corresponding, QueryBody, SetArm};
 use crate::binder::{Binder, Relation};
 use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
+use crate::names::first_repeated;
 use crate::scope::Scope;
 
 /// Arms that one node can take.
@@ -207,7 +208,7 @@ impl Binder<'_> {
             return Ok(());
         }
         let mut names: Vec<_> = corresponding.columns.clone();
-        if let Some(repeated) = crate::relation::first_repeated(&names) {
+        if let Some(repeated) = first_repeated(&names) {
             bail!(
                 DuplicateColumnName,
                 repeated.span,

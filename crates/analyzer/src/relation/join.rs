@@ -1,15 +1,12 @@
 //! Joins.
 
-use indexmap::IndexSet;
-use plansight_base::{Code, Error, Result, Span, bail, fold_case};
+use plansight_base::{Result, Span, bail};
 use plansight_catalog::{Type, Value};
-use plansight_plan::{Assignment, ColumnId, ColumnSet, Comparison, ExprId, JoinKind, Node, NodeId, Op};
-use plansight_syntax::ast::{self, ExprKind, Ident, Join, JoinCriteria, RelationKind};
+use plansight_plan::{Assignment, ColumnSet, ExprId, JoinKind, Node, NodeId, Op};
+use plansight_syntax::ast::{self, ExprKind, Join, JoinCriteria, RelationKind};
 
-use super::first_repeated;
 use crate::binder::{Binder, Relation};
 use crate::facts;
-use crate::fields::{Field, FieldKind, Fields};
 use crate::lineage::Origin;
 use crate::scope::Scope;
 
@@ -115,7 +112,7 @@ impl Binder<'_> {
         Ok(Relation { node: self.project(tested, assignments), fields: fields.into() })
     }
 
-    pub(crate) fn record_join(&mut self, kind: facts::JoinKind, span: Span) {
+    fn record_join(&mut self, kind: facts::JoinKind, span: Span) {
         self.facts.joins.push(facts::Join { kind, span: self.place(span), direct: self.source.view.is_none() });
     }
 
@@ -126,17 +123,6 @@ impl Binder<'_> {
             || (self.is_loose() && matches!(unaliased(relation).kind, TableFunction(_) | Table { period: Some(_), .. }))
     }
 
-    /// What a natural join compares.
-    fn common_names(&mut self, left: &Fields, right: &Fields, span: Span) -> Vec<Ident> {
-        if left.is_open() || right.is_open() {
-            self.warn("UNKNOWN_JOIN_KEYS", span, "The keys of this natural join are not known without metadata");
-        }
-        let names = |fields: &Fields| {
-            fields.visible().filter_map(|it| it.name(&self.plan)).map(|it| fold_case(it)).collect::<IndexSet<_>>()
-        };
-        names(left).intersection(&names(right)).map(|name| Ident { text: name.clone(), quoted: false, span }).collect()
-    }
-
     fn right_side(&mut self, left: &Relation, right: &ast::Relation, scope: &Scope<'_>) -> Result<Relation> {
         if self.sees_left(right) {
             self.relation(right, &scope.with_fields(&left.fields))
@@ -145,7 +131,7 @@ impl Binder<'_> {
         }
     }
 
-    fn join_node(
+    pub(super) fn join_node(
         &mut self,
         kind: JoinKind,
         left: NodeId,
@@ -188,11 +174,7 @@ impl Binder<'_> {
             RelationKind::JsonTable(_) => "JSON_TABLE",
             _ => "UNNEST",
         };
-        let blame = match &join.criteria {
-            Some(JoinCriteria::On(condition)) if condition.kind == ExprKind::Boolean(true) => return Ok(()),
-            Some(JoinCriteria::On(condition)) => condition.anchor(),
-            _ => span,
-        };
+        let Some(blame) = criteria_besides_true(join, span) else { return Ok(()) };
         bail!(NotSupported, blame, "{word} JOIN involving {lateral} is only supported with condition ON TRUE")
     }
 
@@ -213,78 +195,13 @@ impl Binder<'_> {
             .map(|expr| expr.span)
             .or_else(|| self.source.first_distant_read(right.span, |column| left_columns.contains(column)))
     }
+}
 
-    /// The named columns come first, once each and without a qualifier; then the others of both sides.
-    fn join_using(
-        &mut self,
-        kind: JoinKind,
-        sides: [Relation; 2],
-        names: &[Ident],
-        (written, place): (&ast::Relation, Span),
-    ) -> Result<Relation> {
-        let repeated = first_repeated(names);
-        let (mut joined, mut equalities, mut merged) = (ColumnSet::new(), Vec::new(), Vec::<Assignment>::new());
-        for name in names {
-            if repeated.is_some_and(|repeated| std::ptr::eq(repeated, name)) && !self.is_loose() {
-                bail!(DuplicateColumnName, name.span, "Column '{name}' appears multiple times in USING clause");
-            }
-            let columns = [
-                self.using_column(&sides[0].fields, name, "left")?,
-                self.using_column(&sides[1].fields, name, "right")?,
-            ];
-            joined.extend(columns);
-            let [left_type, right_type] = columns.map(|column| &self.plan[column].ty);
-            let Some(ty) = self.supertype(left_type, right_type).filter(|ty| ty.is_comparable() || self.is_loose())
-            else {
-                bail!(
-                    TypeMismatch,
-                    name.span,
-                    "Column '{name}' is {left_type} on the left side of the join, but {right_type} on the right"
-                );
-            };
-            let [left, right] = columns.map(|column| {
-                let value = self.plan.column(column);
-                self.plan.coerce(value, &ty)
-            });
-            equalities.push(self.compare(Comparison::Equal, left, right)?);
-            let expr = match kind {
-                JoinKind::Inner | JoinKind::Left | JoinKind::Semi | JoinKind::Anti | JoinKind::Single => left,
-                JoinKind::Right => right,
-                JoinKind::Full => self.plan.expr(Op::Coalesce, &[left, right], ty.clone()),
-            };
-            // SQL defines the column as COALESCE of both sides, whichever of them the plan needs.
-            // Hive, Spark and Flink take it from the side that the plan needs.
-            let origin = if self.is_loose() { Origin::Expr(expr) } else { Origin::Columns(self.plan.list(columns)) };
-            merged.push(Assignment { column: self.new_column(name.text.clone(), ty, origin), expr });
-        }
-        let condition = self.plan.and(&equalities);
-        let node = self.join_node(kind, sides[0].node, sides[1].node, condition, (written, place));
-        let mut fields: Vec<_> =
-            merged.iter().map(|merged| Field::new(&self.plan, merged.column, FieldKind::Named)).collect();
-        let given = if matches!(kind, JoinKind::Semi | JoinKind::Anti) { &sides[..1] } else { &sides[..] };
-        let kept = |&field: &Field| match joined.contains(field.column) {
-            true => self.is_loose().then(|| field.of_kind(FieldKind::Merged)),
-            false => Some(field),
-        };
-        fields.extend(given.iter().flat_map(|side| side.fields.all()).filter_map(kept));
-        self.spend(fields.len(), written.span)?;
-        let others: Vec<_> = fields[merged.len()..].iter().map(|field| self.plan.pass_through(field.column)).collect();
-        Ok(Relation { node: self.project(node, merged.into_iter().chain(others)), fields: fields.into() })
-    }
-
-    fn using_column(&mut self, fields: &Fields, name: &Ident, side: &str) -> Result<ColumnId> {
-        let error = match self.resolve_name(&[name], name.span, &Scope::default().with_fields(fields)) {
-            Ok(found) => match found.and_then(|column| self.plan.as_column(column)) {
-                Some(column) => return Ok(column),
-                None => Error::new(
-                    Code::ColumnNotFound,
-                    name.span,
-                    format!("Column '{name}' is missing from {side} side of join"),
-                ),
-            },
-            Err(error) => error,
-        };
-        self.excuse(error).map(|()| self.new_column(name.text.clone(), Type::Unresolved, Origin::Generated))
+/// Where to blame a join that has other criteria than `ON TRUE`.
+pub(super) fn criteria_besides_true(join: &Join, span: Span) -> Option<Span> {
+    match join.criteria.as_ref()? {
+        JoinCriteria::On(condition) => (condition.kind != ExprKind::Boolean(true)).then(|| condition.anchor()),
+        JoinCriteria::Using(_) | JoinCriteria::Natural => Some(span),
     }
 }
 

@@ -7,14 +7,13 @@ mod sample;
 mod table;
 mod table_function;
 mod unnest;
+mod using;
 mod view;
-
-use std::collections::HashSet;
 
 use plansight_base::{Code, Result, Span, with_stack};
 use plansight_catalog::Type;
 use plansight_plan::{List, Node};
-use plansight_syntax::ast::{self, Alias, Ident, RelationKind};
+use plansight_syntax::ast::{self, Alias, Aliased, Ident, RelationKind};
 
 pub(crate) use self::table_function::check_not_polymorphic;
 pub(crate) use self::view::BoundView;
@@ -49,16 +48,8 @@ impl Binder<'_> {
             }
             RelationKind::Table { name, period } => {
                 // Only in an argument does a word come before the name.
-                let form = if self
-                    .source
-                    .text
-                    .get(span.start as usize..name.span.start as usize)
-                    .is_some_and(|it| it.starts_with(['t', 'T']))
-                {
-                    Form::Argument
-                } else {
-                    Form::Relation
-                };
+                let before = self.source.text.get(span.start as usize..name.span.start as usize).unwrap_or_default();
+                let form = if before.starts_with(['t', 'T']) { Form::Argument } else { Form::Relation };
                 self.named_relation(name, period.as_deref(), form, span)
             }
             RelationKind::Subquery(query) | RelationKind::Lateral(query) => self.derived_table(query, scope),
@@ -67,32 +58,7 @@ impl Binder<'_> {
             RelationKind::TableFunction(call) => self.table_function(call, scope),
             RelationKind::JsonTable(table) => self.json_table(table, span, scope),
             RelationKind::Nearest(nearest) => self.nearest(nearest, span, scope),
-            RelationKind::Aliased(aliased) => {
-                if let RelationKind::TableFunction(call) = &aliased.input.kind
-                    && self.is_loose()
-                {
-                    let Relation { node, fields } = self.loose_table_function(call, Some(&aliased.alias), scope)?;
-                    return Ok(Relation {
-                        node,
-                        fields: fields.qualified(self.qualifiers.add([&aliased.alias.name.text])),
-                    });
-                }
-                let input = self.relation(&aliased.input, scope)?;
-                match &aliased.input.kind {
-                    RelationKind::TableFunction(call) => self.alias_call(input, call, &aliased.alias, span),
-                    RelationKind::Table { .. } => {
-                        let site = self.site_of(&input.fields);
-                        let relation = self.alias(input, &aliased.alias, span)?;
-                        site.inspect(|&site| self.note_alias(site, &aliased.alias, &relation.fields));
-                        Ok(relation)
-                    }
-                    RelationKind::Unnest { .. } if self.source.profile.names_unnested => {
-                        let fields = self.name_unnested(input.fields, &aliased.alias.name);
-                        self.alias(Relation { node: input.node, fields }, &aliased.alias, span)
-                    }
-                    _ => self.alias(input, &aliased.alias, span),
-                }
-            }
+            RelationKind::Aliased(aliased) => self.aliased(aliased, span, scope),
             RelationKind::MatchRecognize(matching) => self.match_recognize(matching, span, scope),
             RelationKind::Sampled(sampled) if self.is_loose() => self.loose_sample(sampled, scope),
             RelationKind::Sampled(sampled) => self.sample(sampled, scope),
@@ -102,6 +68,30 @@ impl Binder<'_> {
             RelationKind::Join(join) => self.join(join, span, scope),
         });
         bound.map_err(|error| error.or_at(span))
+    }
+
+    fn aliased(&mut self, aliased: &Aliased, span: Span, scope: &Scope<'_>) -> Result<Relation> {
+        if let RelationKind::TableFunction(call) = &aliased.input.kind
+            && self.is_loose()
+        {
+            let Relation { node, fields } = self.loose_table_function(call, Some(&aliased.alias), scope)?;
+            return Ok(Relation { node, fields: fields.qualified(self.qualifiers.add([&aliased.alias.name.text])) });
+        }
+        let input = self.relation(&aliased.input, scope)?;
+        match &aliased.input.kind {
+            RelationKind::TableFunction(call) => self.alias_call(input, call, &aliased.alias, span),
+            RelationKind::Table { .. } => {
+                let site = self.site_of(&input.fields);
+                let relation = self.alias(input, &aliased.alias, span)?;
+                site.inspect(|&site| self.note_alias(site, &aliased.alias, &relation.fields));
+                Ok(relation)
+            }
+            RelationKind::Unnest { .. } if self.source.profile.names_unnested => {
+                let fields = self.name_unnested(input.fields, &aliased.alias.name);
+                self.alias(Relation { node: input.node, fields }, &aliased.alias, span)
+            }
+            _ => self.alias(input, &aliased.alias, span),
+        }
     }
 
     pub(crate) fn alias(&mut self, input: Relation, alias: &Alias, span: Span) -> Result<Relation> {
@@ -144,10 +134,9 @@ impl Binder<'_> {
         };
         Ok(columns.into_iter().zip(aliases).map(rename).collect())
     }
-}
 
-/// The first name that an earlier one already has.
-pub(crate) fn first_repeated<'a>(names: impl IntoIterator<Item = &'a Ident>) -> Option<&'a Ident> {
-    let mut seen = HashSet::new();
-    names.into_iter().find(|name| !seen.insert(name.folded()))
+    /// As `SELECT *` does.
+    pub(crate) fn check_rights_on_all(&mut self, fields: &Fields) {
+        fields.visible().for_each(|field| self.check_rights(field.column));
+    }
 }

@@ -3,8 +3,9 @@
 use plansight_base::{Result, Span, bail};
 use plansight_catalog::Type;
 use plansight_plan::{Node, Op, SortOrder};
-use plansight_syntax::ast::{ComparisonOp, ExprKind, Join, JoinCriteria, JoinKind, Nearest};
+use plansight_syntax::ast::{ComparisonOp, ExprKind, Join, JoinKind, Nearest};
 
+use super::join::criteria_besides_true;
 use crate::binder::{Binder, Relation};
 use crate::scope::Scope;
 
@@ -62,11 +63,6 @@ pub(super) fn check_nearest_join(join: &Join, span: Span) -> Result<()> {
     if matches!(join.kind, JoinKind::Right | JoinKind::Full) {
         bail!(NotSupported, span, "NEAREST is only supported in a CROSS, INNER or LEFT JOIN");
     }
-    let blame = match &join.criteria {
-        None => return Ok(()),
-        Some(JoinCriteria::On(condition)) if condition.kind == ExprKind::Boolean(true) => return Ok(()),
-        Some(JoinCriteria::On(condition)) => condition.anchor(),
-        Some(JoinCriteria::Using(_) | JoinCriteria::Natural) => span,
-    };
+    let Some(blame) = criteria_besides_true(join, span) else { return Ok(()) };
     bail!(NotSupported, blame, "A join involving NEAREST is only supported with condition ON TRUE")
 }

@@ -2,7 +2,7 @@
 
 use plansight_base::{Result, bail};
 use plansight_catalog::{Type, can_coerce};
-use plansight_plan::{Flags, Node, SampleMethod};
+use plansight_plan::{Node, SampleMethod};
 use plansight_syntax::ast::{self, ExprKind, Sampled};
 
 use crate::binder::{Binder, Relation};
@@ -33,14 +33,5 @@ impl Binder<'_> {
         };
         let percentage = self.plan.coerce(percentage, &Type::Double);
         Ok(Relation { node: self.plan.add(Node::Sample { input, method, percentage }), fields })
-    }
-
-    /// Binds an expression that sees no column and holds no subquery.
-    pub(crate) fn constant(&mut self, expr: &ast::Expr, what: &str) -> Result<plansight_plan::ExprId> {
-        let bound = self.scalar(expr, &Scope::default(), what)?;
-        if self.plan.has(bound, Flags::SUBQUERY) {
-            bail!(ExpressionNotConstant, expr.anchor(), "{what} cannot contain a subquery");
-        }
-        Ok(bound)
     }
 }

@@ -9,8 +9,10 @@ use plansight_syntax::ast::{Period, QualifiedName};
 
 use crate::TableReference;
 use crate::binder::{Binder, Relation};
+use crate::dialect::Profile;
 use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
+use crate::open::lacks_columns;
 use crate::scope::dotted;
 use crate::sites::Mention;
 use crate::texts::Form;
@@ -45,19 +47,23 @@ impl Binder<'_> {
         let version = period.filter(|_| !is_view).map(|period| self.period(period)).transpose()?;
         let relation = match table {
             Some(view) if is_view => self.expand_view(&view, span)?,
-            Some(table) if crate::statement::lacks_columns(&table) => self.open_table(&table, span),
+            Some(table) if lacks_columns(&table) => self.open_table(&table, span),
             Some(table) => self.scan(table, version, span)?,
             None if self.may_lack_metadata(&name) => self.open_table(&Table::new(name.clone(), Vec::new()), span),
             None => return Err(self.missing_table(&name, span)),
         };
         // Those engines take `schema.t.a` even where FROM says only `t`.
         let qualifier = if self.is_loose() && written.parts.len() < 3 {
-            let (catalog, schema) = self.source.profile.own_names;
+            let Profile { own_catalog, own_schema, .. } = self.source.profile;
             let or_own = |part: &Name, own: &str| if part.is_empty() { own.into() } else { part.clone() };
-
             self.qualifiers.add([
-                &or_own(&name.catalog, catalog),
-                &written.parts.iter().rev().nth(1).map_or_else(|| or_own(&name.schema, schema), |it| it.text.clone()),
+                &or_own(&name.catalog, own_catalog),
+                &written
+                    .parts
+                    .iter()
+                    .rev()
+                    .nth(1)
+                    .map_or_else(|| or_own(&name.schema, own_schema), |it| it.text.clone()),
                 &written.last().text,
             ])
         } else {

@@ -12,7 +12,7 @@ use plansight_syntax::{ParseOptions, Parsed, parse_statement};
 use crate::binder::{Binder, Relation, Source, too_complex};
 use crate::fields::{Field, FieldKind};
 use crate::lineage::Origin;
-use crate::open::STAR;
+use crate::open::is_unknown_columns;
 use crate::scope::Scope;
 use crate::statement::Purpose;
 use crate::texts::Role;
@@ -38,9 +38,7 @@ impl Binder<'_> {
         let BoundView(definition) = match (self.views.get(&key), view.view()) {
             (Some(&bound), _) => bound,
             (None, Some(text)) => {
-                self.expanding.push(name.clone());
-                let relation = self.view_query(name, text, reference, span);
-                self.expanding.pop();
+                let relation = self.view_query(name, text, Some(reference), span);
                 let bound =
                     self.fit_to_stored_columns(view, relation.map_err(|error| invalid_view(view, error, span))?, span)?;
                 self.views.insert(key, bound);
@@ -54,7 +52,7 @@ impl Binder<'_> {
             .zip(inner)
             .map(|((ordinal, stored), inner)| {
                 let origin = Origin::View { reference, ordinal, checked: false, inner };
-                if stored.name == STAR && stored.ty == Type::Unresolved {
+                if is_unknown_columns(stored) {
                     return self.open_field(origin);
                 }
                 let column = self.new_column(stored.name.clone(), self.plan[inner].ty.clone(), origin);
@@ -68,8 +66,30 @@ impl Binder<'_> {
         Ok(Relation { node, fields: fields.into() })
     }
 
+    /// Binds a view's text at `span`: behind a `reference` to it, or without one as if the statement held the query.
+    pub(crate) fn view_query(
+        &mut self,
+        name: &TableName,
+        view: &View,
+        reference: Option<u32>,
+        span: Span,
+    ) -> Result<Relation> {
+        let parsed = self.parse_view(view)?;
+        let StatementKind::Query(query) = &parsed.statement.kind else {
+            bail!(InvalidView, span, "The text of view '{name}' is not a query");
+        };
+        let mut source =
+            Source::new(view.sql.clone(), &parsed, self.dialect_of(view), view.catalog.clone(), view.schema.clone());
+        (source.stands_at, source.view) = (Some(self.place(span)), reference.map(|index| index as usize));
+        source.role = if reference.is_some() { Role::View(name.clone()) } else { Role::Refreshed };
+        self.expanding.push(name.clone());
+        let relation = self.within(source, |binder| binder.query(query, &Scope::default()));
+        self.expanding.pop();
+        relation
+    }
+
     /// What must be sure of Trino's answer cannot rest on another engine's SQL.
-    pub(crate) fn parse_view(&mut self, view: &View) -> Result<Parsed> {
+    fn parse_view(&mut self, view: &View) -> Result<Parsed> {
         let is_sure = self.session.strict && self.purpose != Purpose::Define && !self.session.dialect.runs_jobs();
         if view.dialect.runs_jobs() && is_sure {
             return Err(Error::unplaced(Code::NotSupported, format!("it is written in {}'s SQL", view.dialect)));
@@ -79,20 +99,8 @@ impl Binder<'_> {
     }
 
     /// A snapshot does not tell Presto's views from Trino's.
-    pub(crate) fn dialect_of(&self, view: &View) -> Dialect {
+    fn dialect_of(&self, view: &View) -> Dialect {
         if view.dialect.runs_jobs() || self.session.dialect.runs_jobs() { view.dialect } else { self.session.dialect }
-    }
-
-    fn view_query(&mut self, name: &TableName, view: &View, reference: u32, span: Span) -> Result<Relation> {
-        let parsed = self.parse_view(view)?;
-        let StatementKind::Query(query) = &parsed.statement.kind else {
-            return Err(Error::unplaced(Code::InvalidView, "its text is not a query"));
-        };
-        let mut source =
-            Source::new(view.sql.clone(), &parsed, self.dialect_of(view), view.catalog.clone(), view.schema.clone());
-        (source.stands_at, source.view) = (Some(self.place(span)), Some(reference as usize));
-        source.role = Role::View(name.clone());
-        self.within(source, |binder| binder.query(query, &Scope::default()))
     }
 
     /// The tables behind a view can change after it is created. A wider stored type absorbs that; nothing else does.

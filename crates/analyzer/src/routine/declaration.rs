@@ -2,13 +2,11 @@
 
 use std::collections::HashSet;
 
-use plansight_base::{Code, Error, Result, Span, bail};
-use plansight_catalog::Type;
-use plansight_syntax::ast::{CharacteristicKind, DataType, Function, FunctionBody};
+use plansight_base::{Result, bail};
+use plansight_syntax::ast::{CharacteristicKind, Function, FunctionBody};
 
 use super::Declared;
 use crate::binder::Binder;
-use crate::data_type::resolve_type;
 
 impl Binder<'_> {
     pub(super) fn routine_declaration(&mut self, function: &Function) -> Result<Declared> {
@@ -29,19 +27,6 @@ impl Binder<'_> {
         let result = self.declared_type(&function.returns, function.returns.span)?;
         let parameters = function.parameters.iter().map(|one| self.declared_type(&one.data_type, one.span));
         Ok(Declared { names, parameters: parameters.collect::<Result<_>>()?, result, deterministic })
-    }
-
-    /// Trino calls any fault in such a type a mismatch, and places it at `blame`.
-    pub(crate) fn declared_type(&self, written: &DataType, blame: Span) -> Result<Type> {
-        let ty = resolve_type(written, self.source.profile.dialect).map_err(|error| match error.code() {
-            Code::TypeNotFound | Code::TypeMismatch => {
-                Error::new(Code::TypeMismatch, blame, format!("Unknown type: {}", self.quote(written.span)))
-                    .with_hint(error.hint().map(str::to_owned))
-            }
-            _ => error,
-        })?;
-        self.check_type_size(&ty, blame)?;
-        Ok(ty)
     }
 
     /// Whether the function is declared deterministic.

@@ -58,9 +58,8 @@ impl Binder<'_> {
     /// Binds `a.b(..)` if `a` is a string and `b` one of its methods.
     pub(crate) fn method_of_column(&mut self, call: &Call, scope: &Scope<'_>) -> Result<Option<ExprId>> {
         let [receiver @ .., method] = &call.name.parts[..] else { return Ok(None) };
-        let has_clauses = call.distinct || call.filter.is_some() || call.order_by.is_some() || call.window.is_some();
         if receiver.is_empty()
-            || has_clauses
+            || call.has_clauses()
             || !call.arg_names.is_empty()
             || self.context.pattern.is_some()
             || self.session.parse_options().release.is_some_and(|release| release < FIRST_RELEASE)

@@ -11,14 +11,13 @@ use std::sync::Arc;
 use plansight_base::{Name, Result, Span, bail, same_name};
 use plansight_catalog::{Overloads, Resolved, TableName, Type};
 use plansight_plan::{self as plan, ExprId, Op};
-use plansight_syntax::ast::{CharacteristicKind, Expr, Function, QualifiedName, Query, SessionProperty};
+use plansight_syntax::ast::{CharacteristicKind, Function, QualifiedName, Query, SessionProperty};
 use plansight_syntax::quote_identifier;
 
 use crate::RoutineCall;
 use crate::binder::{Binder, too_complex};
 use crate::dialect::session_function;
-use crate::expr::find;
-use crate::scope::Scope;
+use crate::names::sql_name;
 use crate::texts::CallSite;
 
 /// Choosing among overloads compares each with every other.
@@ -86,14 +85,6 @@ impl Binder<'_> {
         Ok(())
     }
 
-    /// Binds an expression that can read no column and no table.
-    pub(crate) fn fixed_value(&mut self, value: &Expr, what: &str) -> Result<ExprId> {
-        if let Some(query) = find(value, &mut |inner| inner.subquery().is_some()) {
-            bail!(ExpressionNotConstant, query.anchor(), "Constant expression cannot contain a subquery");
-        }
-        self.scalar(value, &Scope::default(), what)
-    }
-
     /// A function sees those before it, and itself only to be told that it cannot recurse.
     fn define_inline(&mut self, function: &Function) -> Result<()> {
         let Some(name) = function.name.unqualified().map(|name| name.folded()) else {
@@ -136,7 +127,7 @@ impl Binder<'_> {
             let found = self.session.metadata.routines(&name);
             let signatures = found.iter().map(|one| (&one.parameters[..], &one.result, one.deterministic));
             (!found.is_empty()).then(|| {
-                let overloads = Overloads::declared(&spell(&name), signatures);
+                let overloads = Overloads::declared(&sql_name([&name.catalog, &name.schema, &name.table]), signatures);
                 Arc::new(Routines { overloads, home: Home::Catalog(name) })
             })
         };
@@ -225,12 +216,6 @@ impl Binder<'_> {
         let call = RoutineCall { span: self.place(span), name, gives_table, view: self.source.view };
         self.facts.calls.insert(call);
     }
-}
-
-/// A stored function's name as SQL.
-pub(crate) fn spell(name: &TableName) -> String {
-    let parts = [&name.catalog, &name.schema, &name.table].into_iter().filter(|part| !part.is_empty());
-    parts.map(|part| quote_identifier(part)).collect::<Vec<_>>().join(".")
 }
 
 #[cfg(test)]

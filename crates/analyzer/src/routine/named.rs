@@ -9,6 +9,7 @@ use plansight_syntax::parse_statement;
 use super::{Declared, Home, Routines, overloads_of};
 use crate::binder::Binder;
 use crate::expr::Exprs;
+use crate::names::first_repeated;
 use crate::scope::Scope;
 
 impl Binder<'_> {
@@ -16,10 +17,9 @@ impl Binder<'_> {
     pub(crate) fn call_by_names(&mut self, call: &Call, span: Span, scope: &Scope<'_>) -> Result<ExprId> {
         let values = self.exprs(call.args.iter().filter(|arg| !matches!(arg.kind, ExprKind::Lambda { .. })), scope)?;
         check_names(call)?;
-        let is_plain = call.window.is_none() && call.filter.is_none() && call.order_by.is_none() && !call.distinct;
         let mut failure = None;
         let places = self.inline_routines(&call.name).into_iter().chain(self.catalog_routines(&call.name));
-        for routines in places.filter(|_| is_plain && values.len() == call.args.len()) {
+        for routines in places.filter(|_| !call.has_clauses() && values.len() == call.args.len()) {
             let declared = self.declarations(&routines);
             self.spend(declared.len() * values.len().pow(2), span)?;
             let Some(order) = declared.iter().find_map(|one| positions(&call.arg_names, &one.names)) else {
@@ -66,7 +66,7 @@ fn check_names(call: &Call) -> Result<()> {
     if let Some((_, late)) = named.clone().find(|(name, _)| name.is_none()) {
         bail!(InvalidFunctionArgument, late.span, "Positional arguments cannot follow named arguments");
     }
-    if let Some(name) = crate::relation::first_repeated(call.arg_names.iter().flatten()) {
+    if let Some(name) = first_repeated(call.arg_names.iter().flatten()) {
         bail!(InvalidFunctionArgument, name.span, "Duplicate argument name: {name}");
     }
     Ok(())

@@ -6,9 +6,10 @@ use plansight_syntax::ast::{self, Alter, AlterAction, Principal, QualifiedName, 
 
 use super::Purpose;
 use super::column::{column_type, no_column};
-use super::target::{Sort, column_not_found, is_open, lacks_columns};
+use super::target::{Sort, column_not_found};
 use crate::binder::Binder;
-use crate::{Action, Effect, ObjectKind, StatementKind, Subject};
+use crate::open::{is_open, lacks_columns};
+use crate::{Action, Effect, StatementKind, Subject};
 
 impl Binder<'_> {
     pub(super) fn alter(&mut self, alter: &Alter, span: Span) -> Result<StatementKind> {
@@ -29,10 +30,6 @@ impl Binder<'_> {
             }
         }
         Ok(kind)
-    }
-
-    pub(super) fn touch_other(&mut self, action: Action, name: &QualifiedName) {
-        self.touch(action, ObjectKind::Other, &name.parts.iter().map(ast::Ident::folded).collect::<Vec<_>>());
     }
 
     fn alter_table(&mut self, kind: StatementKind, alter: &Alter, span: Span) -> Result<()> {

@@ -5,9 +5,10 @@ use plansight_catalog::{Column, RowField, Table, Type, can_insert};
 use plansight_syntax::ast::{AlterAction, ColumnDefinition, ColumnPosition, DataType, Expr, Ident, QualifiedName};
 
 use super::partition::{end_of_data_columns, is_hive_style};
-use super::target::{column_not_found, lacks_columns, visible_columns};
+use super::target::{column_not_found, visible_columns};
 use crate::binder::Binder;
 use crate::data_type::resolve_type;
+use crate::open::lacks_columns;
 
 impl Binder<'_> {
     pub(super) fn defined_column(&mut self, definition: &ColumnDefinition) -> Result<Column> {

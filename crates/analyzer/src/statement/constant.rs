@@ -7,7 +7,7 @@ use plansight_plan::ExprId;
 use plansight_syntax::ast::{CallArgument, Expr, Property};
 
 use crate::binder::Binder;
-use crate::expr::canonical;
+use crate::names::canonical;
 
 impl Binder<'_> {
     pub(super) fn constant_value(&mut self, expr: &Expr) -> Result<ExprId> {

@@ -9,10 +9,11 @@ use plansight_plan::{Node, NodeId, WriteKind};
 use plansight_syntax::ast::{CreateTable, CreateTableAs, Ident, QualifiedName, TableElement};
 
 use super::Purpose;
-use super::target::{Sort, is_open, unknown_columns, visible_columns};
+use super::target::{Sort, visible_columns};
 use crate::binder::{Binder, Relation};
 use crate::fields::FieldKind;
-use crate::relation::first_repeated;
+use crate::names::{first_repeated, repeated_column};
+use crate::open::{is_open, unknown_columns};
 use crate::scope::Scope;
 use crate::sites::Mention;
 use crate::texts::Form;
@@ -64,7 +65,7 @@ impl Binder<'_> {
             };
             let mut known = columns.iter().filter(|column| **column != unknown_columns());
             if let Some(repeated) = known.find(|column| !names.insert(column.name.clone())) {
-                bail!(DuplicateColumnName, blame, "Column name '{}' specified more than once", repeated.name);
+                return Err(repeated_column(&repeated.name, blame));
             }
             table.columns.extend(columns);
             self.check_size(table.columns.len(), blame)?;
@@ -140,11 +141,7 @@ impl Binder<'_> {
                 self.excuse_at(Code::MismatchedColumnAliases, first.span, message)?;
             }
             if let Some(repeated) = first_repeated(aliases) {
-                self.excuse_at(
-                    Code::DuplicateColumnName,
-                    repeated.span,
-                    format!("Column name '{repeated}' specified more than once"),
-                )?;
+                self.excuse(repeated_column(repeated, repeated.span))?;
             }
             if query.fields.is_open() {
                 let columns: Vec<_> = aliases.iter().map(|alias| Column::new(&alias.text, Type::Unresolved)).collect();
@@ -163,11 +160,7 @@ impl Binder<'_> {
             };
             let (column, is_named) = (Column::new(&name, selected.ty.clone()), field.kind != FieldKind::Open);
             if is_named && !spelled.insert(name.clone()) {
-                self.excuse_at(
-                    Code::DuplicateColumnName,
-                    span,
-                    format!("Column name '{name}' specified more than once"),
-                )?;
+                self.excuse(repeated_column(&name, span))?;
             }
             if column.ty == Type::Unknown && !self.is_loose() {
                 bail!(ColumnTypeUnknown, span, "Column type is unknown: {name}");

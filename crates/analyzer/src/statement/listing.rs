@@ -1,12 +1,13 @@
-//! Writes the query for a SHOW or DESCRIBE whose rows come from the metadata: a SELECT over VALUES.
+//! Binds the query that stands for a SHOW or DESCRIBE. Rows that come from the metadata are a SELECT over VALUES.
 
 use plansight_base::{Result, Span};
 use plansight_catalog::Type;
 use plansight_plan::NodeId;
 use plansight_syntax::ast::LikeFilter;
-use plansight_syntax::{quote_identifier, quote_string};
+use plansight_syntax::{parse_statement, quote_identifier, quote_string};
 
-use crate::binder::Binder;
+use crate::binder::{Binder, Source};
+use crate::texts::Role;
 
 pub(super) const TEXT: Type = Type::VARCHAR;
 /// Text as long as the column's longest value, or of any length if there are no rows.
@@ -70,5 +71,18 @@ pub fn like_condition(column: &str, LikeFilter { pattern, escape }: &LikeFilter)
 impl Binder<'_> {
     pub(super) fn list_rows(&mut self, listing: &Listing<'_>, span: Span) -> Result<Option<NodeId>> {
         self.rewritten("", listing.query(), span)
+    }
+
+    /// Binds the query that stands for a SHOW, in the catalog's `information_schema`.
+    pub(super) fn rewritten(&mut self, catalog: &str, text: String, span: Span) -> Result<Option<NodeId>> {
+        let parsed = parse_statement(&text, &self.session.parse_options()).map_err(|error| error.at(span))?;
+        let catalog = (!catalog.is_empty()).then(|| catalog.into());
+        let mut source = Source::new(text, &parsed, self.session.dialect, catalog, Some("information_schema".into()));
+        (source.role, source.stands_at) = (Role::Listing(span), Some(self.place(span)));
+        let (_, root) =
+            self.within(source, |binder| binder.statement(&parsed.statement)).map_err(|error| error.at(span))?;
+        // Every one of these columns is text, with or without metadata for the catalog.
+        self.facts.output.iter_mut().filter(|output| output.ty == Type::Unresolved).for_each(|output| output.ty = TEXT);
+        Ok(root)
     }
 }

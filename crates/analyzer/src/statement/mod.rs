@@ -8,7 +8,6 @@ mod alter;
 mod column;
 mod constant;
 mod create_table;
-mod definition;
 mod describe;
 mod dialect;
 mod function;
@@ -22,6 +21,8 @@ mod record;
 mod schema;
 mod setting;
 mod show;
+mod show_create;
+mod store;
 mod target;
 mod view;
 
@@ -32,7 +33,6 @@ use plansight_syntax::ast::{self, Statement};
 pub use self::listing::like_condition;
 pub use self::show::functions_query;
 use self::target::Sort;
-pub(crate) use self::target::lacks_columns;
 use crate::binder::Binder;
 use crate::{Action, StatementKind};
 

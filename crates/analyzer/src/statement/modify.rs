@@ -9,11 +9,12 @@ use plansight_plan::{ExprId, JoinKind, Node, NodeId, WriteKind};
 use plansight_syntax::ast::{Delete, Expr, Ident, Merge, MergeAction, MergeCase, QualifiedName, Target, Update};
 use plansight_syntax::quote_identifier;
 
-use super::insert::Writable;
-use super::target::{column_not_found, lacks_columns, unknown_columns};
+use super::store::Writable;
+use super::target::column_not_found;
 use crate::binder::{Binder, Relation};
 use crate::fields::Fields;
-use crate::relation::first_repeated;
+use crate::names::first_repeated;
+use crate::open::{lacks_columns, unknown_columns};
 use crate::scope::Scope;
 use crate::sites::Mention;
 use crate::texts::Form;

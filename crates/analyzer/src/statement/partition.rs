@@ -9,9 +9,10 @@ use plansight_plan::{ExprId, Op};
 use plansight_syntax::ast::{ExprKind, Property};
 use plansight_syntax::parse_expression;
 
-use super::target::{is_open, visible_columns};
+use super::target::visible_columns;
 use crate::binder::Binder;
 use crate::expr::find;
+use crate::open::is_open;
 
 const HIVE_PARTITION: &str = "$partition";
 

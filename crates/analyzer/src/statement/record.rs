@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plansight_base::Name;
 use plansight_catalog::{Table, TableName, Type};
 use plansight_plan::{ExprId, Node, NodeId, WriteKind};
-use plansight_syntax::ast::Ident;
+use plansight_syntax::ast::{Ident, QualifiedName};
 
 use crate::binder::Binder;
 use crate::lineage::Origin;
@@ -34,22 +34,26 @@ impl Binder<'_> {
         self.touch(action, ObjectKind::Branch, [&table.catalog, &table.schema, &table.table, &branch.text]);
     }
 
+    /// An object of a kind that only a connector knows.
+    pub(super) fn touch_other(&mut self, action: Action, name: &QualifiedName) {
+        self.touch(action, ObjectKind::Other, &name.parts.iter().map(Ident::folded).collect::<Vec<_>>());
+    }
+
     /// Records a change that stores no values.
     pub(super) fn record_change(&mut self, table: &TableName, columns: impl IntoIterator<Item = Name>) {
         let columns = columns.into_iter().map(|name| WrittenColumn { name, values: Vec::new() });
         self.record_write(table, columns.collect());
     }
 
-    pub(super) fn record_write(&mut self, table: &TableName, columns: Vec<WrittenColumn>) {
-        self.facts.writes.push(Write {
+    pub(super) fn record_write(&mut self, table: &TableName, columns: Vec<WrittenColumn>) -> &mut Write {
+        self.facts.writes.push_mut(Write {
             table: table.clone(),
             temporary: false,
             overwrite: false,
-
             input: None,
             span: None,
             columns,
-        });
+        })
     }
 
     pub(super) fn record_change_of(&mut self, table: &Table, columns: impl IntoIterator<Item = Name>) {
@@ -60,9 +64,10 @@ impl Binder<'_> {
     }
 
     /// As [`Binder::record_write`], for a table that may be temporary.
-    pub(super) fn record_write_of(&mut self, table: &Table, columns: Vec<WrittenColumn>) {
-        self.record_write(&table.name, columns);
-        self.facts.writes.last_mut().into_iter().for_each(|write| write.temporary = table.temporary);
+    pub(super) fn record_write_of(&mut self, table: &Table, columns: Vec<WrittenColumn>) -> &mut Write {
+        let write = self.record_write(&table.name, columns);
+        write.temporary = table.temporary;
+        write
     }
 
     /// Sets the output of a statement whose rows only the cluster can give.

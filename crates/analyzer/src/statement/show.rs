@@ -4,15 +4,16 @@ use plansight_base::{Code, Name, Result, Span};
 use plansight_catalog::{FunctionKind, ListedFunction, Routine, Table, Type};
 use plansight_plan::NodeId;
 use plansight_syntax::ast::{GrantObject, Ident, LikeFilter, QualifiedName, Show};
-use plansight_syntax::{parse_statement, quote_string};
+use plansight_syntax::quote_string;
 
 use super::Bound;
 use super::listing::{FITTED, Listing, TEXT, like_condition};
-use super::target::{is_open, visible_columns};
+use super::target::visible_columns;
 use crate::Request;
-use crate::binder::{Binder, Source};
+use crate::binder::Binder;
+use crate::open::is_open;
 use crate::scope::Scope;
-use crate::texts::{Form, Listed, Role};
+use crate::texts::{Form, Listed};
 use crate::{Action, ObjectKind, StatementKind, Subject};
 
 const FUNCTIONS: &[(&str, Type)] = &[
@@ -133,7 +134,7 @@ impl Binder<'_> {
     fn show_stats(&mut self, written: &QualifiedName, span: Span) -> Result<Option<NodeId>> {
         let reference = self.facts.references.len();
         let relation = self.named_relation(written, None, Form::Statistics, written.span)?;
-        relation.fields.visible().for_each(|field| self.check_rights(field.column));
+        self.check_rights_on_all(&relation.fields);
         self.request = Some(Request::Statistics(self.output(&relation)));
         let table = self.facts.references.get(reference).map(|reference| &*reference.table);
         // A view's figures are estimates for its query.
@@ -212,19 +213,6 @@ impl Binder<'_> {
         self.require_catalog(&catalog, Code::CatalogNotFound, span)?;
         self.touch(Action::Describe, ObjectKind::Catalog, [&catalog]);
         Ok(catalog)
-    }
-
-    /// Binds the query that stands for a SHOW, in the catalog's `information_schema`.
-    pub(super) fn rewritten(&mut self, catalog: &str, text: String, span: Span) -> Result<Option<NodeId>> {
-        let parsed = parse_statement(&text, &self.session.parse_options()).map_err(|error| error.at(span))?;
-        let catalog = (!catalog.is_empty()).then(|| catalog.into());
-        let mut source = Source::new(text, &parsed, self.session.dialect, catalog, Some("information_schema".into()));
-        (source.role, source.stands_at) = (Role::Listing(span), Some(self.place(span)));
-        let (_, root) =
-            self.within(source, |binder| binder.statement(&parsed.statement)).map_err(|error| error.at(span))?;
-        // Every one of these columns is text, with or without metadata for the catalog.
-        self.facts.output.iter_mut().filter(|output| output.ty == Type::Unresolved).for_each(|output| output.ty = TEXT);
-        Ok(root)
     }
 }
 

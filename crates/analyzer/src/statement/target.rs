@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use plansight_base::{Code, Error, Name, Result, Span, bail, nearest_name};
-use plansight_catalog::{Column, Table, TableKind, TableName, Type};
+use plansight_catalog::{Column, Table, TableKind, TableName};
 use plansight_syntax::ast::{self, Ident, QualifiedName};
 
 use super::Purpose;
 use crate::binder::Binder;
-use crate::open::STAR;
+use crate::open::{is_open, unknown_columns};
 
 /// The three things that share the names of a schema.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,20 +50,6 @@ impl Sort {
             Self::MaterializedView => "Materialized view",
         }
     }
-}
-
-/// The only column of a table that is known to exist, though its columns are not.
-pub(super) fn unknown_columns() -> Column {
-    Column::new(STAR, Type::Unresolved)
-}
-
-pub(crate) fn lacks_columns(table: &Table) -> bool {
-    matches!(&table.columns[..], [only] if only.ty == Type::Unresolved && only.name == STAR)
-}
-
-/// Whether a name that is none of the known columns may be a column all the same.
-pub(crate) fn is_open(table: &Table) -> bool {
-    table.columns.iter().any(|column| column.ty == Type::Unresolved && column.name == STAR)
 }
 
 pub(super) fn visible_columns(table: &Table) -> impl Iterator<Item = &Column> {
@@ -125,7 +111,7 @@ impl Binder<'_> {
     pub(super) fn require_schema(&self, catalog: &str, schema: &str, code: Code, span: Span) -> Result<()> {
         let metadata = &self.session.metadata;
         let is_default =
-            self.is_loose() && [self.source.profile.default_schema, self.source.profile.own_names.1].contains(&schema);
+            self.is_loose() && [self.source.profile.default_schema, self.source.profile.own_schema].contains(&schema);
         if !self.is_certain_of(catalog) || is_default {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! Creates views and materialized views, and binds their stored text again.
+//! Creates views and materialized views, and refreshes a view.
 
 use plansight_base::{Code, Error, Result, Span, bail};
 use plansight_catalog::{Security, Table, TableKind, TableName, Type, View};
@@ -6,9 +6,8 @@ use plansight_syntax::ast::{self, CreateMaterializedView, CreateView, QualifiedN
 
 use super::Purpose;
 use super::target::Sort;
-use crate::binder::{Binder, Relation, Source};
+use crate::binder::Binder;
 use crate::scope::Scope;
-use crate::texts::Role;
 use crate::{Effect, StatementKind, Subject, WrittenColumn};
 
 /// The values of a view's columns, and the plan of its query.
@@ -33,7 +32,7 @@ impl Binder<'_> {
         self.require_vacant(&table.name, Sort::View, create.or_replace, span)?;
         let security =
             if create.security == Some(ast::Security::Invoker) { Security::Invoker } else { Security::Definer };
-        table.kind = TableKind::View(self.definition(&create.query, security));
+        table.kind = TableKind::View(self.stored_view(&create.query, security));
         self.put_view(table, written, create.comment.as_ref(), span)
     }
 
@@ -58,7 +57,7 @@ impl Binder<'_> {
             return Ok(());
         }
         self.require_vacant(&table.name, Sort::MaterializedView, create.or_replace, span)?;
-        table.kind = TableKind::MaterializedView(self.definition(&create.query, Security::Definer));
+        table.kind = TableKind::MaterializedView(self.stored_view(&create.query, Security::Definer));
         self.put_view(table, written, create.comment.as_ref(), span)
     }
 
@@ -104,7 +103,7 @@ impl Binder<'_> {
         Ok(())
     }
 
-    pub(super) fn definition(&self, query: &Query, security: Security) -> View {
+    pub(super) fn stored_view(&self, query: &Query, security: Security) -> View {
         let session = self.session;
         let creator =
             session.authorization.as_ref().or(session.user.as_ref()).filter(|_| self.purpose != Purpose::Define);
@@ -126,8 +125,7 @@ impl Binder<'_> {
         span: Span,
     ) -> Result<()> {
         view.comment = comment.map(|comment| comment.value.to_string());
-        self.record_write(&view.name, written);
-        self.facts.writes.last_mut().into_iter().for_each(|write| write.input = Some(input));
+        self.record_write(&view.name, written).input = Some(input);
         self.put_new_table(view, span).map(drop)
     }
 
@@ -137,32 +135,10 @@ impl Binder<'_> {
             self.record_change(&table.name, []);
             return Ok(());
         };
-        let query = self.stored_query(&table.name, view, place)?;
+        let query = self.view_query(&table.name, view, None, place).map_err(|error| error.at(place))?;
         let (columns, written) = self.new_columns(&query, &[], span)?;
         self.record_write(&table.name, written);
         self.effects.push(Effect::PutTable(Table { columns, ..table.clone() }.into()));
         Ok(())
-    }
-
-    /// Binds a view's query as if the statement held it, at `place`.
-    pub(super) fn stored_query(&mut self, name: &TableName, view: &View, place: Span) -> Result<Relation> {
-        let bound = self.parse_view(view).and_then(|parsed| {
-            let ast::StatementKind::Query(query) = &parsed.statement.kind else {
-                bail!(InvalidView, place, "The text of view '{name}' is not a query");
-            };
-            let mut source = Source::new(
-                view.sql.clone(),
-                &parsed,
-                self.dialect_of(view),
-                view.catalog.clone(),
-                view.schema.clone(),
-            );
-            (source.role, source.stands_at) = (Role::Refreshed, Some(self.place(place)));
-            self.expanding.push(name.clone());
-            let relation = self.within(source, |binder| binder.query(query, &Scope::default()));
-            self.expanding.pop();
-            relation
-        });
-        bound.map_err(|error| error.at(place))
     }
 }

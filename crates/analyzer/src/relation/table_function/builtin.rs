@@ -9,9 +9,9 @@ use plansight_syntax::ast::{DescriptorField, TableFunctionArgument, TableFunctio
 
 use super::{is_malformed_descriptor, name_of, tables};
 use crate::binder::{Binder, Relation};
-use crate::expr::canonical;
 use crate::fields::{Field, FieldKind, Fields};
 use crate::lineage::Origin;
+use crate::names::canonical;
 use crate::scope::Scope;
 
 impl Binder<'_> {

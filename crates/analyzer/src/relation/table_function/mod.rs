@@ -9,12 +9,10 @@ use plansight_syntax::ast::{
     self, Alias, ExprKind, Ident, QualifiedName, RelationKind, TableArgument, TableFunctionCall, TableFunctionValue,
 };
 
-use super::first_repeated;
 use super::join::unaliased;
 use crate::binder::{Binder, Relation};
-use crate::expr::canonical;
 use crate::lineage::Origin;
-use crate::routine::spell;
+use crate::names::{canonical, first_repeated, sql_name};
 use crate::scope::Scope;
 use crate::template::Template;
 
@@ -80,7 +78,7 @@ impl Binder<'_> {
         let arguments = self.plan.list(arguments);
         let star = self.open_field(Origin::Exprs(arguments));
         let node = Node::TableFunction {
-            name: self.plan.name(&spell(&name)),
+            name: self.plan.name(&sql_name([&name.catalog, &name.schema, &name.table])),
             arguments,
             columns: self.plan.list([star.column]),
         };
@@ -90,8 +88,7 @@ impl Binder<'_> {
 
     fn whole_table(&mut self, table: &TableArgument, scope: &Scope<'_>) -> Result<ExprId> {
         let input = self.relation(&table.input, scope)?;
-        let sort_keys = table.order_by.iter().flat_map(|order_by| &order_by.items).map(|item| &item.key);
-        for key in table.partition_by.iter().flatten().chain(sort_keys) {
+        for key in table.keys() {
             if key.name_parts().is_none() {
                 bail!(
                     InvalidColumnReference,
@@ -102,10 +99,14 @@ impl Binder<'_> {
             }
             self.expr(key, &Scope::default().with_fields(&input.fields))?;
         }
-        let columns = input.fields.visible_columns();
-        columns.iter().for_each(|&column| self.check_rights(column));
-        let node = self.keep_only(input.node, &columns);
-        Ok(self.plan.expr(Op::Subquery(SubqueryKind::Scalar, node), &[], Type::Unresolved))
+        Ok(self.read_whole(&input))
+    }
+
+    /// The argument for a table that is given to an unknown function, which may read every column of it.
+    pub(crate) fn read_whole(&mut self, input: &Relation) -> ExprId {
+        self.check_rights_on_all(&input.fields);
+        let node = self.keep_only(input.node, &input.fields.visible_columns());
+        self.plan.expr(Op::Subquery(SubqueryKind::Scalar, node), &[], Type::Unresolved)
     }
 
     /// Unlike those of any other relation, these column aliases count as upper case unless they are quoted.

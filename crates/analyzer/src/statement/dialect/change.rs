@@ -8,7 +8,8 @@ use plansight_plan::WriteKind;
 use plansight_syntax::ast::{ColumnPosition, DialectColumn, Ident, QualifiedName, TableChange};
 
 use crate::binder::Binder;
-use crate::statement::target::{is_open, visible_columns};
+use crate::open::is_open;
+use crate::statement::target::visible_columns;
 use crate::texts::Form;
 use crate::{Effect, StatementKind};
 
@@ -139,7 +140,7 @@ impl Binder<'_> {
 
     fn take_rows(&mut self, table: Arc<Table>, source: &QualifiedName) -> Result<()> {
         let rows = self.named_relation(source, None, Form::Relation, source.span)?;
-        rows.fields.visible().for_each(|field| self.check_rights(field.column));
+        self.check_rights_on_all(&rows.fields);
         let written = self.store_rows(&rows, &visible_columns(&table).cloned().collect::<Vec<_>>(), source.span)?;
         let root = self.write_rows(WriteKind::Insert, table, rows.node, written, None);
         self.facts.writes.last_mut().into_iter().for_each(|write| write.input = Some(root));

@@ -14,8 +14,10 @@ use crate::binder::{Binder, Relation};
 use crate::dialect::GLOBAL_TEMPORARY;
 use crate::fields::{Field, FieldKind, Fields};
 use crate::lineage::Origin;
+use crate::names::repeated_column;
+use crate::open::{is_open, unknown_columns};
 use crate::scope::Scope;
-use crate::statement::target::{is_open, unknown_columns, visible_columns};
+use crate::statement::target::visible_columns;
 use crate::statement::{Bound, Purpose};
 use crate::{Action, ObjectKind, StatementKind, WrittenColumn};
 
@@ -150,8 +152,7 @@ impl Binder<'_> {
         for written in declared {
             let column = self.declared_column(written, storage)?;
             if !seen.insert(column.name.clone()) {
-                let message = format!("Column name '{}' specified more than once", column.name);
-                self.excuse_at(Code::DuplicateColumnName, written.span, message)?;
+                self.excuse(repeated_column(&column.name, written.span))?;
             } else if let Some(&at) = given.get(&column.name) {
                 table.columns[at] = column;
             } else {
@@ -243,7 +244,7 @@ impl Binder<'_> {
         }
         (table.columns, written) = self.new_columns(&query, &names, span)?;
 
-        let mut view = self.definition(&define.query, Security::Definer);
+        let mut view = self.stored_view(&define.query, Security::Definer);
         if !names.is_empty() {
             let quoted = names.iter().map(|name| format!("`{}`", name.text.replace('`', "``")));
             view.sql = format!("SELECT * FROM ({}) AS v ({})", view.sql, quoted.collect::<Vec<_>>().join(", "));
@@ -251,8 +252,7 @@ impl Binder<'_> {
         table.kind = if define.materialized { TableKind::MaterializedView(view) } else { TableKind::View(view) };
         table.comment = define.comment.as_ref().map(|comment| comment.value.to_string());
         let table = self.put_unless_taken(key, table, define.or_replace, define.if_not_exists, span)?;
-        self.record_write_of(&table, written);
-        self.facts.writes.last_mut().into_iter().for_each(|write| write.input = Some(query.node));
+        self.record_write_of(&table, written).input = Some(query.node);
         Ok(())
     }
 }

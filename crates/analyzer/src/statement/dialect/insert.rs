@@ -4,14 +4,16 @@ use std::collections::HashSet;
 
 use plansight_base::{Code, Name, Result, Span};
 use plansight_catalog::{Column, Table, Type};
-use plansight_plan::{Arm, Node, NodeId, SetOperator, WriteKind};
-use plansight_syntax::ast::{Destination, DialectInsert, Ident, InsertSet};
+use plansight_plan::{Arm, ExprId, Node, NodeId, SetOperator, WriteKind};
+use plansight_syntax::ast::{Destination, DialectInsert, Expr, ExprKind, Ident, InsertSet};
 
 use crate::binder::{Binder, Relation};
+use crate::dialect::has_variable;
 use crate::fields::{Field, FieldKind, Fields};
 use crate::lineage::Origin;
+use crate::open::{is_open, lacks_columns, unknown_columns};
 use crate::scope::Scope;
-use crate::statement::target::{column_not_found, lacks_columns, unknown_columns, visible_columns};
+use crate::statement::target::{column_not_found, visible_columns};
 use crate::{FileUse, WrittenColumn};
 
 impl Binder<'_> {
@@ -54,9 +56,9 @@ impl Binder<'_> {
     }
 
     /// Hive takes a bare word there as a string.
-    fn partition_value(&mut self, value: &plansight_syntax::ast::Expr) -> Result<plansight_plan::ExprId> {
+    fn partition_value(&mut self, value: &Expr) -> Result<ExprId> {
         match &value.kind {
-            plansight_syntax::ast::ExprKind::Identifier(word) => Ok(self.string(&word.text)),
+            ExprKind::Identifier(word) => Ok(self.string(&word.text)),
             _ => self.expr(value, &Scope::default()),
         }
     }
@@ -67,7 +69,7 @@ impl Binder<'_> {
         if let Some(column) = table.column(&name) {
             return Ok(column.clone());
         }
-        if !crate::statement::target::is_open(table) && !crate::dialect::has_variable(&name) {
+        if !is_open(table) && !has_variable(&name) {
             let message = format!("Column '{name}' does not exist in {}", table.name);
             self.excuse(column_not_found(table, &name, written.span, message))?;
         }

@@ -8,13 +8,13 @@ mod modify;
 use std::sync::Arc;
 
 use plansight_base::{Name, Result, Span};
-use plansight_catalog::Table;
+use plansight_catalog::{Table, TableName};
 use plansight_syntax::ast::{CommandKind, DialectStatement, QualifiedName, Statement};
 
 use super::target::Sort;
 use super::{Bound, Purpose};
 use crate::binder::Binder;
-use crate::dialect::declared_variable;
+use crate::dialect::{Profile, declared_variable};
 use crate::scope::Scope;
 use crate::{Action, Effect, ExplainDetails, FileUse, ObjectKind, Request, StatementKind};
 
@@ -41,7 +41,7 @@ impl Binder<'_> {
                 unplanned(if *is_view { S::DropView } else { S::DropTable }, self.drop_any(name, *if_exists, span))
             }
             D::UseCatalog(catalog) => {
-                let (own_catalog, own_schema) = self.source.profile.own_names;
+                let Profile { own_catalog, own_schema, .. } = *self.source.profile;
                 let schema = if catalog.is(own_catalog) && !own_schema.is_empty() { own_schema } else { "default" };
                 let catalog = self.true_catalog(&catalog.text);
                 self.touch(Action::Use, ObjectKind::Catalog, [&catalog]);
@@ -117,7 +117,7 @@ impl Binder<'_> {
             return Ok((StatementKind::Load, None));
         }
         let rows = self.named_relation(written, None, crate::texts::Form::Relation, written.span)?;
-        rows.fields.visible().for_each(|field| self.check_rights(field.column));
+        self.check_rights_on_all(&rows.fields);
         self.write_file(path, &rows);
         Ok((StatementKind::Export, Some(rows.node)))
     }
@@ -146,13 +146,13 @@ impl Binder<'_> {
         Ok(())
     }
 
-    pub(super) fn remove_table(&mut self, name: plansight_catalog::TableName) {
+    pub(super) fn remove_table(&mut self, name: TableName) {
         let is_temporary = self.temporary(&name).is_some();
         self.effects.push(if is_temporary { Effect::SetTemporary(name, None) } else { Effect::DropTable(name) });
     }
 
     /// Stores a table or view under `key`, which is its name unless it is a global temporary view.
-    pub(super) fn store_table(&mut self, key: plansight_catalog::TableName, table: Table) -> Arc<Table> {
+    pub(super) fn store_table(&mut self, key: TableName, table: Table) -> Arc<Table> {
         let table = Arc::new(table);
         self.effects.push(match table.temporary {
             true => Effect::SetTemporary(key, Some(table.clone())),

@@ -1,6 +1,6 @@
 //! SHOW CREATE: the statement that would define an object as the metadata has it.
 
-use plansight_base::{Code, Name, Result, Span, bail};
+use plansight_base::{Code, Result, Span, bail};
 use plansight_catalog::{Column, Security, Table, TableKind, TableName};
 use plansight_plan::NodeId;
 use plansight_syntax::ast::{self, QualifiedName};
@@ -8,8 +8,10 @@ use plansight_syntax::{format_statement, parse_statement, quote_identifier, quot
 
 use super::listing::{Listing, TEXT};
 use super::partition::is_hive_style;
-use super::target::{Sort, is_open, visible_columns};
+use super::target::{Sort, visible_columns};
 use crate::binder::Binder;
+use crate::names::sql_name;
+use crate::open::is_open;
 use crate::{Action, ObjectKind, StatementKind, Subject};
 
 impl Binder<'_> {
@@ -45,7 +47,7 @@ impl Binder<'_> {
         self.require_schema(&catalog, &schema, Code::SchemaNotFound, span)?;
         self.demand(StatementKind::ShowCreate, Subject::Schema(catalog.clone(), schema.clone()));
         self.touch(Action::Describe, ObjectKind::Schema, [&catalog, &schema]);
-        Ok(vec![format!("CREATE SCHEMA {}", dotted(&[&catalog, &schema]))])
+        Ok(vec![format!("CREATE SCHEMA {}", sql_name([&catalog, &schema]))])
     }
 
     fn function_definitions(&mut self, written: &QualifiedName, span: Span) -> Result<Vec<String>> {
@@ -74,7 +76,7 @@ impl Binder<'_> {
 
 fn definition(table: &Table) -> String {
     let TableName { catalog, schema, table: last } = &table.name;
-    let (name, comment) = (dotted(&[catalog, schema, last]), comment(table.comment.as_deref()));
+    let (name, comment) = (sql_name([catalog, schema, last]), comment(table.comment.as_deref()));
     match &table.kind {
         TableKind::Table => {
             let columns: Vec<_> = visible_columns(table).map(column_definition).collect();
@@ -101,9 +103,4 @@ fn partitioning(table: &Table) -> String {
 
 fn comment(text: Option<&str>) -> String {
     text.map(|text| format!(" COMMENT {}", quote_string(text))).unwrap_or_default()
-}
-
-fn dotted(parts: &[&Name]) -> String {
-    let parts: Vec<_> = parts.iter().filter(|part| !part.is_empty()).map(|part| quote_identifier(part)).collect();
-    parts.join(".")
 }

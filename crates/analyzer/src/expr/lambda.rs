@@ -1,0 +1,67 @@
+//! Lambdas. The overload that is tried gives their parameters' types, so one may be bound several times.
+
+use plansight_base::{Code, Error, Name, Result};
+use plansight_catalog::Type;
+use plansight_plan::{ExprId, Op};
+use plansight_syntax::ast::{Expr, ExprKind, Ident};
+
+use super::Exprs;
+use crate::binder::Binder;
+use crate::names::first_repeated;
+use crate::scope::Scope;
+
+/// What binding a lambda costs beside the expressions in it, which count one step each.
+const LAMBDA_STEPS: usize = 32;
+
+impl Binder<'_> {
+    /// The variables of a lambda, then its body.
+    pub(super) fn lambda_parts(&mut self, lambda: &Expr, types: &[Type], scope: &Scope<'_>) -> Result<Exprs> {
+        let ExprKind::Lambda { parameters, body } = &lambda.kind else { return self.exprs([lambda], scope) };
+        // Each name in the body is compared with each parameter.
+        self.spend(LAMBDA_STEPS + parameters.len().saturating_mul(body.span.range().len()) / 32, lambda.span)?;
+        if parameters.len() > 1
+            && let Some(repeated) = first_repeated(parameters)
+        {
+            return Err(Error::unplaced(Code::AmbiguousName, format!("Column '{}' is ambiguous", repeated.folded())));
+        }
+        let variable = |(name, ty): (&Ident, &Type)| {
+            let op = Op::Variable(self.plan.name(&name.folded()));
+            (name.text.clone(), self.plan.expr(op, &[], ty.clone()))
+        };
+        let variables: Vec<(Name, ExprId)> = parameters.iter().zip(types).map(variable).collect();
+        let outer = std::mem::replace(&mut self.context.in_lambda, true);
+        let under_lambda = std::mem::replace(&mut self.source.under_lambda, true);
+        let recorded = self.source.bound(body).map(|_| (self.facts.joins.len(), self.facts.warnings.len()));
+        let body = self.scalar(body, &scope.with_variables(&variables), "Lambda expression");
+        (self.context.in_lambda, self.source.under_lambda) = (outer, under_lambda);
+        // The first binding of this body has already said all that.
+        if let Some((joins, warnings)) = recorded {
+            self.facts.joins.truncate(joins);
+            self.facts.warnings.truncate(warnings);
+        }
+        Ok(variables.iter().map(|&(_, variable)| variable).chain([body?]).collect())
+    }
+
+    pub(super) fn lambda(&mut self, written: &Expr, mut parts: Exprs, result: &Type) -> ExprId {
+        let body = parts.len() - 1;
+        parts[body] = self.plan.coerce(parts[body], result);
+        let parameters = parts[..body].iter().map(|&variable| self.plan.type_of(variable).clone()).collect();
+        let lambda = self.plan.expr(Op::Lambda, &parts, Type::function(parameters, result.clone()));
+        self.source.remember(written, lambda);
+        lambda
+    }
+
+    /// A lambda that gives whatever its body does.
+    pub(crate) fn lambda_over(&mut self, lambda: &Expr, types: &[Type], scope: &Scope<'_>) -> Result<ExprId> {
+        let parts = self.lambda_parts(lambda, types, scope)?;
+        let result = parts.last().map_or(Type::Unresolved, |&body| self.plan.type_of(body).clone());
+        Ok(self.lambda(lambda, parts, &result))
+    }
+
+    /// Binds an argument for which no signature gives the types of a lambda's parameters.
+    pub(crate) fn untyped_argument(&mut self, arg: &Expr, scope: &Scope<'_>) -> Result<ExprId> {
+        let ExprKind::Lambda { parameters, .. } = &arg.kind else { return self.expr(arg, scope) };
+        let parts = self.lambda_parts(arg, &vec![Type::Unresolved; parameters.len()], scope)?;
+        Ok(self.lambda(arg, parts, &Type::Unresolved))
+    }
+}

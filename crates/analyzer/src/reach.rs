@@ -1,0 +1,108 @@
+//! What a statement can change for those after it, as far as its syntax tells.
+
+use plansight_base::with_stack;
+use plansight_syntax::ast;
+
+/// Whether a statement can affect those after it.
+pub fn changes_session(statement: &ast::Statement) -> bool {
+    reach(statement) != Reach::Nothing
+}
+
+/// How much of a session a statement can change.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Reach {
+    Nothing,
+    /// What does not belong in a metadata file.
+    State,
+    /// The metadata, or where the names in later definitions resolve.
+    Definitions,
+}
+
+pub(crate) fn reach(statement: &ast::Statement) -> Reach {
+    use ast::{AlterAction as A, DialectStatement as D, ObjectKind, StatementKind as K};
+    match &statement.kind {
+        K::Dialect(statement) => match **statement {
+            D::DefineTable(_)
+            | D::DefineView(_)
+            | D::ChangeTable { .. }
+            | D::Drop { .. }
+            | D::UseCatalog(_)
+            | D::Set { .. }
+            | D::SetVariables { .. } => Reach::Definitions,
+            D::Insert(_) | D::InsertSet(_) | D::Transfer { .. } | D::Explain { .. } | D::Command { .. } => {
+                Reach::Nothing
+            }
+        },
+        K::Use { .. }
+        | K::CreateCatalog(_)
+        | K::CreateSchema(_)
+        | K::CreateTable(_)
+        | K::CreateTableAs(_)
+        | K::CreateView(_)
+        | K::CreateMaterializedView(_)
+        | K::CreateFunction { .. }
+        | K::Comment { .. }
+        | K::DropCatalog { .. }
+        | K::DropSchema { .. }
+        | K::DropTable { .. }
+        | K::DropView { .. }
+        | K::DropMaterializedView { .. }
+        | K::DropFunction { .. } => Reach::Definitions,
+        K::Alter(alter) => match alter.action {
+            A::SetAuthorization(_) if matches!(alter.kind, ObjectKind::View | ObjectKind::MaterializedView) => {
+                Reach::Definitions
+            }
+            A::RenameTo(_)
+            | A::SetProperties(_)
+            | A::Refresh
+            | A::AddColumn { .. }
+            | A::RenameColumn { .. }
+            | A::DropColumn { .. }
+            | A::SetColumnType { .. }
+            | A::DropNotNull { .. } => Reach::Definitions,
+            A::SetAuthorization(_) | A::SetColumnDefault { .. } | A::DropColumnDefault { .. } | A::Execute { .. } => {
+                Reach::Nothing
+            }
+        },
+        K::ExplainAnalyze { statement, .. } if with_stack(|| changes_session(statement)) => Reach::State,
+        K::SetPath(_)
+        | K::SetSessionAuthorization { .. }
+        | K::ResetSessionAuthorization
+        | K::StartTransaction(_)
+        | K::Commit
+        | K::Rollback
+        | K::Prepare { .. }
+        | K::Deallocate { .. }
+        | K::Execute { .. }
+        | K::ExecuteImmediate { .. } => Reach::State,
+        K::Query(_)
+        | K::Insert(_)
+        | K::Update(_)
+        | K::Delete(_)
+        | K::Merge(_)
+        | K::Truncate { .. }
+        | K::Analyze { .. }
+        | K::RefreshMaterializedView { .. }
+        | K::Call { .. }
+        | K::CreateBranch(_)
+        | K::FastForwardBranch { .. }
+        | K::DropBranch { .. }
+        | K::CreateRole { .. }
+        | K::DropRole { .. }
+        | K::SetRole { .. }
+        | K::GrantRoles(_)
+        | K::RevokeRoles(_)
+        | K::Grant(_)
+        | K::Deny(_)
+        | K::Revoke(_)
+        | K::Explain { .. }
+        | K::ExplainAnalyze { .. }
+        | K::Show(_)
+        | K::SetSession { .. }
+        | K::ResetSession { .. }
+        | K::SetTimeZone(_)
+        | K::DescribeInput { .. }
+        | K::DescribeOutput { .. }
+        | K::DescribeQueryOutput(_) => Reach::Nothing,
+    }
+}
