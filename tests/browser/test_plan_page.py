@@ -86,5 +86,6 @@ def test_no_statement_is_a_page_too(show):
 
 def test_a_denied_statement_is_shown_at_no_stage(show):
     policy = ["--config", "examples/company/plansight.toml", "--metadata", "examples/company/schema.sql"]
-    page = show("explain", *policy, "--user", "agent", "-e", "SELECT tax_id FROM lake.sales.customers", status=1)
+    sql = "SELECT tax_id FROM lake.sales.customers"
+    page = show("explain", *policy, "--user", "north_analyst", "-e", sql, status=1)
     assert "PERMISSION_DENIED" in page.inner_text("#notes") and page.locator("#stages button").count() == 0

@@ -36,6 +36,7 @@ async fn route(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Resul
     if header_bytes > gateway.limits.header_bytes.get() as usize {
         return Err(Rejection::new(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "The headers are too large"));
     }
+    gateway.check_origin(&head.headers)?;
     let text = |text: &'static str| Ok(respond(StatusCode::OK, TEXT, text));
     let is_link = [STATEMENTS, SEGMENTS].iter().any(|prefix| head.uri.path().starts_with(prefix));
     match (&head.method, head.uri.path()) {

@@ -6,8 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use hyper::header::{self, HeaderValue};
 use hyper::http::uri::Authority;
-use hyper::{HeaderMap, header};
+use hyper::{HeaderMap, StatusCode};
 use plansight_client::Origin;
 use ring::rand::SystemRandom;
 use tokio::sync::Semaphore;
@@ -17,7 +18,7 @@ use crate::audit::{AuditLog, Event, Outcome};
 use crate::cluster::Cluster;
 use crate::cluster::metadata::MetadataSource;
 use crate::config::{Config, Limits, Options};
-use crate::http::Rejection;
+use crate::http::{Rejection, header_text};
 use crate::identity::Authentication;
 use crate::metrics::Metrics;
 use crate::policies::Policies;
@@ -43,6 +44,8 @@ pub(crate) struct Gateway {
     pub(crate) compilations: Arc<Semaphore>,
     pub(crate) observes: bool,
     pub(crate) view_owner: Option<String>,
+    /// Whether being on this machine is all that it asks of a caller.
+    trusts_loopback: bool,
     public_url: Option<String>,
     /// Keeps the ids of replicas apart.
     instance: String,
@@ -77,6 +80,7 @@ impl Gateway {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let instance: [u8; 4] = ring::rand::generate(&SystemRandom::new()).map_err(|_| "no random numbers")?.expose();
         Ok(Self {
+            trusts_loopback: !authentication.is_required() && !keys.trust_user_header,
             policies: Policies::watch(options.policy.clone())?,
             authentication,
             tls: keys
@@ -111,6 +115,15 @@ impl Gateway {
     pub(crate) fn next_id(&self) -> String {
         let count = self.submitted.fetch_add(1, Ordering::Relaxed);
         format!("{}_{count:05}_{}", jiff::Timestamp::now().strftime("%Y%m%d_%H%M%S"), self.instance)
+    }
+
+    /// A site can point its own name at loopback, and so call from a browser on this machine.
+    pub(crate) fn check_origin(&self, headers: &HeaderMap) -> Result<(), Rejection> {
+        let is_local = |origin: &HeaderValue| Origin::of_url(&header_text(origin)).is_some_and(|it| it.is_loopback());
+        if self.trusts_loopback && !headers.get(header::ORIGIN).is_none_or(is_local) {
+            return Err(Rejection::new(StatusCode::FORBIDDEN, "Without logins, only pages on loopback may call"));
+        }
+        Ok(())
     }
 
     /// What the links in an answer to this request start with.

@@ -68,6 +68,7 @@ function draw(opensReached = false) {
   const [lines, focused] = [shape("svg", { "aria-hidden": true }), document.activeElement.id];
   const columns = layers.map((layer) => element("div", { className: "layer" }, layer.map(box)));
   main.replaceChildren(element("div", { className: "canvas layers" }, [lines, ...columns]));
+  main.firstChild.style.zoom = byId("zoom").value;
   byId(focused)?.focus({ preventScroll: true });
   drawEdges(lines, shown, (edge) => role((reached) => reached.edges.has(edge)));
 
@@ -116,6 +117,7 @@ function showFindings() {
 const findings = [[unresolved, "unresolved"], [exposures, "exposed"]].filter(([all]) => all.length);
 byId("findings").textContent = findings.map(([all, name]) => `${all.length} ${name}`).join(" · ");
 Object.assign(byId("findings"), { hidden: !findings.length, onclick: showFindings });
+byId("zoom").oninput = () => draw();
 byId("search").oninput = list;
 byId("search").onkeydown = (event) => {
   if (event.key === "Enter") byId("found").querySelector("button")?.click();

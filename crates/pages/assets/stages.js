@@ -18,12 +18,12 @@ function press(button, others) {
 }
 
 function describe(operator, inputs) {
-  const figures = Object.entries(operator.estimate ?? {}).map(([name, value]) => {
-    return `${name} ${value === null ? "unknown" : name === "rows" ? compact.format(value) : bytes(value)}`;
-  });
+  const figures = ["rows", "bytes", "cpu", "memory", "network"]
+    .filter((name) => typeof operator.estimate?.[name] === "number")
+    .map((name) => `${name} ${(name === "rows" ? compact.format : bytes)(operator.estimate[name])}`);
   showDetails(operator.name, [
     ["Does", [operator.detail, ...operator.notes].filter(Boolean)],
-    ["Estimates", figures],
+    ["Estimates", operator.estimate && !figures.length ? ["unknown"] : figures],
     ["Changelog", operator.changelog?.length ? [operator.changelog.join(", ")] : []],
     ["Inputs, in order", inputs.map((input) => `${input.name} ${input.detail}`)],
     ["Columns", operator.columns.map((column) => `${column.name} ${column.type}`)],
@@ -37,7 +37,7 @@ function drawEdge(reader, input, label) {
   const bend = Math.max(y1, y2 - 64);
   const middle = (bend + y2) / 2;
   const path = shape("path", { d: `M${x1} ${y1}V${bend}C${x1} ${middle} ${x2} ${middle} ${x2} ${y2}`, "stroke-width": width });
-  const text = shape("text", { x: x2 + 10, y: y2 - 6 });
+  const text = shape("text", { x: (x1 + x2) / 2 + 10, y: middle - 12 });
   text.textContent = label;
   return label ? [path, text] : [path];
 }
@@ -53,7 +53,7 @@ function drawPicture({ size, groups, boxes, edges }) {
     ];
     const button = element("button", { className: `box operator${share >= COSTLY ? " costly" : ""}` }, [
       element("b", {}, [operator.name]),
-      element("span", {}, [operator.detail || operator.notes.join(", ")]),
+      element("span", {}, [[operator.detail, ...operator.notes].filter(Boolean).join(", ")]),
       element("span", { className: "figures" }, [figures.filter(Boolean).join(" · ")]),
     ]);
     button.onclick = () => {
@@ -62,7 +62,8 @@ function drawPicture({ size, groups, boxes, edges }) {
     };
     return placed(button, frame);
   });
-  const frames = groups.filter((it) => it.title).map((it) => placed(element("div", { className: "group" }, [it.title]), it.frame));
+  const titled = ({ title, frame }) => placed(element("div", { className: "group" }, [element("span", {}, [title])]), frame);
+  const frames = groups.filter((group) => group.title).map(titled);
   const lines = shape("svg", { "aria-hidden": true });
   for (const [reader, input, label] of edges) lines.append(...drawEdge(boxes[reader], boxes[input], label));
   return placed(element("div", { className: "canvas" }, [...frames, lines, ...buttons]), size);

@@ -1,5 +1,8 @@
 //! Places the boxes of a graph in layers.
 
+use std::collections::{BTreeMap, HashSet};
+
+use petgraph::unionfind::UnionFind;
 use rust_sugiyama::configure::{Config, RankingType};
 use serde::Serialize;
 
@@ -33,29 +36,68 @@ impl Frame {
 }
 
 /// Moves the frames so that edges point down, unless they close a cycle. Unconnected parts stand side by side.
+///
+/// In a tree, the edges from one box go from left to right in their order.
 pub(crate) fn place(frames: &mut [Frame], edges: impl IntoIterator<Item = (usize, usize)>, gap: f64) {
-    let boxes: Vec<_> = (0..).zip(frames.iter().map(|frame| (frame.width, frame.height))).collect();
-    let mut seen = std::collections::HashSet::new();
-    let edges = edges.into_iter().filter(|&(from, to)| from != to && seen.insert((from.min(to), from.max(to))));
-    let edges: Vec<_> = edges.map(|(from, to)| (from as u32, to as u32)).collect();
-    let tidies = edges.len() <= MOST_TIDIED_EDGES;
-    let ranking_type = if tidies { RankingType::MinimizeEdgeLength } else { RankingType::Up };
-    let config =
-        Config { vertex_spacing: gap, dummy_vertices: tidies, transpose: tidies, ranking_type, ..Config::default() };
-    let parts = stacker::grow(STACK_BYTES, || rust_sugiyama::from_vertices_and_edges(&boxes, &edges, &config));
-
-    let mut start = 0.0;
-    for (centers, ..) in parts {
-        let centered = |&(at, (x, y)): &(usize, (f64, f64))| {
-            frames[at].moved(x - frames[at].width / 2.0, y - frames[at].height / 2.0)
-        };
-        let part: Vec<_> = centers.iter().map(centered).collect();
-        let least = |side: fn(&Frame) -> f64| part.iter().map(side).fold(f64::INFINITY, f64::min);
-        let (left, top, first) = (least(|it| it.x), least(|it| it.y), start);
-        for (&(at, _), frame) in centers.iter().zip(&part) {
-            frames[at] = frame.moved(first - left, -top);
-            start = f64::max(start, frames[at].x + frames[at].width + gap);
+    let mut seen = HashSet::new();
+    let is_new = |&(from, to): &(usize, usize)| from != to && seen.insert((from.min(to), from.max(to)));
+    let edges: Vec<_> = edges.into_iter().filter(is_new).collect();
+    let mut left = 0.0;
+    stacker::grow(STACK_BYTES, || {
+        for part in parts(frames.len(), &edges) {
+            let placed = part.placed(frames, gap);
+            part.members.iter().zip(&placed).for_each(|(&at, frame)| frames[at] = frame.moved(left, 0.0));
+            left += Frame::around(&placed).width + gap;
         }
+    });
+}
+
+/// Boxes that are connected. The ends of its edges are places in `members`.
+#[derive(Default)]
+struct Part {
+    members: Vec<usize>,
+    edges: Vec<(u32, u32)>,
+}
+
+/// The layout would find these too, but it copies the whole graph for each.
+fn parts(count: usize, edges: &[(usize, usize)]) -> impl Iterator<Item = Part> {
+    let (mut sets, mut parts) = (UnionFind::new(count), BTreeMap::<usize, Part>::new());
+    edges.iter().for_each(|&(from, to)| _ = sets.union(from, to));
+    let join = |at| {
+        let members = &mut parts.entry(sets.find(at)).or_default().members;
+        members.push(at);
+        members.len() as u32 - 1
+    };
+    let places: Vec<_> = (0..count).map(join).collect();
+    // The layout takes the last edge first.
+    for &(from, to) in edges.iter().rev() {
+        parts.entry(sets.find(from)).or_default().edges.push((places[from], places[to]));
+    }
+    parts.into_values()
+}
+
+impl Part {
+    /// The frames of its members, from the origin.
+    fn placed(&self, frames: &[Frame], gap: f64) -> Vec<Frame> {
+        let mut placed: Vec<_> =
+            self.members.iter().map(|&at| Frame::sized(frames[at].width, frames[at].height)).collect();
+        let boxes: Vec<_> = (0..).zip(placed.iter().map(|frame| (frame.width, frame.height))).collect();
+        let tidies = self.edges.len() <= MOST_TIDIED_EDGES;
+        let ranking_type = if tidies { RankingType::MinimizeEdgeLength } else { RankingType::Up };
+        let config = Config {
+            vertex_spacing: gap,
+            dummy_vertices: tidies,
+            transpose: tidies,
+            ranking_type,
+            ..Config::default()
+        };
+        let layouts = rust_sugiyama::from_vertices_and_edges(&boxes, &self.edges, &config);
+        for (at, (x, y)) in layouts.into_iter().flat_map(|(centers, ..)| centers) {
+            placed[at] = placed[at].moved(x - placed[at].width / 2.0, y - placed[at].height / 2.0);
+        }
+        let least = |side: fn(&Frame) -> f64| placed.iter().map(side).fold(f64::INFINITY, f64::min);
+        let (left, top) = (least(|it| it.x), least(|it| it.y));
+        placed.iter().map(|frame| frame.moved(-left, -top)).collect()
     }
 }
 

@@ -51,7 +51,7 @@ impl Groups {
     }
 
     /// Everyone who is in a group, in no order.
-    pub(crate) fn users(&self) -> impl Iterator<Item = &str> {
+    pub fn users(&self) -> impl Iterator<Item = &str> {
         self.by_user.keys().map(String::as_str)
     }
 }

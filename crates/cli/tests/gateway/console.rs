@@ -55,3 +55,12 @@ fn the_root_leads_to_a_page_that_no_other_site_can_frame() {
     assert_eq!(gateway.get("/").headers["Location"], "console");
     assert_eq!(gateway.get("/console").headers["Content-Security-Policy"], "frame-ancestors 'none'");
 }
+
+#[test]
+fn without_logins_only_pages_on_loopback_may_call() {
+    let (gateway, mock) = Gateway::with_mock("");
+    let status = |origin| gateway.post(&super::and(ANA, "Origin", origin), "VALUES 1").status;
+    assert_eq!(["http://site.example:8081", "http://localhost.example", "null"].map(status), [403; 3]);
+    assert!(mock.statements().is_empty());
+    assert_eq!(["http://localhost:8888", "http://127.0.0.1:8081", "http://[::1]:8081"].map(status), [200; 3]);
+}
