@@ -6,14 +6,16 @@ import sys
 from pathlib import Path
 
 import plansight
+import pytest
 
 
 def test_the_installed_package_is_the_one_tested():
     assert Path(plansight.__file__).is_relative_to(sys.prefix)
 
 
-def test_the_manual_shows_real_output():
-    text = Path("docs/python.md").read_text(encoding="utf-8").replace("```", "")
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manual_shows_real_output(page):
+    text = Path(page).read_text(encoding="utf-8").replace("```", "")
     failed, attempted = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "manual", None, 0))
     assert attempted > 0 and failed == 0
 
