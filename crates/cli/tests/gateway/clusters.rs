@@ -41,6 +41,8 @@ fn the_first_route_that_matches_decides() {
     );
     assert_eq!(route(&[("X-Trino-User", "ana"), ("X-Trino-Catalog", "far")], "VALUES 1"), "c");
     assert_eq!([route(ANA, "TABLE tpch.sf1.orders"), route(ANA, "TABLE tpch.tiny.orders")], ["b", "a"]);
+    let twice = "WITH p AS (TABLE tpch.sf1.partsupp) SELECT 1 FROM p a JOIN p b USING (partkey)";
+    assert_eq!([route(ANA, twice), route(ANA, "TABLE tpch.sf1.orders LIMIT 10")], ["b", "a"]);
     assert_eq!(route(&[("X-Trino-User", "svc-etl")], "VALUES 1"), "c");
     assert_eq!(route(&[("X-Trino-User", "bo")], "VALUES 1"), "QUERY_REJECTED");
 }

@@ -1,142 +1,22 @@
-//! Asks one question of every statement in the input, and prints a record for each.
+//! Finds the statements of each input, asks about them, and reports each answer in the chosen format.
 
 use plansight::internal::Record;
-use plansight::{Error, Script, Session, Statement, Warning};
-use serde::Serialize;
+use plansight::{Error, Script, Session, Statement};
 use serde_json::value::RawValue;
 
-use crate::input::{Entry, InputArguments, Inputs, Item, Line, Origin};
-use crate::output::{
-    self, Annotation, Diagnostic, Format, Objection, Printer, Progress, Report, Status, Theme, is_denial, printable,
-};
-use crate::parallel;
-use crate::policy::PolicyArguments;
-use crate::session::SessionArguments;
+use super::Question;
+use super::chunks::CHUNK_BYTES;
+use crate::input::{Entry, Inputs, Item, Line, Origin};
+use crate::output::{Annotation, Diagnostic, Format, Objection, Report, Theme, is_denial, printable};
 
-/// Threads take this much input at a time, so that handing it over costs little beside the work.
-const CHUNK_BYTES: usize = 32 * 1024;
-const CHUNK_LENGTH: usize = 64;
-
-pub(crate) type PageItem<Q> = fn(&str, &Statement, &Q, &Result<<Q as Question>::Answer, Error>) -> String;
-
-/// What a command wants to know about a statement.
-pub(crate) trait Question: Sync {
-    type Answer: Serialize;
-
-    /// Draws an answer in DOT, if the answers are graphs.
-    const GRAPH: Option<fn(&Self::Answer) -> String> = None;
-
-    /// Makes a statement's part of an HTML page, if the answers have one.
-    const PAGE: Option<PageItem<Self>> = None;
-
-    /// Whether errors and warnings are all that it has to say, so that they can be annotations.
-    const ONLY_FINDS: bool = false;
-
-    fn ask(&self, statement: &Statement) -> Result<Self::Answer, Error>;
-
-    /// The answer for people, in whole lines. Empty if there is nothing to say.
-    fn describe(&self, answer: &Self::Answer, theme: Theme) -> String;
-
-    fn warnings<'a>(&self, answer: &'a Self::Answer) -> &'a [Warning];
-
-    /// False if only the counts are wanted.
-    fn prints_answers(&self) -> bool {
-        true
-    }
-}
-
-#[derive(clap::Args)]
-pub(crate) struct BatchArguments {
-    /// How to print the answers
-    #[arg(long, value_enum, default_value = "text")]
-    pub(crate) format: Format,
-
-    /// Refuse tables that have no metadata; check and explain always do
-    #[arg(long)]
-    pub(crate) strict: bool,
-
-    #[command(flatten)]
-    input: InputArguments,
-
-    /// Read every file, and standard input, as a query log; a .jsonl file always is one
-    #[arg(long, help_heading = "Input")]
-    log: bool,
-
-    #[command(flatten)]
-    session: SessionArguments,
-}
-
-impl BatchArguments {
-    /// Prints every answer. The caller may add to the output, and must finish it.
-    ///
-    /// A command that takes the flags of a policy is always strict.
-    pub(crate) fn run<Q: Question>(&self, question: &Q, policy: Option<&PolicyArguments>) -> Result<Printer, Status> {
-        if self.format == Format::Dot && Q::GRAPH.is_none() {
-            return Err(output::fail("--format dot needs a graph, which only explain has"));
-        }
-        if self.format == Format::Html && Q::PAGE.is_none() {
-            return Err(output::fail("--format html needs a graph, which only explain and lineage have"));
-        }
-        if self.format.annotates() && !(Q::ONLY_FINDS && question.prints_answers()) {
-            return Err(output::fail("--format github and sarif are only for check, without --summary"));
-        }
-        let inputs = self.input.find(self.log).map_err(|problem| output::fail(&problem))?;
-        let mut session = self.session.open(self.strict || policy.is_some())?;
-        policy.map_or(Ok(()), |policy| policy.apply(&mut session))?;
-        let batch = Batch::new(question, &session, self.format, &inputs);
-        let jobs = inputs.items().flat_map(|item| batch.jobs_of(item));
-        let mut printer = Printer::new(if question.prints_answers() { self.format } else { Format::Text });
-        work_through(jobs, Job::bytes, |job, report| batch.work(job, report), &inputs, &mut printer);
-        Ok(printer)
-    }
-}
-
-/// Does the jobs on all cores, and prints their reports in order. Jobs that fit in one chunk start no thread.
-pub(crate) fn work_through<J: Send>(
-    jobs: impl Iterator<Item = J> + Send,
-    bytes_of: fn(&J) -> usize,
-    work: impl Fn(J, &mut Report) + Sync,
-    inputs: &Inputs,
-    printer: &mut Printer,
-) {
-    let mut jobs = jobs.fuse();
-    let mut chunks = std::iter::from_fn(|| {
-        let (mut chunk, mut bytes) = (Vec::new(), 0);
-        while bytes < CHUNK_BYTES
-            && chunk.len() < CHUNK_LENGTH
-            && let Some(job) = jobs.next()
-        {
-            bytes += bytes_of(&job);
-            chunk.push(job);
-        }
-        (!chunk.is_empty()).then_some((chunk, bytes))
-    });
-    let opening: Vec<_> = chunks.by_ref().take(2).collect();
-    let threads = if opening.len() < 2 { 1 } else { inputs.threads() };
-    let mut progress = Progress::new();
-    parallel::map_in_order(
-        opening.into_iter().chain(chunks),
-        threads,
-        |(chunk, bytes)| {
-            let mut report = Report::default();
-            chunk.into_iter().for_each(|job| work(job, &mut report));
-            (report, bytes)
-        },
-        |(report, bytes)| {
-            progress.advance(bytes, || inputs.total_bytes());
-            if printer.would_show(&report) { progress.aside(|| printer.print(&report)) } else { printer.print(&report) }
-        },
-    );
-}
-
-enum Job {
+pub(super) enum Job {
     Item(Item),
     /// One statement of a script that is too long to leave to a single thread.
     Statement(Origin, Box<Statement>),
 }
 
 impl Job {
-    fn bytes(&self) -> usize {
+    pub(super) fn bytes(&self) -> usize {
         match self {
             Self::Item(item) => item.bytes(),
             Self::Statement(_, statement) => statement.sql().len(),
@@ -170,7 +50,7 @@ impl Place<'_> {
     }
 }
 
-struct Batch<'a, Q> {
+pub(super) struct Batch<'a, Q> {
     question: &'a Q,
     session: &'a Session,
     format: Format,
@@ -179,7 +59,7 @@ struct Batch<'a, Q> {
 }
 
 impl<'a, Q: Question> Batch<'a, Q> {
-    fn new(question: &'a Q, session: &'a Session, format: Format, inputs: &Inputs) -> Self {
+    pub(super) fn new(question: &'a Q, session: &'a Session, format: Format, inputs: &Inputs) -> Self {
         Self { question, session, format, theme: Theme::of_stdout(), has_one_input: inputs.is_one() }
     }
 
@@ -189,7 +69,7 @@ impl<'a, Q: Question> Batch<'a, Q> {
         session.script(text)
     }
 
-    fn jobs_of(&self, item: Item) -> Box<dyn Iterator<Item = Job> + Send> {
+    pub(super) fn jobs_of(&self, item: Item) -> Box<dyn Iterator<Item = Job> + Send> {
         match item {
             Item::Script(origin, text) if text.len() > CHUNK_BYTES => Box::new(
                 self.script(&origin, text).map(move |statement| Job::Statement(origin.clone(), statement.into())),
@@ -198,7 +78,7 @@ impl<'a, Q: Question> Batch<'a, Q> {
         }
     }
 
-    fn work(&self, job: Job, report: &mut Report) {
+    pub(super) fn work(&self, job: Job, report: &mut Report) {
         match job {
             Job::Statement(origin, statement) => self.answer_statement(&origin, &statement, false, report),
             Job::Item(Item::Script(origin, text)) => {

@@ -1,0 +1,88 @@
+//! Asks one question of every statement in the input, and prints a record for each.
+
+mod answers;
+mod chunks;
+
+use plansight::{Error, Statement, Warning};
+use serde::Serialize;
+
+use self::answers::{Batch, Job};
+pub(crate) use self::chunks::work_through;
+use crate::input::InputArguments;
+use crate::output::{self, Format, Printer, Status, Theme};
+use crate::policy::PolicyArguments;
+use crate::session::SessionArguments;
+
+pub(crate) type PageItem<Q> = fn(&str, &Statement, &Q, &Result<<Q as Question>::Answer, Error>) -> String;
+
+/// What a command wants to know about a statement.
+pub(crate) trait Question: Sync {
+    type Answer: Serialize;
+
+    /// Draws an answer in DOT, if the answers are graphs.
+    const GRAPH: Option<fn(&Self::Answer) -> String> = None;
+
+    /// Makes a statement's part of an HTML page, if the answers have one.
+    const PAGE: Option<PageItem<Self>> = None;
+
+    /// Whether errors and warnings are all that it has to say, so that they can be annotations.
+    const ONLY_FINDS: bool = false;
+
+    fn ask(&self, statement: &Statement) -> Result<Self::Answer, Error>;
+
+    /// The answer for people, in whole lines. Empty if there is nothing to say.
+    fn describe(&self, answer: &Self::Answer, theme: Theme) -> String;
+
+    fn warnings<'a>(&self, answer: &'a Self::Answer) -> &'a [Warning];
+
+    /// False if only the counts are wanted.
+    fn prints_answers(&self) -> bool {
+        true
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct BatchArguments {
+    /// How to print the answers
+    #[arg(long, value_enum, default_value = "text")]
+    pub(crate) format: Format,
+
+    /// Refuse tables that have no metadata; check and explain always do
+    #[arg(long)]
+    pub(crate) strict: bool,
+
+    #[command(flatten)]
+    input: InputArguments,
+
+    /// Read every file, and standard input, as a query log; a .jsonl file always is one
+    #[arg(long, help_heading = "Input")]
+    log: bool,
+
+    #[command(flatten)]
+    session: SessionArguments,
+}
+
+impl BatchArguments {
+    /// Prints every answer. The caller may add to the output, and must finish it.
+    ///
+    /// A command that takes the flags of a policy is always strict.
+    pub(crate) fn run<Q: Question>(&self, question: &Q, policy: Option<&PolicyArguments>) -> Result<Printer, Status> {
+        if self.format == Format::Dot && Q::GRAPH.is_none() {
+            return Err(output::fail("--format dot needs a graph, which only explain has"));
+        }
+        if self.format == Format::Html && Q::PAGE.is_none() {
+            return Err(output::fail("--format html needs a graph, which only explain and lineage have"));
+        }
+        if self.format.annotates() && !(Q::ONLY_FINDS && question.prints_answers()) {
+            return Err(output::fail("--format github and sarif are only for check, without --summary"));
+        }
+        let inputs = self.input.find(self.log).map_err(|problem| output::fail(&problem))?;
+        let mut session = self.session.open(self.strict || policy.is_some())?;
+        policy.map_or(Ok(()), |policy| policy.apply(&mut session))?;
+        let batch = Batch::new(question, &session, self.format, &inputs);
+        let jobs = inputs.items().flat_map(|item| batch.jobs_of(item));
+        let mut printer = Printer::new(if question.prints_answers() { self.format } else { Format::Text });
+        work_through(jobs, Job::bytes, |job, report| batch.work(job, report), &inputs, &mut printer);
+        Ok(printer)
+    }
+}
