@@ -5,11 +5,12 @@ Start at `Session`. The five functions here are the methods of a session without
 
 from . import _native, records
 from ._errors import Error, LoadError
-from ._session import Session
+from ._session import Dialect, Session, Stage
 from .records import Checked, Explanation, Inspection, Lineage, Rewritten
 
 __all__ = [
     "Checked",
+    "Dialect",
     "Error",
     "Explanation",
     "Inspection",
@@ -17,6 +18,7 @@ __all__ = [
     "LoadError",
     "Rewritten",
     "Session",
+    "Stage",
     "check",
     "explain",
     "inspect",

@@ -41,6 +41,7 @@ class Session:
         user: str | None = None,
         source: str | None = None,
         variables: Mapping[str, str] | None = None,
+        mode: Literal["streaming", "batch"] | None = None,
         strict: bool = False,
         metadata: Path | Iterable[Path] = (),
         ddl: str | None = None,
@@ -50,6 +51,10 @@ class Session:
         rules: Path | None = None,
         groups: Path | None = None,
     ) -> None:
+        if mode is not None:
+            if dialect != "flink" or mode not in ("streaming", "batch"):
+                raise ValueError("mode must be 'streaming' or 'batch', and needs dialect='flink'")
+            variables = {**(variables or {}), "execution.runtime-mode": mode}
         settings: dict[str, object] = {
             "dialect": dialect,
             "catalog": catalog,
@@ -66,9 +71,16 @@ class Session:
             "rules": rules,
             "groups": groups,
         }
+        self.__setstate__(settings)
+
+    # A session is pickled as its settings, so a worker process reads the files again.
+    def __getstate__(self) -> dict[str, object]:
+        return self._settings
+
+    def __setstate__(self, settings: dict[str, object]) -> None:
         with loading():
             self._native = _native.Session(settings)
-        self._has_policy = any(file is not None for file in (config, rules, groups))
+        self._settings = settings
 
     # A text is also an iterable of texts, so the first of each pair of overloads overlaps the second.
     @overload
@@ -120,7 +132,7 @@ class Session:
     def rewrite(self, sql: str | Iterable[str], *, optimize: bool = False) -> Rewritten | list[Rewritten | Error]:
         """Adds the policy's filters and masks, or with `optimize` writes a statement anew from its optimized plan."""
         # Text that comes back unchanged would pass for text that a policy has allowed.
-        if not optimize and not self._has_policy:
+        if not optimize and all(self._settings[file] is None for file in ("config", "rules", "groups")):
             raise ValueError("rewrite needs a session with a policy, such as config= or rules=, or optimize=True")
         return _ask(Rewritten, sql, lambda texts: self._native.rewrite(texts, optimize))
 

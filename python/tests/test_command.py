@@ -59,6 +59,7 @@ def assert_mirrors(result, record):
         ("explain", {}, {}, "SHOW STATS FOR tpch.tiny.nation"),
         ("explain", FLINK, {}, STREAM),
         ("explain", FLINK, {"stage": "job"}, STREAM),
+        ("explain", FLINK | {"mode": "batch"}, {}, STREAM),
         ("rewrite", {}, {"optimize": True}, JOIN),
         ("rewrite", POLICY, {}, "SELECT email FROM lake.sales.customers"),
     ],

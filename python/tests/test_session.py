@@ -67,6 +67,7 @@ def test_a_file_that_cannot_be_used_gives_no_session(argument, tmp_path):
     ("kind", "cause", "call"),
     [
         (ValueError, "oracle", lambda: Session(dialect="oracle")),
+        (ValueError, "batch", lambda: Session(dialect="flink", mode="bach")),
         (TypeError, "catalog", lambda: Session(catalog=1)),
         (ValueError, "physical", lambda: plansight.explain("SELECT 1", stage="physical")),
         (ValueError, "need a plan", lambda: plansight.explain("SELECT 1", stage="ast", costs=True)),
@@ -119,6 +120,11 @@ def test_a_batch_keeps_its_order_and_its_errors():
 def test_deep_nesting_is_an_error_on_any_thread():
     deep = "SELECT " + "(" * 100_000 + "1" + ")" * 100_000
     assert plansight.check([deep])[0].name == raised(Error, plansight.check, deep).name != "GENERIC_INTERNAL_ERROR"
+
+
+def test_a_pickled_session_keeps_its_policy():
+    rewrite = pickle.loads(pickle.dumps(Session(user="north_analyst", **COMPANY).rewrite))
+    assert "regexp_replace" in rewrite("SELECT email FROM lake.sales.customers").sql
 
 
 def test_one_session_serves_many_threads():

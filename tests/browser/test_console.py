@@ -40,7 +40,8 @@ def test_each_user_gets_their_own_verdict_sql_lineage_and_plan(console):
 
 def test_it_needs_no_file_and_shows_sql_as_text(console):
     page = console()
-    assert ask(page, 'SELECT name AS "<img src=x>" FROM nation', user="x", catalog="tpch", schema="tiny") == "allowed"
+    expect(page.locator("#user")).to_have_value("anyone")
+    assert ask(page, 'SELECT name AS "<img src=x>" FROM nation', catalog="tpch", schema="tiny") == "allowed"
     assert "<img src=x> ← tpch.tiny.nation.name" in page.inner_text("#lineage")
     assert ask(page, 'SELECT\n"<img src=x>"') == "invalid"
     assert "COLUMN_NOT_FOUND at 2:1" in page.inner_text("#verdict") and page.locator("img").count() == 0

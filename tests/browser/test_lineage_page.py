@@ -70,3 +70,18 @@ def test_what_is_unresolved_or_exposed_is_listed(show, tmp_path):
     page.click("#findings")
     assert "broken.sql:2: SYNTAX_ERROR" in page.inner_text("#details")
     assert "mailing.address shows" in page.inner_text("#details")
+
+
+def test_an_edge_goes_around_the_tables_between_its_ends(lineage):
+    page = lineage("CREATE TABLE b AS SELECT x FROM a; CREATE TABLE c AS SELECT x FROM a UNION SELECT x FROM b")
+    middles = page.eval_on_selector_all("path", "all => all.map(it => it.getPointAtLength(it.getTotalLength() / 2).y)")
+    top = page.eval_on_selector(".table", "it => it.offsetTop")
+    assert sorted(top < y < top + 30 for y in middles) == [False, True, True]
+
+
+def test_a_guess_is_shown_as_one(lineage):
+    page = lineage("CREATE TABLE c.s.made AS SELECT x FROM c.s.a, c.s.b")
+    find(page, "made.x")
+    assert "c.s.a.x: perhaps copied" in page.inner_text("#details") and page.locator("path.guess").count() == 2
+    page.keyboard.press("Escape")
+    assert page.locator("path.upstream").count() == 0

@@ -17,7 +17,7 @@ def overlap(a, b):
 def test_each_operator_stands_apart_and_in_one_fragment(show):
     page = show("explain", "--stage", "distributed", *TPCH, "-e", QUERY)
     groups, boxes = frames(page, ".group"), frames(page, ".operator")
-    assert page.inner_text("#sql") == QUERY and len(groups) > 3
+    assert page.text_content("#sql") == QUERY and len(groups) > 3
     assert not any(overlap(a, b) for a, b in [*combinations(groups, 2), *combinations(boxes, 2)])
     assert all(sum(overlap(box, group) for group in groups) == 1 for box in boxes)
     assert page.locator("path").count() == len(boxes) - 1
@@ -56,7 +56,7 @@ def test_sql_stays_text(show):
     sql = "SELECT '</script><script>console.log(1)</script><!--' AS \"<img src=x>\""
     page = show("explain", "-e", sql)
     page.click(".operator")
-    assert page.inner_text("#sql") == sql and "<img src=x>" in page.inner_text("#details")
+    assert page.text_content("#sql") == sql and "<img src=x>" in page.inner_text("#details")
     assert page.locator("img").count() == 0
 
 
@@ -89,3 +89,9 @@ def test_a_denied_statement_is_shown_at_no_stage(show):
     sql = "SELECT tax_id FROM lake.sales.customers"
     page = show("explain", *policy, "--user", "north_analyst", "-e", sql, status=1)
     assert "PERMISSION_DENIED" in page.inner_text("#notes") and page.locator("#stages button").count() == 0
+
+
+def test_an_explain_statement_has_one_result(show):
+    page = show("explain", *TPCH, "-e", f"EXPLAIN {QUERY}")
+    assert page.locator("#stages button").all_inner_texts() == ["Syntax tree", "Result"]
+    assert page.locator(".group").count() > 3

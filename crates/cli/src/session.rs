@@ -78,7 +78,7 @@ impl SessionArguments {
             builder = builder.view_owner(owner);
         }
         if let Some(release) = self.trino_release {
-            builder = builder.release(release);
+            builder = builder.trino_release(release);
         }
 
         let files = self.read_metadata()?;

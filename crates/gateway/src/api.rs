@@ -65,6 +65,11 @@ pub(crate) async fn answer(
     Ok(match question {
         Question::Check => asking.record(Session::check).await,
         Question::Rewrite => asking.record(Session::rewrite).await,
+        Question::Explain if options.stage == Stage::Logical && !asking.may_see_logical() => {
+            let message = "Under access rules there is no logical stage, since it names columns that are not read";
+            let refusal = Error::new(Code::NotSupported.name(), message);
+            http::json(&Record::<(), _>::new(asking.id.as_deref(), Err(refusal)))
+        }
         Question::Explain => asking.record(move |session, sql| session.explain(sql, options.clone())).await,
         // By itself it takes no notice of the policy.
         Question::Inspect => {
@@ -98,6 +103,11 @@ impl Asking {
         });
         (options.costs, options.io) = (costs, io);
         Ok(Self { job, id, cluster, options })
+    }
+
+    /// A logical plan has every column of its tables and views, hidden ones too.
+    pub(crate) fn may_see_logical(&self) -> bool {
+        self.job.policies.rules().is_none()
     }
 
     async fn record<T: Serialize + Send + 'static>(

@@ -51,7 +51,8 @@ pub(crate) async fn users(gateway: &Gateway, head: &Head) -> Result<Response, Re
 
 pub(crate) async fn answer(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Result<Response, Rejection> {
     let asking = Asking::read(gateway, head, body).await?;
-    let answer = asking.ask(Answer::of).await;
+    let with_logical = asking.may_see_logical();
+    let answer = asking.ask(move |session, sql| Answer::of(session, sql, with_logical)).await;
     Ok(http::json(&answer.unwrap_or_else(Answer::refusal)))
 }
 
@@ -59,7 +60,7 @@ pub(crate) async fn answer(gateway: Arc<Gateway>, head: &Head, body: &mut Incomi
 struct Answer {
     verdict: Verdict,
     error: Option<Error>,
-    /// What a cluster would get, if that is not the user's own text.
+    /// The rewritten text, if the policy changes it.
     sql: Option<String>,
     warnings: Vec<Warning>,
     lineage: Option<Inspection>,
@@ -67,7 +68,7 @@ struct Answer {
 }
 
 impl Answer {
-    fn of(session: &Session, sql: &str) -> Result<Self, Error> {
+    fn of(session: &Session, sql: &str, with_logical: bool) -> Result<Self, Error> {
         // Without the rights there is only the denial. A guard's leaves the plan, which shows what it objects to.
         internal::check_rights(session, sql)?;
         let judged = match session.rewrite(sql) {
@@ -82,7 +83,7 @@ impl Answer {
             Err(error) if error.denial.is_some() => Self::refusal(without_suggestion(error)),
             Err(error) => return Err(error),
         };
-        let stages = stage_views(&session.statement(sql), &Stage::Optimized.into());
+        let stages = stage_views(&session.statement(sql), &Stage::Optimized.into(), with_logical);
         Ok(Self { lineage: Some(session.inspect(sql)?), stages, ..judged })
     }
 

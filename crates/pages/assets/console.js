@@ -37,7 +37,7 @@ function showLineage({ reads, writes, output, influences }) {
 function showAnswer({ verdict, error, sql, warnings = [], lineage, stages = [] }) {
   showVerdict(verdict, error);
   showNotes(warnings.map(({ name, message }) => `${name}: ${message}`));
-  byId("rewritten").replaceChildren(...(sql ? [element("h2", {}, ["Sent as"]), element("pre", {}, [sql])] : []));
+  byId("rewritten").replaceChildren(...(sql ? [element("h2", {}, ["Rewritten SQL"]), element("pre", {}, [sql])] : []));
   byId("lineage").replaceChildren();
   if (lineage) showLineage(lineage);
   showStages(stages);
@@ -65,6 +65,7 @@ async function offerUsers() {
   // A wrong login is reported with the next question.
   const users = await ask("console/users", {}).catch(() => []);
   byId("users").replaceChildren(...users.map((user) => new Option(user)));
+  if (byId("user").required && !users.length) byId("user").value ||= "anyone";
 }
 
 for (const label of document.querySelectorAll("[data-login]")) label.hidden = !logins[label.dataset.login];

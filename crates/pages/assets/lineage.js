@@ -5,9 +5,9 @@ const VALUES = new Set(["copied", "computed", "aggregated"]);
 
 const [{ tables, files, edges: packed, unresolved, exposures }] = data;
 for (const table of tables) Object.assign(table, { upstream: [], downstream: [], isOpen: false });
-for (const [from, fromColumn, to, toColumn, kind, job, line] of packed) {
+for (const [from, fromColumn, to, toColumn, kind, job, line, certain] of packed) {
   // Each end is a table with one of its columns, or with null.
-  const edge = { upstream: [from, fromColumn], downstream: [to, toColumn], kind, job, line };
+  const edge = { upstream: [from, fromColumn], downstream: [to, toColumn], kind, job, line, certain };
   tables[to].upstream.push(edge);
   tables[from].downstream.push(edge);
 }
@@ -34,7 +34,7 @@ function reach(start, way) {
 
 function choose(node) {
   chosen = node;
-  const line = (way) => (edge) => `${nameOf(edge[way])}: ${edge.kind}, ${files[edge.job]}:${edge.line}`;
+  const line = (way) => (edge) => `${nameOf(edge[way])}: ${edge.certain ? "" : "perhaps "}${edge.kind}, ${files[edge.job]}:${edge.line}`;
   const lines = (way) => shortened([...new Set(edgesOf(node, way).map(line(way)))]);
   showDetails(nameOf(node), [["Kind", [tables[node[0]].kind]], ["Comes from", lines("upstream")], ["Goes to", lines("downstream")]]);
   draw(true);
@@ -78,22 +78,37 @@ function draw(opensReached = false) {
   if (!shown.size && tables.length) main.textContent = "Choose a table to see what is upstream and downstream of it.";
 }
 
+/** An edge passes each layer between its ends through the nearest gap, so that it seems to touch no other table. */
+function route([x1, y1], [x2, y2], layers) {
+  let [path, x, y] = [`M${x1} ${y1}`, x1, y1];
+  const curve = (toX, toY) => `C${x + 40} ${y} ${toX - 40} ${toY} ${toX} ${toY}`;
+  for (const { left, right, gaps } of layers.filter(({ left, right }) => x1 < left && right < x2)) {
+    const straight = y + ((y2 - y) * (left - x)) / (x2 - x);
+    const isFree = straight < gaps[0] || straight > gaps.at(-1);
+    const through = isFree ? straight : gaps.reduce((a, b) => (Math.abs(b - straight) < Math.abs(a - straight) ? b : a));
+    path += `${curve(left, through)}H${right}`;
+    [x, y] = [right, through];
+  }
+  return path + curve(x2, y2);
+}
+
 function drawEdges(lines, shown, roleOf) {
   const end = ([table, column]) => keyOf([table, tables[table].isOpen ? column : null]);
-  const roles = new Map();
-  for (const edge of [...shown].flatMap((at) => tables[at].upstream)) {
-    const ends = `${end(edge.upstream)} ${end(edge.downstream)}`;
-    const isDrawn = shown.has(edge.upstream[0]) && edge.upstream[0] !== edge.downstream[0];
-    if (isDrawn && (roles.get(ends) ?? "unrelated") === "unrelated") roles.set(ends, roleOf(edge));
-  }
-  const port = (id) => {
+  const drawn = [...shown].flatMap((at) => tables[at].upstream.filter(({ upstream: [from] }) => from !== at && shown.has(from)));
+  const port = (id, side) => {
     const [row, table] = [byId(id), byId(id).parentNode];
-    return [table.offsetLeft, table.offsetTop + row.offsetTop + row.offsetHeight / 2, table.offsetWidth];
+    return [table.offsetLeft + side * table.offsetWidth, table.offsetTop + row.offsetTop + row.offsetHeight / 2];
   };
+  const layers = [...main.querySelectorAll(".layer")].map(({ offsetLeft, offsetWidth, offsetTop, children }) => {
+    const gaps = [offsetTop - 6, ...[...children].map((table) => table.offsetTop + table.offsetHeight + 6)];
+    return { left: offsetLeft, right: offsetLeft + offsetWidth, gaps };
+  });
   // All are measured before any is added, so that the page is laid out once.
-  const paths = [...roles].map(([ends, role]) => {
-    const [[left, y1, width], [x2, y2]] = ends.split(" ").map(port);
-    return shape("path", { d: `M${left + width} ${y1}C${left + width + 40} ${y1} ${x2 - 40} ${y2} ${x2} ${y2}`, class: role });
+  const paths = [...Map.groupBy(drawn, (edge) => `${end(edge.upstream)} ${end(edge.downstream)}`)].map(([ends, edges]) => {
+    const [from, to] = ends.split(" ");
+    const role = edges.map(roleOf).find((role) => role !== "unrelated") ?? "unrelated";
+    const guess = edges.some((edge) => edge.certain) ? "" : " guess";
+    return shape("path", { d: route(port(from, 1), port(to, 0), layers), class: role + guess });
   });
   for (const path of paths) lines.append(path);
 }
@@ -101,9 +116,9 @@ function drawEdges(lines, shown, roleOf) {
 function list() {
   const wanted = byId("search").value.trim().toLowerCase();
   const matches = (node) => nameOf(node).toLowerCase().includes(wanted);
-  const found = tables.flatMap((table, at) => {
-    return matches([at, null]) ? [[at, null]] : table.columns.map((_, column) => [at, column]).filter(matches);
-  });
+  const whole = tables.map((_, at) => [at, null]);
+  const columns = whole.flatMap(([at]) => (matches([at, null]) ? [] : tables[at].columns.map((_, column) => [at, column])));
+  const found = [...whole, ...columns].filter(matches);
   const buttons = found.slice(0, MOST_LISTED).map((node) => element("button", { onclick: () => choose(node) }, [nameOf(node)]));
   const rest = found.length > MOST_LISTED ? `and ${found.length - MOST_LISTED} more` : found.length ? "" : "Nothing matches.";
   byId("found").replaceChildren(...buttons, rest);
@@ -122,5 +137,13 @@ byId("search").oninput = list;
 byId("search").onkeydown = (event) => {
   if (event.key === "Enter") byId("found").querySelector("button")?.click();
 };
+document.onkeydown = (event) => {
+  if (event.key !== "Escape") return;
+  chosen = null;
+  byId("details").replaceChildren();
+  draw();
+};
 list();
 draw();
+// A frame that is hidden, as in a folded cell of a notebook, has no sizes to draw edges by.
+new ResizeObserver(() => draw()).observe(document.body);

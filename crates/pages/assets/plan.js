@@ -1,11 +1,12 @@
-function showStatement({ sql, notes, stages }) {
-  byId("sql").textContent = sql;
+function showStatement({ line, sql, notes, stages }) {
+  byId("sql").replaceChildren(element("div", {}, sql.split(/(?<=\n)/).map((text) => element("span", {}, [text]))));
+  byId("sql").style.counterReset = `line ${line - 1}`;
   showNotes(notes);
   showStages(stages);
 }
 
 const chooser = byId("statement");
-for (const { place, sql } of data) chooser.add(new Option(`${place}  ${sql.slice(0, 40)}`));
+for (const { place, sql, stages } of data) chooser.add(new Option(`${stages.length ? "" : "✗ "}${place}  ${sql.slice(0, 40)}`));
 chooser.hidden = data.length < 2;
 chooser.onchange = () => showStatement(data[chooser.selectedIndex]);
 // A script often defines its tables first.

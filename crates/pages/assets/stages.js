@@ -1,6 +1,7 @@
-/** A box is marked as costly from this share of the plan's whole cost. */
+/** A box is marked as costly from this share of the plan's whole cost, and so is the costliest. */
 const COSTLY = 0.15;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const count = (rows) => compact.format(Math.ceil(rows));
 const costOf = ({ estimate }) => (estimate?.cpu ?? 0) + (estimate?.memory ?? 0) + (estimate?.network ?? 0);
 
 function bytes(count) {
@@ -20,7 +21,7 @@ function press(button, others) {
 function describe(operator, inputs) {
   const figures = ["rows", "bytes", "cpu", "memory", "network"]
     .filter((name) => typeof operator.estimate?.[name] === "number")
-    .map((name) => `${name} ${(name === "rows" ? compact.format : bytes)(operator.estimate[name])}`);
+    .map((name) => `${name} ${(name === "rows" ? count : bytes)(operator.estimate[name])}`);
   showDetails(operator.name, [
     ["Does", [operator.detail, ...operator.notes].filter(Boolean)],
     ["Estimates", operator.estimate && !figures.length ? ["unknown"] : figures],
@@ -44,14 +45,15 @@ function drawEdge(reader, input, label) {
 
 function drawPicture({ size, groups, boxes, edges }) {
   const total = boxes.reduce((sum, box) => sum + costOf(box.operator), 0);
+  const costly = Math.min(COSTLY, Math.max(...boxes.map((box) => costOf(box.operator))) / total);
   const buttons = boxes.map(({ operator, frame }, at) => {
     const [share, rows] = [costOf(operator) / total, operator.estimate?.rows];
     const figures = [
-      typeof rows === "number" && `${compact.format(rows)} rows`,
-      share >= COSTLY && `${Math.round(100 * share)}% of the cost`,
+      typeof rows === "number" && `${count(rows)} ${count(rows) === "1" ? "row" : "rows"}`,
+      share >= costly && `${Math.round(100 * share)}% of the cost`,
       operator.changelog?.join(","),
     ];
-    const button = element("button", { className: `box operator${share >= COSTLY ? " costly" : ""}` }, [
+    const button = element("button", { className: `box operator${share >= costly ? " costly" : ""}` }, [
       element("b", {}, [operator.name]),
       element("span", {}, [[operator.detail, ...operator.notes].filter(Boolean).join(", ")]),
       element("span", { className: "figures" }, [figures.filter(Boolean).join(" · ")]),

@@ -2,14 +2,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use petgraph::graph::DiGraph;
 use petgraph::unionfind::UnionFind;
+use petgraph::visit::DfsPostOrder;
 use rust_sugiyama::configure::{Config, RankingType};
 use serde::Serialize;
 
-/// The layout recurses along paths, and its callers bound how many boxes there are.
+/// The layout recurses along paths.
 const STACK_BYTES: usize = 64 << 20;
-/// Past so many edges, the steps that only tidy up take too long.
-const MOST_TIDIED_EDGES: usize = 300;
+/// The layout cuts each edge at every layer that it passes, and its time grows faster than the count of those segments.
+const MOST_SEGMENTS: usize = 1_000;
+/// Past so many, the steps that only tidy up take too long.
+const MOST_TIDIED_SEGMENTS: usize = 400;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub(crate) struct Frame {
@@ -42,7 +46,7 @@ pub(crate) fn place(frames: &mut [Frame], edges: impl IntoIterator<Item = (usize
     let mut seen = HashSet::new();
     let is_new = |&(from, to): &(usize, usize)| from != to && seen.insert((from.min(to), from.max(to)));
     let edges: Vec<_> = edges.into_iter().filter(is_new).collect();
-    let mut left = 0.0;
+    let (mut left, edges) = (0.0, without_cycles(frames.len(), edges));
     stacker::grow(STACK_BYTES, || {
         for part in parts(frames.len(), &edges) {
             let placed = part.placed(frames, gap);
@@ -50,6 +54,22 @@ pub(crate) fn place(frames: &mut [Frame], edges: impl IntoIterator<Item = (usize
             left += Frame::around(&placed).width + gap;
         }
     });
+}
+
+/// Turns the edges that close a cycle, and puts each edge after those that lead to it.
+fn without_cycles(count: usize, mut edges: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
+    let graph = DiGraph::<(), (), usize>::from_edges(&edges);
+    let (mut walk, mut order, mut next) = (DfsPostOrder::empty(&graph), vec![0; count], count);
+    for start in graph.node_indices() {
+        walk.move_to(start);
+        while let Some(node) = walk.next(&graph) {
+            next -= 1;
+            order[node.index()] = next;
+        }
+    }
+    edges.iter_mut().filter(|(from, to)| order[*from] > order[*to]).for_each(|edge| *edge = (edge.1, edge.0));
+    edges.sort_by_key(|&(from, _)| order[from]);
+    edges
 }
 
 /// Boxes that are connected. The ends of its edges are places in `members`.
@@ -69,8 +89,7 @@ fn parts(count: usize, edges: &[(usize, usize)]) -> impl Iterator<Item = Part> {
         members.len() as u32 - 1
     };
     let places: Vec<_> = (0..count).map(join).collect();
-    // The layout takes the last edge first.
-    for &(from, to) in edges.iter().rev() {
+    for &(from, to) in edges {
         parts.entry(sets.find(from)).or_default().edges.push((places[from], places[to]));
     }
     parts.into_values()
@@ -79,26 +98,41 @@ fn parts(count: usize, edges: &[(usize, usize)]) -> impl Iterator<Item = Part> {
 impl Part {
     /// The frames of its members, from the origin.
     fn placed(&self, frames: &[Frame], gap: f64) -> Vec<Frame> {
-        let mut placed: Vec<_> =
-            self.members.iter().map(|&at| Frame::sized(frames[at].width, frames[at].height)).collect();
-        let boxes: Vec<_> = (0..).zip(placed.iter().map(|frame| (frame.width, frame.height))).collect();
-        let tidies = self.edges.len() <= MOST_TIDIED_EDGES;
-        let ranking_type = if tidies { RankingType::MinimizeEdgeLength } else { RankingType::Up };
-        let config = Config {
-            vertex_spacing: gap,
-            dummy_vertices: tidies,
-            transpose: tidies,
-            ranking_type,
-            ..Config::default()
-        };
-        let layouts = rust_sugiyama::from_vertices_and_edges(&boxes, &self.edges, &config);
-        for (at, (x, y)) in layouts.into_iter().flat_map(|(centers, ..)| centers) {
-            placed[at] = placed[at].moved(x - placed[at].width / 2.0, y - placed[at].height / 2.0);
+        let sized = self.members.iter().map(|&at| Frame::sized(frames[at].width, frames[at].height)).collect();
+        let mut layers = vec![0; self.members.len()];
+        for &(from, to) in &self.edges {
+            layers[to as usize] = usize::max(layers[to as usize], layers[from as usize] + 1);
         }
-        let least = |side: fn(&Frame) -> f64| placed.iter().map(side).fold(f64::INFINITY, f64::min);
-        let (left, top) = (least(|it| it.x), least(|it| it.y));
-        placed.iter().map(|frame| frame.moved(-left, -top)).collect()
+        match self.edges.iter().map(|&(from, to)| layers[to as usize] - layers[from as usize]).sum() {
+            segments if segments > MOST_SEGMENTS => stacked(sized, &layers, gap),
+            segments => self.untangled(sized, segments <= MOST_TIDIED_SEGMENTS, gap),
+        }
     }
+
+    fn untangled(&self, mut frames: Vec<Frame>, tidies: bool, gap: f64) -> Vec<Frame> {
+        let boxes: Vec<_> = (0..).zip(frames.iter().map(|frame| (frame.width, frame.height))).collect();
+        // The layout takes the last edge first.
+        let edges: Vec<_> = self.edges.iter().rev().copied().collect();
+        let ranking_type = if tidies { RankingType::MinimizeEdgeLength } else { RankingType::Up };
+        let config = Config { vertex_spacing: gap, transpose: tidies, ranking_type, ..Config::default() };
+        let layouts = rust_sugiyama::from_vertices_and_edges(&boxes, &edges, &config);
+        for (at, (x, y)) in layouts.into_iter().flat_map(|(centers, ..)| centers) {
+            frames[at] = frames[at].moved(x - frames[at].width / 2.0, y - frames[at].height / 2.0);
+        }
+        let least = |side: fn(&Frame) -> f64| frames.iter().map(side).fold(f64::INFINITY, f64::min);
+        let (left, top) = (least(|it| it.x), least(|it| it.y));
+        frames.iter().map(|frame| frame.moved(-left, -top)).collect()
+    }
+}
+
+/// Each layer as a row, with no regard for crossings.
+fn stacked(frames: Vec<Frame>, layers: &[usize], gap: f64) -> Vec<Frame> {
+    let (mut ends, step) = (vec![0.0; frames.len()], Frame::around(&frames).height + gap);
+    let append = |(frame, &layer): (Frame, &usize)| {
+        ends[layer] += frame.width + gap;
+        frame.moved(ends[layer] - frame.width - gap, layer as f64 * step)
+    };
+    frames.into_iter().zip(layers).map(append).collect()
 }
 
 #[cfg(test)]
@@ -123,6 +157,13 @@ mod tests {
                 prop_assert!(frames[..at].iter().all(|b| is_before(a, b) || is_before(b, a)), "{frames:?}");
             }
         }
+    }
+
+    #[test]
+    fn a_long_chain_with_a_shared_source_goes_down() {
+        let mut frames = vec![Frame::sized(10.0, 10.0); 20_000];
+        place(&mut frames, (1..20_000).flat_map(|at| [(0, at), (at - 1, at)]), 5.0);
+        assert!(frames.is_sorted_by(|above, below| above.y + 10.0 < below.y));
     }
 
     #[test]

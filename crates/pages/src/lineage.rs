@@ -24,16 +24,18 @@ struct PlacedTable<'a> {
     order: f64,
 }
 
-/// Each end's table and column, the kind, the job and the line. A warehouse has many edges, so they go without names.
-type PackedEdge = (usize, Option<usize>, usize, Option<usize>, &'static str, usize, u64);
+/// Each end's table and column, the kind, the job, the line, and whether it is certain.
+///
+/// A warehouse has many edges, so they go without names.
+type PackedEdge = (usize, Option<usize>, usize, Option<usize>, &'static str, usize, u64, bool);
 
 /// The graph as one page.
 pub fn lineage_page(graph: &Graph) -> String {
     let mut frames = vec![Frame::sized(1.0, 1.0); graph.tables().len()];
     place(&mut frames, graph.edges().iter().map(|edge| (edge.from.table, edge.to.table)), 1.0);
     let tables = graph.tables().iter().zip(frames);
-    let pack = |Edge { from, to, kind, job, line, .. }: &Edge| {
-        (from.table, from.column, to.table, to.column, kind.name(), *job, *line)
+    let pack = |Edge { from, to, kind, job, line, certain, .. }: &Edge| {
+        (from.table, from.column, to.table, to.column, kind.name(), *job, *line, *certain)
     };
     let exposures = graph.exposures().iter();
     let data = Data {

@@ -25,10 +25,12 @@ pub fn plan_item(
 ) -> String {
     // What a policy denies is shown at no stage.
     let (stages, notes): (Vec<_>, Vec<_>) = match answer {
-        Ok(plan) => (stage_views(statement, options), plan.warnings.iter().map(ToString::to_string).collect()),
+        Ok(plan) => (stage_views(statement, options, true), plan.warnings.iter().map(ToString::to_string).collect()),
         Err(error) => (Vec::new(), std::iter::once(error.to_string()).chain(error.hint.clone()).collect()),
     };
-    embedded(&json!({ "place": place, "sql": statement.sql(), "stages": stages, "notes": notes }))
+    embedded(
+        &json!({ "place": place, "line": statement.line(), "sql": statement.sql(), "stages": stages, "notes": notes }),
+    )
 }
 
 #[derive(Serialize)]
@@ -42,7 +44,7 @@ pub struct StageView {
 }
 
 /// From the syntax tree to the last stage of the statement's engine.
-pub fn stage_views(statement: &Statement, options: &ExplainOptions) -> Vec<StageView> {
+pub fn stage_views(statement: &Statement, options: &ExplainOptions, with_logical: bool) -> Vec<StageView> {
     let last = match statement.dialect() {
         Dialect::Flink => ("Job graph", Stage::Job),
         _ => ("Fragments", Stage::Distributed),
@@ -57,5 +59,12 @@ pub fn stage_views(statement: &Statement, options: &ExplainOptions) -> Vec<Stage
         };
         StageView { name, first: stage == options.stage, text, picture }
     };
-    [("Syntax tree", Stage::Ast), ("Logical", Stage::Logical), ("Optimized", Stage::Optimized), last].map(view).into()
+    let [syntax, optimized, last] = [("Syntax tree", Stage::Ast), ("Optimized", Stage::Optimized), last].map(view);
+    // An EXPLAIN statement chooses its own stage, and most DDL has no plan.
+    if optimized.text == last.text {
+        let first = !syntax.first;
+        return vec![syntax, StageView { name: "Result", first, ..last }];
+    }
+    let logical = with_logical.then(|| view(("Logical", Stage::Logical)));
+    [syntax].into_iter().chain(logical).chain([optimized, last]).collect()
 }

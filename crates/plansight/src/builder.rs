@@ -61,7 +61,7 @@ impl<'a> SessionBuilder<'a> {
     /// The Trino release whose grammar to follow.
     ///
     /// By default a snapshot says. Without one, the syntax of every release from 434 to 482 is accepted.
-    pub fn release(mut self, release: u32) -> Self {
+    pub fn trino_release(mut self, release: u32) -> Self {
         self.session.state.release = Some(release);
         self
     }

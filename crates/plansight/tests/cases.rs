@@ -104,7 +104,7 @@ fn session(case: &mut TestCase, ddl: &[(Dialect, String)]) -> Result<Session, Bu
         builder = builder.view_owner(&owner);
     }
     if let Some(release) = argument(case, "release") {
-        builder = builder.release(release.parse().unwrap());
+        builder = builder.trino_release(release.parse().unwrap());
     }
     let mut session = ddl.iter().fold(builder, |builder, text| builder.ddl_in(text.0, "metadata", &text.1)).build()?;
     let mut name = |key| argument(case, key).map(|name| if name == "none" { String::new() } else { name });

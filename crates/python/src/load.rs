@@ -41,7 +41,7 @@ impl Settings {
         builder = self.schema.as_deref().into_iter().fold(builder, SessionBuilder::schema);
         builder = self.user.as_deref().into_iter().fold(builder, SessionBuilder::user);
         builder = self.view_owner.as_deref().into_iter().fold(builder, SessionBuilder::view_owner);
-        builder = self.trino_release.into_iter().fold(builder, SessionBuilder::release);
+        builder = self.trino_release.into_iter().fold(builder, SessionBuilder::trino_release);
         for (name, value) in &self.variables {
             builder = builder.variable(name, value);
         }

@@ -1,6 +1,6 @@
 """The answers and their parts: frozen dataclasses with the fields of the command line's JSON records."""
 
-from ._lineage import Edge, Exposure, Lineage, LineageJob, Node, Table, Unresolved
+from ._lineage import Edge, Exposure, Job, Lineage, Node, Table, Unresolved
 from ._plan import (
     ColumnStatistics,
     Constraint,
@@ -9,8 +9,8 @@ from ._plan import (
     Fragment,
     Input,
     Io,
-    Job,
     JobEdge,
+    JobGraph,
     JobNode,
     Operator,
     OperatorColumn,
@@ -52,10 +52,10 @@ __all__ = [
     "Io",
     "Job",
     "JobEdge",
+    "JobGraph",
     "JobNode",
     "Join",
     "Lineage",
-    "LineageJob",
     "Node",
     "Object",
     "Operator",

@@ -15,7 +15,7 @@ class Table:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class LineageJob:
+class Job:
     """A script, a dbt model, a view of the metadata, or all runs of one statement in the logs."""
 
     name: str
@@ -76,7 +76,7 @@ class Lineage(Pictured):
     """What flows where. In a notebook it is a page."""
 
     tables: tuple[Table, ...]
-    jobs: tuple[LineageJob, ...]
+    jobs: tuple[Job, ...]
     edges: tuple[Edge, ...]
     unresolved: tuple[Unresolved, ...]
     exposures: tuple[Exposure, ...]

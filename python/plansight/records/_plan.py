@@ -83,7 +83,7 @@ class JobNode:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Job:
+class JobGraph:
     """The job graph that Flink would run."""
 
     nodes: tuple[JobNode, ...]
@@ -157,7 +157,7 @@ class Explanation(Pictured):
     operators: tuple[Operator, ...] = ()
     fragments: tuple[Fragment, ...] = ()
     changelog: tuple[str, ...] | None = None
-    job: Job | None = None
+    job: JobGraph | None = None
     state: tuple[State, ...] = ()
     io: Io | None = None
     statistics: Statistics | None = None

@@ -6,7 +6,7 @@ use plansight::{Error, ExplainOptions, Explanation, Statement, Warning};
 use super::inspect::read_rows;
 use crate::batch::{BatchArguments, PageItem, Question};
 use crate::optimizer::OptimizerArguments;
-use crate::output::{self, Printer, Sections, Status, Theme};
+use crate::output::{self, Format, Printer, Sections, Status, Theme};
 use crate::policy::PolicyArguments;
 
 #[derive(clap::Args)]
@@ -64,6 +64,9 @@ pub(crate) fn run(arguments: &Arguments) -> Status {
     let &Arguments { stage, costs, io, trace, .. } = arguments;
     if stage == Stage::Ast && (costs || io || trace) {
         return output::fail("--costs, --io and --trace need a plan, so they cannot go with --stage ast");
+    }
+    if arguments.batch.format == Format::Html && (io || trace) {
+        return output::fail("a page does not show --io or --trace; use --format text or json");
     }
     let mut options = ExplainOptions::from(match stage {
         Stage::Ast => plansight::Stage::Ast,

@@ -21,12 +21,16 @@ fn a_guard_leaves_the_plan_and_a_rule_leaves_nothing() {
             answer["stages"].as_array().unwrap().len()
         ])
     };
-    assert_eq!(summary("TABLE open;"), json!(["allowed", null, true, 4]));
-    assert_eq!(summary("SELECT k FROM people"), json!(["rewritten", FILTERED, true, 4]));
-    assert_eq!(summary("SELECT 1 FROM open a, open b"), json!(["denied", null, true, 4]));
+    assert_eq!(summary("TABLE open;"), json!(["allowed", null, true, 3]));
+    assert_eq!(summary("SELECT k FROM people"), json!(["rewritten", FILTERED, true, 3]));
+    assert_eq!(summary("SELECT 1 FROM open a, open b"), json!(["denied", null, true, 3]));
     assert_eq!(summary("SELECT secret FROM people"), json!(["denied", null, false, 0]));
     assert_eq!(summary("SELECT secrte FROM people"), json!(["invalid", null, false, 0]));
-    assert!(!ask(&gateway, ANA, None, "SELECT secrte FROM people").to_string().contains("secret"));
+    for sql in ["SELECT secrte FROM people", "SELECT k FROM people", "TABLE through", "EXPLAIN TABLE through"] {
+        assert!(!ask(&gateway, ANA, None, sql).to_string().contains("secret"), "{sql}");
+    }
+    let logical = json!({"sql": "SELECT k FROM c.s.people", "stage": "logical"}).to_string();
+    assert_eq!(gateway.send("POST", "/api/v1/explain", ANA, &logical).json()["error"]["name"], "NOT_SUPPORTED");
     assert!(gateway.audit().is_empty());
 }
 

@@ -2,14 +2,16 @@
 
 use plansight_analyzer::{Analysis, ExplainDetails, Request, Session};
 use plansight_base::{Result, Span};
-use plansight_flink::show::{self, Cost, Execution, Forest, JobGraph, section};
+use plansight_flink::show::{self, Cost, Execution, Forest, section};
 use plansight_flink::{JobSettings, Lowered, Physical, lower, state};
 use plansight_optimizer::Settings;
 use plansight_plan::NodeId;
 use plansight_render::Tree;
 use plansight_syntax::ast::ExplainFormat;
 
-use super::{Estimate, ExplainOptions, Explanation, Io, Job, Operator, OperatorColumn, Picture, Stage, State, trace};
+use super::{
+    Estimate, ExplainOptions, Explanation, Io, JobGraph, Operator, OperatorColumn, Picture, Stage, State, trace,
+};
 use crate::inspect::{reads, warnings};
 use crate::source::Source;
 
@@ -67,7 +69,7 @@ fn explain(
     let details = asked.unwrap_or(ExplainDetails { changelog: true, ..ExplainDetails::default() });
     let costs = if details.costs || options.costs { show::costs(plan, &physical) } else { Vec::new() };
     let (tree, execution) = (show::physical_tree(plan, &physical, job), Execution::of(plan, &physical, job));
-    let (graph, kept) = (JobGraph::of(&physical, &execution, job), execution.kept(state(plan, &physical, job)));
+    let (graph, kept) = (show::JobGraph::of(&physical, &execution, job), execution.kept(state(plan, &physical, job)));
     if stage == Stage::Job {
         sections = vec![section("Job Graph", &graph.draw())];
     } else {
@@ -87,7 +89,7 @@ fn explain(
     Ok(Explanation {
         operators,
         changelog: physical.roots.first().map(|&root| physical[root].changelog.names()),
-        job: (options.stage == Stage::Job || details.json).then(|| Job::of(&graph)),
+        job: (options.stage == Stage::Job || details.json).then(|| JobGraph::of(&graph)),
         state: kept.into_iter().map(state).collect(),
         io,
         trace,

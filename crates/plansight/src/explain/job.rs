@@ -1,17 +1,17 @@
 //! A Flink job's graph and state, as data.
 
-use plansight_flink::show::{self, JobGraph};
+use plansight_flink::show;
 use serde::Serialize;
 
 /// What Flink would run. It serializes in the shape of Flink's JSON execution plan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Job {
+pub struct JobGraph {
     /// Each comes after those that it reads.
     pub nodes: Vec<JobNode>,
 }
 
-/// An operator of a [`Job`]. An exchange or a union is none: it decides the edges into the next one.
+/// An operator of a [`JobGraph`]. An exchange or a union is none: it decides the edges into the next one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct JobNode {
@@ -55,8 +55,8 @@ pub struct State {
     pub bound: &'static str,
 }
 
-impl Job {
-    pub(super) fn of(graph: &JobGraph) -> Self {
+impl JobGraph {
+    pub(super) fn of(graph: &show::JobGraph) -> Self {
         let edge = |edge: &show::Edge| JobEdge { id: edge.from + 1, ship_strategy: edge.strategy };
         let node = |(id, node): (usize, &show::JobNode)| JobNode {
             id,

@@ -14,7 +14,7 @@ use plansight_render::{Tree, dot, draw};
 use serde::Serialize;
 
 pub use self::io::{Constraint, Input, Io};
-pub use self::job::{Job, JobEdge, JobNode, State};
+pub use self::job::{JobEdge, JobGraph, JobNode, State};
 pub use self::operators::{Estimate, Fragment, Operator, OperatorColumn};
 pub use self::options::{ExplainOptions, Stage};
 pub use self::statistics::{ColumnStatistics, Statistics};
@@ -42,7 +42,7 @@ pub struct Explanation {
     pub changelog: Option<Vec<&'static str>>,
     /// Present at [`Stage::Job`], and for Flink's `EXPLAIN JSON_EXECUTION_PLAN`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub job: Option<Job>,
+    pub job: Option<JobGraph>,
     /// For Flink, past [`Stage::Logical`]: one for each operator that keeps any. A subplan that is reused counts once.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub state: Vec<State>,

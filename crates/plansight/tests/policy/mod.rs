@@ -72,7 +72,7 @@ impl Files {
             owner => builder = builder.view_owner(owner.unwrap_or("admin")),
         }
         if let Some(release) = argument(case, "release") {
-            builder = builder.release(release.parse().unwrap());
+            builder = builder.trino_release(release.parse().unwrap());
         }
         for text in &self.ddl {
             builder =
