@@ -13,15 +13,16 @@ import io.trino.testing.TestingSession;
 import io.trino.transaction.TransactionBuilder;
 
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /**
  * Times Trino's parser and analyzer in a warm JVM, for the `stages` benchmark.
  *
- * Reads JSON Lines of sql, catalog and schema. Sessions and transactions are made outside the timed passes, which
- * favours Trino.
+ * Reads JSON Lines of sql, catalog and schema, and prints the microseconds of each statement's fastest run. Sessions
+ * and transactions are made outside the timed runs, which favours Trino.
  */
 public class TimeTrino
 {
@@ -42,26 +43,29 @@ public class TimeTrino
             SqlParser parser = new SqlParser();
             AnalyzerFactory analyzers = server.getInstance(Key.get(AnalyzerFactory.class));
 
-            double parsing = fastestMillis(Duration.ofSeconds(10), () -> statements.forEach(parser::createStatement));
+            double[] parsing = fastestMicros(Duration.ofSeconds(10), statements, parser::createStatement);
             TransactionBuilder.transaction(server.getTransactionManager(), server.getMetadata(), server.getAccessControl())
                     .execute(outside, session -> {
-                        double analyzing = fastestMillis(Duration.ofSeconds(40), () -> statements.forEach(sql -> analyzers
+                        double[] analyzing = fastestMicros(Duration.ofSeconds(40), statements, sql -> analyzers
                                 .createAnalyzer(session, List.of(), Map.of(), WarningCollector.NOOP, new PlanOptimizersStatsCollector(0))
-                                .analyze(parser.createStatement(sql))));
-                        out.printf(Locale.ROOT, "{\"parse_ms\": %f, \"analyze_ms\": %f}%n", parsing, analyzing);
+                                .analyze(parser.createStatement(sql)));
+                        out.printf("{\"Trino: parse\": %s, \"Trino: parse, analyze\": %s}%n", Arrays.toString(parsing), Arrays.toString(analyzing));
                     });
         }
         System.exit(0);
     }
 
-    private static double fastestMillis(Duration budget, Runnable pass)
+    private static double[] fastestMicros(Duration budget, List<String> statements, Consumer<String> work)
     {
         long begun = System.nanoTime();
-        double fastest = Double.POSITIVE_INFINITY;
+        double[] fastest = new double[statements.size()];
+        Arrays.fill(fastest, Double.POSITIVE_INFINITY);
         do {
-            long start = System.nanoTime();
-            pass.run();
-            fastest = Math.min(fastest, (System.nanoTime() - start) / 1e6);
+            for (int index = 0; index < fastest.length; index++) {
+                long start = System.nanoTime();
+                work.accept(statements.get(index));
+                fastest[index] = Math.min(fastest[index], (System.nanoTime() - start) / 1e3);
+            }
         }
         while (System.nanoTime() - begun < budget.toNanos());
         return fastest;

@@ -1,7 +1,7 @@
 """Times the planners of DuckDB and DataFusion on one thread, for the `stages` benchmark.
 
-Reads JSON Lines, each with a statement's `sql` and the `tables` that it reads, and prints each planner's microseconds
-for a statement. The tables are empty, and a statement that a planner refuses is left out of its average.
+Reads JSON Lines, each with a statement's `sql`, its `catalog` and `schema`, and the `tables` that it reads. Prints each
+planner's microseconds for each statement's fastest run, or null where it refuses one. The tables are empty.
 """
 
 import json
@@ -38,16 +38,17 @@ def succeeds(plan: Run, sql: str) -> bool:
     return True
 
 
-def measure(define: Run, plan: Run, ddl: list[str], statements: list[str]) -> dict[str, float]:
+def measure(define: Run, plan: Run, ddl: list[str], statements: list[str]) -> list[float | None]:
     for statement in ddl:
         define(statement)
-    planned = [sql for sql in statements if succeeds(plan, sql)]
-    fastest, end = float("inf"), time.perf_counter() + SECONDS
-    while (start := time.perf_counter()) < end:
-        for sql in planned:
+    fastest = {sql: float("inf") for sql in statements if succeeds(plan, sql)}
+    end = time.perf_counter() + SECONDS
+    while time.perf_counter() < end:
+        for sql in fastest:
+            start = time.perf_counter()
             plan(sql)
-        fastest = min(fastest, time.perf_counter() - start)
-    return {"micros": fastest * 1e6 / max(len(planned), 1), "statements": len(planned)}
+            fastest[sql] = min((time.perf_counter() - start) * 1e6, fastest[sql])
+    return [fastest.get(sql) for sql in statements]
 
 
 def main() -> None:
@@ -55,9 +56,13 @@ def main() -> None:
     tables = {name: columns for line in lines for name, columns in line["tables"].items()}
     ddl = [create_table(name, columns) for name, columns in tables.items()]
     statements = [line["sql"] for line in lines]
+    catalog, schema = lines[0]["catalog"], lines[0]["schema"]
 
     duck = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
-    fusion = datafusion.SessionContext(datafusion.SessionConfig().with_target_partitions(1))
+    qualified = f"{quoted(catalog)}.{quoted(schema)}"
+    duck.execute(f"ATTACH ':memory:' AS {quoted(catalog)}; CREATE SCHEMA {qualified}; USE {qualified}")
+    config = datafusion.SessionConfig().with_target_partitions(1).with_default_catalog_and_schema(catalog, schema)
+    fusion = datafusion.SessionContext(config)
     results = {
         f"DuckDB {duckdb.__version__}": measure(
             duck.execute, lambda sql: duck.execute(f"EXPLAIN {sql}").fetchall(), ddl, statements
