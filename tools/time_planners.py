@@ -38,9 +38,7 @@ def succeeds(plan: Run, sql: str) -> bool:
     return True
 
 
-def measure(define: Run, plan: Run, ddl: list[str], statements: list[str]) -> list[float | None]:
-    for statement in ddl:
-        define(statement)
+def measure(plan: Run, statements: list[str]) -> list[float | None]:
     fastest = {sql: float("inf") for sql in statements if succeeds(plan, sql)}
     end = time.perf_counter() + SECONDS
     while time.perf_counter() < end:
@@ -63,15 +61,17 @@ def main() -> None:
     duck.execute(f"ATTACH ':memory:' AS {quoted(catalog)}; CREATE SCHEMA {qualified}; USE {qualified}")
     config = datafusion.SessionConfig().with_target_partitions(1).with_default_catalog_and_schema(catalog, schema)
     fusion = datafusion.SessionContext(config)
-    results = {
-        f"DuckDB {duckdb.__version__}": measure(
-            duck.execute, lambda sql: duck.execute(f"EXPLAIN {sql}").fetchall(), ddl, statements
-        ),
-        f"DataFusion {datafusion.__version__}": measure(
-            fusion.sql, lambda sql: fusion.sql(sql).execution_plan(), ddl, statements
-        ),
+    for statement in ddl:
+        duck.execute(statement)
+        fusion.sql(statement)
+
+    # DuckDB's EXPLAIN also draws the plan, which takes about half of its time.
+    planners: dict[str, Run] = {
+        f"DuckDB {duckdb.__version__}, EXPLAIN": lambda sql: duck.execute(f"EXPLAIN {sql}").fetchall(),
+        f"DuckDB {duckdb.__version__}, PREPARE": lambda sql: duck.execute(f"PREPARE timed AS {sql}"),
+        f"DataFusion {datafusion.__version__}": lambda sql: fusion.sql(sql).execution_plan(),
     }
-    print(json.dumps(results))
+    print(json.dumps({name: measure(plan, statements) for name, plan in planners.items()}))
 
 
 if __name__ == "__main__":
