@@ -17,7 +17,7 @@ pub fn fold_case(name: &str) -> Name {
 /// Whether two identifiers name the same thing.
 #[inline]
 pub fn same_name(a: &str, b: &str) -> bool {
-    a.eq_ignore_ascii_case(b) || (!(a.is_ascii() && b.is_ascii()) && a.to_lowercase() == b.to_lowercase())
+    a == b || a.eq_ignore_ascii_case(b) || (!(a.is_ascii() && b.is_ascii()) && a.to_lowercase() == b.to_lowercase())
 }
 
 /// The candidate that `typed` is most likely a slip for, if any is close enough.

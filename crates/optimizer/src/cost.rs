@@ -2,7 +2,6 @@
 //!
 //! Each figure is in bytes: processed, held at once, or sent between workers. None includes the cost of the inputs.
 
-use std::iter::Sum;
 use std::ops::Add;
 
 use plansight_plan::{Node, NodeId, Plan, SetOperator};
@@ -74,12 +73,6 @@ impl Add for Cost {
 
     fn add(self, other: Self) -> Self {
         Self { cpu: self.cpu + other.cpu, memory: self.memory + other.memory, network: self.network + other.network }
-    }
-}
-
-impl Sum for Cost {
-    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
-        costs.fold(Self::default(), Add::add)
     }
 }
 

@@ -31,6 +31,7 @@ mod rules;
 mod settings;
 mod sharing;
 mod simplify;
+mod size;
 mod subqueries;
 
 use plansight_base::Result;
@@ -112,7 +113,7 @@ pub struct Optimized {
 ///
 /// Refuses a plan that would pass the limits with every CTE and view written out.
 pub fn optimize(plan: &mut Plan, root: NodeId, settings: &Settings) -> Result<Optimized> {
-    inline_references::check_size(plan, root, &settings.limits)?;
+    size::check_size(plan, root, &settings.limits)?;
     let mut context = Context::new(settings, plan, root);
     let root = run_passes(plan, root, &mut context, PASSES)?;
     Ok(context.finish(root))

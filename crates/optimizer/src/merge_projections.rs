@@ -7,6 +7,7 @@ use plansight_plan::{Assignment, Flags, List, Mapper, Node, NodeId, Plan, Subque
 
 use crate::Context;
 use crate::inlining::Reads;
+use crate::nodes::pass_throughs;
 use crate::subqueries::map_subqueries;
 
 pub(crate) fn run(plan: &mut Plan, root: NodeId, _: &mut Context<'_>) -> NodeId {
@@ -20,7 +21,7 @@ fn visit(plan: &mut Plan, id: NodeId) -> NodeId {
         if kind == SubqueryKind::Exists || plan.outputs(input) == plan.outputs(query) {
             return input;
         }
-        let assignments: Vec<_> = plan.outputs(query).clone().iter().map(|column| plan.pass_through(column)).collect();
+        let assignments = pass_throughs(plan, query);
         let assignments = plan.list(assignments);
         merge(plan, input, assignments).unwrap_or_else(|| plan.add(Node::Project { input, assignments }))
     });

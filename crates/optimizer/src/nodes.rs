@@ -12,6 +12,15 @@ pub(crate) fn pass_throughs(plan: &mut Plan, node: NodeId) -> Vec<Assignment> {
     plan.outputs(node).clone().iter().map(|column| plan.pass_through(column)).collect()
 }
 
+/// `node` with just the columns that `like` gives.
+pub(crate) fn with_outputs_of(plan: &mut Plan, node: NodeId, like: NodeId) -> NodeId {
+    if plan.outputs(node) == plan.outputs(like) {
+        return node;
+    }
+    let assignments = pass_throughs(plan, like);
+    project(plan, node, assignments)
+}
+
 /// The columns of `input`, and a NULL for each of `padded`.
 pub(crate) fn pad(plan: &mut Plan, input: NodeId, padded: &ColumnSet) -> NodeId {
     if padded.is_empty() {

@@ -4,6 +4,7 @@
 
 use plansight_base::with_stack;
 use plansight_plan::{Arm, ColumnId, ColumnSet, JoinKind, List, Node, NodeId, Plan, Pooled, SetOperator, SubqueryKind};
+use smallvec::SmallVec;
 
 use crate::subqueries::map_subqueries;
 use crate::{Change, Context};
@@ -155,7 +156,7 @@ fn retain_columns(plan: &mut Plan, columns: &mut List<ColumnId>, needed: &Column
 
 fn retain<T: Pooled>(plan: &mut Plan, list: &mut List<T>, keep: impl Fn(usize, T) -> bool) {
     let items = plan[*list].iter().copied().enumerate();
-    let kept: Vec<_> = items.filter_map(|(index, item)| keep(index, item).then_some(item)).collect();
+    let kept: SmallVec<[T; 16]> = items.filter_map(|(index, item)| keep(index, item).then_some(item)).collect();
     if kept.len() < list.len() {
         *list = plan.list(kept);
     }

@@ -4,7 +4,7 @@
 //! `grouping(a)` must still differ from `grouping(b)` when both are copies of `x`.
 
 use plansight_base::with_stack;
-use plansight_plan::{ColumnId, ColumnSet, ExprId, Mapper, Node, NodeId, Op, Plan};
+use plansight_plan::{ColumnId, ColumnSet, ExprId, Flags, Mapper, Node, NodeId, Plan};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Context;
@@ -24,6 +24,8 @@ struct Renames {
     unnamed: ColumnSet,
     /// The copy that stands for an unnamed original, because its name says more: `revenue` for `sum`.
     named_copies: FxHashMap<ColumnId, ColumnId>,
+    /// The columns that another may stand for.
+    replaced: ColumnSet,
     exprs: FxHashMap<ExprId, ExprId>,
 }
 
@@ -51,20 +53,28 @@ impl Renames {
 
     fn add(&mut self, plan: &Plan, copy: ColumnId, source: ColumnId) {
         let original = *self.originals.get(&source).unwrap_or(&source);
+        if copy == original {
+            return;
+        }
         self.originals.insert(copy, original);
+        self.replaced.insert(copy);
         if (self.unnamed.contains(original) || is_placeholder(&plan[original].name))
             && !is_placeholder(&plan[copy].name)
             && plan[copy].name != plan[original].name
         {
             self.named_copies.entry(original).or_insert(copy);
+            self.replaced.insert(original);
         }
     }
 }
 
 /// Lists once a column that now passes through several times.
 fn without_repeats(plan: &mut Plan, id: NodeId) -> NodeId {
-    let mut node = plan[id];
-    if let Node::Project { assignments, .. } | Node::Aggregate { keys: assignments, .. } = &mut node {
+    let (mut node, mut listed) = (plan[id], 0);
+    plan.for_each_listed_column(node, |_| listed += 1);
+    if let Node::Project { assignments, .. } | Node::Aggregate { keys: assignments, .. } = &mut node
+        && listed > plan.outputs(id).len()
+    {
         let mut seen = FxHashSet::default();
         let distinct: Vec<_> = plan[*assignments].iter().copied().filter(|each| seen.insert(each.column)).collect();
         if distinct.len() < assignments.len() {
@@ -86,18 +96,20 @@ impl Mapper for Renames {
             let node = Node::Reference { kind, name, definition, columns: renamed };
             return if renamed == columns { input } else { plan.add(node) };
         }
+        if matches!(plan[input], Node::Scan { version: None, .. }) && !plan.outputs(input).intersects(&self.replaced) {
+            return input;
+        }
         let id = with_stack(|| plan.map_node(input, self));
         without_repeats(plan, id)
     }
 
     fn expr(&mut self, plan: &mut Plan, expr: ExprId) -> ExprId {
-        match plan.op(expr) {
-            Op::Literal(_) => return expr,
-            Op::Column(column) => {
-                let column = self.column(plan, column);
-                return plan.column(column);
-            }
-            _ => {}
+        if !plan.columns_of(expr).intersects(&self.replaced) && !plan.has(expr, Flags::SUBQUERY) {
+            return expr;
+        }
+        if let Some(column) = plan.as_column(expr) {
+            let column = self.column(plan, column);
+            return plan.column(column);
         }
         if let Some(&done) = self.exprs.get(&expr) {
             return done;
@@ -109,6 +121,9 @@ impl Mapper for Renames {
     }
 
     fn column(&mut self, _: &mut Plan, column: ColumnId) -> ColumnId {
+        if !self.replaced.contains(column) {
+            return column;
+        }
         let original = *self.originals.get(&column).unwrap_or(&column);
         *self.named_copies.get(&original).unwrap_or(&original)
     }

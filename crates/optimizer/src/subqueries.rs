@@ -7,16 +7,14 @@ use plansight_plan::{ExprId, Flags, Mapper, NodeId, Op, Plan, SubqueryKind};
 pub fn map_subqueries(
     plan: &mut Plan,
     id: NodeId,
-    map: impl FnMut(&mut Plan, SubqueryKind, NodeId) -> NodeId,
+    mut map: impl FnMut(&mut Plan, SubqueryKind, NodeId) -> NodeId,
 ) -> NodeId {
-    let mut has_subquery = false;
-    plan.for_each_expr(plan[id], |expr| has_subquery |= plan.has(expr, Flags::SUBQUERY));
-    if has_subquery { plan.map_node(id, &mut Subqueries(map)) } else { id }
+    if plan.properties(id).has_subquery { plan.map_node(id, &mut Subqueries(&mut map)) } else { id }
 }
 
-struct Subqueries<F>(F);
+struct Subqueries<'a>(&'a mut dyn FnMut(&mut Plan, SubqueryKind, NodeId) -> NodeId);
 
-impl<F: FnMut(&mut Plan, SubqueryKind, NodeId) -> NodeId> Mapper for Subqueries<F> {
+impl Mapper for Subqueries<'_> {
     fn expr(&mut self, plan: &mut Plan, expr: ExprId) -> ExprId {
         if !plan.has(expr, Flags::SUBQUERY) {
             return expr;

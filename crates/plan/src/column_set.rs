@@ -59,8 +59,11 @@ impl ColumnSet {
         }
     }
 
+    #[inline]
     pub fn subtract(&mut self, other: &Self) {
-        self.keep(|index| !other.bits(index));
+        if !self.is_empty() {
+            self.keep(|index| !other.bits(index));
+        }
     }
 
     pub fn intersect_with(&mut self, other: &Self) {
@@ -108,10 +111,13 @@ impl ColumnSet {
     }
 
     fn keep(&mut self, mask: impl Fn(u32) -> u64) {
-        self.words.retain(|word| {
-            word.bits &= mask(word.index);
-            word.bits != 0
-        });
+        let (words, mut kept) = (&mut self.words[..], 0);
+        for at in 0..words.len() {
+            let Word { index, bits } = words[at];
+            words[kept] = Word { index, bits: bits & mask(index) };
+            kept += usize::from(words[kept].bits != 0);
+        }
+        self.words.truncate(kept);
     }
 }
 

@@ -252,7 +252,11 @@ impl Plan {
     }
 
     pub fn args(&self, expr: ExprId) -> &[ExprId] {
-        &self[self.exprs[expr.index()].args]
+        &self[self.arg_list(expr)]
+    }
+
+    pub(crate) fn arg_list(&self, expr: ExprId) -> List<ExprId> {
+        self.exprs[expr.index()].args
     }
 
     pub fn type_of(&self, expr: ExprId) -> &Type {

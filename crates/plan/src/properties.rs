@@ -11,6 +11,10 @@ pub struct Properties {
     pub expanded_size: u32,
     /// False if two evaluations can differ because of a random function or a sample.
     pub deterministic: bool,
+    /// Whether one of the node's own expressions holds a subquery.
+    pub has_subquery: bool,
+    /// Whether there is a subquery or a lateral join at or below it.
+    pub has_nested_query: bool,
 }
 
 impl Properties {
@@ -20,13 +24,16 @@ impl Properties {
             own.outer.union_with(plan.columns_of(expr));
             own.expanded_size = own.expanded_size.saturating_add(plan.subquery_size(expr));
             own.deterministic &= !plan.has(expr, Flags::NONDETERMINISTIC);
+            own.has_subquery |= plan.has(expr, Flags::SUBQUERY);
         });
+        own.has_nested_query = own.has_subquery || matches!(node, Node::Apply { .. });
         plan.for_each_input(node, |input| own.outer.subtract(plan.outputs(input)));
         plan.for_each_input(node, |input| {
             let below = plan.properties(input);
             own.outer.union_with(&below.outer);
             own.expanded_size = own.expanded_size.saturating_add(below.expanded_size);
             own.deterministic &= below.deterministic;
+            own.has_nested_query |= below.has_nested_query;
             if node.keeps_input_columns() && node.probed_input() != Some(input) {
                 own.outputs.union_with(&below.outputs);
             }

@@ -24,17 +24,32 @@ pub trait Mapper {
 
 impl Plan {
     /// Maps each item of a list, and keeps the list if none changes.
-    pub fn map_list<T: Pooled>(&mut self, list: List<T>, mut map: impl FnMut(&mut Plan, T) -> T) -> List<T> {
-        let mut items = SmallVec::<[T; 8]>::from_slice(&self[list]);
-        items.iter_mut().for_each(|item| *item = map(self, *item));
-        if *items == self[list] { list } else { self.list(items) }
+    pub fn map_list<T: Pooled>(&mut self, list: List<T>, map: impl FnMut(&mut Plan, T) -> T) -> List<T> {
+        self.changed_items(list, map).map_or(list, |items| self.list(items.iter().copied()))
     }
 
     /// Maps the arguments of an expression.
-    pub fn map_args(&mut self, expr: ExprId, mut map: impl FnMut(&mut Plan, ExprId) -> ExprId) -> ExprId {
-        let mut args = SmallVec::<[ExprId; 8]>::from_slice(self.args(expr));
-        args.iter_mut().for_each(|arg| *arg = map(self, *arg));
-        if *args == *self.args(expr) { expr } else { self.expr(self.op(expr), &args, self.type_of(expr).clone()) }
+    pub fn map_args(&mut self, expr: ExprId, map: impl FnMut(&mut Plan, ExprId) -> ExprId) -> ExprId {
+        let args = self.changed_items(self.arg_list(expr), map);
+        args.map_or(expr, |args| self.expr(self.op(expr), &args, self.type_of(expr).clone()))
+    }
+
+    /// All the mapped items, if any changes. Most lists stay as they are, and those are not copied.
+    #[inline]
+    fn changed_items<T: Pooled>(
+        &mut self,
+        list: List<T>,
+        mut map: impl FnMut(&mut Plan, T) -> T,
+    ) -> Option<SmallVec<[T; 8]>> {
+        let mut changed = None;
+        for place in 0..list.len() {
+            let item = self[list][place];
+            let mapped = map(self, item);
+            if mapped != item {
+                changed.get_or_insert_with(|| SmallVec::from_slice(&self[list]))[place] = mapped;
+            }
+        }
+        changed
     }
 
     /// Maps the query of a subquery expression. Any other expression stays as it is.
@@ -46,18 +61,51 @@ impl Plan {
     }
 
     /// Maps the inputs of a node. A shared definition is left alone, since a change would suit only one of its uses.
-    pub fn map_inputs(&mut self, id: NodeId, map: impl FnMut(&mut Plan, NodeId) -> NodeId) -> NodeId {
-        struct Inputs<F>(F);
-        impl<F: FnMut(&mut Plan, NodeId) -> NodeId> Mapper for Inputs<F> {
-            fn input(&mut self, plan: &mut Plan, input: NodeId) -> NodeId {
-                self.0(plan, input)
+    pub fn map_inputs(&mut self, id: NodeId, mut map: impl FnMut(&mut Plan, NodeId) -> NodeId) -> NodeId {
+        let (mut node, mut changed) = (self[id], false);
+        let mut map = |plan: &mut Plan, input: &mut NodeId| {
+            let mapped = map(plan, *input);
+            changed |= std::mem::replace(input, mapped) != mapped;
+        };
+        match &mut node {
+            Node::Scan { .. }
+            | Node::Values { .. }
+            | Node::Unnest { .. }
+            | Node::TableFunction { .. }
+            | Node::Reference { .. }
+            | Node::PreviousRound { .. } => {}
+            Node::Filter { input, .. }
+            | Node::Project { input, .. }
+            | Node::Aggregate { input, .. }
+            | Node::Window { input, .. }
+            | Node::Match { input, .. }
+            | Node::Sort { input, .. }
+            | Node::Offset { input, .. }
+            | Node::Limit { input, .. }
+            | Node::LimitWithTies { input, .. }
+            | Node::Sample { input, .. }
+            | Node::AssignUniqueId { input, .. }
+            | Node::Write { input, .. }
+            | Node::Output { input, .. } => map(self, input),
+            Node::Recursive { anchor: Arm { input: left, .. }, step: Arm { input: right, .. }, .. }
+            | Node::Join { left, right, .. }
+            | Node::Apply { left, right, .. }
+            | Node::Mark { left, right, .. } => {
+                map(self, left);
+                map(self, right);
+            }
+            Node::SetOperation { arms, .. } => {
+                *arms = self.map_list(*arms, |plan, mut arm| {
+                    map(plan, &mut arm.input);
+                    arm
+                });
             }
         }
-        if matches!(self[id], Node::Reference { .. }) { id } else { self.map_node(id, &mut Inputs(map)) }
+        if changed { self.add(node) } else { id }
     }
 
     /// Maps every part of a node.
-    pub fn map_node(&mut self, id: NodeId, mapper: &mut dyn Mapper) -> NodeId {
+    pub fn map_node(&mut self, id: NodeId, mapper: &mut impl Mapper) -> NodeId {
         let node = Parts { plan: self, mapper }.map(id);
         if node == self[id] { id } else { self.add(node) }
     }
@@ -72,12 +120,12 @@ impl Plan {
     }
 }
 
-struct Parts<'a> {
+struct Parts<'a, M> {
     plan: &'a mut Plan,
-    mapper: &'a mut dyn Mapper,
+    mapper: &'a mut M,
 }
 
-impl Parts<'_> {
+impl<M: Mapper> Parts<'_, M> {
     fn map(&mut self, id: NodeId) -> Node {
         let mut node = self.plan[id];
         match &mut node {
@@ -144,7 +192,7 @@ impl Parts<'_> {
             }
             Node::SetOperation { operator: _, distinct: _, arms, columns } => {
                 *arms = self.plan.map_list(*arms, |plan, mut arm| {
-                    Parts { plan, mapper: self.mapper }.arm(&mut arm);
+                    Parts { plan, mapper: &mut *self.mapper }.arm(&mut arm);
                     arm
                 });
                 self.columns(columns);

@@ -10,8 +10,7 @@ mod windows;
 use plansight_base::{Code, Error, Limits, Result, with_stack};
 use plansight_catalog::{Type, Value};
 use plansight_plan::{
-    Arm, Assignment, ColumnId, Comparison, ExprId, Flags, Function, List, NameId, Node, NodeId, Op, Plan, TableId,
-    WriteKind,
+    Arm, Assignment, ColumnId, Comparison, ExprId, Function, List, NameId, Node, NodeId, Op, Plan, TableId, WriteKind,
 };
 use rustc_hash::FxHashMap;
 
@@ -43,9 +42,7 @@ struct Lowering<'a, 's> {
 impl Lowering<'_, '_> {
     /// The step gives the node's columns, and perhaps others.
     fn node(&mut self, id: NodeId) -> Result<StepId> {
-        let mut has_subquery = false;
-        self.plan.for_each_expr(self.plan[id], |expr| has_subquery |= self.plan.has(expr, Flags::SUBQUERY));
-        if has_subquery {
+        if self.plan.properties(id).has_subquery {
             return Err(Error::unplaced(Code::NotSupported, "A subquery cannot be planned in this place"));
         }
         let step = with_stack(|| self.operator(id))?;

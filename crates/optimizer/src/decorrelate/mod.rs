@@ -12,10 +12,11 @@ mod row_ids;
 mod single_row;
 
 use plansight_base::{Code, Error, Limits, Result, with_stack};
-use plansight_plan::{Arm, Flags, Node, NodeId, Plan, WriteKind};
+use plansight_plan::{Arm, Node, NodeId, Plan, WriteKind};
 use rustc_hash::FxHashMap;
 
 use crate::keys::Keys;
+use crate::nodes::with_outputs_of;
 use crate::{Change, Context, Step};
 
 const EXISTS_TO_TRUE: &str = "exists_to_true";
@@ -125,6 +126,9 @@ impl<'a> Decorrelator<'a> {
 
     /// The result may give more columns than `id` does.
     fn node(&mut self, plan: &mut Plan, id: NodeId) -> NodeId {
+        if !plan.properties(id).has_nested_query {
+            return id;
+        }
         with_stack(|| match plan[id] {
             Node::Apply { .. } => self.lateral(plan, id),
             Node::Reference { kind, name, definition, columns } if self.is_lowering() => {
@@ -140,7 +144,7 @@ impl<'a> Decorrelator<'a> {
             }
             _ => {
                 let id = plan.map_inputs(id, |plan, input| self.node(plan, input));
-                if has_subquery(plan, id) { self.operator(plan, id) } else { id }
+                if plan.properties(id).has_subquery { self.operator(plan, id) } else { id }
             }
         })
     }
@@ -148,11 +152,7 @@ impl<'a> Decorrelator<'a> {
     /// Like [`Self::node`], for the query of a subquery expression, whose columns are its value.
     fn query(&mut self, plan: &mut Plan, query: NodeId) -> NodeId {
         let rewritten = self.node(plan, query);
-        if plan.outputs(rewritten) == plan.outputs(query) {
-            return rewritten;
-        }
-        let kept = plan.outputs(query).clone();
-        build::project(plan, rewritten, &kept, &[])
+        with_outputs_of(plan, rewritten, query)
     }
 
     /// Whether `right` may be rewritten as a join with `left`.
@@ -162,12 +162,6 @@ impl<'a> Decorrelator<'a> {
         let right = plan.properties(right);
         self.is_lowering() || right.outer.is_empty() || right.deterministic && right.outer.is_subset(plan.outputs(left))
     }
-}
-
-fn has_subquery(plan: &Plan, id: NodeId) -> bool {
-    let mut found = false;
-    plan.for_each_expr(plan[id], |expr| found |= plan.has(expr, Flags::SUBQUERY));
-    found
 }
 
 fn reads(plan: &Plan, right: NodeId, left: NodeId) -> bool {

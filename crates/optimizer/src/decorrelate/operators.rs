@@ -3,7 +3,7 @@
 use plansight_plan::{ExprId, Flags, JoinKind, Mapper, Node, NodeId, Op, Plan};
 
 use super::expressions::{Hoister, Place};
-use super::{Decorrelator, LATERAL_TO_JOIN, build, has_subquery, reads};
+use super::{Decorrelator, LATERAL_TO_JOIN, build, reads};
 use crate::inlining::is_pinned;
 
 impl Decorrelator<'_> {
@@ -100,7 +100,7 @@ impl Decorrelator<'_> {
             hoister.input
         });
         let id = plan.map_inputs(id, |_, input| if input == left { new_left } else { new_right });
-        if !has_subquery(plan, id) {
+        if !plan.properties(id).has_subquery {
             return id;
         }
         let (kind, left, right, condition) = match plan[id] {
@@ -125,7 +125,7 @@ impl Decorrelator<'_> {
     pub(super) fn lateral(&mut self, plan: &mut Plan, id: NodeId) -> NodeId {
         let Node::Apply { kind, left, right: written, mut condition } = plan[id] else { return id };
         let left = self.node(plan, left);
-        let has_subquery = has_subquery(plan, id);
+        let has_subquery = plan.properties(id).has_subquery;
         if matches!(plan[written], Node::Unnest { .. }) && !(has_subquery && self.is_lowering()) {
             let (left, right) = self.unnest(plan, left, written);
             return rebuilt(plan, id, Node::Apply { kind, left, right, condition });
@@ -154,7 +154,7 @@ impl Decorrelator<'_> {
     }
 
     fn unnest(&mut self, plan: &mut Plan, left: NodeId, unnest: NodeId) -> (NodeId, NodeId) {
-        if !has_subquery(plan, unnest) {
+        if !plan.properties(unnest).has_subquery {
             return (left, unnest);
         }
         let mut hoister = Hoister::new(self, left);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::column::Source;
 use super::rows::Count;
-use super::width::{fixed_size, stored_size};
+use super::width::{fixed_size, size_per_row};
 use super::{ColumnEstimate, Estimator, Range, Scope, number};
 
 impl Estimator {
@@ -186,7 +186,7 @@ pub(super) fn stored(table: &Table, ordinal: u32, scan: NodeId) -> Option<Column
     Some(ColumnEstimate {
         distinct,
         null_share,
-        average_size: stored_size(table, ordinal).zip(present).map(|(size, present)| size / present),
+        average_size: size_per_row(statistics, known).zip(present).map(|(size, present)| size / present),
         range: range.filter(|range| range.low <= range.high),
         domain: distinct,
         source: statistics.rows.map(|rows| Source { node: scan, rows, kept: rows, focus: None }),

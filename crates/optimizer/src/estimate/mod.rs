@@ -20,6 +20,8 @@ pub(crate) use self::filter::Scope;
 use self::rows::Count;
 pub use self::scanned::{Scanned, scanned};
 
+const USUAL_COLUMNS: usize = 56;
+
 /// Works out only what is asked for, once. It serves one plan, which may grow between calls.
 #[derive(Debug, Default)]
 pub struct Estimator {
@@ -67,6 +69,10 @@ impl Estimator {
     fn count(&mut self, plan: &Plan, node: NodeId) -> Option<Count> {
         if let Some(&Some(known)) = self.counts.get(node.index()) {
             return known;
+        }
+        if self.columns.capacity() == 0 {
+            // Estimates are large, and so is the cost of moving them as the table grows.
+            self.columns.reserve(USUAL_COLUMNS);
         }
         let count = with_stack(|| self.derive_count(plan, node));
         if self.counts.len() <= node.index() {

@@ -1,7 +1,7 @@
 //! Bytes in a value and in a row.
 
 use plansight_base::with_stack;
-use plansight_catalog::{Table, Type};
+use plansight_catalog::{ColumnStatistics, Table, TableStatistics, Type};
 use plansight_plan::{ColumnId, Node, NodeId, Plan};
 
 use super::Estimator;
@@ -26,11 +26,15 @@ pub(super) fn fixed_size(ty: &Type) -> Option<f64> {
     })
 }
 
-/// A column's bytes divided by all the table's rows, NULLs included.
-pub(super) fn stored_size(table: &Table, ordinal: u32) -> Option<f64> {
+fn stored_size(table: &Table, ordinal: u32) -> Option<f64> {
     let statistics = table.statistics.as_ref()?;
     let column = statistics.columns.get(&table.columns.get(ordinal as usize)?.name)?;
-    Some(column.data_size? / statistics.rows?.max(1.0))
+    size_per_row(statistics, column)
+}
+
+/// A column's bytes divided by all the table's rows, NULLs included.
+pub(super) fn size_per_row(table: &TableStatistics, column: &ColumnStatistics) -> Option<f64> {
+    Some(column.data_size? / table.rows?.max(1.0))
 }
 
 impl Estimator {

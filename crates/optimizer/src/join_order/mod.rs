@@ -14,6 +14,7 @@ use plansight_plan::{JoinKind, Node, NodeId, Plan};
 use self::graph::Graph;
 use self::region::Region;
 use crate::estimate::Estimator;
+use crate::nodes::with_outputs_of;
 use crate::subqueries::map_subqueries;
 use crate::{Change, Context};
 
@@ -68,7 +69,8 @@ impl Orderer<'_, '_> {
         {
             let flips = self.context.allows(BUILD_SIDE);
             let after = rebuild::joins(plan, &region, &graph, &trees, flips);
-            let after = rebuild::with_outputs_of(plan, after, before);
+            // Projections inside the region may have dropped columns.
+            let after = with_outputs_of(plan, after, before);
             self.context.record(REORDER, Change::Node { before, after });
             return after;
         }

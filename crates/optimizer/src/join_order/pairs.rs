@@ -18,7 +18,7 @@ impl Pairs {
     pub(super) fn enumerate(&mut self) -> Option<()> {
         (0..self.neighbours.len()).rev().try_for_each(|first| {
             self.pair_up(1 << first)?;
-            self.grow(1 << first, up_to(first), None)
+            self.grow(1 << first, 1 << first, up_to(first), None)
         })
     }
 
@@ -32,13 +32,15 @@ impl Pairs {
     }
 
     /// Visits the connected supersets of `set` that avoid `barred`: as partners of `left`, or to find them partners.
-    fn grow(&mut self, set: Set, barred: Set, left: Option<Set>) -> Option<()> {
-        let next = self.around(set) & !barred;
+    ///
+    /// All that touches `set` is barred already, except around its `newest` part.
+    fn grow(&mut self, set: Set, newest: Set, barred: Set, left: Option<Set>) -> Option<()> {
+        let next = self.around(newest) & !barred;
         subsets(next).try_for_each(|more| match left {
             Some(left) => self.add([left, set | more]),
             None => self.pair_up(set | more),
         })?;
-        subsets(next).try_for_each(|more| self.grow(set | more, barred | next, left))
+        subsets(next).try_for_each(|more| self.grow(set | more, more, barred | next, left))
     }
 
     fn pair_up(&mut self, left: Set) -> Option<()> {
@@ -46,7 +48,7 @@ impl Pairs {
         let next = self.around(left) & !barred;
         places(next).try_for_each(|first| {
             self.add([left, 1 << first])?;
-            self.grow(1 << first, barred | next & up_to(first), Some(left))
+            self.grow(1 << first, 1 << first, barred | next & up_to(first), Some(left))
         })
     }
 

@@ -39,17 +39,6 @@ pub(super) fn joins(plan: &mut Plan, region: &Region, graph: &Graph, trees: &[Tr
     filtered(plan, nodes[trees.len() - 1], &needing(0))
 }
 
-/// `node` without the columns that projections inside the `written` region dropped.
-pub(super) fn with_outputs_of(plan: &mut Plan, node: NodeId, written: NodeId) -> NodeId {
-    if plan.outputs(node) == plan.outputs(written) {
-        return node;
-    }
-    let columns = plan.outputs(written).clone();
-    let assignments: Vec<_> = columns.iter().map(|column| plan.pass_through(column)).collect();
-    let assignments = plan.list(assignments);
-    plan.add(Node::Project { input: node, assignments })
-}
-
 fn filtered(plan: &mut Plan, input: NodeId, terms: &[ExprId]) -> NodeId {
     plan.and(terms).map_or(input, |predicate| plan.add(Node::Filter { input, predicate }))
 }

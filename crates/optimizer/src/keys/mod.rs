@@ -37,10 +37,6 @@ impl Rows {
         self.most.is_some_and(|most| most <= count)
     }
 
-    pub fn is_exactly_one(&self) -> bool {
-        self.least == 1 && self.at_most(1)
-    }
-
     pub fn is_unique_on(&self, columns: &ColumnSet) -> bool {
         self.keys.iter().any(|key| key.is_subset(columns))
     }

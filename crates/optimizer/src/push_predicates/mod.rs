@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Context;
 use crate::inlining::{Reads, is_pinned};
-use crate::nodes::{pass_throughs, project};
+use crate::nodes::with_outputs_of;
 use crate::subqueries::map_subqueries;
 use conjuncts::{Conjuncts, filter, split, treats_equals_alike};
 use groups::{keeps_groups_whole, keys_of_every_group, keys_of_every_partition};
@@ -70,11 +70,7 @@ impl Pusher<'_, '_> {
     fn push_in_subqueries(&mut self, plan: &mut Plan, id: NodeId) -> NodeId {
         map_subqueries(plan, id, |plan, kind, query| {
             let input = self.push(plan, query, Conjuncts::new());
-            if kind == SubqueryKind::Exists || plan.outputs(input) == plan.outputs(query) {
-                return input;
-            }
-            let assignments = pass_throughs(plan, query);
-            project(plan, input, assignments)
+            if kind == SubqueryKind::Exists { input } else { with_outputs_of(plan, input, query) }
         })
     }
 
