@@ -59,7 +59,7 @@ fn main() -> std::io::Result<()> {
     for scripts in if sizes.is_empty() { vec![1_000, 10_000] } else { sizes } {
         let folder = tempfile::tempdir()?;
         generate(folder.path(), scripts)?;
-        for format in ["text", "json", "openlineage"] {
+        for format in ["text", "json", "html", "openlineage"] {
             let measured =
                 if Path::new(GNU_TIME).exists() { &[GNU_TIME, "--format=%U s of CPU, %M KB at most"][..] } else { &[] };
             let call =

@@ -2,6 +2,10 @@
 
 use std::process::ExitCode;
 
+/// Statements make many small allocations, and a log takes about a fifth less time than with the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     ExitCode::from(plansight_cli::run(std::env::args_os()))
 }

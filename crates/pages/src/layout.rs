@@ -103,7 +103,7 @@ impl Part {
         for &(from, to) in &self.edges {
             layers[to as usize] = usize::max(layers[to as usize], layers[from as usize] + 1);
         }
-        match self.edges.iter().map(|&(from, to)| layers[to as usize] - layers[from as usize]).sum() {
+        match self.edges.iter().map(|&(from, to)| layers[to as usize] - layers[from as usize]).sum::<usize>() {
             segments if segments > MOST_SEGMENTS => stacked(sized, &layers, gap),
             segments => self.untangled(sized, segments <= MOST_TIDIED_SEGMENTS, gap),
         }

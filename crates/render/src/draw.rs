@@ -60,7 +60,7 @@ impl Page {
         let operator = escape(&tree.operator);
         // Trino writes an operator's properties right after its name.
         let gap = if tree.detail.is_empty() || tree.detail.starts_with('[') { "" } else { " " };
-        let head = format!("{operator}{gap}{}", escape(&tree.detail));
+        let head = [&operator, gap, &escape(&tree.detail)].concat();
         let lines = wrap(&head, width, MAX_LINES_PER_TEXT);
         let top = lines.first().map_or("", String::as_str);
         let (name, detail) = top.split_at(operator.len().min(top.len()));
@@ -78,7 +78,7 @@ impl Page {
         }
         if !tree.columns.is_empty() && (self.open.is_empty() || tree.children.is_empty()) {
             let mut columns: Vec<_> =
-                tree.columns.iter().take(MAX_COLUMNS).map(|(name, ty)| format!("{name} {ty}")).collect();
+                tree.columns.iter().take(MAX_COLUMNS).map(|(name, ty)| [name, " ", ty].concat()).collect();
             if tree.columns.len() > MAX_COLUMNS {
                 columns.push(format!("… {} more", tree.columns.len() - MAX_COLUMNS));
             }

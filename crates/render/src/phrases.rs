@@ -58,7 +58,7 @@ impl<'a> Phrases<'a> {
 
     fn append(&mut self, write: impl FnOnce(&mut Writer<'a>)) {
         if !self.is_full() {
-            self.text += &self.writer.text(write);
+            self.text = self.writer.text_after(std::mem::take(&mut self.text), write);
         }
     }
 }

@@ -41,6 +41,8 @@ pub(crate) trait Style<'a>: Sized {
 /// Columns have labels, and subqueries have numbers.
 pub(crate) struct Drawing<'a> {
     labels: Labels<'a>,
+    /// The labels that have been spelled, as most are written many times.
+    spelled: FxHashMap<ColumnId, Name>,
     subquery_numbers: FxHashMap<NodeId, usize>,
     new_subqueries: Vec<(usize, NodeId)>,
 }
@@ -49,7 +51,9 @@ impl<'a> Style<'a> for Drawing<'a> {
     const ABBREVIATES: bool = true;
 
     fn column(writer: &mut Writer<'a>, column: ColumnId) {
-        writer.put(&writer.label(column));
+        let Drawing { labels, spelled, .. } = &mut writer.style;
+        let label = spelled.entry(column).or_insert_with(|| labels.of(column).into()).clone();
+        writer.put(&label);
     }
 
     fn subquery(writer: &mut Writer<'a>, _: SubqueryKind, query: NodeId) {
@@ -68,8 +72,8 @@ impl<'a> Writer<'a> {
     }
 
     pub(crate) fn with_labels(plan: &'a Plan, labels: Labels<'a>, room: usize) -> Self {
-        let subquery_numbers = FxHashMap::default();
-        Self::with_style(plan, Drawing { labels, subquery_numbers, new_subqueries: Vec::new() }, room)
+        let (spelled, subquery_numbers) = Default::default();
+        Self::with_style(plan, Drawing { labels, spelled, subquery_numbers, new_subqueries: Vec::new() }, room)
     }
 
     /// The subqueries that were first mentioned since the last call, with their numbers.
@@ -98,7 +102,12 @@ impl<'a, S: Style<'a>> Writer<'a, S> {
 
     /// What `write` writes, ending in `…` if there was no room for all of it.
     pub(crate) fn text(&mut self, write: impl FnOnce(&mut Self)) -> String {
-        let around = std::mem::take(&mut self.text);
+        self.text_after(String::new(), write)
+    }
+
+    /// The same, added to `start`.
+    pub(crate) fn text_after(&mut self, start: String, write: impl FnOnce(&mut Self)) -> String {
+        let around = std::mem::replace(&mut self.text, start);
         write(self);
         if self.is_full() {
             self.text.push('…');

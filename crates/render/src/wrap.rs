@@ -2,6 +2,9 @@
 
 /// Spells out the characters that would move the cursor, break the line or reorder the text.
 pub fn escape(text: &str) -> String {
+    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
     let mut escaped = String::with_capacity(text.len());
     for next in text.chars() {
         let reorders =
@@ -24,6 +27,10 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 pub(crate) fn wrap(text: &str, width: usize, max_lines: usize) -> Vec<String> {
     let (mut lines, mut rest, mut nesting) = (Vec::new(), text, Nesting::default());
     while !rest.is_empty() {
+        if rest.len() <= width {
+            lines.push(rest.to_owned());
+            break;
+        }
         if lines.len() == max_lines && rest.chars().nth(width).is_some() {
             lines.push(format!("… {} more characters", rest.chars().count()));
             break;
