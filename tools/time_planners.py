@@ -42,10 +42,10 @@ def measure(plan: Run, statements: list[str]) -> list[float | None]:
     fastest = {sql: float("inf") for sql in statements if succeeds(plan, sql)}
     end = time.perf_counter() + SECONDS
     while time.perf_counter() < end:
-        for sql in fastest:
+        for sql, so_far in fastest.items():
             start = time.perf_counter()
             plan(sql)
-            fastest[sql] = min((time.perf_counter() - start) * 1e6, fastest[sql])
+            fastest[sql] = min((time.perf_counter() - start) * 1e6, so_far)
     return [fastest.get(sql) for sql in statements]
 
 

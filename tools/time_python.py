@@ -53,8 +53,9 @@ def fastest_micros(run: Callable[[], object]) -> float:
     return fastest * 1e6
 
 
-def mean_micros(work: Work, cases: list[Case]) -> float:
-    return fastest_micros(lambda: [work(case) for case in cases]) / len(cases)
+def report(name: str, ours: Callable[[], object], theirs: Callable[[], object], count: int) -> None:
+    own, other = fastest_micros(ours) / count, fastest_micros(theirs) / count
+    print(f"{name:<48}{own:>10.1f}{other:>10.1f}{other / own:>8.1f}x  over {count}")
 
 
 def compare(name: str, theirs: Work, ours: Work, cases: list[Case]) -> None:
@@ -64,8 +65,7 @@ def compare(name: str, theirs: Work, ours: Work, cases: list[Case]) -> None:
         with contextlib.suppress(sqlglot.errors.SqlglotError, polyglot_sql.PolyglotError):
             theirs(case)
             taken.append(case)
-    own, other = mean_micros(ours, taken), mean_micros(theirs, taken)
-    print(f"{name:<48}{own:>10.1f}{other:>10.1f}{other / own:>8.1f}x  over {len(taken)}")
+    report(name, lambda: [*map(ours, taken)], lambda: [*map(theirs, taken)], len(taken))
 
 
 def sqlglot_check(case: Case) -> object:
@@ -111,8 +111,10 @@ def main() -> None:
     compare("check / polyglot validate_with_schema", polyglot_check, check, cases)
     compare("inspect / polyglot analyze_query", polyglot_lineage, inspect, cases)
     batch = texts * 100
-    print(f"{'check, in a batch':<48}{fastest_micros(lambda: session.check(batch)) / len(batch):>10.1f}")
-    print(f"{'inspect, in a batch':<48}{fastest_micros(lambda: session.inspect(batch)) / len(batch):>10.1f}")
+    report(
+        "check of a batch / in a loop", lambda: session.check(batch), lambda: [*map(session.check, batch)], len(batch)
+    )
+    report("inspect, likewise", lambda: session.inspect(batch), lambda: [*map(session.inspect, batch)], len(batch))
 
 
 if __name__ == "__main__":

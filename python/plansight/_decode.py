@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from types import UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin
@@ -16,7 +16,8 @@ T = TypeVar("T")
 Decoder = Callable[[Any], Any]
 
 
-def answer(kind: type[T], record: dict[str, Any]) -> T | Error:
+def answer(kind: type[T], text: str) -> T | Error:
+    record = json.loads(text)
     if "error" in record:
         return _error(record["error"])
     return cast(T, _record_decoder(cast(type, kind))(record))
@@ -47,10 +48,18 @@ def _error(record: dict[str, Any], file: str | None = None) -> Error:
 
 @cache
 def _record_decoder(kind: type) -> Decoder:
-    parts = [(field.name, field.name.removesuffix("_"), _decoder(field.type)) for field in fields(kind)]
+    """Fills the slots directly, which takes half the time of a frozen class's constructor."""
+    slots = [
+        (getattr(kind, field.name).__set__, field.name.removesuffix("_"), _decoder(field.type), field.default)
+        for field in fields(kind)
+    ]
 
     def decode(record: dict[str, Any]) -> object:
-        return kind(**{name: part(record[key]) if part else record[key] for name, key, part in parts if key in record})
+        made: object = object.__new__(kind)
+        for fill, key, part, default in slots:
+            value = record[key] if default is MISSING else record.get(key, default)
+            fill(made, part(value) if part else value)
+        return made
 
     return decode
 

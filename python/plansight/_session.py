@@ -1,6 +1,5 @@
 """The session, and the questions that it answers."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -167,7 +166,7 @@ class Session:
             part = {"start": start, "is_upstream": upstream is not None, "depth": depth, "values_only": values_only}
         with loading():
             record, graph = self._native.lineage(paths, list((scripts or {}).items()), part)
-        result = answer(Lineage, json.loads(record))
+        result = answer(Lineage, record)
         if graph is not None:
             attach_page(result, graph.page)
         return raised(result)
@@ -177,17 +176,14 @@ def _paths(given: Path | Iterable[Path]) -> list[Path]:
     return [given] if isinstance(given, (str, os.PathLike)) else list(given)
 
 
-def _ask(kind: type[T], sql: str | Iterable[str], question: Callable[[list[str]], str]) -> T | list[T | Error]:
-    def answers(records: str) -> list[T | Error]:
-        return [answer(kind, record) for record in json.loads(records)]
-
+def _ask(kind: type[T], sql: str | Iterable[str], question: Callable[[list[str]], list[str]]) -> T | list[T | Error]:
     if isinstance(sql, str):
-        return raised(answers(question([sql]))[0])
+        return raised(answer(kind, question([sql])[0]))
     texts, threads = list(sql), os.cpu_count() or 1
     length = min(_LONGEST_CHUNK, 1 + len(texts) // (4 * threads))
     chunks = [texts[start : start + length] for start in range(0, len(texts), length)]
     pool = ThreadPoolExecutor(threads)
     try:
-        return [result for records in pool.map(question, chunks) for result in answers(records)]
+        return [answer(kind, record) for records in pool.map(question, chunks) for record in records]
     finally:
         pool.shutdown(cancel_futures=True)

@@ -79,7 +79,9 @@ def test_a_graph_mirrors_its_record(options):
 
 
 def test_a_graph_has_the_programs_page():
-    assert plansight.lineage("examples/warehouse").html() == run("lineage", "examples/warehouse", "--format=html").stdout
+    assert (
+        plansight.lineage("examples/warehouse").html() == run("lineage", "examples/warehouse", "--format=html").stdout
+    )
 
 
 def test_the_exit_status_is_the_programs():

@@ -31,11 +31,11 @@ impl Session {
         py.detach(|| settings.open()).map(Self)
     }
 
-    fn inspect(&self, py: Python<'_>, texts: Vec<String>) -> String {
+    fn inspect(&self, py: Python<'_>, texts: Vec<String>) -> Vec<String> {
         records(py, &texts, |sql| self.0.inspect(sql))
     }
 
-    fn check(&self, py: Python<'_>, texts: Vec<String>) -> String {
+    fn check(&self, py: Python<'_>, texts: Vec<String>) -> Vec<String> {
         records(py, &texts, |sql| self.0.check(sql))
     }
 
@@ -47,7 +47,7 @@ impl Session {
         costs: bool,
         io: bool,
         trace: bool,
-    ) -> PyResult<String> {
+    ) -> PyResult<Vec<String>> {
         let mut options = ExplainOptions::from(stage_named(stage)?);
         (options.costs, options.io, options.trace) = (costs, io, trace);
         Ok(records(py, &texts, |sql| self.0.explain(sql, options.clone())))
@@ -58,7 +58,7 @@ impl Session {
         Ok(py.detach(|| plansight_pages::plan_page(&self.0.statement(sql), &options)))
     }
 
-    fn rewrite(&self, py: Python<'_>, texts: Vec<String>, optimize: bool) -> String {
+    fn rewrite(&self, py: Python<'_>, texts: Vec<String>, optimize: bool) -> Vec<String> {
         let options = OptimizerOptions::default();
         records(py, &texts, |sql| if optimize { self.0.optimized_sql(sql, &options) } else { self.0.rewrite(sql) })
     }
@@ -125,8 +125,13 @@ fn stage_named(name: &str) -> PyResult<Stage> {
     }
 }
 
-fn records<A: Serialize>(py: Python<'_>, texts: &[String], ask: impl Fn(&str) -> Result<A, Error> + Sync) -> String {
-    py.detach(|| json(&texts.iter().map(|sql| Record::<A>::new(None, ask(sql))).collect::<Vec<_>>()))
+/// A text for each, since Python's collector is slow to free a whole chunk's parsed JSON.
+fn records<A: Serialize>(
+    py: Python<'_>,
+    texts: &[String],
+    ask: impl Fn(&str) -> Result<A, Error> + Sync,
+) -> Vec<String> {
+    py.detach(|| texts.iter().map(|sql| json(&Record::<A>::new(None, ask(sql)))).collect())
 }
 
 fn json(value: &impl Serialize) -> String {
