@@ -59,7 +59,7 @@ def assert_mirrors(result, record):
         ("explain", {}, {}, "SHOW STATS FOR tpch.tiny.nation"),
         ("explain", FLINK, {}, STREAM),
         ("explain", FLINK, {"stage": "job"}, STREAM),
-        ("explain", FLINK | {"mode": "batch"}, {}, STREAM),
+        ("explain", FLINK | {"mode": "batch"}, {}, "SELECT a, count(*) FROM (VALUES (1), (2)) AS t (a) GROUP BY a"),
         ("rewrite", {}, {"optimize": True}, JOIN),
         ("rewrite", POLICY, {}, "SELECT email FROM lake.sales.customers"),
     ],

@@ -1,4 +1,8 @@
+import html
+import re
+
 import pytest
+from playwright.sync_api import expect
 
 CHAIN = """
 CREATE TABLE c.s.a (x int, y int);
@@ -85,3 +89,14 @@ def test_a_guess_is_shown_as_one(lineage):
     assert "c.s.a.x: perhaps copied" in page.inner_text("#details") and page.locator("path.guess").count() == 2
     page.keyboard.press("Escape")
     assert page.locator("path.upstream").count() == 0
+
+
+def test_edges_are_drawn_once_a_hidden_frame_is_shown(lineage, tmp_path):
+    page = lineage(CHAIN)
+    source = html.escape((tmp_path / "page.html").read_text())
+    page.goto("about:blank")
+    page.set_content(f'<iframe hidden sandbox="allow-scripts" width="1200" srcdoc="{source}"></iframe>')
+    edge = page.frame_locator("iframe").locator("path").first
+    expect(edge).to_be_attached()
+    page.evaluate("document.querySelector('iframe').hidden = false")
+    expect(edge).to_have_attribute("d", re.compile(r"^M[1-9]"))
