@@ -61,8 +61,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
 /// The name and text of each file that `--metadata PATH` stands for.
 pub fn read_metadata(path: &Path) -> Result<Vec<(String, String)>, String> {
-    let read = |origin: input::Origin| Ok((origin.to_string(), input::read_text(&origin)?));
-    input::expand(path).into_iter().map(|origin| origin.and_then(read)).collect()
+    session::metadata_files(path).map(|file| file.map(|(origin, text)| (origin.to_string(), text))).collect()
 }
 
 /// Adds what `plansight lineage PATH...` reads. Only a broken project file is an error: the graph lists the rest.

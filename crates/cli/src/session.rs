@@ -1,6 +1,6 @@
 //! The flags that describe a session, and the metadata files that they name.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use plansight::{Dialect, Fault, Session};
@@ -95,14 +95,20 @@ impl SessionArguments {
 
     fn read_metadata(&self) -> Result<Vec<(Origin, String)>, Status> {
         let (mut files, mut failure) = (Vec::new(), None);
-        for origin in self.metadata.iter().flat_map(|path| input::expand(path)) {
-            match origin.and_then(|origin| Ok((origin.clone(), input::read_text(&origin)?))) {
+        for file in self.metadata.iter().flat_map(|path| metadata_files(path)) {
+            match file {
                 Ok(file) => files.push(file),
                 Err(problem) => failure = Some(output::fail(&problem)),
             }
         }
         failure.map_or(Ok(files), Err)
     }
+}
+
+/// Each file that `--metadata PATH` stands for with its text, or why it cannot be read.
+pub(crate) fn metadata_files(path: &Path) -> impl Iterator<Item = Result<(Origin, String), String>> {
+    let read = |origin: Origin| input::read_text(&origin).map(|text| (origin, text));
+    input::expand(path).into_iter().map(move |origin| origin.and_then(read))
 }
 
 fn dialect_parser() -> impl TypedValueParser<Value = Dialect> {
