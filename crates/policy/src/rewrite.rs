@@ -1,0 +1,90 @@
+//! Turns a statement that may run into the text to send.
+
+use std::sync::Arc;
+
+use plansight_analyzer::{Analysis, StatementKind};
+use plansight_base::{Code, Dialect, Error, Name, Span};
+use plansight_catalog::Type;
+
+use crate::gate::Judged;
+use crate::splice::edits::{Origins, apply};
+use crate::splice::{Aliases, Splicer, Written};
+use crate::verify::verify;
+use crate::{Policy, Request, Result, Verdict};
+
+/// The first release with `system.builtin`, and with functions that can shadow those in it.
+const FIRST_WITH_ROUTINES: u32 = 431;
+/// Every version of Presto starts with this number, as in 0.284.
+const PRESTO: u32 = 0;
+
+/// What to send to a cluster that enforces nothing.
+pub struct Rewriting {
+    pub verdict: Verdict,
+    /// `None` if the statement goes as it is.
+    pub change: Option<Change>,
+}
+
+pub struct Change {
+    pub sql: String,
+    pub origins: Origins,
+    /// The new text of the prepared statement that it executes.
+    pub prepared: Option<(Name, String, Origins)>,
+    /// Of `sql`.
+    pub analysis: Arc<Analysis>,
+}
+
+impl Policy {
+    pub(crate) fn splice(
+        &self,
+        Judged { verdict, user, mut reach, passage, edits, .. }: Judged<'_>,
+        request: Request<'_>,
+    ) -> Result<Rewriting> {
+        let analysis = &verdict.analysis;
+        if (!passage.is_touched && edits.is_empty()) || !gives_rows(analysis)? {
+            return Ok(Rewriting { verdict, change: None });
+        }
+        let aliases = Aliases::apart_from([analysis].into_iter().chain(&reach.analyses).map(|analysis| &**analysis));
+        let options = request.session.parse_options();
+        let release = if options.dialect == Dialect::Presto { Some(PRESTO) } else { options.release };
+        let mut splicer = Splicer {
+            reach: &mut reach,
+            identity: &user.identity,
+            settings: &self.settings,
+            aliases,
+            qualifies_functions: release.is_none_or(|release| release >= FIRST_WITH_ROUTINES),
+            type_sql: if release == Some(PRESTO) { Type::to_presto_sql } else { Type::to_sql },
+            keeps_prepared: request.keeps_prepared,
+            extra: edits,
+            written: Written::default(),
+        };
+        let (edits, written) = (splicer.own(&passage, 0)?, splicer.written);
+        let (sql, origins) = apply(request.sql, Span::new(0, request.sql.len() as u32), edits);
+        let mut session = request.session.clone();
+        if let Some((name, text, _)) = &written.prepared {
+            session.prepared.insert_mut(name.clone(), text.as_str().into());
+        }
+        let analysis = verify(&sql, analysis, &written, &session, &mut reach)?;
+        Ok(Rewriting { verdict, change: Some(Change { sql, origins, prepared: written.prepared, analysis }) })
+    }
+}
+
+/// Whether a statement that names a protected table reads its rows.
+///
+/// Even an invoker view is refused. Its creator could put it in the place of a plain table between the check of a
+/// statement and its run.
+fn gives_rows(analysis: &Analysis) -> Result<bool> {
+    use StatementKind as K;
+    match analysis.kind {
+        K::DescribeInput | K::DescribeOutput | K::RefreshView | K::CreateFunction => Ok(false),
+        K::CreateView | K::CreateMaterializedView => {
+            let error = Error::unplaced(
+                Code::NotSupported,
+                "A view cannot be created over a table that is protected from its creator",
+            );
+            Err(error
+                .with_hint("create a table, or ask someone who sees all of it to create the view".to_owned())
+                .into())
+        }
+        _ => Ok(true),
+    }
+}
