@@ -2,15 +2,17 @@
 
 use std::fmt;
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
-use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
 use ureq::{Agent, Proxy};
 
+use crate::tls::{self, TlsConnector};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -21,7 +23,7 @@ pub struct ConnectOptions {
     /// May be left out with a token, which names its own user.
     pub user: Option<String>,
     pub credentials: Option<Credentials>,
-    /// A PEM file of the certificate authorities to trust, instead of Mozilla's list.
+    /// A PEM file of the authorities or servers' own certificates to trust, instead of Mozilla's list.
     pub truststore: Option<PathBuf>,
     /// How long one statement may take.
     pub timeout: Duration,
@@ -84,11 +86,9 @@ impl ConnectOptions {
     }
 
     pub(crate) fn agent(&self, origin: &Origin) -> Result<Agent> {
-        let roots = self.truststore.as_deref().map_or(Ok(RootCerts::WebPki), read_truststore)?;
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far smaller to build than aws-lc")]
-        let crypto = Arc::new(rustls::crypto::ring::default_provider());
+        let secure = TlsConnector(Arc::new(tls::config(self.truststore.as_deref())?));
+        let connector = ConnectProxyConnector::default().chain(TcpConnector::default()).chain(secure);
         let config = Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(crypto).build())
             // A proxy would carry a loopback request, and its credentials, off the machine.
             .proxy(if origin.is_loopback() { None } else { Proxy::try_from_env() })
             .max_redirects(0)
@@ -98,7 +98,7 @@ impl ConnectOptions {
             .timeout_connect(Some(Duration::from_secs(10)))
             .timeout_global(Some(self.timeout.clamp(Duration::from_secs(5), Duration::from_secs(120))))
             .user_agent(concat!("plansight/", env!("CARGO_PKG_VERSION")));
-        Ok(config.build().new_agent())
+        Ok(Agent::with_parts(config.build(), connector, DefaultResolver::default()))
     }
 }
 
@@ -144,21 +144,6 @@ impl fmt::Debug for Credentials {
 pub(crate) fn header_value(what: &str, text: &str) -> Result<HeaderValue> {
     let value = HeaderValue::from_str(text).ok().filter(|_| text.is_ascii());
     value.ok_or_else(|| Error::Options(format!("the {what} must be printable ASCII to fit in an HTTP header")))
-}
-
-fn read_truststore(path: &Path) -> Result<RootCerts> {
-    let invalid = |cause: &dyn fmt::Display| Error::Options(format!("{}: {cause}", path.display()));
-    let pem = std::fs::read(path).map_err(|error| invalid(&error))?;
-    let mut certificates = Vec::new();
-    for item in parse_pem(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem)) {
-        if let PemItem::Certificate(certificate) = item.map_err(|error| invalid(&error))? {
-            certificates.push(certificate);
-        }
-    }
-    if certificates.is_empty() {
-        return Err(invalid(&"no PEM certificate found; a Java key store must be exported to PEM first"));
-    }
-    Ok(RootCerts::new_with_certs(&certificates))
 }
 
 /// The scheme, host and port of a URL.

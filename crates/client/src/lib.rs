@@ -14,6 +14,7 @@ mod error;
 mod file;
 mod protocol;
 mod pull;
+pub mod tls;
 
 pub use connection::{ConnectOptions, Credentials, Flavor, Origin};
 pub use error::{Error, Result};

@@ -12,7 +12,7 @@ use ureq::http::{HeaderMap, Method, Request, Response, header};
 
 use crate::connection::{Origin, header_value};
 use crate::error::is_transient;
-use crate::{ConnectOptions, Error, Flavor, Result};
+use crate::{ConnectOptions, Error, Flavor, Result, tls};
 
 const RETRIES: u32 = 6;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -174,9 +174,10 @@ impl Client {
             sleep(wait.min(LONGEST_WAIT));
             attempt += 1;
         };
-        let response = outcome.map_err(|error| Error::Unreachable {
-            server: self.origin.to_string(),
-            cause: self.redact(error.to_string().replace(url, "the request's URL").trim_start_matches("io: ")),
+        let response = outcome.map_err(|error| {
+            let explained = if let ureq::Error::Io(error) = &error { tls::explain(error) } else { None };
+            let cause = explained.unwrap_or_else(|| error.to_string().replace(url, "the request's URL"));
+            Error::Unreachable { server: self.origin.to_string(), cause: self.redact(cause.trim_start_matches("io: ")) }
         })?;
         if response.status() != 200 {
             // An error page may repeat the URL, which for a GET is a secret.

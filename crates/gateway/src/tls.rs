@@ -1,22 +1,17 @@
-//! TLS toward clients and toward clusters.
+//! TLS toward clients.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use plansight_client::tls::crypto;
 use plansight_config::File;
-use rustls::crypto::CryptoProvider;
+use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
 use crate::watched::Watched;
-
-pub(crate) fn crypto() -> Arc<CryptoProvider> {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far smaller to build than aws-lc")]
-    Arc::new(rustls::crypto::ring::default_provider())
-}
 
 pub(crate) fn acceptor(certificate: PathBuf, key: PathBuf) -> Result<Watched<TlsAcceptor>, String> {
     Watched::new("certificate", move || {
@@ -28,19 +23,6 @@ pub(crate) fn acceptor(certificate: PathBuf, key: PathBuf) -> Result<Watched<Tls
         let config = config.map_err(|error| at(&key, error))?;
         Ok((Arc::new(config).into(), vec![certificate.clone(), key.clone()]))
     })
-}
-
-/// Without a file of certificate authorities, it trusts Mozilla's list.
-pub(crate) fn client(truststore: Option<&Path>) -> Result<ClientConfig, String> {
-    let mut roots = RootCertStore::empty();
-    match truststore {
-        Some(path) => {
-            certificates(path)?.into_iter().try_for_each(|root| roots.add(root).map_err(|error| at(path, error)))?
-        }
-        None => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
-    }
-    let builder = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
-    Ok(builder.map_err(|error| error.to_string())?.with_root_certificates(roots).with_no_client_auth())
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {

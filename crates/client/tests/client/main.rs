@@ -5,3 +5,4 @@ mod mock;
 mod presto;
 mod protocol;
 mod pull;
+mod tls;

@@ -1,9 +1,6 @@
-use std::sync::Arc;
 use std::time::Duration;
 
 use plansight_client::{Client, ConnectOptions, Credentials, Error};
-use rustls::ServerConfig;
-use rustls::pki_types::PrivatePkcs8KeyDer;
 use serde_json::json;
 
 use crate::mock::{Reply, Server, failure, page, rows, status};
@@ -108,24 +105,4 @@ fn a_line_break_cannot_add_a_header() {
     assert!(matches!(Client::new(&ConnectOptions { user, ..server.options() }), Err(Error::Options(_))));
     assert!(matches!(server.client().run_in("c", "s\nx", "x"), Err(Error::Options(_))));
     assert!(server.requests().is_empty());
-}
-
-#[test]
-fn tls_needs_a_trusted_certificate() {
-    let generated = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let key = PrivatePkcs8KeyDer::from(generated.signing_key.serialize_der());
-    #[allow(deprecated, reason = "the provider that the client uses")]
-    let tls = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let tls = tls.with_single_cert(vec![generated.cert.der().clone()], key.into()).unwrap();
-    let server = Server::start_with(Some(Arc::new(tls)), |_| rows(json!([[1]])));
-
-    let refusal = server.client().run("x").unwrap_err().to_string();
-    assert!(refusal.contains("certificate") && server.requests().is_empty(), "{refusal}");
-
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let options = ConnectOptions { truststore: Some(file.path().into()), ..server.options() };
-    assert!(Client::new(&options).is_err_and(|error| error.to_string().contains("no PEM certificate")));
-    std::fs::write(&file, format!("\u{feff}{}", generated.cert.pem().replace('\n', "\r\n"))).unwrap();
-    assert_eq!(with(Credentials::Password("p".into()), options).rows::<(u8,)>("x"), Ok(vec![(1,)]));
 }

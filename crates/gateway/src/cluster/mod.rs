@@ -17,13 +17,13 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use plansight_client::{ConnectOptions, Credentials, Flavor, Origin, Reader};
+use plansight_client::{ConnectOptions, Credentials, Flavor, Origin, Reader, tls};
 use serde::Deserialize;
 use tokio::time::timeout;
 
 use self::metadata::{MetadataCache, MetadataSource};
 use crate::config::{ClusterKeys, Config};
-use crate::{notice, tls};
+use crate::notice;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A busy coordinator may miss one check.
@@ -79,7 +79,8 @@ impl Cluster {
         connector.enforce_http(false);
         connector.set_nodelay(true);
         connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
-        let secure = HttpsConnectorBuilder::new().with_tls_config(tls::client(options.truststore.as_deref())?);
+        let trust = tls::config(options.truststore.as_deref()).map_err(|error| error.to_string())?;
+        let secure = HttpsConnectorBuilder::new().with_tls_config(trust);
         // Trino closes a connection after 200 idle seconds, and load balancers often after 60.
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
@@ -126,7 +127,7 @@ impl Cluster {
                 let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
                 let kind = cause.and_then(|cause| cause.downcast_ref()).map(std::io::Error::kind);
                 let is_refused = kind == Some(std::io::ErrorKind::ConnectionRefused);
-                let cause = cause.map_or_else(|| error.to_string(), ToString::to_string);
+                let cause = tls::explain(&error).unwrap_or_else(|| cause.unwrap_or(&error).to_string());
                 if error.is_connect() {
                     self.mark_down(&cause);
                 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
-use plansight_client::Origin;
+use plansight_client::{Origin, tls};
 use plansight_config::File;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -14,7 +14,7 @@ use ureq::tls::TlsConfig;
 
 use super::Expiry;
 use crate::config::{Config, JwtKeys};
-use crate::tls;
+
 use crate::watched::Watched;
 
 const SHORTEST_SECRET: usize = 32;
