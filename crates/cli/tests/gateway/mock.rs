@@ -24,16 +24,17 @@ impl Seen {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Reply {
     pub(crate) status: u16,
     pub(crate) headers: Vec<(&'static str, String)>,
-    pub(crate) body: Vec<u8>,
+    pub(crate) body: Arc<[u8]>,
 }
 
 impl Reply {
     /// With the status 0 the mock hangs up instead.
     pub(crate) fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
-        Self { status, headers: Vec::new(), body: body.into() }
+        Self { status, headers: Vec::new(), body: body.into().into() }
     }
 
     /// A last page, unless `members` has a `nextUri`.
@@ -123,7 +124,8 @@ fn converse(mut stream: &TcpStream, url: &str, state: &Mutex<State>) -> Option<(
         let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let head = format!("HTTP/1.1 {status} \r\nContent-Length: {}\r\n{headers}\r\n", reply.body.len());
         let body = if request.method == "HEAD" { &[][..] } else { &reply.body };
-        stream.write_all(&[head.as_bytes(), body].concat()).ok()?;
+        let (start, rest) = body.split_at(body.len().min(1 << 16));
+        stream.write_all(&[head.as_bytes(), start].concat()).and_then(|()| stream.write_all(rest)).ok()?;
     }
 }
 

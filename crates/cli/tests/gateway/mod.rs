@@ -4,6 +4,8 @@ mod api;
 mod clusters;
 mod console;
 mod identity;
+#[cfg(target_os = "linux")]
+mod memory;
 mod metadata;
 mod mock;
 mod operations;

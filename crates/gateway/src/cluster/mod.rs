@@ -1,5 +1,6 @@
 //! One cluster: how it is reached, and whether it is up.
 
+mod connector;
 mod known;
 pub(crate) mod metadata;
 
@@ -13,14 +14,13 @@ use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderValue};
 use hyper::{HeaderMap, Method, StatusCode};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use plansight_client::{ConnectOptions, Credentials, Flavor, Origin, Reader, tls};
 use serde::Deserialize;
 use tokio::time::timeout;
 
+use self::connector::Connector;
 use self::metadata::{MetadataCache, MetadataSource};
 use crate::config::{ClusterKeys, Config};
 use crate::notice;
@@ -42,7 +42,7 @@ pub(crate) struct Cluster {
     pub(crate) compresses: bool,
     origin: Origin,
     authorization: Option<HeaderValue>,
-    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    client: Client<Connector, Full<Bytes>>,
     patience: Duration,
     failures: AtomicU8,
 }
@@ -75,18 +75,13 @@ impl Cluster {
         let client = plansight_client::Client::new(&options).map_err(|error| error.to_string())?;
         let reader = Arc::new(Reader::new(client, keys.statistics));
 
-        let mut connector = HttpConnector::new();
-        connector.enforce_http(false);
-        connector.set_nodelay(true);
-        connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
         let trust = tls::config(options.truststore.as_deref()).map_err(|error| error.to_string())?;
-        let secure = HttpsConnectorBuilder::new().with_tls_config(trust);
         // Trino closes a connection after 200 idle seconds, and load balancers often after 60.
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(Duration::from_secs(30))
             .http1_max_buf_size(4 << 20)
-            .build(secure.https_or_http().enable_http1().wrap_connector(connector));
+            .build(Connector::new(trust, CONNECT_TIMEOUT));
         Ok(Self {
             name: keys.name.clone(),
             flavor: keys.protocol,

@@ -4,5 +4,7 @@ mod abort;
 pub(crate) mod cancel;
 mod editor;
 pub(crate) mod follow;
+mod inflow;
+mod pace;
 mod relay;
 pub(crate) mod submit;

@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use flate2::Compression;
-use flate2::write::{GzDecoder, GzEncoder};
-use futures_util::stream::{self, StreamExt, TryStreamExt};
-use http_body_util::{BodyExt, StreamBody};
-use hyper::body::{Body, Frame, Incoming};
+use flate2::write::GzEncoder;
+use futures_util::stream::{self, StreamExt};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
 use hyper::header::{self, HeaderValue};
-
 use hyper::{HeaderMap, Method};
 use plansight_client::Flavor;
 
 use super::editor::PageEditor;
+use super::inflow::Inflow;
+use super::pace::paced;
 use crate::cluster::Cluster;
 use crate::gateway::Gateway;
 use crate::http::{self, Head, Rejection, Response, header_text, header_value};
@@ -22,7 +23,7 @@ use crate::protocol::page::Scanner;
 use crate::protocol::ticket::Ticket;
 
 /// A page goes out in pieces of about this size, and a shorter one with its length.
-const PIECE: usize = 64 << 10;
+const PIECE: usize = 32 << 10;
 const SHORTEST_COMPRESSED: u64 = 4 << 10;
 
 /// What a request says about the form of its answer.
@@ -51,7 +52,9 @@ pub(super) fn ask_for_gzip(cluster: &Cluster, headers: &mut HeaderMap) {
 /// For what is not a page. A challenge for the gateway's own credentials is left out.
 pub(super) fn untouched(response: hyper::Response<Incoming>) -> Response {
     let (head, body) = response.into_parts();
-    let mut response = Response::new(body.map_err(io::Error::other).boxed_unsync());
+    let is_short = body.size_hint().upper().is_some_and(|length| length <= PIECE as u64);
+    let body = body.map_err(io::Error::other);
+    let mut response = Response::new(if is_short { body.boxed_unsync() } else { paced(body.into_data_stream()) });
     *response.status_mut() = head.status;
     for name in [header::CONTENT_TYPE, header::CONTENT_ENCODING, header::RETRY_AFTER, header::LOCATION] {
         response.headers_mut().extend(head.headers.get(&name).map(|value| (name, value.clone())));
@@ -66,21 +69,15 @@ pub(super) async fn relay(
     receiver: &Receiver,
     response: hyper::Response<Incoming>,
 ) -> io::Result<Response> {
-    let (head, body) = response.into_parts();
-    let mut headers = session_headers(&gateway, cluster, &ticket, &head.headers);
-    let is_compressed = match head.headers.get(header::CONTENT_ENCODING) {
-        Some(encoding) if encoding != "gzip" => return Err(io::Error::other("the page has an unknown encoding")),
-        encoding => encoding.is_some(),
-    };
-    let compresses = receiver.accepts_gzip
-        && (is_compressed || body.size_hint().exact().is_none_or(|length| length >= SHORTEST_COMPRESSED));
+    let mut headers = session_headers(&gateway, cluster, &ticket, response.headers());
+    let inflow = Inflow::new(response, gateway.limits.cluster_seconds.duration())?;
+    let compresses = receiver.accepts_gzip && inflow.length.is_none_or(|length| length >= SHORTEST_COMPRESSED);
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(http::JSON));
     headers.insert(header::VARY, HeaderValue::from_static("Accept-Encoding"));
     headers.extend(compresses.then(|| (header::CONTENT_ENCODING, HeaderValue::from_static("gzip"))));
 
     let mut page = Page {
-        body,
-        decoder: is_compressed.then(|| GzDecoder::new(Vec::new())),
+        inflow,
         scanner: Scanner::default(),
         editor: PageEditor::new(gateway, ticket, receiver.base.clone(), cluster.ui_url.clone(), receiver.is_submission),
         encoder: compresses.then(|| GzEncoder::new(Vec::new(), Compression::fast())),
@@ -93,7 +90,7 @@ pub(super) async fn relay(
         let rest = stream::try_unfold(page, async |mut page| {
             io::Result::Ok(if page.has_ended { None } else { Some((page.next_piece().await?, page)) })
         });
-        StreamBody::new(stream::iter([Ok(first)]).chain(rest).map_ok(Frame::data)).boxed_unsync()
+        paced(stream::iter([Ok(first)]).chain(rest))
     };
     let mut response = Response::new(body);
     *response.headers_mut() = headers;
@@ -115,8 +112,7 @@ fn session_headers(gateway: &Gateway, cluster: &Cluster, ticket: &Ticket, given:
 }
 
 struct Page {
-    body: Incoming,
-    decoder: Option<GzDecoder<Vec<u8>>>,
+    inflow: Inflow,
     scanner: Scanner,
     editor: PageEditor,
     encoder: Option<GzEncoder<Vec<u8>>>,
@@ -126,26 +122,18 @@ struct Page {
 impl Page {
     /// The last piece comes only after the outcome is noted, so that the client's next statement sees this one's effect.
     async fn next_piece(&mut self) -> io::Result<Bytes> {
-        let (mut edited, patience) = (Vec::new(), self.editor.gateway.limits.cluster_seconds.duration());
-        let is_plain = self.decoder.is_none() && self.encoder.is_none();
+        let (mut edited, is_plain) = (Vec::new(), self.encoder.is_none());
         while self.wants_more(edited.len(), is_plain) {
-            let Some(frame) = tokio::time::timeout(patience, self.body.frame()).await? else {
-                self.end(&mut edited).await?;
+            let Some(data) = self.inflow.next().await? else {
+                self.end().await?;
                 break;
             };
-            let data = frame.map_err(io::Error::other)?.into_data().unwrap_or_default();
-            match &mut self.decoder {
-                Some(decoder) => {
-                    decoder.write_all(&data)?;
-                    self.scanner.feed(&std::mem::take(decoder.get_mut()), &mut self.editor, &mut edited)?;
-                }
-                // Most of a large result goes this way, with no copy.
-                None if is_plain && edited.is_empty() && self.scanner.passes_the_rest() => {
-                    self.editor.gateway.metrics.result_bytes.inc_by(data.len() as u64);
-                    return Ok(data);
-                }
-                None => self.scanner.feed(&data, &mut self.editor, &mut edited)?,
+            // Most of a large result goes this way, with no copy.
+            if is_plain && edited.is_empty() && self.scanner.passes_the_rest() {
+                self.editor.gateway.metrics.result_bytes.inc_by(data.len() as u64);
+                return Ok(data);
             }
+            self.scanner.feed(&data, &mut self.editor, &mut edited)?;
         }
         self.editor.gateway.metrics.result_bytes.inc_by(edited.len() as u64);
         let Some(encoder) = &mut self.encoder else { return Ok(edited.into()) };
@@ -163,11 +151,8 @@ impl Page {
         }
     }
 
-    async fn end(&mut self, edited: &mut Vec<u8>) -> io::Result<()> {
+    async fn end(&mut self) -> io::Result<()> {
         self.has_ended = true;
-        if let Some(decoder) = self.decoder.take() {
-            self.scanner.feed(&decoder.finish()?, &mut self.editor, edited)?;
-        }
         if !self.scanner.is_done() {
             return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the page is cut short"));
         }

@@ -1,0 +1,37 @@
+//! Keeps small what the gateway holds for a client that does not read.
+
+use std::io;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::stream::{self, Stream, TryStreamExt};
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::Frame;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::http::Body;
+
+/// One is made while the other is sent.
+const PIECES_IN_FLIGHT: usize = 2;
+
+struct Piece {
+    bytes: Bytes,
+    _place: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for Piece {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+/// Asks for a piece only when an earlier one has been sent. By itself, hyper queues as much as a request's headers may take.
+pub(super) fn paced(pieces: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Body {
+    let start = (Box::pin(pieces), Arc::new(Semaphore::new(PIECES_IN_FLIGHT)));
+    let frames = stream::try_unfold(start, async |(mut pieces, places)| {
+        let place = places.clone().acquire_owned().await.map_err(io::Error::other)?;
+        let piece = pieces.try_next().await?.map(|bytes| Bytes::from_owner(Piece { bytes, _place: place }));
+        io::Result::Ok(piece.map(|piece| (Frame::data(piece), (pieces, places))))
+    });
+    StreamBody::new(frames).boxed_unsync()
+}
