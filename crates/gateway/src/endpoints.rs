@@ -1,5 +1,6 @@
 //! Every route that the gateway has. Any other request gets a 404, and never reaches a cluster.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use hyper::body::{Body, Incoming};
@@ -9,8 +10,10 @@ use ring::digest::{SHA256, digest};
 use serde_json::json;
 
 use crate::api::{self, Question};
+use crate::audit::requests::{self, log_request};
 use crate::gateway::Gateway;
 use crate::http::{Head, JSON, Rejection, Response, TEXT, credentials, discard, json, respond};
+use crate::identity::Expiry;
 use crate::protocol::session::flavor;
 use crate::protocol::ticket::{SEGMENTS, STATEMENTS};
 use crate::proxy::cancel::{QUERIES, cancel};
@@ -18,9 +21,10 @@ use crate::proxy::follow::follow;
 use crate::proxy::submit::submit;
 use crate::{console, metrics};
 
-pub(crate) async fn serve(gateway: Arc<Gateway>, request: Request<Incoming>) -> Response {
+pub(crate) async fn serve(gateway: Arc<Gateway>, peer: IpAddr, request: Request<Incoming>) -> Response {
     let (head, mut body) = request.into_parts();
-    let mut response = route(gateway.clone(), &head, &mut body).await.unwrap_or_else(Rejection::into_response);
+    let mut response = route(gateway.clone(), peer, &head, &mut body).await.unwrap_or_else(Rejection::into_response);
+    log_request(&gateway, &head, peer, response.status()).await;
     if !body.is_end_stream() && !discard(body, &gateway.limits).await {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
@@ -30,7 +34,7 @@ pub(crate) async fn serve(gateway: Arc<Gateway>, request: Request<Incoming>) -> 
     response
 }
 
-async fn route(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Result<Response, Rejection> {
+async fn route(gateway: Arc<Gateway>, peer: IpAddr, head: &Head, body: &mut Incoming) -> Result<Response, Rejection> {
     // The connection's own bound is that of a buffer, which may be up to twice as large.
     let header_bytes: usize = head.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
     if header_bytes > gateway.limits.header_bytes.get() as usize {
@@ -62,17 +66,20 @@ async fn route(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Resul
         (&Method::POST, "/console/users") => console::users(&gateway, head).await,
 
         (&Method::GET | &Method::HEAD, "/health") => text("ok\n"),
-        (&Method::GET | &Method::HEAD, "/ready") if is_ready(&gateway) => text("ready\n"),
-        (&Method::GET | &Method::HEAD, "/ready") => {
-            Err(Rejection::new(StatusCode::SERVICE_UNAVAILABLE, "No cluster is up"))
-        }
+        (&Method::GET | &Method::HEAD, "/ready") => match obstacle(&gateway, peer, head).await {
+            Some(obstacle) => Err(Rejection::new(StatusCode::SERVICE_UNAVAILABLE, obstacle)),
+            None => text("ready\n"),
+        },
         (&Method::GET, "/v1/info") => {
+            let is_starting = obstacle(&gateway, peer, head).await.is_some();
             let version = json!({"version": concat!("plansight-", env!("CARGO_PKG_VERSION"))});
             Ok(json(
-                &json!({"nodeVersion": version, "environment": "plansight", "coordinator": true, "starting": !is_ready(&gateway)}),
+                &json!({"nodeVersion": version, "environment": "plansight", "coordinator": true, "starting": is_starting}),
             ))
         }
         (&Method::GET, "/metrics") => {
+            // They name the clusters, and tell how much each is used.
+            gateway.authentication.principal(&head.headers, Expiry::Checked).await?;
             gateway.clusters.iter().for_each(|cluster| gateway.metrics.cluster(&cluster.name, cluster.is_up()));
             Ok(respond(StatusCode::OK, metrics::CONTENT_TYPE, gateway.metrics.text()))
         }
@@ -84,8 +91,14 @@ async fn route(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Resul
     }
 }
 
-fn is_ready(gateway: &Gateway) -> bool {
-    gateway.clusters.is_empty() || gateway.clusters.iter().any(|cluster| cluster.is_up())
+/// What keeps every statement from running, if anything does.
+async fn obstacle(gateway: &Gateway, peer: IpAddr, head: &Head) -> Option<&'static str> {
+    if !gateway.clusters.is_empty() && !gateway.clusters.iter().any(|cluster| cluster.is_up()) {
+        return Some("No cluster is up");
+    }
+    let probe = requests::Request::new(head, peer, StatusCode::OK);
+    let is_writable = gateway.audit.as_ref()?.is_writable(|| gateway.next_id(), probe).await;
+    (!is_writable).then_some("The audit log cannot be written")
 }
 
 /// For clusters that enforce the rules themselves. Trino sends no header with this request, so its token is in the URL.

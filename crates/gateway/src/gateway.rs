@@ -76,7 +76,7 @@ impl Gateway {
         let audit = keys
             .audit
             .as_ref()
-            .map(|audit| AuditLog::open((audit.file != Path::new("-")).then(|| config.path(&audit.file)), audit.sync));
+            .map(|audit| AuditLog::open((audit.file != Path::new("-")).then(|| config.path(&audit.file))));
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let instance: [u8; 4] = ring::rand::generate(&SystemRandom::new()).map_err(|_| "no random numbers")?.expose();
         Ok(Self {

@@ -1,7 +1,7 @@
 //! The listening socket, its connections, and the work that goes on beside them.
 
 use std::convert::Infallible;
-use std::net::{SocketAddr, TcpListener};
+use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -91,11 +91,11 @@ async fn serve(gateway: Arc<Gateway>, listener: TcpListener) -> std::io::Result<
             next = async { (room.clone().acquire_owned().await, listener.accept().await) } => next,
         };
         match accepted {
-            Ok((stream, _)) => {
+            Ok((stream, peer)) => {
                 let (gateway, watcher) = (gateway.clone(), connections.watcher());
                 tokio::spawn(async move {
                     gateway.metrics.connections.inc();
-                    connect(&gateway, stream, watcher).await;
+                    connect(&gateway, stream, peer.ip(), watcher).await;
                     gateway.metrics.connections.dec();
                     drop(place);
                 });
@@ -114,25 +114,29 @@ async fn serve(gateway: Arc<Gateway>, listener: TcpListener) -> std::io::Result<
     Ok(())
 }
 
-async fn connect(gateway: &Arc<Gateway>, stream: TcpStream, watcher: Watcher) {
+async fn connect(gateway: &Arc<Gateway>, stream: TcpStream, peer: IpAddr, watcher: Watcher) {
     let _ = stream.set_nodelay(true);
     // A client that stops reading would otherwise keep its place for good.
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(gateway.limits.client_seconds.duration()));
-    let Some(tls) = &gateway.tls else { return converse(gateway, stream, watcher).await };
+    // Nor does the kernel need to keep megabytes for one.
+    #[cfg(target_os = "linux")]
+    let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(256 << 10);
+    let Some(tls) = &gateway.tls else { return converse(gateway, stream, peer, watcher).await };
     if let Ok(Ok(stream)) = timeout(Duration::from_secs(10), tls.get().accept(stream)).await {
-        converse(gateway, stream, watcher).await;
+        converse(gateway, stream, peer, watcher).await;
     }
 }
 
 async fn converse(
     gateway: &Arc<Gateway>,
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    peer: IpAddr,
     watcher: Watcher,
 ) {
     let shared = gateway.clone();
     let service = service_fn(move |request| {
-        let response = endpoints::serve(shared.clone(), request);
+        let response = endpoints::serve(shared.clone(), peer, request);
         async { Ok::<_, Infallible>(response.await) }
     });
     let connection = http1::Builder::new()
@@ -170,7 +174,7 @@ mod signals {
 
     use crate::gateway::Gateway;
 
-    /// Ends when the process is told to stop. Until then, a SIGHUP reloads the files and reopens the audit log.
+    /// Ends when the process is told to stop. Until then, a SIGHUP reloads the files.
     #[cfg(unix)]
     pub(super) fn watch(gateway: Arc<Gateway>) -> std::io::Result<impl Future<Output = ()>> {
         use tokio::signal::unix::{SignalKind, signal};
@@ -183,10 +187,7 @@ mod signals {
                     _ = terminate.recv() => return,
                     _ = hangup.recv() => {
                         let gateway = gateway.clone();
-                        tokio::task::spawn_blocking(move || {
-                            gateway.audit.iter().for_each(|audit| audit.reopen());
-                            gateway.reload(true);
-                        });
+                        tokio::task::spawn_blocking(move || gateway.reload(true));
                     }
                 }
             }

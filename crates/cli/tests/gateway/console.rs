@@ -31,7 +31,7 @@ fn a_guard_leaves_the_plan_and_a_rule_leaves_nothing() {
     }
     let logical = json!({"sql": "SELECT k FROM c.s.people", "stage": "logical"}).to_string();
     assert_eq!(gateway.send("POST", "/api/v1/explain", ANA, &logical).json()["error"]["name"], "NOT_SUPPORTED");
-    assert!(gateway.audit().is_empty());
+    assert!(gateway.audit().iter().all(|record| record["outcome"] == "answered"));
 }
 
 #[test]

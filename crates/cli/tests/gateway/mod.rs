@@ -1,6 +1,7 @@
 //! Runs `plansight serve` in front of mock clusters.
 
 mod api;
+mod audit;
 mod clusters;
 mod console;
 mod identity;

@@ -49,8 +49,9 @@ pub(crate) struct JwtKeys {
 #[serde(deny_unknown_fields)]
 pub(crate) struct AuditKeys {
     pub(crate) file: PathBuf,
-    #[serde(default)]
-    pub(crate) sync: bool,
+    /// Files of version 1 may name it. The log is always synced.
+    #[serde(default, rename = "sync")]
+    pub(super) _sync: bool,
 }
 
 #[derive(Clone, Copy, Deserialize)]

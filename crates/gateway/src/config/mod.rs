@@ -67,7 +67,7 @@ impl Config {
         }
         if let Some(path) = &options.audit_log {
             let file = if path == Path::new("-") { path.clone() } else { absolute(path)? };
-            gateway.audit = Some(AuditKeys { file, sync: gateway.audit.is_some_and(|audit| audit.sync) });
+            gateway.audit = Some(AuditKeys { file, _sync: true });
         }
         gateway.listen = options.listen.clone().or(gateway.listen);
         gateway.observe |= options.observe;

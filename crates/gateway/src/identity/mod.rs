@@ -98,10 +98,14 @@ impl Authentication {
             .map_err(|message| Rejection::unauthorized(message, challenges.into_iter().flatten().collect()))
     }
 
+    /// The account that a request's password is for, if there is one. Any other name may be a misplaced password.
+    pub(crate) fn account(&self, headers: &HeaderMap) -> Option<String> {
+        let (user, _) = user_and_password(credentials(headers, "Basic")?)?;
+        self.passwords.as_ref()?.get().has(&user).then_some(user)
+    }
+
     async fn log_in(&self, passwords: Arc<Passwords>, encoded: &str) -> Option<String> {
-        // Trino's clients send ISO 8859-1.
-        let pair: String = BASE64_STANDARD.decode(encoded).ok()?.into_iter().map(char::from).collect();
-        let (user, password) = pair.split_once(':').map(|(user, password)| (user.to_owned(), password.to_owned()))?;
+        let (user, password) = user_and_password(encoded)?;
         if passwords.remembers(&user, &password) {
             return Some(user);
         }
@@ -112,6 +116,12 @@ impl Authentication {
         };
         tokio::task::spawn_blocking(verify).await.ok()?
     }
+}
+
+fn user_and_password(encoded: &str) -> Option<(String, String)> {
+    // Trino's clients send ISO 8859-1.
+    let pair: String = BASE64_STANDARD.decode(encoded).ok()?.into_iter().map(char::from).collect();
+    pair.split_once(':').map(|(user, password)| (user.to_owned(), password.to_owned()))
 }
 
 impl Caller {

@@ -57,6 +57,10 @@ impl Passwords {
         Ok(Self { users, key })
     }
 
+    pub(super) fn has(&self, user: &str) -> bool {
+        self.users.contains_key(user)
+    }
+
     pub(super) fn remembers(&self, user: &str, password: &str) -> bool {
         let known = self.users.get(user).and_then(|entry| entry.verified.get());
         known.is_some_and(|tag| hmac::verify(&self.key, password.as_bytes(), tag.as_ref()).is_ok())

@@ -1,18 +1,23 @@
 //! The audit log: JSON Lines, with a record for each statement, one for its start, and one for its outcome.
 
+mod file;
+pub(crate) mod requests;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use plansight::{Error, Warning};
 use plansight_syntax::{TokenKind, tokenize};
 use serde::Serialize;
 
+use self::file::LogFile;
+use self::requests::{Request, Throttle};
 use crate::admission::Touched;
-use crate::{notice, unpoisoned};
+use crate::notice;
 
 const VERSION: u32 = 1;
 
@@ -29,8 +34,19 @@ struct Line<'a> {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event<'a> {
     Statement(Box<Submission<'a>>),
-    Started { cluster: &'a str, query_id: Option<&'a str> },
-    Outcome { cluster: &'a str, query_id: Option<&'a str>, outcome: Outcome, error: Option<&'a str> },
+    Started {
+        cluster: &'a str,
+        query_id: Option<&'a str>,
+    },
+    Outcome {
+        cluster: &'a str,
+        query_id: Option<&'a str>,
+        outcome: Outcome,
+        error: Option<&'a str>,
+    },
+    /// An outcome with no statement before it. Readers of this version of the format refuse any further kind of event.
+    #[serde(rename = "outcome")]
+    Request(Request),
 }
 
 /// Its `sql`, `user`, `catalog`, `schema`, `source` and `prepared` are those of a query log.
@@ -119,54 +135,42 @@ impl From<Outcome> for &str {
 
 pub(crate) struct AuditLog {
     /// `None` for standard output.
-    path: Option<PathBuf>,
-    syncs: bool,
-    sink: Mutex<Sink>,
-}
-
-#[derive(Default)]
-struct Sink {
-    file: Option<File>,
-    has_failed: bool,
+    file: Option<LogFile>,
+    has_failed: AtomicBool,
+    failed_logins: Throttle,
 }
 
 impl AuditLog {
-    pub(crate) fn open(path: Option<PathBuf>, syncs: bool) -> Result<Self, String> {
-        let open = |path: &Path| {
-            append_to(path).map_err(|error| format!("cannot open the audit log {}: {error}", path.display()))
-        };
-        let file = path.as_deref().map(open).transpose()?;
-        Ok(Self { path, syncs, sink: Mutex::new(Sink { file, has_failed: false }) })
+    pub(crate) fn open(path: Option<PathBuf>) -> Result<Self, String> {
+        let file = path.map(LogFile::open).transpose()?;
+        Ok(Self { file, has_failed: AtomicBool::new(false), failed_logins: Throttle::default() })
     }
 
-    /// Makes the next record open the file anew, as is needed once it has been moved away.
-    pub(crate) fn reopen(&self) {
-        unpoisoned(self.sink.lock()).file = None;
-    }
-
+    /// A statement's record is on the disk when this returns, so that no crash leaves a statement without one.
     pub(crate) async fn write(self: &Arc<Self>, id: &str, event: &Event<'_>) -> io::Result<()> {
         let mut line =
             serde_json::to_vec(&Line { version: VERSION, time: format!("{:.3}", jiff::Timestamp::now()), id, event })?;
         line.push(b'\n');
-        let log = self.clone();
-        tokio::task::spawn_blocking(move || log.append(&line)).await?
+        let (log, waits_for_disk) = (self.clone(), matches!(event, Event::Statement(_)));
+        tokio::task::spawn_blocking(move || log.append(&line, waits_for_disk)).await?
     }
 
-    fn append(&self, line: &[u8]) -> io::Result<()> {
-        let mut sink = unpoisoned(self.sink.lock());
-        let written = match &self.path {
+    /// Whether a record could be written now. After a failure only a record can show that, so it writes `probe`.
+    pub(crate) async fn is_writable(self: &Arc<Self>, id: impl FnOnce() -> String, probe: Request) -> bool {
+        if self.has_failed.load(Ordering::Relaxed) {
+            return self.write(&id(), &Event::Request(probe)).await.is_ok();
+        }
+        let log = self.clone();
+        let check = move || log.file.iter().try_for_each(LogFile::check).is_ok();
+        tokio::task::spawn_blocking(check).await.unwrap_or(false)
+    }
+
+    fn append(&self, line: &[u8], waits_for_disk: bool) -> io::Result<()> {
+        let written = match &self.file {
+            Some(file) => file.append(line, waits_for_disk),
             None => io::stdout().write_all(line),
-            // After a failure the file is opened again.
-            Some(path) => sink.file.take().map_or_else(|| append_to(path), Ok).and_then(|mut file| {
-                file.write_all(line)?;
-                if self.syncs {
-                    file.sync_data()?;
-                }
-                sink.file = Some(file);
-                Ok(())
-            }),
         };
-        match (&written, std::mem::replace(&mut sink.has_failed, written.is_err())) {
+        match (&written, self.has_failed.swap(written.is_err(), Ordering::Relaxed)) {
             (Err(error), false) => {
                 notice(&format!("error: statements are refused until the audit log can be written: {error}"))
             }
@@ -175,23 +179,6 @@ impl AuditLog {
         }
         written
     }
-}
-
-/// Ends a line that a crash or a full disk has left open, so that it spoils no other.
-fn append_to(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.read(true).append(true).create(true).open(path)?;
-    let mut last = [b'\n'];
-    if file.metadata()?.len() > 0 {
-        file.seek(SeekFrom::End(-1))?;
-        file.read_exact(&mut last)?;
-    }
-    if last != [b'\n'] {
-        file.write_all(b"\n")?;
-    }
-    Ok(file)
 }
 
 /// The properties of a CREATE CATALOG hold passwords. This looks at words, so it finds one inside a string too.
