@@ -10,6 +10,7 @@ mod dialect;
 mod error;
 mod limits;
 mod name;
+pub mod slips;
 mod span;
 
 pub use code::Code;

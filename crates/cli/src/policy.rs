@@ -34,10 +34,25 @@ impl PolicyArguments {
         self.files().is_empty()
     }
 
+    /// Puts the session under the policy, which must fit its metadata.
     pub(crate) fn apply(&self, session: &mut Session) -> Result<(), Status> {
+        self.apply_with(session, PolicyFiles::load)
+    }
+
+    /// Without a configuration there is no gateway to speak for, so the rules are taken as Trino takes them.
+    pub(crate) fn apply_for_verdicts(&self, session: &mut Session) -> Result<(), Status> {
+        self.apply_with(session, if self.config.is_none() { PolicyFiles::load_as_trino } else { PolicyFiles::load })
+    }
+
+    fn apply_with(
+        &self,
+        session: &mut Session,
+        load: fn(&PolicyFiles) -> Result<Loaded, LoadError>,
+    ) -> Result<(), Status> {
         self.source.iter().for_each(|source| session.set_source(source));
         if !self.is_empty() {
-            session.set_policy(self.load()?.policy);
+            let files = PolicyFiles { metadata: vec![session.clone()], ..self.files() };
+            session.set_policy(load(&files).map_err(refuse)?.policy);
         }
         Ok(())
     }
@@ -47,17 +62,26 @@ impl PolicyArguments {
     }
 
     pub(crate) fn files(&self) -> PolicyFiles {
-        PolicyFiles { config: self.config.clone(), rules: self.rules.clone(), groups: self.groups.clone() }
+        PolicyFiles {
+            config: self.config.clone(),
+            rules: self.rules.clone(),
+            groups: self.groups.clone(),
+            metadata: Vec::new(),
+        }
     }
 }
 
 /// Reports what keeps the policy from being used.
 pub(crate) fn load(files: &PolicyFiles) -> Result<Loaded, Status> {
-    files.load().map_err(|error| match error {
+    files.load().map_err(refuse)
+}
+
+fn refuse(error: LoadError) -> Status {
+    match error {
         LoadError::Unreadable(_) => output::fail(&error.to_string()),
         LoadError::Broken { faults, files } => {
             let text = |File { path, text }| (Origin::File(path.as_path().into()), text);
             report("the policy", &faults, &files.into_iter().map(text).collect::<Vec<_>>())
         }
-    })
+    }
 }

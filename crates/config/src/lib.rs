@@ -4,7 +4,7 @@
 //!
 //! # Invariants
 //!
-//! - A file that is missing or broken is an error. No policy is ever made from the rest.
+//! - A file that is missing or broken, or in which lint finds an error, is an error. No policy is ever made from the rest.
 //! - Each file is read once, so the policy is made of the texts that come with it.
 
 mod metadata;
@@ -13,11 +13,11 @@ mod text;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use plansight::{Fault, Policy};
+use plansight::{BuildError, Fault, Policy, PolicyBuilder, Session};
 use plansight_policy::{Config, NamedFile};
 
 pub use crate::metadata::{dialect_of, has_extension, is_script, with_metadata_file};
-pub use crate::text::{BYTE_ORDER_MARK, not_utf8, read_text};
+pub use crate::text::{BYTE_ORDER_MARK, not_utf8, packed, read_text};
 
 /// `rules` and `groups` take the place of the files that `config` names.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,8 @@ pub struct PolicyFiles {
     pub config: Option<PathBuf>,
     pub rules: Option<PathBuf>,
     pub groups: Option<PathBuf>,
+    /// The rules are compared with the tables of each.
+    pub metadata: Vec<Session>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +43,8 @@ pub struct Loaded {
     pub config: Option<File>,
     pub rules: Option<File>,
     pub groups: Option<File>,
+    /// Whether the group file has a byte order mark, which Trino reads as a part of the first name.
+    pub has_marked_groups: bool,
 }
 
 #[derive(Debug)]
@@ -60,19 +64,34 @@ impl PolicyFiles {
 
     /// The configuration, the rules and the groups, whatever their faults.
     pub fn read(&self) -> Result<[Option<File>; 3], LoadError> {
-        let config = self.config.clone().map(File::read).transpose()?;
+        Ok(self.read_marked()?.map(|file| file.map(File::unmarked)))
+    }
+
+    fn read_marked(&self) -> Result<[Option<File>; 3], LoadError> {
+        let config = self.config.clone().map(File::read_marked).transpose()?;
         // The builder reports the fault of a broken configuration.
         let [rules, groups] = config.as_ref().map(|file| Config::named_files(&file.text)).unwrap_or_default();
         let folder = self.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let read = |given: &Option<PathBuf>, named: Option<NamedFile>| {
-            given.clone().or(named.map(|named| folder.join(named.path))).map(File::read).transpose()
+            given.clone().or(named.map(|named| folder.join(named.path))).map(File::read_marked).transpose()
         };
         Ok([config, read(&self.rules, rules)?, read(&self.groups, groups)?])
     }
 
     pub fn load(&self) -> Result<Loaded, LoadError> {
-        let [config, rules, groups] = self.read()?;
-        let mut builder = Policy::builder();
+        self.load_with(|builder| builder.build())
+    }
+
+    /// With every mistake that Trino overlooks. Only to foretell Trino's verdicts.
+    pub fn load_as_trino(&self) -> Result<Loaded, LoadError> {
+        self.load_with(|builder| builder.build_as_trino())
+    }
+
+    fn load_with(&self, build: fn(PolicyBuilder<'_>) -> Result<Policy, BuildError>) -> Result<Loaded, LoadError> {
+        let files = self.read_marked()?;
+        let has_marked_groups = files[2].as_ref().is_some_and(|groups| groups.text.starts_with(BYTE_ORDER_MARK));
+        let [config, rules, groups] = files.map(|file| file.map(File::unmarked));
+        let mut builder = self.metadata.iter().fold(Policy::builder(), PolicyBuilder::metadata);
         if let Some(file) = &config {
             builder = builder.config(&file.path.to_string_lossy(), &file.text);
         }
@@ -82,8 +101,8 @@ impl PolicyFiles {
         if let Some(file) = &groups {
             builder = builder.groups(&file.path.to_string_lossy(), &file.text);
         }
-        match builder.build() {
-            Ok(policy) => Ok(Loaded { policy, config, rules, groups }),
+        match build(builder) {
+            Ok(policy) => Ok(Loaded { policy, config, rules, groups, has_marked_groups }),
             Err(error) => {
                 let files = [config, rules, groups].into_iter().flatten().collect();
                 Err(LoadError::Broken { faults: error.faults, files })
@@ -94,8 +113,16 @@ impl PolicyFiles {
 
 impl File {
     pub fn read(path: PathBuf) -> Result<Self, LoadError> {
+        Self::read_marked(path).map(Self::unmarked)
+    }
+
+    fn unmarked(self) -> Self {
+        Self { text: text::unmarked(self.text), ..self }
+    }
+
+    fn read_marked(path: PathBuf) -> Result<Self, LoadError> {
         let file = fs::File::open(&path).map_err(|error| format!("{}: {error}", path.display()));
-        let text = file.and_then(|file| read_text(path.display(), file)).map_err(LoadError::Unreadable)?;
+        let text = file.and_then(|file| text::read_marked(path.display(), file)).map_err(LoadError::Unreadable)?;
         Ok(Self { path, text })
     }
 }

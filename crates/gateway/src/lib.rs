@@ -28,12 +28,14 @@ mod protocol;
 mod proxy;
 mod routing;
 mod server;
+mod start;
 mod survey;
 mod tls;
 mod watched;
 
 pub use config::{Options, config_fault};
 pub use server::Server;
+pub use start::{fixed_metadata, warn_if_observing};
 
 /// Tells the operator something, in one line whatever `message` holds.
 fn notice(message: &str) {

@@ -1,39 +1,100 @@
 //! The policy in force, in the forms that the gateway needs.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
-use plansight::{Policy, internal};
-use plansight_config::{Loaded, PolicyFiles};
-use plansight_policy::AccessRules;
+use plansight::{Fault, Policy, internal};
+use plansight_base::{Code, Position};
+use plansight_config::{File, LoadError, Loaded, PolicyFiles};
+use plansight_policy::changes::{Changes, Version};
+use plansight_policy::lint::Texts;
+use plansight_policy::{AccessRules, Openness};
 
-use crate::notice;
 use crate::watched::Watched;
+use crate::{config_fault, notice};
+
+/// Of the errors or changes in one line of the log.
+const MOST_LISTED: usize = 10;
 
 pub(crate) struct Policies {
     pub(crate) whole: Policy,
     /// For a cluster that enforces the rules itself.
     pub(crate) guards: Policy,
+    /// What such a cluster fetches.
     pub(crate) rules_text: Option<Bytes>,
+    /// The configuration, the rules and the groups, as written.
+    files: [Option<File>; 3],
 }
+
+/// `[gateway]`, `[[clusters]]` and `[[routes]]`.
+type FixedSections = [Option<toml::Value>; 3];
 
 impl Policies {
     pub(crate) fn watch(files: PolicyFiles) -> Result<Watched<Self>, String> {
-        let (has_had_rules, at_start) = (AtomicBool::new(false), OnceLock::new());
-        Watched::new("policy", move || {
-            let Loaded { policy, config, rules, groups } = files.load().map_err(|error| error.to_string())?;
-            if has_had_rules.fetch_or(rules.is_some(), Ordering::Relaxed) && rules.is_none() {
-                return Err("it names no access rules any more; restart the gateway to run without them".to_owned());
-            }
-            let settings = config.as_ref().map(|file| fixed_sections(&file.text));
-            if *at_start.get_or_init(|| settings.clone()) != settings {
-                notice("warning: changes to [gateway], [[clusters]] and [[routes]] take effect only at a restart");
-            }
-            let paths = [&config, &rules, &groups].into_iter().flatten().map(|file| file.path.clone()).collect();
-            let rules_text = rules.map(|rules| rules.text.into());
-            Ok((Self { guards: internal::without_rules(&policy), whole: policy, rules_text }, paths))
+        let at_start = OnceLock::new();
+        let watched = Watched::new("policy", move || {
+            let policies = Self::load(&files, &at_start)?;
+            let paths = policies.files.iter().flatten().map(|file| file.path.clone()).collect();
+            Ok((policies, paths))
+        })?;
+        watched.get().warn_if_open();
+        Ok(watched.with_review(Self::review))
+    }
+
+    fn load(files: &PolicyFiles, at_start: &OnceLock<FixedSections>) -> Result<Self, String> {
+        let Loaded { policy, config, rules, groups, has_marked_groups } = files.load().map_err(describe)?;
+        if let Some(File { path, text }) = &config
+            && let Some((offset, message)) = config_fault(text)
+        {
+            let Position { line, column } = Position::of(text, offset as u32);
+            return Err(format!("{}:{line}:{column}: {message}", path.display()));
+        }
+        let running = at_start.get_or_init(|| fixed_sections(config.as_ref()));
+        if let Some(groups) = groups.as_ref().filter(|_| has_marked_groups && has_enforcing_cluster(running)) {
+            return Err(format!(
+                "{}:1: a cluster with enforces_rules reads the byte order mark as a part of the first name; save the file without it",
+                groups.path.display()
+            ));
+        }
+        let rules_text = rules.as_ref().map(|rules| AccessRules::text_for_trino(&rules.text));
+        let rules_text = rules_text.transpose().map_err(|fault| fault.message)?.map(Bytes::from);
+        Ok(Self { guards: internal::without_rules(&policy), whole: policy, rules_text, files: [config, rules, groups] })
+    }
+
+    /// A file that was emptied, cut or overwritten can still be valid, so what lifts protection must be asked for.
+    fn review(&self, new: &Self, is_asked_for: bool) -> Result<String, String> {
+        if self.rules().is_some() && new.rules().is_none() {
+            return Err("it names no access rules any more; restart the gateway to run without them".to_owned());
+        }
+        let Changes { all, lifts } = Changes::between(self.version(), new.version());
+        if !lifts.is_empty() && !is_asked_for {
+            return Err(format!("the new one lifts protection, so it waits for a SIGHUP: {}", listed(&lifts)));
+        }
+        if fixed_sections(self.files[0].as_ref()) != fixed_sections(new.files[0].as_ref()) {
+            notice("warning: changes to [gateway], [[clusters]] and [[routes]] take effect only at a restart");
+        }
+        new.warn_if_open();
+        Ok(match (all.is_empty(), lifts.is_empty()) {
+            (true, true) => "no rule, group or guard has changed".to_owned(),
+            (_, true) => listed(&all),
+            (_, false) => format!("{}. This lifts protection: {}", listed(&all), listed(&lifts)),
         })
+    }
+
+    fn version(&self) -> Version<'_> {
+        let [config, rules, groups] = self.files.each_ref().map(|file| file.as_ref().map(|file| &*file.text));
+        Version { policy: self.inner(), texts: Texts { config, rules, groups } }
+    }
+
+    fn warn_if_open(&self) {
+        let Openness { has_rules, opens_all_tables, has_other_sections, has_enforcing_guard } =
+            Openness::of(self.version());
+        let rules = if has_rules { "its rules open every table to everyone" } else { "it has no access rules" };
+        if opens_all_tables && (has_other_sections || has_enforcing_guard) {
+            notice(&format!("warning: the gateway hides no data: {rules}"));
+        } else if opens_all_tables {
+            notice(&format!("warning: the gateway enforces nothing: {rules}, and no guard denies or limits anything"));
+        }
     }
 
     pub(crate) fn inner(&self) -> &plansight_policy::Policy {
@@ -45,7 +106,31 @@ impl Policies {
     }
 }
 
-fn fixed_sections(config: &str) -> [Option<toml::Value>; 3] {
-    let mut all: toml::Table = toml::from_str(config).unwrap_or_default();
+/// More people read the log than the policy, and an error in a filter or a mask can quote it.
+fn describe(error: LoadError) -> String {
+    let LoadError::Broken { faults, .. } = error else { return error.to_string() };
+    let line = |Fault { file, mut error, .. }| {
+        if [Code::InvalidRowFilter.name(), Code::InvalidColumnMask.name()].contains(&error.name) {
+            (error.message, error.hint) = ("`plansight policy lint` says why".to_owned(), None);
+        }
+        let hint = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+        format!("{file}: {error}{hint}")
+    };
+    listed(&faults.into_iter().map(line).collect::<Vec<_>>())
+}
+
+fn listed(items: &[String]) -> String {
+    let (shown, others) = items.split_at(items.len().min(MOST_LISTED));
+    let more = if others.is_empty() { String::new() } else { format!("; and {} more", others.len()) };
+    shown.join("; ") + &more
+}
+
+fn fixed_sections(config: Option<&File>) -> FixedSections {
+    let mut all: toml::Table = config.and_then(|file| toml::from_str(&file.text).ok()).unwrap_or_default();
     ["gateway", "clusters", "routes"].map(|name| all.remove(name))
+}
+
+fn has_enforcing_cluster([_, clusters, _]: &FixedSections) -> bool {
+    let mut clusters = clusters.iter().filter_map(toml::Value::as_array).flatten();
+    clusters.any(|cluster| cluster.get("enforces_rules").and_then(toml::Value::as_bool) == Some(true))
 }

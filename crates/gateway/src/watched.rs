@@ -13,10 +13,14 @@ const REMOTE_RETRY: Duration = Duration::from_secs(10);
 /// The value, and the files that it was made from.
 pub(crate) type Loading<T> = Result<(T, Vec<PathBuf>), String>;
 
+/// Given the value in force, a new one, and whether the operator asked for it: what differs, or why the new one waits.
+type Review<T> = fn(&T, &T, bool) -> Result<String, String>;
+
 pub(crate) struct Watched<T> {
     what: &'static str,
     current: RwLock<Arc<T>>,
     load: Box<dyn Fn() -> Loading<T> + Send + Sync>,
+    review: Option<Review<T>>,
     watch: Mutex<Watch>,
 }
 
@@ -45,7 +49,17 @@ impl<T> Watched<T> {
         let (value, paths) = load()?;
         let loaded = stamps(&paths);
         let watch = Watch { paths, last_seen: loaded.clone(), loaded, tried_at: Instant::now(), failure: None };
-        Ok(Self { what, current: RwLock::new(Arc::new(value)), load: Box::new(load), watch: Mutex::new(watch) })
+        Ok(Self {
+            what,
+            current: RwLock::new(Arc::new(value)),
+            load: Box::new(load),
+            review: None,
+            watch: Mutex::new(watch),
+        })
+    }
+
+    pub(crate) fn with_review(self, review: Review<T>) -> Self {
+        Self { review: Some(review), ..self }
     }
 
     pub(crate) fn get(&self) -> Arc<T> {
@@ -73,11 +87,15 @@ impl<T: Send + Sync> Reload for Watched<T> {
             return watch.failure.is_none();
         }
         (watch.loaded, watch.tried_at) = (now, Instant::now());
-        match (self.load)() {
-            Ok((value, paths)) => {
+        let reviewed = (self.load)().and_then(|(value, paths)| {
+            let changes = self.review.map(|review| review(&self.get(), &value, is_forced)).transpose()?;
+            Ok((value, paths, changes.map(|changes| format!(": {changes}")).unwrap_or_default()))
+        });
+        match reviewed {
+            Ok((value, paths, changes)) => {
                 *unpoisoned(self.current.write()) = Arc::new(value);
                 if watch.failure.take().is_some() || is_changed || is_forced {
-                    notice(&format!("reloaded the {}", self.what));
+                    notice(&format!("reloaded the {}{changes}", self.what));
                 }
                 watch.paths = paths;
             }

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use plansight_base::Code;
+use plansight_base::{Code, Dialect};
+use plansight_catalog::Metadata;
+use plansight_policy::lint::{self, Finding};
 use plansight_policy::{AccessRules, Config, Groups, NamedFile};
 use serde::Serialize;
 
-use crate::{BuildError, Error, Fault};
+use crate::{BuildError, Error, Fault, Session};
 
 /// Who may run what, and which rows and values they see. A clone is cheap, and one policy can serve many sessions.
 ///
@@ -50,6 +52,7 @@ pub struct PolicyBuilder<'a> {
     config: Option<(String, &'a str)>,
     rules: Option<(String, &'a str)>,
     groups: Option<(String, &'a str)>,
+    sessions: Vec<&'a Session>,
 }
 
 impl<'a> PolicyBuilder<'a> {
@@ -74,26 +77,87 @@ impl<'a> PolicyBuilder<'a> {
         self
     }
 
-    /// Reads the texts. Any fault in them is an error, so a broken policy never lets a statement through.
+    /// Has [`build`](Self::build) compare the rules with the tables that a session knows. Repeatable.
+    ///
+    /// ```
+    /// use plansight::{Policy, Session};
+    ///
+    /// let session = Session::builder().ddl("schema.sql", "CREATE TABLE c.s.people (email varchar)").build()?;
+    /// let rules = r#"{"tables": [{"privileges": ["SELECT"], "columns": [{"name": "emial", "allow": false}]}]}"#;
+    /// let error = Policy::builder().rules("rules.json", rules).metadata(&session).build().unwrap_err();
+    /// assert_eq!(error.faults[0].error.name, "UNKNOWN_COLUMN");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn metadata(mut self, session: &'a Session) -> Self {
+        self.sessions.push(session);
+        self
+    }
+
+    /// Reads the texts. Whatever `plansight policy lint` calls an error is one here, so a broken policy never lets a
+    /// statement through.
     pub fn build(self) -> Result<Policy, BuildError> {
+        let policy = self.read(AccessRules::parse)?;
+        let Some((file, text)) = &self.rules else { return Ok(policy) };
+        let bare = Session::default();
+        let sessions = if self.sessions.is_empty() { &[&bare][..] } else { &self.sessions };
+        let mut all = sessions.iter().map(|session| lint_errors(&policy, text, session));
+        let Some(errors) = all.find(|errors| !errors.is_empty()) else { return Ok(policy) };
+        Err(BuildError { faults: errors.into_iter().map(|error| Fault { file: file.clone(), error }).collect() })
+    }
+
+    /// Takes the rules as Trino does, with every mistake that it overlooks. Only to foretell Trino's verdicts.
+    #[doc(hidden)]
+    pub fn build_as_trino(self) -> Result<Policy, BuildError> {
+        self.read(AccessRules::parse_as_trino)
+    }
+
+    fn read(
+        &self,
+        parse_rules: fn(&str) -> Result<AccessRules, plansight_policy::Fault>,
+    ) -> Result<Policy, BuildError> {
         let mut faults = Vec::new();
+        let groups = Groups::parse(self.groups.as_ref().map_or("", |(_, text)| text));
         let parse_config = |text: &str| {
             let config = Config::parse(text)?;
             require_supplied(&config.rules, self.rules.is_some(), "rules")?;
             require_supplied(&config.groups, self.groups.is_some(), "groups")?;
-            if self.groups.is_none() {
-                config.guards.require_no_groups()?;
+            if groups.as_ref().is_ok_and(Groups::is_empty) {
+                config.guards.require_no_groups().map_err(|mut fault| {
+                    if self.groups.is_some() {
+                        (fault.message, fault.hint) = (fault.message + " with a group in it", None);
+                    }
+                    fault
+                })?;
             }
             Ok(config)
         };
-        let config = read(self.config, parse_config, &mut faults).unwrap_or_default();
-        let rules = read(self.rules, AccessRules::parse, &mut faults);
-        let groups = read(self.groups, Groups::parse, &mut faults);
+        let config = read(&self.config, parse_config, &mut faults).unwrap_or_default();
+        let rules = read(&self.rules, parse_rules, &mut faults);
+        let groups = read(&self.groups, |_| groups, &mut faults);
         if !faults.is_empty() {
             return Err(BuildError { faults });
         }
         Ok(Policy(Arc::new(plansight_policy::Policy::new(rules, groups, config.settings).with_guards(config.guards))))
     }
+}
+
+fn lint_errors(policy: &Policy, rules: &str, session: &Session) -> Vec<Error> {
+    let mut state = plansight_analyzer::Session { strict: true, ..session.state.clone() };
+    // Filters and masks are a cluster's SQL, whatever the statements are.
+    if state.dialect.runs_jobs() {
+        state.dialect = Dialect::Trino;
+    }
+    let has_metadata = state.metadata.catalogs().any(|catalog| !Metadata::builtin().has_catalog(catalog));
+    let text = rules.trim_start_matches('\u{feff}');
+    let marked = rules.len() - text.len();
+    let error = |Finding { name, position, range, message, hint, .. }| Error {
+        line: Some(position.line),
+        column: Some(position.column),
+        range: Some(marked + range.start..marked + range.end),
+        hint,
+        ..Error::new(name, message)
+    };
+    lint::errors(&policy.0, text, &state, has_metadata).into_iter().map(error).collect()
 }
 
 fn require_supplied(named: &Option<NamedFile>, is_supplied: bool, method: &str) -> Result<(), plansight_policy::Fault> {
@@ -106,12 +170,12 @@ fn require_supplied(named: &Option<NamedFile>, is_supplied: bool, method: &str) 
 }
 
 fn read<T>(
-    file: Option<(String, &str)>,
+    file: &Option<(String, &str)>,
     parse: impl FnOnce(&str) -> Result<T, plansight_policy::Fault>,
     faults: &mut Vec<Fault>,
 ) -> Option<T> {
-    let (file, text) = file?;
-    parse(text).map_err(|fault| faults.push(Fault { file, error: placed(fault, text) })).ok()
+    let (file, text) = file.as_ref()?;
+    parse(text).map_err(|fault| faults.push(Fault { file: file.clone(), error: placed(fault, text) })).ok()
 }
 
 fn placed(plansight_policy::Fault { position, message, hint }: plansight_policy::Fault, text: &str) -> Error {

@@ -47,11 +47,6 @@ impl<'a> Lines<'a> {
         Self { text, starts: [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect() }
     }
 
-    /// The offset of a line, which is counted from 1.
-    pub(crate) fn start(&self, line: usize) -> Option<usize> {
-        self.starts.get(line.checked_sub(1)?).copied()
-    }
-
     pub(crate) fn line(&self, offset: usize) -> u32 {
         self.starts.partition_point(|&start| start <= offset) as u32
     }

@@ -1,10 +1,17 @@
 //! The file of Trino's file group provider: a line for each group, as `group:user,user`.
+//!
+//! Trino takes whatever stands between two commas for a name, so a slip drops a user from their group without a word.
+//! Such a line is refused and never repaired, because a cluster that reads the same file would still misread it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use plansight_base::Position;
+use plansight_base::slips::{is_curly_quote, is_invisible, looks_like_csv};
 
 use crate::{Fault, Identity};
+
+/// Starts a comment that vouches for one unusual name.
+const EXACT: &str = "exact:";
 
 /// The default has no groups.
 #[derive(Clone, Debug, Default)]
@@ -14,36 +21,51 @@ pub struct Groups {
     pub(crate) members: BTreeMap<String, BTreeSet<String>>,
 }
 
+/// What is wrong with a line, and the part of it at which that starts.
+struct Slip<'a> {
+    at: &'a str,
+    message: String,
+    hint: String,
+}
+
 impl Groups {
     pub fn parse(text: &str) -> Result<Self, Fault> {
         let (groups, faults) = Self::salvage(text);
         faults.into_iter().next().map_or(Ok(groups), Err)
     }
 
-    /// Every fault, and the lines that have none.
+    /// The first fault of each line, and the lines that have none.
     pub(crate) fn salvage(text: &str) -> (Self, Vec<Fault>) {
-        let (mut groups, mut faults) = (Self::default(), Vec::new());
+        let text = text.trim_start_matches('\u{feff}');
         // Java ends a line at a lone carriage return too.
-        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
-        for (line, number) in lines.map(str::trim).zip(1..) {
-            if line.is_empty() || line.starts_with('#') {
-                continue;
-            }
-            let Some((group, users)) = line.split_once(':') else {
-                faults.push(Fault {
-                    position: Position { line: number, column: 1 },
-                    message: "Expected a colon between the group and its users".into(),
-                    hint: Some("write 'group:user,user'".into()),
-                });
-                continue;
-            };
-            let members = groups.members.entry(group.trim().into()).or_default();
-            for user in users.split(',').map(str::trim).filter(|user| !user.is_empty()) {
-                members.insert(user.into());
-                groups.by_user.entry(user.into()).or_default().insert(group.trim().into());
+        let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
+        let exact = lines.clone().filter_map(|line| line.strip_prefix('#')?.trim_start().strip_prefix(EXACT));
+        let exact = exact.map(str::trim).collect();
+        let (mut groups, mut faults) = (Self::default(), Vec::new());
+        let (mut position, mut passed) = (Position::START, 0);
+        for line in lines.filter(|line| !line.starts_with('#')) {
+            match read_line(line, &exact) {
+                Ok((group, users)) => groups.add(group, &users),
+                Err(Slip { at, message, hint }) => {
+                    let offset = at.as_ptr().addr() - text.as_ptr().addr();
+                    (position, passed) = (position.after(&text[passed..offset]), offset);
+                    faults.push(Fault { position, message, hint: Some(hint) });
+                }
             }
         }
         (groups, faults)
+    }
+
+    fn add(&mut self, group: &str, users: &[&str]) {
+        self.members.entry(group.into()).or_default().extend(users.iter().map(|&user| user.into()));
+        for &user in users {
+            self.by_user.entry(user.into()).or_default().insert(group.into());
+        }
+    }
+
+    /// Whether the file has no group at all.
+    pub fn is_empty(&self) -> bool {
+        self.members.is_empty()
     }
 
     pub fn identity(&self, user: &str) -> Identity {
@@ -54,4 +76,54 @@ impl Groups {
     pub fn users(&self) -> impl Iterator<Item = &str> {
         self.by_user.keys().map(String::as_str)
     }
+}
+
+fn read_line<'a>(line: &'a str, exact: &HashSet<&str>) -> Result<(&'a str, Vec<&'a str>), Slip<'a>> {
+    let malformed = |message: &str| Slip { at: line, message: message.into(), hint: "write 'group:user,user'".into() };
+    let Some((group, users)) = line.split_once(':') else {
+        let aside = if looks_like_csv(line) { ", and this looks like CSV" } else { "" };
+        return Err(malformed(&format!("Expected a colon between the group and its users{aside}")));
+    };
+    let (group, users) = (group.trim(), users.split(',').map(str::trim).filter(|user| !user.is_empty()));
+    if group.is_empty() {
+        return Err(malformed("Expected the name of a group before the colon"));
+    }
+    let users: Vec<_> = users.collect();
+    let names = [(group, "group")].into_iter().chain(users.iter().map(|&user| (user, "user")));
+    let slip = names.filter(|(name, _)| !exact.contains(name)).find_map(|(name, what)| slip(name, what));
+    slip.map_or(Ok((group, users)), Err)
+}
+
+fn slip<'a>(name: &'a str, what: &str) -> Option<Slip<'a>> {
+    const LONGEST_SHOWN: usize = 100;
+    let is_usual = |at: usize, c: char| match c {
+        '_' | '$' => true,
+        '-' | '.' | '@' | '+' | '/' | '\\' | '\'' => at > 0 && at + 1 < name.len(),
+        // Directories have groups such as "Domain Users".
+        ' ' => what == "group",
+        // The full-width forms of ASCII.
+        '\u{ff01}'..='\u{ff5e}' => false,
+        _ => c.is_alphanumeric() && !is_invisible(c),
+    };
+    let comment = name.find('#').or(name.find("//")).or(name.find(" --")).map(|at| (at, '#'));
+    let (at, odd) = comment.or_else(|| name.char_indices().find(|&(at, c)| !is_usual(at, c)))?;
+    let code = u32::from(odd);
+    let (cause, fix) = match odd {
+        '#' => ("a comment".to_owned(), "put a comment on a line of its own, after '#'"),
+        ':' => ("a second colon, as in /etc/group".to_owned(), "write 'group:user,user'"),
+        ' ' | '\t' => ("white space".to_owned(), "put commas between users"),
+        ';' | '|' | ',' => (format!("a '{odd}'"), "give each group a line, and put commas between its users"),
+        '*' => ("a '*'".to_owned(), "list each name: this file has no patterns"),
+        '\u{ff0c}' | '\u{3001}' => (format!("a full-width comma (U+{code:04X})"), "put plain commas between users"),
+        _ if matches!(odd, '"' | '\'' | '`') || is_curly_quote(odd) => ("a quote".to_owned(), "write names bare"),
+        _ if is_invisible(odd) => (format!("an invisible character (U+{code:04X})"), "remove it"),
+        _ => (format!("the character '{odd}' (U+{code:04X})"), "remove it"),
+    };
+    let shown = &name[..name.floor_char_boundary(LONGEST_SHOWN)];
+    let shown: String = shown.chars().map(|c| if is_invisible(c) { '\u{fffd}' } else { c }).collect();
+    Some(Slip {
+        at: &name[at..],
+        message: format!("The {what} '{shown}' has {cause}, which Trino reads as part of the name"),
+        hint: format!("{fix}; if the name is right, add a line '# {EXACT} NAME'"),
+    })
 }

@@ -11,6 +11,7 @@
 //! - There is no I/O.
 
 mod access;
+pub mod changes;
 mod config;
 mod decide;
 mod fault;
@@ -20,6 +21,7 @@ mod guards;
 mod identity;
 pub mod lint;
 mod listings;
+mod openness;
 mod protection;
 mod reach;
 mod refusal;
@@ -39,6 +41,7 @@ pub use gate::{Policy, Request, Settings, Verdict};
 pub use groups::Groups;
 pub use guards::{Estimate, Guards, Scan};
 pub use identity::{Actor, Identity};
+pub use openness::Openness;
 pub use protection::{Expression, Protection};
 pub use refusal::{Denial, Refusal, Result, Rule};
 pub use rewrite::{Change, Rewriting};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use plansight_base::Position;
+use plansight_base::{Position, slips};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -19,12 +19,10 @@ impl<'a> File<'a> {
     pub fn parse(text: &'a str) -> Result<Self, Fault> {
         let text = text.trim_start_matches('\u{feff}');
         let root = DeTable::parse(text).map_err(|error| {
-            let span = error.span().unwrap_or_default();
-            let odd_space =
-                text.get(span.clone()).and_then(|it| it.chars().find(|c| c.is_whitespace() && !c.is_ascii()));
-            let hint = odd_space.map(|space| format!("replace the U+{:04X} here with a plain space", u32::from(space)));
-            let message = format!("Invalid TOML: {}", error.message().trim_end());
-            Fault { position: Position::of(text, span.start as u32), message, hint }
+            let offset = error.span().unwrap_or_default().start;
+            let (offset, cause) =
+                slips::odd_character(text, offset).unwrap_or_else(|| (offset, error.message().trim_end().to_owned()));
+            Fault::new(Position::of(text, offset as u32), format!("Invalid TOML: {cause}"))
         })?;
         Ok(Self { text, lines: Lines::of(text), root: Spanned::new(0..0, DeValue::Table(root.into_inner())) })
     }

@@ -55,7 +55,12 @@ impl Settings {
         let mut session = builder.build().map_err(|error| broken(&error.faults))?;
 
         self.source.iter().for_each(|source| session.set_source(source));
-        let policy = PolicyFiles { config: self.config, rules: self.rules, groups: self.groups };
+        let policy = PolicyFiles {
+            config: self.config,
+            rules: self.rules,
+            groups: self.groups,
+            metadata: vec![session.clone()],
+        };
         if !policy.is_empty() {
             let loaded = policy.load().map_err(|error| match error {
                 LoadError::Unreadable(message) => unreadable(message),

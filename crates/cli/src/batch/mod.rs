@@ -28,6 +28,9 @@ pub(crate) trait Question: Sync {
     /// Whether errors and warnings are all that it has to say, so that they can be annotations.
     const ONLY_FINDS: bool = false;
 
+    /// Whether it foretells what a Trino would do with the rules, where no configuration is given.
+    const SPEAKS_FOR_TRINO: bool = false;
+
     fn ask(&self, statement: &Statement) -> Result<Self::Answer, Error>;
 
     /// The answer for people, in whole lines. Empty if there is nothing to say.
@@ -78,7 +81,8 @@ impl BatchArguments {
         }
         let inputs = self.input.find(self.log).map_err(|problem| output::fail(&problem))?;
         let mut session = self.session.open(self.strict || policy.is_some())?;
-        policy.map_or(Ok(()), |policy| policy.apply(&mut session))?;
+        let apply = if Q::SPEAKS_FOR_TRINO { PolicyArguments::apply_for_verdicts } else { PolicyArguments::apply };
+        policy.map_or(Ok(()), |policy| apply(policy, &mut session))?;
         let batch = Batch::new(question, &session, self.format, &inputs);
         let jobs = inputs.items().flat_map(|item| batch.jobs_of(item));
         let mut printer = Printer::new(if question.prints_answers() { self.format } else { Format::Text });

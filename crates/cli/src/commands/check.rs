@@ -10,6 +10,7 @@ use crate::policy::PolicyArguments;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Every table must be known: from --metadata, from earlier in the script, or in the tpch, tpcds or system catalog.
+With --config the verdict is the gateway's. With --rules alone it is that of a Trino that reads them.
 
 Examples:
   plansight check -e 'SELECT totalprcie FROM tpch.tiny.orders'
@@ -73,6 +74,7 @@ impl Question for Arguments {
     type Answer = Checked;
 
     const ONLY_FINDS: bool = true;
+    const SPEAKS_FOR_TRINO: bool = true;
 
     fn ask(&self, statement: &Statement) -> Result<Checked, Error> {
         statement.check()

@@ -132,6 +132,23 @@ fn roles_and_groups_that_nobody_has() {
 }
 
 #[test]
+fn a_denial_that_cannot_match_is_an_error_only_if_another_rule_steps_in() {
+    let catalogs = |rules: &str, expected| sections(&format!(r#""catalogs": [{rules}]"#), &[expected]);
+    for (keys, name) in
+        [(r#""catalog": "Vault""#, "UPPER_CASE_NAME"), (r#""catalog": "vault", "group": "temps""#, "UNKNOWN_GROUP")]
+    {
+        let denial = format!(r#"{{{keys}, "allow": "none"}}"#);
+        sections(&format!(r#""catalogs": [{denial}, {{"allow": "all"}}]"#), &[&format!("error {name}")]);
+        sections(
+            &format!(r#""catalogs": [{denial}, {{"catalog": "shop", "allow": "all"}}]"#),
+            &[&format!("warning {name}")],
+        );
+    }
+    catalogs(r#"{"allow": "all"}, {"catalog": "vault", "allow": "none"}"#, "error SHADOWED_RULE");
+    catalogs(r#"{"allow": "none"}, {"catalog": "vault", "allow": "none"}"#, "warning SHADOWED_RULE");
+}
+
+#[test]
 fn capitals_in_names_that_trino_folds() {
     tables(r#""table": "Orders", "filter": "false""#, &["error UPPER_CASE_NAME..write 'orders'"]);
     tables(r#""schema": "sales|\\w+_PII""#, &["warning UPPER_CASE_NAME..'…_PII'"]);
@@ -156,12 +173,12 @@ fn names_that_the_metadata_lacks() {
 
 #[test]
 fn what_is_not_given_is_not_held_against_the_rules() {
-    let rules = r#""group": "g", "catalog": "c", "table": "t", "filter": "x = 1", "columns": [{"name": "y", "mask": "0"}]
+    let rules = r#""catalog": "c", "table": "t", "filter": "x = 1", "columns": [{"name": "y", "mask": "0"}]
         "catalog": "tpch", "table": "nation", "filter": "name IN (SELECT name FROM lake.s.t)"
+        "catalog": "tpch", "table": "region", "filter": "of_a_plugin(name)"
         "table": "orders", "filter": "region = 'north'""#;
     let run = policy(&table_rules(rules)).say("policy lint --rules rules.json");
     assert!(run.stdout.starts_with("Linted 1 file: 0 errors, 0 warnings\nWithout --metadata"), "{run:?}");
-    assert!(run.stdout.contains("Without a group file"));
 }
 
 #[test]
@@ -214,21 +231,24 @@ fn columns_that_match_nothing() {
     let columns =
         |columns: &str, expected| tables(&format!(r#""table": "customers", "columns": [{columns}]"#), expected);
     columns(r#"{"name": "emial", "mask": "''"}"#, &["error UNKNOWN_COLUMN..nothing is masked; did you mean 'email'?"]);
-    columns(r#"{"name": "TAX_ID", "allow": false}"#, &["error UNKNOWN_COLUMN..letter case..write 'tax_id'"]);
+    columns(r#"{"name": "TAX_ID", "allow": false}"#, &["warning UPPER_CASE_COLUMN..write 'tax_id'"]);
     columns(r#"{"name": "PIN", "allow": false}"#, &["error UNKNOWN_COLUMN..has no column 'PIN'"]);
     columns(r#"{"name": "pin"}"#, &["warning UNKNOWN_COLUMN"]);
-    columns(r#"{"name": "TAX_ID", "allow": false}, {"name": "tax_id", "allow": false}"#, &[]);
+    columns(r#"{"name": "TAX_ID", "allow": false}, {"name": "tax_id", "allow": false}"#, &["error..listed twice"]);
 }
 
 #[test]
 fn a_filter_that_its_reader_may_not_run() {
     let lookup = r#""group": "analysts", "table": "customers", "filter": "region IN (SELECT name FROM regions)""#;
-    tables(lookup, &["error PROTECTION_FAILS..'north'..may not read shop.sales.regions"]);
+    tables(lookup, &["warning PROTECTION_FAILS..'north'..may not read shop.sales.regions"]);
     tables(&format!("{lookup}\n\"table\": \"regions\""), &[]);
     tables(&format!("{lookup}, \"filter_environment\": {{\"user\": \"admin\"}}\n\"user\": \"admin\""), &[]);
     let on_denied = r#""table": "customers", "filter": "tax_id > ''", "columns": [{"name": "tax_id", "allow": false}]"#;
     tables(on_denied, &["PROTECTION_FAILS..some users..shop.sales.customers.tax_id"]);
-    tables(r#""table": "customers", "filter": "id IN (SELECT id FROM customers)""#, &["PROTECTION_FAILS..recursive"]);
+    tables(
+        r#""table": "customers", "filter": "id IN (SELECT id FROM customers)""#,
+        &["error PROTECTION_FAILS..recursive"],
+    );
 }
 
 #[test]

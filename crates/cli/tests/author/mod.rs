@@ -2,6 +2,7 @@
 
 mod guards;
 mod lint;
+mod loading;
 mod summary;
 mod verdicts;
 mod who;

@@ -2,17 +2,18 @@
 
 use serde_json::json;
 
-use super::policy;
+use super::{SCHEMA, policy};
 use crate::{Folder, Run};
 
 const SAMPLE: &str = include_str!("verdicts-v1.toml");
 const RULES: &str = r#""tables": [
     {"group": "analysts", "table": "customers", "privileges": ["SELECT"], "filter": "region = 'north'",
      "columns": [{"name": "tax_id", "allow": false}]},
-    {"table": "regions", "privileges": ["SELECT"], "filter": "broken"}]"#;
+    {"table": "ownerless", "privileges": ["SELECT"]}]"#;
 
 fn folder(cases: &str) -> Folder {
-    policy(RULES).with("cases.toml", cases)
+    let schema = format!("{SCHEMA} CREATE VIEW ownerless AS TABLE regions");
+    policy(RULES).with("schema.sql", schema).with("cases.toml", cases)
 }
 
 fn one_case(case: &str, flags: &str) -> Run {
@@ -39,7 +40,7 @@ fn each_expectation_can_fail() {
             "sql = 'SELECT taxid FROM customers'; expect = 'deny'; error = 'COLUMN_NOT_FOUND'",
             "expected deny, got invalid",
         ),
-        ("sql = 'TABLE regions'; expect = 'deny'", "expected a denial, but the policy itself fails here"),
+        ("sql = 'TABLE ownerless'; expect = 'deny'", "expected a denial, but the policy itself fails here"),
         ("sql = 'TABLE customers'; expect = 'deny'; rule = 'tables'", "expected the rule tables, got tables[0]"),
         ("sql = 'TABLE orders'; expect = 'deny'; error = 'X'", "expected the error X, got PERMISSION_DENIED"),
         ("sql = 'SELECT 1'; expect = 'allow'; rewrite_contains = '2'", "expected the rewrite to contain: 2"),

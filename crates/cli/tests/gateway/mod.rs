@@ -10,6 +10,7 @@ mod memory;
 mod metadata;
 mod mock;
 mod operations;
+mod policy_files;
 mod process;
 mod protocol;
 

@@ -6,6 +6,7 @@
 //! | `metadata` | Adds DDL or a snapshot |
 //! | `check`, `rewrite`, `explain` | Prints the answer to each statement of a script |
 //!
+//! `rules as=trino` takes them as Trino does, whatever lint finds.
 //! The last three take `user=` (`ana` by default), `owner=` (`admin`; `none` unsets it), `source=` and `release=`.
 
 mod positions;
@@ -23,6 +24,7 @@ use crate::cases::{argument, describe_error, describe_warnings, indent};
 struct Files {
     ddl: Vec<String>,
     policy: BTreeMap<String, String>,
+    is_as_trino: bool,
 }
 
 #[test]
@@ -42,6 +44,9 @@ impl Files {
                 "ok\n".to_owned()
             }
             "config" | "rules" | "groups" => {
+                if directive == "rules" {
+                    self.is_as_trino = argument(case, "as").is_some();
+                }
                 self.policy.insert(directive, input);
                 let faults =
                     |error: BuildError| error.faults.iter().map(|fault| describe_error(&fault.error)).collect();
@@ -61,7 +66,7 @@ impl Files {
             "rules" => builder.rules(file, text),
             _ => builder.groups(file, text),
         });
-        builder.build()
+        if self.is_as_trino { builder.build_as_trino() } else { builder.build() }
     }
 
     fn session(&self, case: &mut TestCase) -> Session {

@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::ops::Range;
 
-use plansight_base::Position;
+use plansight_base::{Position, slips};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -30,12 +31,16 @@ impl<'a> File<'a> {
 
     pub(super) fn root(&'a self) -> Result<Value<'a>, Fault> {
         let raw: &RawValue = serde_json::from_str(self.text).map_err(|error| {
-            let line_start = self.lines.start(error.line()).unwrap_or(0);
-            let position = Position::of(self.text, (line_start + error.column().saturating_sub(1)) as u32);
+            let offset = slips::offset_of(self.text, error.line(), error.column());
             let message = error.to_string();
             let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-            Fault::new(position, format!("Invalid JSON: {cause}"))
+            let (offset, cause) = slips::in_json(self.text, offset).unwrap_or((offset, cause.to_owned()));
+            Fault::new(self.lines.position(offset), format!("Invalid JSON: {cause}"))
         })?;
+        if raw.get().starts_with('[') {
+            let fault = Value { file: self, text: raw.get() }.fault("Expected an object, and this is a JSON array");
+            return Err(fault.with_hint(r#"rules stand in sections, as in {"tables": [...]}"#));
+        }
         Ok(Value { file: self, text: raw.get() })
     }
 }
@@ -54,6 +59,10 @@ impl<'a> Value<'a> {
 
     fn inner(self, raw: &'a RawValue) -> Self {
         Self { file: self.file, text: raw.get() }
+    }
+
+    pub(super) fn range(self) -> Range<usize> {
+        self.offset()..self.offset() + self.text.len()
     }
 
     pub(super) fn line(self) -> u32 {
@@ -140,6 +149,11 @@ impl<'a> Object<'a> {
 
     pub(super) fn require(&self, key: &str) -> Result<Value<'a>, Fault> {
         self.get(key).ok_or_else(|| self.lack(format!("The key '{key}' is missing")))
+    }
+
+    /// Those of a list, which may be absent.
+    pub(super) fn items(&self, key: &str) -> Result<Vec<Value<'a>>, Fault> {
+        Ok(self.get(key).map(Value::list).transpose()?.into_iter().flatten().collect())
     }
 
     pub(super) fn lack(&self, message: String) -> Fault {

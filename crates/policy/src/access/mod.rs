@@ -8,6 +8,7 @@ mod json;
 mod objects;
 pub(crate) mod pattern;
 mod read;
+pub(crate) mod restriction;
 pub(crate) mod section;
 mod users;
 mod visible;

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use plansight_base::{Name, fold_case};
+
 use super::AccessRules;
 use super::grants::Privilege::{Execute, GrantExecute, Kill, Ownership, Read, View, Write};
 use super::grants::{CatalogAccess, ColumnRule, Impersonation, PrincipalMatch, Privilege, Privileges, TableGrant};
@@ -21,6 +23,12 @@ pub(crate) struct Layout {
     pub(crate) who: &'static [&'static str],
     pub(crate) object: &'static [&'static str],
     grant: &'static [&'static str],
+}
+
+impl Layout {
+    fn keys(self) -> Vec<&'static str> {
+        [self.who, self.object, self.grant].concat()
+    }
 }
 
 const fn layout(name: &'static str, object: &'static [&'static str], grant: &'static [&'static str]) -> Layout {
@@ -49,6 +57,25 @@ const AUTHORIZATION: Layout = Layout {
 };
 const SYSTEM_INFORMATION: Layout = Layout { who: &["user", "role"], ..layout("system_information", &[], &["allow"]) };
 
+const LAYOUTS: [Layout; 12] = [
+    CATALOGS,
+    SCHEMAS,
+    TABLES,
+    FUNCTIONS,
+    PROCEDURES,
+    SYSTEM_PROPERTIES,
+    CATALOG_PROPERTIES,
+    QUERIES,
+    IMPERSONATION,
+    PRINCIPALS,
+    AUTHORIZATION,
+    SYSTEM_INFORMATION,
+];
+const COLUMN_KEYS: [&str; 4] = ["name", "allow", "mask", "mask_environment"];
+
+/// Gives the name that is compared with a table's columns, from the one that is written.
+type ColumnName = fn(&str) -> Name;
+
 /// A rule that Trino supplies, with the names that it is for.
 enum Implied<T> {
     Never,
@@ -58,33 +85,46 @@ enum Implied<T> {
 }
 
 impl AccessRules {
+    /// A column's name matches in any letter case, as it does in SQL.
     pub fn parse(text: &str) -> Result<Self> {
-        let (rules, faults) = Self::salvage(text);
+        Self::parse_with(text, fold_case)
+    }
+
+    /// As Trino reads it, where a column's name with a capital matches nothing.
+    pub fn parse_as_trino(text: &str) -> Result<Self> {
+        Self::parse_with(text, |name| name.into())
+    }
+
+    /// The text of a valid file with its columns' names in lower case, so that Trino protects the same columns.
+    pub fn text_for_trino(text: &str) -> Result<String> {
+        let text = text.trim_start_matches('\u{feff}');
+        let file = File::new(text);
+        let (mut folded, mut copied) = (String::new(), 0);
+        for rule in file.root()?.object(&LAYOUTS.map(|layout| layout.name))?.items(TABLES.name)? {
+            for column in rule.object(&TABLES.keys())?.items("columns")? {
+                let name = column.object(&COLUMN_KEYS)?.require("name")?;
+                folded += &text[copied..name.range().start];
+                folded += &serde_json::Value::from(fold_case(&name.string()?).as_str()).to_string();
+                copied = name.range().end;
+            }
+        }
+        Ok(folded + &text[copied..])
+    }
+
+    fn parse_with(text: &str, column_name: ColumnName) -> Result<Self> {
+        let file = File::new(text);
+        let (rules, faults) = (file.note(Self::read(&file, column_name)), file.faults.take());
         faults.into_iter().next().map_or_else(|| Ok(rules.expect("only a fault ends the reading")), Err)
     }
 
     /// Every fault, and the rules that have none. Those are fit to be examined, never to decide.
     pub(crate) fn salvage(text: &str) -> (Option<Self>, Vec<Fault>) {
         let file = File::new(text);
-        (file.note(Self::read(&file)), file.faults.take())
+        (file.note(Self::read(&file, fold_case)), file.faults.take())
     }
 
-    fn read<'a>(file: &'a File<'a>) -> Result<Self> {
-        let layouts = [
-            CATALOGS,
-            SCHEMAS,
-            TABLES,
-            FUNCTIONS,
-            PROCEDURES,
-            SYSTEM_PROPERTIES,
-            CATALOG_PROPERTIES,
-            QUERIES,
-            IMPERSONATION,
-            PRINCIPALS,
-            AUTHORIZATION,
-            SYSTEM_INFORMATION,
-        ];
-        let root = file.root()?.object(&layouts.map(|layout| layout.name))?;
+    fn read<'a>(file: &'a File<'a>, column_name: ColumnName) -> Result<Self> {
+        let root = file.root()?.object(&LAYOUTS.map(|layout| layout.name))?;
         let other_catalogs: &[&str] = if root.get(CATALOGS.name).is_some() { &["system"] } else { &[] };
         let mut reader = Reader { root, patterns: HashMap::new() };
         let everyone = || Implied::WithoutSection(&[], true);
@@ -96,7 +136,9 @@ impl AccessRules {
         Ok(Self {
             catalogs: reader.section(CATALOGS, Implied::Last(other_catalogs, CatalogAccess::All), catalog_access),
             schemas: reader.section(SCHEMAS, everyone(), |fields, _| fields.flag("owner", false)),
-            tables: reader.section(TABLES, Implied::WithoutSection(&[], any_table), table_grant),
+            tables: reader.section(TABLES, Implied::WithoutSection(&[], any_table), |fields, entry| {
+                table_grant(fields, entry, column_name)
+            }),
             functions: reader.section(FUNCTIONS, builtin(), function_grant),
             procedures: reader.section(PROCEDURES, builtin(), |fields, _| {
                 privileges(fields.require("privileges")?, &[Execute, GrantExecute])
@@ -130,7 +172,7 @@ impl Reader<'_> {
         implied: Implied<T>,
         read_grant: impl Fn(&Object<'_>, &mut Entry<()>) -> Result<T>,
     ) -> Section<T> {
-        let keys = [layout.who, layout.object, layout.grant].concat();
+        let keys = layout.keys();
         let written = self.root.get(layout.name);
         let mut entries = Vec::new();
         let file = self.root.value.file;
@@ -206,18 +248,19 @@ fn catalog_access(fields: &Object<'_>, _: &mut Entry<()>) -> Result<CatalogAcces
     }
 }
 
-fn table_grant(fields: &Object<'_>, entry: &mut Entry<()>) -> Result<TableGrant> {
+fn table_grant(fields: &Object<'_>, entry: &Entry<()>, column_name: ColumnName) -> Result<TableGrant> {
     let file = fields.value.file;
     let privileges = fields.require("privileges").and_then(|list| privileges(list, &Privilege::ON_TABLES));
     let (privileges, mut seen) = (file.note(privileges).unwrap_or_default(), HashSet::new());
     let mut read_column = |value: Value<'_>| {
-        let column = value.object(&["name", "allow", "mask", "mask_environment"])?;
-        let name = column.require("name")?.string()?;
+        let column = value.object(&COLUMN_KEYS)?;
+        let name = column_name(&column.require("name")?.string()?);
         if !seen.insert(name.clone()) {
-            return Err(value.fault(format!("The column '{name}' is listed twice")));
+            let fault = value.fault(format!("The column '{name}' is listed twice"));
+            return Err(fault.with_hint("keep one entry, with the name in lower case"));
         }
         let (allow, mask) = (column.flag("allow", true)?, expression(&column, "mask", "mask_environment")?);
-        Ok(ColumnRule { name: name.into(), line: value.line(), allow, mask })
+        Ok(ColumnRule { name, line: value.line(), allow, mask })
     };
     let listed = fields.get("columns").and_then(|list| file.note(list.list()));
     let columns: Vec<_> = listed.into_iter().flatten().filter_map(|value| file.note(read_column(value))).collect();

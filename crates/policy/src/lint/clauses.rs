@@ -1,18 +1,21 @@
 //! A table rule's columns, filter and masks, against each table for which the rule decides.
 
-use std::collections::{HashMap, HashSet};
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use plansight_base::{Code, Error, fold_case};
+use plansight_base::{Code, Error};
 use plansight_catalog::{Metadata, Table, TableName};
 use plansight_syntax::parse_expression;
 
 use super::known::{Matches, table_name};
-use super::likeness::{Alike, Words};
+use super::likeness::{Sort, Words};
+use super::names::{stray, stray_finding};
 use super::shadow::Shadows;
 use super::{About, Budget, Level, Linter};
 use crate::access::grants::{ColumnRule, Privilege, TableGrant};
+use crate::access::pattern::Pattern;
 use crate::access::section::Entry;
 use crate::reach::{BoundClause, Purpose, Reach};
 use crate::samples::samples;
@@ -28,86 +31,113 @@ const MOST_READERS: usize = 8;
 type TableRule = Entry<TableGrant>;
 
 /// Many rules have the same expression for the same table.
-struct Bindings {
+struct Bindings<'a> {
     errors: HashMap<(TableName, Arc<str>, Purpose), Option<Error>>,
-    budget: Budget,
+    budget: &'a Budget,
+}
+
+/// The tables for which one rule decides. Each is looked at only when it is needed.
+struct Decided<'a> {
+    /// Of the tables that the rule's patterns match.
+    sorts: &'a [Sort],
+    decides: &'a dyn Fn(&Table) -> bool,
+}
+
+impl<'a> Decided<'a> {
+    fn of(&self, sort: &'a Sort) -> impl Iterator<Item = &'a Arc<Table>> + use<'a> {
+        let decides = self.decides;
+        sort.iter().filter(move |table| decides(table))
+    }
+
+    /// One table of each sort.
+    fn examples(&self) -> impl Iterator<Item = (&'a Arc<Table>, &'a Sort)> {
+        self.sorts.iter().filter_map(|sort| Some((self.of(sort).next()?, sort)))
+    }
 }
 
 impl Linter<'_> {
     pub(super) fn tables(&mut self, rules: &AccessRules, live: &[usize]) {
-        let shadows = Shadows::new(&rules.tables, self.policy, |_, _| true);
-        let mut bindings = Bindings { errors: HashMap::new(), budget: Budget::new(MOST_STEPS) };
+        let (shadows, known) = (Shadows::new(&rules.tables, self.policy, |_, _| true), self.known);
+        let budget = &Budget::new(MOST_STEPS);
+        let mut bindings = Bindings { errors: HashMap::new(), budget };
+        // Many rules differ only in whom they are for, and in literals.
+        let (mut all_matches, mut all_sorts) = (HashMap::new(), HashMap::new());
         for &at in live {
             let entry = &rules.tables.entries[at];
             let is_bare = entry.grant.columns.is_empty() && entry.grant.protection.is_none();
             let patterns = entry.object.each_ref().map(Option::as_deref);
-            if is_bare && patterns[1..].iter().all(Option::is_none) {
+            if is_bare && (!self.warns || patterns[1..].iter().all(Option::is_none)) {
                 continue;
             }
-            let matches = self.known.tables(patterns);
-            self.table_names(entry, &matches);
+            let sources = patterns.map(|pattern| pattern.map(Pattern::source));
+            let matches = &*all_matches.entry(sources).or_insert_with(|| known.tables(patterns));
+            self.table_names(entry, matches);
             if !is_bare {
-                let readers = self.readers(entry);
-                let is_open = |catalog: &str| readers.open_to_some(rules, catalog);
-                let decides = |name: &&[&str; 3]| {
-                    bindings.budget.spend(1) && is_open(name[0]) && shadows.over(at, Some(**name)).is_none()
+                let (readers, words) = (self.readers(entry), Words::of(&entry.grant));
+                let sorts = all_sorts.entry((sources, words.clone())).or_insert_with(|| {
+                    let names = meant(entry, matches).take_while(|_| budget.spend(1));
+                    words.sort(&names.filter_map(|&name| known.metadata.table(&table_name(name))).collect::<Vec<_>>())
+                });
+                let decides = |Table { name, .. }: &Table| {
+                    budget.spend(1)
+                        && readers.open_to_some(rules, &name.catalog)
+                        && shadows.over(at, Some([&name.catalog, &name.schema, &name.table])).is_none()
                 };
-                let names = meant(entry, &matches).filter(decides);
-                let tables: Vec<_> = names.filter_map(|&name| self.session.metadata.table(&table_name(name))).collect();
-                let words = Words::of(&entry.grant);
-                let sorts = words.sort(&tables);
-                self.columns(entry, &tables, matches.is_complete && !tables.is_empty() && !bindings.budget.is_spent());
-                let may_fail = words.may_reach_out() || entry.grant.columns.iter().any(|column| !column.allow);
-                if self.expressions(entry, &sorts, &mut bindings) && may_fail && self.is_whole {
-                    self.rights(rules, entry, &sorts, &readers, &bindings.budget);
+                let decided = Decided { sorts, decides: &decides };
+                self.columns(entry, &decided, matches.is_complete, budget);
+                let denies = self.warns && entry.grant.columns.iter().any(|column| !column.allow);
+                let may_fail = self.is_whole && (words.may_reach_out() || denies);
+                if self.expressions(entry, &decided, &mut bindings) && may_fail {
+                    self.rights(rules, entry, &decided, &readers, budget);
                 }
             }
-            if bindings.budget.is_spent() || self.known.budget.is_spent() {
+            if budget.is_spent() || known.budget.is_spent() {
                 return self.report(entry, None, About::incomplete("comparing rules with tables"));
             }
         }
     }
 
-    /// `are_all` says that the rule decides for no other table.
-    fn columns(&mut self, entry: &TableRule, tables: &[Arc<Table>], are_all: bool) {
-        let listed: HashSet<_> = entry.grant.columns.iter().map(|column| column.name.as_str()).collect();
-        let exists = |name: &str| !are_all || tables.iter().any(|table| table.column(name).is_some());
+    /// `is_complete` says that the metadata has every table that the rule can match.
+    fn columns(&mut self, entry: &TableRule, decided: &Decided<'_>, is_complete: bool, budget: &Budget) {
+        let examples: Vec<_> = decided.examples().map(|(table, _)| table).collect();
+        let are_all = is_complete && !examples.is_empty() && !budget.is_spent();
+        let tables = LazyCell::new(|| decided.sorts.iter().flat_map(|sort| decided.of(sort)).collect::<Vec<_>>());
         for (column, [place, _]) in entry.grant.columns.iter().zip(self.places.columns(&entry.rule)) {
-            let folded = fold_case(&column.name);
-            let is_missing = if folded == column.name { !exists(&folded) } else { !listed.contains(folded.as_str()) };
-            if is_missing {
-                self.report_at(entry, place, self.missing_column(column, tables, exists(&folded)));
-            }
+            let (name, written) = (&column.name, self.places.string(place.clone()));
+            let exists = examples.iter().any(|table| table.column(name).is_some());
+            let about = match stray(name) {
+                _ if are_all && !exists => self.missing_column(column, &written, &tables),
+                // Without metadata, a column that is really named so cannot be told from a slip.
+                Some(cause) if !exists => stray_finding(effect(column).0, name, cause),
+                _ if *name != written => {
+                    let message = format!(
+                        "'{written}' matches '{name}' here, but no column in a Trino that reads this file itself"
+                    );
+                    About::new(Level::Warning, "UPPER_CASE_COLUMN", message).hint(format!("write '{name}'"))
+                }
+                _ => continue,
+            };
+            self.report_at(entry, place, about);
         }
     }
 
     /// False if one is invalid.
-    fn expressions(&mut self, entry: &TableRule, sorts: &[Alike<'_>], bindings: &mut Bindings) -> bool {
+    fn expressions(&mut self, entry: &TableRule, decided: &Decided<'_>, bindings: &mut Bindings<'_>) -> bool {
         let mut are_valid = true;
         if let Some(filter) = entry.grant.protection.as_ref().and_then(|protection| protection.filter.as_ref()) {
             let place = self.places.of(&entry.rule, Some("filter"));
-            are_valid &= self.expression(entry, place, filter, Purpose::Filter, sorts, bindings);
+            are_valid &= self.expression(entry, place, filter, Purpose::Filter, decided, bindings);
         }
         for (column, [_, place]) in entry.grant.columns.iter().zip(self.places.columns(&entry.rule)) {
             if let Some(mask) = &column.mask {
-                are_valid &= self.expression(entry, place, mask, Purpose::Mask(column.name.clone()), sorts, bindings);
+                are_valid &= self.expression(entry, place, mask, Purpose::Mask(column.name.clone()), decided, bindings);
             }
         }
         are_valid
     }
 
-    fn missing_column(&self, column: &ColumnRule, tables: &[Arc<Table>], has_folded: bool) -> About {
-        let (level, effect) = match (column.allow, &column.mask) {
-            (false, _) => (Level::Error, ", so nothing is denied"),
-            (true, Some(_)) => (Level::Error, ", so nothing is masked"),
-            (true, None) => (Level::Warning, ""),
-        };
-        let name = &column.name;
-        if has_folded {
-            let folded = fold_case(name);
-            let message = format!("'{name}' matches no column because of its letter case{effect}");
-            return About::new(level, "UNKNOWN_COLUMN", message).hint(format!("write '{folded}'"));
-        }
+    fn missing_column(&self, column: &ColumnRule, name: &str, tables: &[&Arc<Table>]) -> About {
+        let (level, effect) = effect(column);
         let message = match tables {
             [table] => format!("{} has no column '{name}'{effect}", table.name),
             _ => format!("None of the rule's {} tables has a column '{name}'{effect}", tables.len()),
@@ -123,8 +153,8 @@ impl Linter<'_> {
         range: Range<usize>,
         Expression { sql, .. }: &Expression,
         purpose: Purpose,
-        sorts: &[Alike<'_>],
-        Bindings { errors, budget }: &mut Bindings,
+        decided: &Decided<'_>,
+        Bindings { errors, budget }: &mut Bindings<'_>,
     ) -> bool {
         let (name, what) = match purpose {
             Purpose::Filter => ("INVALID_ROW_FILTER", "filter"),
@@ -136,30 +166,36 @@ impl Linter<'_> {
             self.report_at(entry, range, About { hint: error.hint().map(Into::into), ..about });
             return false;
         }
-        let applies = |Alike { table, .. }: &&Alike<'_>| match &purpose {
+        let applies = |(table, _): &(&Arc<Table>, &Sort)| match &purpose {
             Purpose::Filter => true,
             Purpose::Mask(column) => table.column(column).is_some(),
         };
-        let mut failures =
-            sorts.iter().filter(applies).take_while(|_| !budget.is_spent()).filter_map(|Alike { table, count }| {
-                let bind = || {
-                    budget.spend(BINDING);
-                    BoundClause::new(sql, table, &purpose, self.session).err()
-                };
-                let error = errors.entry((table.name.clone(), sql.clone(), purpose.clone())).or_insert_with(bind);
-                error.clone().zip(Some(*count))
-            });
-        let Some((error, alike)) = failures.next() else { return true };
-        let more = match alike - 1 + failures.map(|(_, count)| count).sum::<usize>() {
+        let has_metadata = self.known.has_metadata;
+        let is_its_own = |error: &Error| match error.code() {
+            Code::InvalidView => false,
+            // Without metadata, what it reads or calls may be merely not known.
+            Code::FunctionNotFound => has_metadata,
+            _ => has_metadata || !error.message().contains("Catalog '"),
+        };
+        let mut failures = decided.examples().filter(applies).filter_map(|(table, sort)| {
+            let bind = || {
+                budget.spend(BINDING);
+                BoundClause::new(sql, table, &purpose, self.session).err()
+            };
+            let error = errors.entry((table.name.clone(), sql.clone(), purpose.clone())).or_insert_with(bind);
+            Some((error.clone()?, sort))
+        });
+        let Some(first) = failures.next() else { return true };
+        let mut failures = [first].into_iter().chain(failures).filter(|(error, _)| is_its_own(error));
+        let Some((error, sort)) = failures.next() else { return false };
+        let sorts = [sort].into_iter().chain(failures.map(|(_, sort)| sort));
+        let more = match sorts.flat_map(|sort| decided.of(sort)).skip(1).count() {
             0 => String::new(),
             1 => " (it fails on 1 more table)".to_owned(),
             others => format!(" (it fails on {others} more tables)"),
         };
-        // Without metadata, it may read a table that is merely not known.
-        if self.known.has_metadata || !error.message().contains("Catalog '") {
-            let about = About::new(Level::Error, name, format!("{}{more}", error.message()));
-            self.report_at(entry, range, About { hint: error.hint().map(Into::into), ..about });
-        }
+        let about = About::new(Level::Error, name, format!("{}{more}", error.message()));
+        self.report_at(entry, range, About { hint: error.hint().map(Into::into), ..about });
         false
     }
 
@@ -168,7 +204,7 @@ impl Linter<'_> {
         &mut self,
         rules: &AccessRules,
         entry: &TableRule,
-        sorts: &[Alike<'_>],
+        decided: &Decided<'_>,
         readers: &Readers,
         budget: &Budget,
     ) {
@@ -177,7 +213,7 @@ impl Linter<'_> {
         else {
             return;
         };
-        let refusal = |&Alike { table, .. }: &Alike<'_>| {
+        let refusal = |(table, _): (&Arc<Table>, &Sort)| {
             let decides = |reader: &&Arc<Identity>| {
                 rules.check_catalog(reader, &table.name.catalog).is_ok()
                     && rules.table_rule(reader, &table.name).is_ok_and(|first| first.rule == entry.rule)
@@ -188,12 +224,13 @@ impl Linter<'_> {
             Some((reader, table.name.clone(), refusal.denial?, refusal.error))
         };
         let cost = BINDING * (protection.masks.len() + usize::from(protection.filter.is_some()));
-        let found = sorts.iter().take_while(|_| budget.spend(cost)).find_map(refusal);
+        let found = decided.examples().take_while(|_| budget.spend(cost)).find_map(refusal);
         let Some((reader, table, Denial { object, columns, .. }, error)) = found else { return };
         let whose = if readers.are_real { format!("'{}'", reader.user) } else { "some users".to_owned() };
-        let about = |cause| {
-            About::new(Level::Error, "PROTECTION_FAILS", format!("Every query of {whose} on {table} fails: {cause}"))
-        };
+        // A reader who lacks a right is denied, which an author may mean. No author means a circle.
+        let level = Level::error_if(error.message().ends_with("is recursive"));
+        let about =
+            |cause| About::new(level, "PROTECTION_FAILS", format!("Every query of {whose} on {table} fails: {cause}"));
         let about = if error.code() == Code::PermissionDenied {
             let object = columns.iter().take(1).fold(object, |object, column| format!("{object}.{column}"));
             let hint = "its filter_environment or mask_environment can name a user who may";
@@ -218,6 +255,15 @@ impl Linter<'_> {
         let are_real = listed.is_some() || (entry.group.is_some() && self.known.groups.is_some());
         let are_all = are_real && (1..=MOST_READERS).contains(&users.len());
         Readers { some: users.iter().map(|user| self.policy.identity(user)).collect(), are_real, are_all }
+    }
+}
+
+/// How grave it is if the entry matches no column, and what follows.
+fn effect(column: &ColumnRule) -> (Level, &'static str) {
+    match (column.allow, &column.mask) {
+        (false, _) => (Level::Error, ", so nothing is denied"),
+        (true, Some(_)) => (Level::Error, ", so nothing is masked"),
+        (true, None) => (Level::Warning, ""),
     }
 }
 

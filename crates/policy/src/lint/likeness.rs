@@ -1,22 +1,20 @@
 //! Sorts a rule's tables into those that its filter and masks cannot tell apart, so that each sort is bound once.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use plansight_base::{Name, fold_case};
 use plansight_catalog::{Table, Type};
-use plansight_syntax::tokenize;
+use plansight_syntax::{TokenKind, tokenize};
 
 use crate::access::grants::TableGrant;
 
-/// Each token of a rule's expressions, and each name in its `columns`, as a column would be named.
-pub(super) struct Words(HashSet<Name>);
+/// Each token of a rule's expressions but the literals, and each name in its `columns`, as a column would be named.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Words(BTreeSet<Name>);
 
-/// One table that stands for `count` of them.
-pub(super) struct Alike<'a> {
-    pub(super) table: &'a Arc<Table>,
-    pub(super) count: usize,
-}
+/// Tables of which any one can stand for the rest. Views come last, since one may be invalid by itself.
+pub(super) type Sort = Vec<Arc<Table>>;
 
 type Likeness<'a> = ([Option<&'a Name>; 3], Vec<(&'a Name, &'a Type)>);
 
@@ -24,7 +22,10 @@ impl Words {
     pub(super) fn of(grant: &TableGrant) -> Self {
         let filter = grant.protection.iter().flat_map(|protection| &protection.filter);
         let expressions = filter.chain(grant.columns.iter().flat_map(|column| &column.mask));
-        let tokens = expressions.flat_map(|it| tokenize(&it.sql).map(|token| &it.sql[token.span.range()]));
+        let is_literal = |kind| matches!(kind, TokenKind::Str | TokenKind::Integer | TokenKind::Decimal);
+        let tokens = expressions.flat_map(|it| {
+            tokenize(&it.sql).filter(|token| !is_literal(token.kind)).map(|token| &it.sql[token.span.range()])
+        });
         let unquoted = |text: &str| match text.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
             Some(inside) => fold_case(&inside.replace("\"\"", "\"")),
             None => fold_case(text),
@@ -37,21 +38,22 @@ impl Words {
         ["from", "table", "."].into_iter().any(|word| self.0.contains(word))
     }
 
-    pub(super) fn sort<'a>(&self, tables: &'a [Arc<Table>]) -> Vec<Alike<'a>> {
+    pub(super) fn sort(&self, tables: &[Arc<Table>]) -> Vec<Sort> {
         let (mut sorts, mut places) = (Vec::new(), HashMap::new());
         for table in tables {
             let at = *places.entry(self.likeness(table)).or_insert(sorts.len());
             if at == sorts.len() {
-                sorts.push(Alike { table, count: 0 });
+                sorts.push(Sort::new());
             }
-            sorts[at].count += 1;
+            sorts[at].push(table.clone());
         }
+        sorts.iter_mut().for_each(|sort| sort.sort_by_key(|table| table.view().is_some()));
         sorts
     }
 
     fn likeness<'a>(&self, table: &'a Table) -> Likeness<'a> {
         let name = &table.name;
-        let is_itself = table.view().is_some() || self.0.contains(&name.table);
+        let is_itself = self.0.contains(&name.table);
         let has_place = is_itself || self.may_reach_out();
         let parts =
             [has_place.then_some(&name.catalog), has_place.then_some(&name.schema), is_itself.then_some(&name.table)];

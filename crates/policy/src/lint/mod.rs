@@ -1,6 +1,6 @@
 //! Finds the mistakes in a policy's files: what keeps them from loading, and what loads but does not do what it says.
 //!
-//! Start at [`lint`]. A check that is not sure says nothing.
+//! Start at [`lint`]. A policy for which it finds an error is not loaded: see [`errors`]. A check that is not sure says nothing.
 
 mod clauses;
 pub(crate) mod known;
@@ -17,6 +17,7 @@ use serde::Serialize;
 
 use self::known::Known;
 use self::places::Places;
+use crate::access::restriction::Grant;
 use crate::access::section::{Entry, Section};
 use crate::{AccessRules, Config, Fault, Groups, Guards, Policy, Settings, settings_file};
 
@@ -38,9 +39,15 @@ pub enum File {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
-    /// The policy does not load, fails every query on a table, or leaves open what it means to protect.
+    /// The policy does not load: it is malformed, has a filter or mask that cannot work, or leaves open what it means to protect.
     Error,
     Warning,
+}
+
+impl Level {
+    fn error_if(is_error: bool) -> Self {
+        if is_error { Self::Error } else { Self::Warning }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -64,7 +71,10 @@ pub fn lint(texts: Texts<'_>, session: &Session, has_metadata: bool) -> Vec<Find
 
     // A group may stand on a line that could not be read.
     let known = Known::new(groups.as_ref().filter(|_| group_faults.is_empty()), session, has_metadata);
-    let config = texts.config.map(|text| config(text, &known, groups.as_ref())).transpose();
+    let config = texts
+        .config
+        .map(|text| config(text, &known, groups.as_ref().filter(|it| !it.is_empty() || !group_faults.is_empty())))
+        .transpose();
     let (settings, config_faults, guard_findings) = match config {
         Ok(examined) => examined.unwrap_or_default(),
         Err(fault) => (Settings::default(), vec![fault], Vec::new()),
@@ -72,8 +82,15 @@ pub fn lint(texts: Texts<'_>, session: &Session, has_metadata: bool) -> Vec<Find
     let policy = Policy::new(rules, groups.clone(), settings);
     let places = Places::new(texts.rules.unwrap_or_default());
     let is_whole = rule_faults.is_empty() && group_faults.is_empty();
-    let mut linter =
-        Linter { policy: &policy, is_whole, session, known: &known, places: &places, findings: Vec::new() };
+    let mut linter = Linter {
+        policy: &policy,
+        is_whole,
+        warns: true,
+        session,
+        known: &known,
+        places: &places,
+        findings: Vec::new(),
+    };
     policy.rules.iter().for_each(|rules| linter.rules(rules));
 
     let files = [
@@ -85,6 +102,15 @@ pub fn lint(texts: Texts<'_>, session: &Session, has_metadata: bool) -> Vec<Find
         .into_iter()
         .flat_map(|(file, text, faults, findings)| places::arrange(file, text.unwrap_or_default(), faults, findings))
         .collect()
+}
+
+/// The errors that [`lint`] would find in a policy whose files are well formed. They are all in `rules`, its text.
+pub fn errors(policy: &Policy, rules: &str, session: &Session, has_metadata: bool) -> Vec<Finding> {
+    let (known, places) = (&Known::new(policy.groups.as_ref(), session, has_metadata), &Places::new(rules));
+    let mut linter = Linter { policy, is_whole: true, warns: false, session, known, places, findings: Vec::new() };
+    policy.rules.iter().for_each(|rules| linter.rules(rules));
+    linter.findings.retain(|finding| finding.level == Level::Error);
+    places::arrange(File::Rules, rules, Vec::new(), linter.findings)
 }
 
 fn config(
@@ -104,25 +130,19 @@ struct Linter<'a> {
     policy: &'a Policy,
     /// False if a rule or a group was left out for its fault, so that someone may lack a right for no other reason.
     is_whole: bool,
+    /// False to pass over the checks that can only give warnings.
+    warns: bool,
     session: &'a Session,
     known: &'a Known<'a>,
     places: &'a Places<'a>,
     findings: Vec<Finding>,
 }
 
-/// How the rules of a section relate, where that is not the usual way.
-struct Traits<T> {
-    /// Whether the earlier rule answers each question that the later one would, given that its patterns match.
-    competes: fn(&Entry<T>, &Entry<T>) -> bool,
-    protects: fn(&T) -> bool,
-}
+/// Whether the earlier rule answers each question that the later one would, given that its patterns match.
+type Competes<T> = fn(&Entry<T>, &Entry<T>) -> bool;
 
-impl<T> Traits<T> {
-    const USUAL: Self = Self { competes: |_, _| true, protects: |_| false };
-
-    fn competing(competes: fn(&Entry<T>, &Entry<T>) -> bool) -> Self {
-        Self { competes, ..Self::USUAL }
-    }
+fn always<T>(_: &Entry<T>, _: &Entry<T>) -> bool {
+    true
 }
 
 /// A rule without some object pattern is asked other questions than one with it.
@@ -132,30 +152,27 @@ fn has_same_objects<T>(earlier: &Entry<T>, later: &Entry<T>) -> bool {
 
 impl Linter<'_> {
     fn rules(&mut self, rules: &AccessRules) {
-        self.section(&rules.catalogs, Traits::USUAL);
-        self.section(&rules.schemas, Traits::USUAL);
-        self.section(&rules.functions, Traits::USUAL);
-        self.section(&rules.procedures, Traits::USUAL);
-        self.section(&rules.system_session_properties, Traits::USUAL);
-        self.section(&rules.catalog_session_properties, Traits::USUAL);
-        self.section(&rules.system_information, Traits::USUAL);
-        let for_queries =
-            |earlier: &Entry<_>, later: &_| earlier.object[0].is_none() || has_same_objects(earlier, later);
-        self.section(&rules.queries, Traits::competing(for_queries));
-        self.section(&rules.authorization, Traits::competing(has_same_objects));
-        self.section(&rules.impersonation, Traits::competing(|earlier, _| earlier.object[0].is_some()));
-        let live =
-            self.section(&rules.tables, Traits { protects: |grant| grant.protection.is_some(), ..Traits::USUAL });
+        self.section(&rules.catalogs, always);
+        self.section(&rules.schemas, always);
+        self.section(&rules.functions, always);
+        self.section(&rules.procedures, always);
+        self.section(&rules.system_session_properties, always);
+        self.section(&rules.catalog_session_properties, always);
+        self.section(&rules.system_information, always);
+        self.section(&rules.queries, |earlier, later| earlier.object[0].is_none() || has_same_objects(earlier, later));
+        self.section(&rules.authorization, has_same_objects);
+        self.section(&rules.impersonation, |earlier, _| earlier.object[0].is_some());
+        let live = self.section(&rules.tables, always);
         self.tables(rules, &live);
     }
 
     /// Gives the places of the rules that can match.
-    fn section<T>(&mut self, section: &Section<T>, traits: Traits<T>) -> Vec<usize> {
-        let shadows = shadow::Shadows::new(section, self.policy, traits.competes);
+    fn section<T: Grant>(&mut self, section: &Section<T>, competes: Competes<T>) -> Vec<usize> {
+        self.require_groups(section);
+        let shadows = shadow::Shadows::new(section, self.policy, competes);
         let mut live = Vec::new();
         for (at, entry) in section.entries.iter().enumerate().filter(|(_, entry)| entry.rule.line.is_some()) {
-            let level = if (traits.protects)(&entry.grant) { Level::Error } else { Level::Warning };
-            if self.names(section, entry, level) && self.is_reached(&shadows, at, level) {
+            if (self.warns || entry.grant.restricts()) && self.names(section, at) && self.is_reached(&shadows, at) {
                 live.push(at);
             }
         }

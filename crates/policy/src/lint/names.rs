@@ -1,14 +1,17 @@
 //! Patterns that no role, group, catalog or table can match.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use plansight_base::fold_case;
+use plansight_base::slips::{is_curly_quote, is_invisible};
 
 use super::known::{Known, Matches, Sorted};
 use super::{About, Level, Linter};
 use crate::access::grants::{Privilege, TableGrant};
 use crate::access::pattern::Pattern;
+use crate::access::restriction::Grant;
 use crate::access::section::{Entry, Section};
 use crate::samples::{WILD, samples};
 
@@ -16,12 +19,35 @@ use crate::samples::{WILD, samples};
 const FOLDED: [&str; 5] = ["catalog", "schema", "table", "function", "procedure"];
 
 impl Linter<'_> {
-    /// False if the rule can match nothing. `level` is that of a rule which is certain never to match.
-    pub(super) fn names<T>(&mut self, section: &Section<T>, entry: &Entry<T>, level: Level) -> bool {
-        let (layout, known) = (section.layout, self.known);
+    /// Reports the section's first rule for a group, if the policy has no groups.
+    pub(super) fn require_groups<T>(&mut self, section: &Section<T>) {
+        let cause = match &self.known.groups {
+            _ if self.policy.groups.is_none() => "the policy has no group file",
+            Some(groups) if groups.names().next().is_none() => "the group file is empty",
+            _ => return,
+        };
+        if let Some(entry) = section.entries.iter().find(|entry| entry.group.is_some()) {
+            let about = About::new(Level::Error, "NO_GROUPS", format!("The rule is for a group, and {cause}"));
+            let hint = "list the groups in a file, and name it with --groups or under [access]";
+            self.report(entry, section.layout.who.get(2).copied(), about.hint(hint));
+        }
+    }
+
+    /// False if the rule can match nothing.
+    pub(super) fn names<T: Grant>(&mut self, section: &Section<T>, at: usize) -> bool {
+        let (entry, layout, known) = (&section.entries[at], section.layout, self.known);
+        let falls_through = LazyCell::new(|| section.may_fall_through(at));
+        let level = || Level::error_if(entry.grant.protection().is_some() || *falls_through);
+        let objects = layout.object.iter().zip(&entry.object);
+        for (&key, pattern) in layout.who.first().map(|key| (key, &entry.user)).into_iter().chain(objects) {
+            let mut names = pattern.iter().filter_map(|pattern| pattern.literals()).flatten();
+            if let Some((name, cause)) = names.find_map(|name| Some((name, stray(name)?))) {
+                self.report(entry, Some(key), stray_finding(level(), name, cause));
+            }
+        }
         let mut can_match = true;
         if entry.role.is_some() {
-            let about = About::new(level, "ROLE_NEVER_HELD", "Nobody has a role, so this rule never matches");
+            let about = About::new(level(), "ROLE_NEVER_HELD", "Nobody has a role, so this rule never matches");
             let hint = "a Trino with file-based access control has no system roles; use a group";
             self.report(entry, layout.who.get(1).copied(), about.hint(hint));
             can_match = false;
@@ -34,14 +60,21 @@ impl Linter<'_> {
             {
                 self.report(entry, key, about);
             }
-            missing.into_iter().for_each(|about| self.report(entry, key, about));
+            for mut about in missing {
+                if *falls_through {
+                    let hint = about.hint.or(Some("declare a group without members as 'name:'".into()));
+                    let message = about.message + ", so a later rule may give its members what this one holds back";
+                    about = About { level: Level::Error, message, hint, ..about };
+                }
+                self.report(entry, key, about);
+            }
         }
         for (&key, pattern) in layout.object.iter().zip(&entry.object).filter(|(key, _)| FOLDED.contains(key)) {
             let Some(pattern) = pattern else { continue };
-            if let Some((about, is_all)) = upper_case(pattern, key, level) {
-                self.report(entry, Some(key), about);
+            if let Some((about, is_all)) = upper_case(pattern, key) {
+                self.report(entry, Some(key), About { level: level(), ..about });
                 can_match &= !is_all;
-            } else if key == "catalog" && known.has_metadata {
+            } else if key == "catalog" && known.has_metadata && self.warns {
                 let missing = known.missing(pattern, &known.catalogs, "UNKNOWN_CATALOG", "catalog of the metadata");
                 missing.into_iter().for_each(|about| self.report(entry, Some(key), about));
             }
@@ -64,7 +97,7 @@ impl Linter<'_> {
     pub(super) fn table_names(&mut self, entry: &Entry<TableGrant>, matches: &Matches<'_>) {
         let [catalog, schema, table] = entry.object.each_ref().map(Option::as_deref);
         if schema.and_then(Pattern::literals).is_some_and(|names| names == ["information_schema"]) {
-            let level = if entry.grant.protection.is_some() { Level::Error } else { Level::Warning };
+            let level = Level::error_if(entry.grant.protection.is_some());
             let message = "Trino does not apply table rules to information_schema";
             return self.report(entry, Some("schema"), About::new(level, "RULE_IGNORED", message));
         }
@@ -73,7 +106,7 @@ impl Linter<'_> {
         // An owner's tables may be yet to be created. Side tables such as `orders$partitions` are not listed.
         let is_unlisted = entry.grant.privileges.allow(Privilege::Ownership)
             || table.is_some_and(|table| table.source().contains(r"\$") || table.source().contains("[$]"));
-        if !matches.is_complete || is_unlisted || catalogs.is_empty() {
+        if !self.warns || !matches.is_complete || is_unlisted || catalogs.is_empty() {
             return;
         }
         let (key, missing) = match (schema, table) {
@@ -97,7 +130,7 @@ impl Linter<'_> {
 impl Known<'_> {
     fn missing_groups(&self, pattern: &Pattern) -> Vec<About> {
         let missing = |groups| self.missing(pattern, groups, "UNKNOWN_GROUP", "group of the group file");
-        self.groups.as_ref().map(missing).unwrap_or_default()
+        self.groups.as_ref().filter(|groups| groups.names().next().is_some()).map(missing).unwrap_or_default()
     }
 
     fn missing<T>(&self, pattern: &Pattern, all: &Sorted<'_, T>, name: &'static str, what: &str) -> Vec<About> {
@@ -135,8 +168,26 @@ impl Known<'_> {
     }
 }
 
+/// What a name holds that was hardly meant as a part of it.
+pub(super) fn stray(name: &str) -> Option<&'static str> {
+    let is_quote = |c: char| matches!(c, '"' | '\'' | '`') || is_curly_quote(c);
+    match name {
+        _ if name.contains(is_invisible) => Some("an invisible character"),
+        _ if name.trim() != name => Some("a space at one end"),
+        _ if name.starts_with(is_quote) && name.ends_with(is_quote) => Some("quotes around it"),
+        // A name from a directory has commas, as in `CN=ana,OU=sales`.
+        _ if name.contains([',', ';']) && !name.contains('=') => Some("a comma or a semicolon"),
+        _ => None,
+    }
+}
+
+pub(super) fn stray_finding(level: Level, name: &str, cause: &str) -> About {
+    let message = format!("The name '{}' has {cause}, which must match too", name.escape_debug());
+    About::new(level, "STRAY_CHARACTER", message).hint("write names bare; a pattern lists several as 'a|b'")
+}
+
 /// With whether that is true of all that the pattern matches.
-fn upper_case(pattern: &Arc<Pattern>, key: &str, level: Level) -> Option<(About, bool)> {
+fn upper_case(pattern: &Arc<Pattern>, key: &str) -> Option<(About, bool)> {
     if !pattern.source().contains(char::is_uppercase) {
         return None;
     }
@@ -146,6 +197,6 @@ fn upper_case(pattern: &Arc<Pattern>, key: &str, level: Level) -> Option<(About,
     let lost: Vec<_> = samples.iter().filter(|sample| is_lost(&sample.shape, &sample.example)).collect();
     let name = lost.first()?.shape.replace(WILD, "…");
     let message = format!("Trino has every {key}'s name in lower case, so '{name}' matches none");
-    let about = About::new(level, "UPPER_CASE_NAME", message).hint(format!("write '{}'", fold_case(&name)));
+    let about = About::new(Level::Warning, "UPPER_CASE_NAME", message).hint(format!("write '{}'", fold_case(&name)));
     Some((about, lost.len() == samples.len()))
 }

@@ -40,6 +40,11 @@ impl<'a> Places<'a> {
         columns.into_iter().map(|column| ["name", "mask"].map(|key| self.member(column, key))).collect()
     }
 
+    /// The value of the string at `range`.
+    pub(super) fn string(&self, range: Range<usize>) -> String {
+        parse(&self.text[range])
+    }
+
     /// A part of the string at `range`, unless escapes have moved it.
     pub(super) fn inside(&self, range: Range<usize>, part: Range<usize>) -> Range<usize> {
         let string = &self.text[range.clone()];

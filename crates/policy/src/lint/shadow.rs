@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{About, Budget, Level, Linter};
+use super::{About, Budget, Competes, Level, Linter};
 use crate::access::pattern::Pattern;
+use crate::access::restriction::Grant;
 use crate::access::section::{Entry, Section};
 use crate::samples::{Sample, is_plain, samples};
 use crate::{Identity, Policy};
@@ -25,7 +26,7 @@ const GROUP: usize = 4;
 pub(super) struct Shadows<'a, T> {
     section: &'a Section<T>,
     policy: &'a Policy,
-    competes: fn(&Entry<T>, &Entry<T>) -> bool,
+    competes: Competes<T>,
     /// For each field of each rule, whether a match of a shape is a match of all its names.
     plain: Vec<[bool; 5]>,
     budget: Budget,
@@ -40,7 +41,7 @@ pub(super) struct Shadow {
 }
 
 impl<'a, T> Shadows<'a, T> {
-    pub(super) fn new(section: &'a Section<T>, policy: &'a Policy, competes: fn(&Entry<T>, &Entry<T>) -> bool) -> Self {
+    pub(super) fn new(section: &'a Section<T>, policy: &'a Policy, competes: Competes<T>) -> Self {
         let plain = section.entries.iter().map(|entry| fields(entry).map(|field| field.is_none_or(|it| is_plain(it))));
         Self { section, policy, competes, plain: plain.collect(), budget: Budget::new(MOST_COMPARISONS) }
     }
@@ -105,7 +106,7 @@ impl<'a, T> Shadows<'a, T> {
 }
 
 impl Linter<'_> {
-    pub(super) fn is_reached<T>(&mut self, shadows: &Shadows<'_, T>, at: usize, level: Level) -> bool {
+    pub(super) fn is_reached<T: Grant>(&mut self, shadows: &Shadows<'_, T>, at: usize) -> bool {
         const MOST_NAMED: usize = 3;
         let entries = &shadows.section.entries;
         if shadows.budget.is_spent() {
@@ -122,6 +123,9 @@ impl Linter<'_> {
         let others = if rules.len() > MOST_NAMED { " and others" } else { "" };
         let why = member.map(|user| format!(", given the groups of '{user}'")).unwrap_or_default();
         let message = format!("All that this rule matches is decided earlier, by {}{others}{why}", named.join(", "));
+        let grant = &entries[at].grant;
+        let is_overruled = grant.gives_nothing() && rules.iter().any(|&at| !entries[at].grant.gives_nothing());
+        let level = Level::error_if(is_overruled || grant.protection().is_some());
         let about = About::new(level, "SHADOWED_RULE", message).hint("the first match wins: move it up, or remove it");
         self.report(&entries[at], None, about);
         false
@@ -157,10 +161,11 @@ mod tests {
         let text = format!(r#"{{"catalogs": [{}]}}"#, [r#"{"allow": "all"}"#; 5].join(","));
         let (rules, policy, session) = (AccessRules::parse(&text).unwrap(), Policy::default(), Default::default());
         let (known, places) = (&Known::new(None, &session, false), &Places::new(&text));
-        let mut linter = Linter { policy: &policy, is_whole: true, session: &session, known, places, findings: vec![] };
+        let mut linter =
+            Linter { policy: &policy, is_whole: true, warns: true, session: &session, known, places, findings: vec![] };
         let budget = Budget::new(3 * SEARCH as u64);
         let shadows = Shadows { budget, ..Shadows::new(&rules.catalogs, &policy, |_, _| true) };
-        let reached = [0, 1, 2, 3, 4].map(|at| linter.is_reached(&shadows, at, Level::Warning));
+        let reached = [0, 1, 2, 3, 4].map(|at| linter.is_reached(&shadows, at));
         assert_eq!(reached, [true, false, true, true, true]);
         assert_eq!(linter.findings.iter().map(|it| it.name).collect::<Vec<_>>(), ["SHADOWED_RULE", "LINT_INCOMPLETE"]);
     }

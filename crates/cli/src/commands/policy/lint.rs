@@ -10,7 +10,8 @@ use crate::output::{self, Diagnostic, Format, Printer, Report, Status, Theme, co
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-With --metadata, names, filters and masks are also compared with the tables. An error gives exit status 2.
+With --metadata, names, filters and masks are also compared with the tables.
+An error keeps the policy from loading, and gives exit status 2.
 
 Examples:
   plansight policy lint --rules rules.json --groups groups.txt
@@ -38,7 +39,7 @@ struct Record<'a> {
 }
 
 pub(super) fn run(Arguments { deny_warnings, common }: &Arguments) -> Result<Status, Status> {
-    let session = common.open()?;
+    let session = common.open_without_policy()?;
     let [config, rules, groups] = &common.policy.files().read().map_err(|error| output::fail(&error.to_string()))?;
     let [config_text, rules_text, groups_text] = [config, rules, groups].map(|it| it.as_ref().map(|it| &*it.text));
     let texts = Texts { config: config_text, rules: rules_text, groups: groups_text };
@@ -71,9 +72,6 @@ pub(super) fn run(Arguments { deny_warnings, common }: &Arguments) -> Result<Sta
         let mut text = if fails { theme.bad(&line) } else { theme.good(&line) } + "\n";
         if !common.session.has_metadata() {
             text += "Without --metadata, the names of tables and columns were not checked.\n";
-        }
-        if rules.is_some() && groups.is_none() {
-            text += "Without a group file, the names of groups were not checked.\n";
         }
         report.answer(text);
     }

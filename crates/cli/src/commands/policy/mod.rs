@@ -57,8 +57,14 @@ fn formats() -> impl clap::builder::TypedValueParser<Value = Format> {
 }
 
 impl CommonArguments {
-    /// The session, not yet under the policy.
+    /// The session, under the policy as a gateway with the same metadata would load it.
     fn open(&self) -> Result<Session, Status> {
+        let mut session = self.open_without_policy()?;
+        self.policy.apply(&mut session)?;
+        Ok(session)
+    }
+
+    fn open_without_policy(&self) -> Result<Session, Status> {
         if self.policy.is_empty() {
             return Err(output::fail("name the policy with --config FILE or --rules FILE"));
         }

@@ -62,8 +62,7 @@ struct Outcome {
 }
 
 pub(super) fn run(Arguments { files, common }: &Arguments) -> Result<Status, Status> {
-    let mut session = common.open()?;
-    common.policy.apply(&mut session)?;
+    let session = common.open()?;
     let (mut printer, theme) = (Printer::new(common.format), Theme::of_stdout());
     for path in files {
         let mut report = Report::default();

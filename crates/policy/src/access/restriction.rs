@@ -1,0 +1,81 @@
+//! Which rules hold something back. Such a rule opens data when it stops matching, where any other only closes it.
+
+use super::grants::{CatalogAccess, Impersonation, PrincipalMatch, Privileges, TableGrant};
+use super::pattern::Pattern;
+use super::section::{Entry, Section};
+use crate::Protection;
+
+/// After this many rules that do not overlap, the next is taken to.
+const MOST_COMPARED: usize = 1000;
+
+pub(crate) trait Grant {
+    fn gives_nothing(&self) -> bool;
+
+    fn protection(&self) -> Option<&Protection> {
+        None
+    }
+
+    fn restricts(&self) -> bool {
+        self.gives_nothing() || self.protection().is_some()
+    }
+}
+
+impl Grant for bool {
+    fn gives_nothing(&self) -> bool {
+        !self
+    }
+}
+
+impl Grant for CatalogAccess {
+    fn gives_nothing(&self) -> bool {
+        *self == Self::None
+    }
+}
+
+impl Grant for Privileges {
+    fn gives_nothing(&self) -> bool {
+        self.is_empty()
+    }
+}
+
+impl Grant for Impersonation {
+    fn gives_nothing(&self) -> bool {
+        !self.allow
+    }
+}
+
+impl Grant for PrincipalMatch {
+    fn gives_nothing(&self) -> bool {
+        !self.allow
+    }
+}
+
+impl Grant for TableGrant {
+    fn gives_nothing(&self) -> bool {
+        self.privileges.is_empty()
+    }
+
+    fn protection(&self) -> Option<&Protection> {
+        self.protection.as_deref()
+    }
+}
+
+impl<T> Entry<T> {
+    /// False only if no object matches both.
+    pub(crate) fn may_overlap(&self, other: &Self) -> bool {
+        let misses = |listing: &Pattern, other: &Pattern| {
+            listing.literals().is_some_and(|names| names.iter().all(|name| other.matches(name) == Ok(false)))
+        };
+        let mut pairs = self.object.iter().zip(&other.object).filter_map(|(a, b)| a.as_ref().zip(b.as_ref()));
+        !pairs.any(|(a, b)| misses(a, b) || misses(b, a))
+    }
+}
+
+impl<T: Grant> Section<T> {
+    /// Whether a later rule may give what this one holds back, to someone whom this one misses.
+    pub(crate) fn may_fall_through(&self, at: usize) -> bool {
+        let (entry, later) = (&self.entries[at], &self.entries[at + 1..]);
+        let gives = |later: &Entry<T>| !later.grant.gives_nothing() && later.role.is_none() && later.may_overlap(entry);
+        entry.grant.restricts() && (later.len() > MOST_COMPARED || later.iter().any(gives))
+    }
+}

@@ -1,0 +1,39 @@
+//! Who joined and who left each group.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Changes, Version, looks_cut, some};
+
+/// The users who are no longer in each group that is still there.
+pub(super) type Left<'a> = BTreeMap<&'a str, Vec<&'a String>>;
+
+/// Whether it lifts protection that someone left a group is for the rules and the guards to say.
+pub(super) fn compare<'a>(old: Version<'a>, new: Version<'a>, changes: &mut Changes) -> Left<'a> {
+    static NONE: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    let [before, after] = [old, new].map(|it| it.policy.groups.as_ref().map_or(&NONE, |groups| &groups.members));
+    let mut left = Left::new();
+    for (group, members) in before {
+        let Some(now) = after.get(group) else {
+            changes.all.push(format!("group '{group}' removed"));
+            changes.lifts.push(format!("the group '{group}' is gone"));
+            continue;
+        };
+        let (gained, lost): (Vec<_>, Vec<_>) = (now.difference(members).collect(), members.difference(now).collect());
+        if !gained.is_empty() {
+            changes.all.push(format!("group '{group}' gained {}", some(&gained)));
+        }
+        if !lost.is_empty() {
+            changes.all.push(format!("group '{group}' lost {}", some(&lost)));
+            left.insert(group, lost);
+        }
+    }
+    for (group, members) in after.iter().filter(|(group, _)| !before.contains_key(*group)) {
+        let members = if members.is_empty() { "nobody".to_owned() } else { some(&Vec::from_iter(members)) };
+        changes.all.push(format!("group '{group}' added with {members}"));
+    }
+    // The stump of a name may be another user's.
+    if !left.is_empty() && looks_cut(old.texts.groups, new.texts.groups) {
+        changes.lifts.push("the group file ends in the middle of a line".to_owned());
+    }
+    left
+}

@@ -1,0 +1,66 @@
+//! Which guards came, went or changed, by their names and keys as the configuration has them.
+
+use std::collections::BTreeMap;
+
+use toml::{Table, Value};
+
+use super::groups::Left;
+use super::{Changes, Version, looks_cut, some};
+use crate::Wildcard;
+
+/// Without one of these keys, a guard lets more through.
+const TIGHTENING: [&str; 3] = ["max", "columns", "metadata"];
+
+/// The guards of a valid configuration.
+pub(crate) fn written(config: Option<&str>) -> BTreeMap<String, Table> {
+    let mut root: Table = config.and_then(|text| toml::from_str(text).ok()).unwrap_or_default();
+    let guards: Vec<Table> = root.remove("guards").and_then(|list| list.try_into().ok()).unwrap_or_default();
+    guards.into_iter().filter_map(|guard| Some((guard.get("name")?.as_str()?.to_owned(), guard))).collect()
+}
+
+pub(crate) fn only_warns(guard: &Table) -> bool {
+    word(guard, "action").as_deref() == Some("warn")
+}
+
+fn word(guard: &Table, key: &str) -> Option<String> {
+    Some(guard.get(key)?.as_str()?.trim().to_lowercase())
+}
+
+/// The groups whose members it holds.
+fn groups(guard: &Table) -> Vec<Wildcard> {
+    let list = guard.get("groups").map_or(&[][..], |it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+    list.iter().filter_map(Value::as_str).map(|group| Wildcard(group.trim().into())).collect()
+}
+
+pub(super) fn compare(old: Version<'_>, new: Version<'_>, left: &Left<'_>, changes: &mut Changes) {
+    let (before, after) = (written(old.texts.config), written(new.texts.config));
+    let is_cut = looks_cut(old.texts.config, new.texts.config);
+    for (name, guard) in &before {
+        let Some(now) = after.get(name) else {
+            changes.all.push(format!("guard '{name}' removed"));
+            changes.lifts.push(format!("the guard '{name}' is gone"));
+            continue;
+        };
+        if now != guard {
+            let keys = guard.keys().chain(now.keys().filter(|key| !guard.contains_key(*key)));
+            let keys: Vec<_> = keys.filter(|key| guard.get(*key) != now.get(*key)).collect();
+            changes.all.push(format!("guard '{name}' changed in {}", some(&keys)));
+            let lift = match TIGHTENING.into_iter().find(|key| guard.contains_key(*key) && !now.contains_key(*key)) {
+                _ if only_warns(now) && !only_warns(guard) => Some("now only warns".to_owned()),
+                _ if word(guard, "type") != word(now, "type") => Some("is of another type".to_owned()),
+                Some(key) => Some(format!("lost its '{key}'")),
+                None => is_cut.then(|| "changed, and its file ends in the middle of a line".to_owned()),
+            };
+            changes.lifts.extend(lift.map(|lift| format!("the guard '{name}' {lift}")));
+        }
+        let wildcards = if only_warns(now) { Vec::new() } else { groups(now) };
+        let holds = |group: &str| wildcards.iter().any(|wildcard| wildcard.matches(group));
+        let users = left.iter().filter(|(group, _)| holds(group)).flat_map(|(_, users)| users);
+        let freed: Vec<_> = users.filter(|user| !new.policy.identity(user).groups.iter().any(|it| holds(it))).collect();
+        if !freed.is_empty() {
+            changes.lifts.push(format!("the guard '{name}' no longer holds {}", some(&freed)));
+        }
+    }
+    let added = after.keys().filter(|name| !before.contains_key(*name));
+    changes.all.extend(added.map(|name| format!("guard '{name}' added")));
+}

@@ -1,0 +1,53 @@
+//! What differs between two versions of a policy, and which of it lifts protection.
+//!
+//! Start at [`Changes::between`]. What a lost or overwritten part of a file can cause counts as a lift. What only an
+//! author's hand adds, such as a new grant or a higher limit, does not. No message holds the text of a filter or a mask.
+
+mod groups;
+pub(crate) mod guards;
+mod rules;
+
+use crate::Policy;
+use crate::lint::Texts;
+
+/// A policy that has loaded, with the texts that it was made of.
+#[derive(Clone, Copy)]
+pub struct Version<'a> {
+    pub policy: &'a Policy,
+    pub texts: Texts<'a>,
+}
+
+/// Each item is a phrase for the log.
+#[derive(Default)]
+pub struct Changes {
+    pub all: Vec<String>,
+    pub lifts: Vec<String>,
+}
+
+impl Changes {
+    pub fn between(old: Version<'_>, new: Version<'_>) -> Self {
+        let mut changes = Self::default();
+        let left = groups::compare(old, new, &mut changes);
+        rules::compare(old, new, &left, &mut changes);
+        guards::compare(old, new, &left, &mut changes);
+        if old.policy.settings != new.policy.settings {
+            changes.all.push("the settings of [access] changed".to_owned());
+        }
+        changes
+    }
+}
+
+/// Whether a text ends as a file does whose writing stopped in the middle of a line.
+fn looks_cut(old: Option<&str>, new: Option<&str>) -> bool {
+    let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+    let ends_line = |text: &str| text.ends_with(['\n', '\r']);
+    !ends_line(new) && (ends_line(old) || (new.len() < old.len() && old.starts_with(new)))
+}
+
+/// The first few names, and how many are left out.
+fn some(names: &[impl AsRef<str>]) -> String {
+    const MOST_NAMED: usize = 5;
+    let (shown, others) = names.split_at(names.len().min(MOST_NAMED));
+    let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    shown.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", ") + &more
+}
