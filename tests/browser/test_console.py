@@ -30,6 +30,8 @@ def test_each_user_gets_their_own_verdict_sql_lineage_and_plan(console):
     page = console(*COMPANY)
     expect(page.locator("#users option", has_text="north_analyst")).to_have_count(1)
     assert ask(page, EMAILS, user="north_analyst") == "rewritten"
+    assert "administrator" in page.inner_text("#rewritten") and "regexp_replace" not in page.inner_text("body")
+    assert ask(page, EMAILS, name="admin") == "rewritten"
     assert "regexp_replace" in page.inner_text("#rewritten") and "Filter" in page.inner_text("main")
     assert "email ← lake.sales.customers.email" in page.inner_text("#lineage")
     assert ask(page, EMAILS, user="admin") == "allowed"

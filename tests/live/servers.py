@@ -1,5 +1,6 @@
 """Starts and stops the gateways and the second cluster."""
 
+import json
 import os
 import re
 import shutil
@@ -49,11 +50,12 @@ class Gateway:
         self.config, self.log, self.audit = folder / "plansight.toml", folder / "log", folder / "audit.jsonl"
         # A cluster that has only just started is slow to give its metadata.
         self.config.write_text(f"{POLICY}\n[gateway.limits]\ncheck_seconds = 170\ncluster_seconds = 300\n\n{clusters}")
+        self.arguments = ["--config", self.config, "--audit-log", self.audit]
         self.port = 0
 
     def start(self):
         """A restart keeps the port."""
-        command = [os.environ["PLANSIGHT"], "serve", "--config", self.config, "--audit-log", self.audit]
+        command = [os.environ["PLANSIGHT"], "serve", *self.arguments]
         secrets = {"PLANSIGHT_SECRET": "a secret that all replicas in the live tests share", "RULES_TOKEN": RULES_TOKEN}
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
@@ -75,6 +77,16 @@ class Gateway:
     def __exit__(self, *_):
         self.kill()
         print(self.log.read_text())
+
+
+class DefaultGateway(Gateway):
+    """One `plansight serve` with nothing set but its cluster, its rules and any further `flags`."""
+
+    def __init__(self, folder, server, rules, *flags):
+        self.rules, self.log = folder / "rules.json", folder / "log"
+        self.rules.write_text(json.dumps(rules))
+        self.arguments = ["--server", server, "--rules", self.rules, *flags]
+        self.port = 0
 
 
 class SecondTrino:

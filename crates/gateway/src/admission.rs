@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use plansight::{Error, Policy, Session, Warning, internal};
 use plansight_analyzer::texts::Role;
-use plansight_analyzer::{Analysis, Effect, StatementKind};
+use plansight_analyzer::{Analysis, Effect, Request, StatementKind};
 use plansight_base::{Code, Name};
 use plansight_catalog::TableName;
-use plansight_policy::{Change, Rewriting, qualified};
-
+use plansight_policy::{Change, ErrorRisk, Rewriting, qualified};
+use plansight_syntax::ast::ExplainType;
+use plansight_syntax::quote_string;
 use serde::Serialize;
 
 use crate::cluster::Cluster;
@@ -24,6 +25,8 @@ pub(crate) struct Admission {
     pub(crate) prepared: Vec<(String, String)>,
     pub(crate) is_rewritten: bool,
     pub(crate) positions: Positions,
+    /// Present if the cluster's errors, warnings and counters could show the policy or hidden data.
+    pub(crate) redaction: Option<ErrorRisk>,
     /// Those of guards. The cluster gives its own.
     pub(crate) warnings: Vec<Warning>,
     /// The catalogs, schemas and tables whose metadata it changes.
@@ -54,9 +57,11 @@ pub(crate) async fn admit(
         session.set_policy(job.policies.whole.clone());
     }
     let (sql, elsewhere) = (job.sql.clone(), cluster.enforces_rules.then(|| job.policies.whole.clone()));
+    let is_administrator = job.policies.inner().is_administrator(&job.caller.user);
     let question = move |session: Session| {
         let admit = |rewriting, warnings| Admission::new(&sql, &session, rewriting, warnings);
         let answer = internal::admit(&session, &sql, victim.as_deref(), admit).flatten().map_err(without_suggestion);
+        let answer = answer.map_err(|error| if is_administrator { error } else { without_policy(error) });
         match &elsewhere {
             Some(policy) => discreet(answer, session, policy.clone(), &sql),
             None => answer,
@@ -102,11 +107,21 @@ pub(crate) fn without_suggestion(mut error: Error) -> Error {
     error
 }
 
+/// A rule that refuses with another error than these has an invalid filter or mask, which the message can quote.
+pub(crate) fn without_policy(mut error: Error) -> Error {
+    let verdicts = [Code::PermissionDenied, Code::QueryRejected, Code::NotSupported].map(Code::name);
+    if let Some(denial) = error.denial.as_ref().filter(|_| !verdicts.contains(&error.name)) {
+        error.message = format!("A row filter or column mask of {} is invalid (rule {})", denial.object, denial.rule);
+        error.hint = Some("an administrator can see why with `plansight policy lint`".to_owned());
+    }
+    error
+}
+
 impl Admission {
     fn new(
         sql: &str,
         session: &Session,
-        Rewriting { verdict, change }: Rewriting,
+        Rewriting { verdict, change, secrecy }: Rewriting,
         mut warnings: Vec<Warning>,
     ) -> Result<Self, Error> {
         let (analysis, state) = (&*verdict.analysis, internal::state(session));
@@ -129,10 +144,11 @@ impl Admission {
         });
         let touched = |table: &TableName, columns| Touched { table: table.to_string(), columns };
         let written = analysis.facts.writes.iter();
-        Ok(Self {
+        let admission = Self {
             prepared: prepared.collect(),
             is_rewritten: change.is_some(),
             positions: change.as_ref().map(|change| positions(sql, session, analysis, change)).unwrap_or_default(),
+            redaction: secrecy.error_risk(),
             sql: change.map(|change| change.sql),
             warnings,
             changes: analysis.effects.iter().flat_map(changed).collect(),
@@ -141,7 +157,16 @@ impl Admission {
             writes: written
                 .map(|write| touched(&write.table, write.columns.iter().map(|it| it.name.clone()).collect()))
                 .collect(),
-        })
+        };
+        match analysis.request {
+            // The cluster's plan would hold the filters, the masks and the statistics. It is sent ours to hand back.
+            Some(Request::Explain { kind, .. }) if kind != ExplainType::Validate && secrecy.hides_plan() => {
+                let plan = quote_string(&internal::concealed_plan(session, sql, &secrecy)?);
+                let sql = Some(format!(r#"SELECT {plan} AS "Query Plan""#));
+                Ok(Self { sql, prepared: Vec::new(), is_rewritten: true, positions: Positions::default(), ..admission })
+            }
+            _ => Ok(admission),
+        }
     }
 }
 

@@ -7,10 +7,11 @@ use plansight::internal::Record;
 use plansight::{Error, ExplainOptions, Session, Stage, internal};
 use plansight_base::Code;
 use plansight_client::Flavor;
+use plansight_policy::Rewriting;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::admission::without_suggestion;
+use crate::admission::{without_policy, without_suggestion};
 use crate::gateway::Gateway;
 use crate::http::{self, Head, Rejection, Response};
 use crate::identity::{Caller, Expiry};
@@ -19,6 +20,9 @@ use crate::protocol::session::ClientSession;
 use crate::routing::{ask_first_up, destination, named};
 
 pub(crate) const OPENAPI: &str = include_str!("openapi.json");
+
+const REWRITE_WITHHELD: &str =
+    "Access Denied: The rewritten text holds parts of the policy, which only an administrator may see";
 
 #[derive(Clone, Copy)]
 pub(crate) enum Question {
@@ -61,16 +65,30 @@ pub(crate) async fn answer(
     question: Question,
 ) -> Result<Response, Rejection> {
     let asking = Asking::read(gateway, head, body).await?;
-    let options = asking.options.clone();
+    let (options, is_administrator) = (asking.options.clone(), asking.is_administrator());
     Ok(match question {
         Question::Check => asking.record(Session::check).await,
-        Question::Rewrite => asking.record(Session::rewrite).await,
+        Question::Rewrite => {
+            let rewrite = move |session: &Session, sql: &str| {
+                let holds_policy = |rewriting: Rewriting, _| rewriting.secrecy.holds_policy;
+                if !is_administrator && internal::admit(session, sql, None, holds_policy)? {
+                    return Err(Error::new(Code::PermissionDenied.name(), REWRITE_WITHHELD));
+                }
+                session.rewrite(sql)
+            };
+            asking.record(rewrite).await
+        }
         Question::Explain if options.stage == Stage::Logical && !asking.may_see_logical() => {
             let message = "Under access rules there is no logical stage, since it names columns that are not read";
             let refusal = Error::new(Code::NotSupported.name(), message);
             http::json(&Record::<(), _>::new(asking.id.as_deref(), Err(refusal)))
         }
-        Question::Explain => asking.record(move |session, sql| session.explain(sql, options.clone())).await,
+        Question::Explain if is_administrator || options.stage == Stage::Ast => {
+            asking.record(move |session, sql| session.explain(sql, options.clone())).await
+        }
+        Question::Explain => {
+            asking.record(move |session, sql| internal::concealed(session, sql)?.explain(sql, options.clone())).await
+        }
         // By itself it takes no notice of the policy.
         Question::Inspect => {
             asking.record(|session, sql| internal::check_rights(session, sql).and_then(|()| session.inspect(sql))).await
@@ -105,6 +123,11 @@ impl Asking {
         Ok(Self { job, id, cluster, options })
     }
 
+    /// Whether who has logged in may see the policy's text.
+    pub(crate) fn is_administrator(&self) -> bool {
+        self.job.policies.rules().is_some() && self.job.policies.inner().is_administrator(&self.job.caller.principal)
+    }
+
     /// A logical plan has every column of its tables and views, hidden ones too.
     pub(crate) fn may_see_logical(&self) -> bool {
         self.job.policies.rules().is_none()
@@ -123,11 +146,18 @@ impl Asking {
         question: impl Fn(&Session, &str) -> Result<T, Error> + Clone + Send + Sync + 'static,
     ) -> Result<T, Error> {
         let (job, sql) = (&self.job, self.job.sql.clone());
-        let question = move |session: Session| question(&session, &sql).map_err(without_suggestion);
-        job.caller.check(&job.policies)?;
+        let is_administrator = self.is_administrator();
+        let discreet = move |error| without_suggestion(if is_administrator { error } else { without_policy(error) });
+        let question = move |session: Session| question(&session, &sql).map_err(discreet);
+        // Without logins a caller can take any name, so an administrator needs no right to impersonate.
+        if !is_administrator || job.gateway.authentication.is_required() {
+            job.caller.check(&job.policies)?;
+        }
         let mut session = job.session().await?;
         session.set_policy(job.policies.whole.clone());
-        internal::state_mut(&mut session).strict = true;
+        let state = internal::state_mut(&mut session);
+        // Whether the caller may ask as this user has been decided.
+        (state.strict, state.user, state.authorization) = (true, Some(job.caller.user.clone()), None);
         let destination = match &self.cluster {
             Some(name) => named(job, &session, name).await?,
             None if job.gateway.clusters.is_empty() => {

@@ -12,7 +12,7 @@ use plansight_client::Flavor;
 use plansight_pages::{StageView, console_page, stage_views};
 use serde::Serialize;
 
-use crate::admission::without_suggestion;
+use crate::admission::{without_policy, without_suggestion};
 use crate::api::Asking;
 use crate::audit::Verdict;
 use crate::gateway::Gateway;
@@ -51,8 +51,8 @@ pub(crate) async fn users(gateway: &Gateway, head: &Head) -> Result<Response, Re
 
 pub(crate) async fn answer(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Result<Response, Rejection> {
     let asking = Asking::read(gateway, head, body).await?;
-    let with_logical = asking.may_see_logical();
-    let answer = asking.ask(move |session, sql| Answer::of(session, sql, with_logical)).await;
+    let (with_logical, is_administrator) = (asking.may_see_logical(), asking.is_administrator());
+    let answer = asking.ask(move |session, sql| Answer::of(session, sql, with_logical, is_administrator)).await;
     Ok(http::json(&answer.unwrap_or_else(Answer::refusal)))
 }
 
@@ -60,7 +60,7 @@ pub(crate) async fn answer(gateway: Arc<Gateway>, head: &Head, body: &mut Incomi
 struct Answer {
     verdict: Verdict,
     error: Option<Error>,
-    /// The rewritten text, if the policy changes it.
+    /// The rewritten text, if the policy changes it and the caller may see how.
     sql: Option<String>,
     warnings: Vec<Warning>,
     lineage: Option<Inspection>,
@@ -68,22 +68,27 @@ struct Answer {
 }
 
 impl Answer {
-    fn of(session: &Session, sql: &str, with_logical: bool) -> Result<Self, Error> {
+    fn of(session: &Session, sql: &str, with_logical: bool, is_administrator: bool) -> Result<Self, Error> {
         // Without the rights there is only the denial. A guard's leaves the plan, which shows what it objects to.
         internal::check_rights(session, sql)?;
         let judged = match session.rewrite(sql) {
             Ok(rewritten) => {
-                let is_changed = internal::admit(session, sql, None, |rewriting, _| rewriting.change.is_some())?;
+                let (is_changed, holds_policy) =
+                    internal::admit(session, sql, None, |it, _| (it.change.is_some(), it.secrecy.holds_policy))?;
                 Self {
-                    sql: is_changed.then_some(rewritten.sql),
+                    sql: (is_changed && (is_administrator || !holds_policy)).then_some(rewritten.sql),
                     warnings: rewritten.warnings,
                     ..Self::bare(if is_changed { Verdict::Rewritten } else { Verdict::Allowed })
                 }
             }
-            Err(error) if error.denial.is_some() => Self::refusal(without_suggestion(error)),
+            Err(error) if error.denial.is_some() => {
+                Self::refusal(without_suggestion(if is_administrator { error } else { without_policy(error) }))
+            }
             Err(error) => return Err(error),
         };
-        let stages = stage_views(&session.statement(sql), &Stage::Optimized.into(), with_logical);
+        let shown = if is_administrator { Ok(session.clone()) } else { internal::concealed(session, sql) };
+        let stages = shown.map(|shown| stage_views(&shown.statement(sql), &Stage::Optimized.into(), with_logical));
+        let stages = stages.unwrap_or_default();
         Ok(Self { lineage: Some(session.inspect(sql)?), stages, ..judged })
     }
 

@@ -2,6 +2,7 @@ const [logins] = data;
 const valueOf = (id) => byId(id).value.trim() || undefined;
 
 function authorization() {
+  if (valueOf("name")) return { "X-Trino-User": valueOf("name") };
   if (valueOf("token")) return { Authorization: `Bearer ${valueOf("token")}` };
   return valueOf("login") ? { Authorization: `Basic ${btoa(`${valueOf("login")}:${byId("password").value}`)}` } : {};
 }
@@ -37,7 +38,8 @@ function showLineage({ reads, writes, output, influences }) {
 function showAnswer({ verdict, error, sql, warnings = [], lineage, stages = [] }) {
   showVerdict(verdict, error);
   showNotes(warnings.map(({ name, message }) => `${name}: ${message}`));
-  byId("rewritten").replaceChildren(...(sql ? [element("h2", {}, ["Rewritten SQL"]), element("pre", {}, [sql])] : []));
+  const text = sql ? element("pre", {}, [sql]) : element("p", {}, ["Only an administrator of the policy can see it."]);
+  byId("rewritten").replaceChildren(...(verdict === "rewritten" ? [element("h2", {}, ["Rewritten SQL"]), text] : []));
   byId("lineage").replaceChildren();
   if (lineage) showLineage(lineage);
   showStages(stages);
@@ -68,9 +70,10 @@ async function offerUsers() {
   if (byId("user").required && !users.length) byId("user").value ||= "anyone";
 }
 
+logins.name = !logins.password && !logins.token;
 for (const label of document.querySelectorAll("[data-login]")) label.hidden = !logins[label.dataset.login];
 byId("password").onchange = byId("token").onchange = offerUsers;
-if (logins.password || logins.token) {
+if (!logins.name) {
   byId("user").placeholder = "yourself";
 } else {
   byId("user").required = true;

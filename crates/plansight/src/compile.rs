@@ -38,7 +38,7 @@ impl Compilation<'_> {
 
     pub(crate) fn rewrite(&self) -> Result<Rewritten, Error> {
         self.run(|parsed| {
-            let Rewriting { verdict, change } = self.apply_policy(parsed, true)?;
+            let Rewriting { verdict, change, .. } = self.apply_policy(parsed, true)?;
             let (sql, rest) =
                 (change.as_ref().map_or(self.source.sql, |change| &change.sql), self.after_semicolon(parsed));
             Ok(Rewritten {
@@ -69,7 +69,7 @@ impl Compilation<'_> {
                 return Ok(Explanation::of_flink(analysis, span, options, state, self.source)?);
             }
             // A guard does not keep anyone from seeing the plan that it objects to.
-            let Rewriting { verdict, change } = self.apply_policy(parsed, false)?;
+            let Rewriting { verdict, change, .. } = self.apply_policy(parsed, false)?;
             let mut analysis = Arc::unwrap_or_clone(change.map_or(verdict.analysis, |change| change.analysis));
             analysis.facts.warnings = verdict.warnings;
             Ok(Explanation::of_analysis(analysis, options, self.session.state.limits, self.source)?)
@@ -83,7 +83,7 @@ impl Compilation<'_> {
         }
         let analysis = self.analyze_strictly(parsed)?;
         let warnings = analysis.facts.warnings.clone();
-        Ok(Rewriting { verdict: Verdict { analysis: analysis.into(), warnings }, change: None })
+        Ok(Rewriting::plain(Verdict { analysis: analysis.into(), warnings }))
     }
 
     pub(crate) fn run<T>(&self, after_parsing: impl FnOnce(&Parsed) -> Result<T>) -> Result<T, Error> {

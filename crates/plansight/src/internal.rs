@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plansight_policy::{Refusal, Request, Rewriting};
+use plansight_policy::{Refusal, Request, Rewriting, Secrecy};
 
 use crate::inspect::warnings;
 pub use crate::record::Record;
@@ -48,6 +48,17 @@ pub fn admit<T>(
     })
 }
 
+/// The answer to an EXPLAIN from which `secrecy` must be kept.
+pub fn concealed_plan(session: &Session, sql: &str, secrecy: &Secrecy) -> Result<String, Error> {
+    session.concealed_plan(sql, secrecy)
+}
+
+/// A session whose plans of the statement show nothing that its user may not see. It is refused as `explain` would.
+pub fn concealed(session: &Session, sql: &str) -> Result<Session, Error> {
+    let compilation = session.compilation(sql);
+    compilation.run(|parsed| Ok(session.concealed(&compilation.apply_policy(parsed, false)?.secrecy)))
+}
+
 /// As [`Session::check`], without the guards.
 pub fn check_rights(session: &Session, sql: &str) -> Result<(), Error> {
     let Some(policy) = &session.policy else { return Ok(()) };
@@ -64,7 +75,7 @@ pub fn is_untouched(session: &Session, sql: &str) -> Result<bool, Error> {
 pub fn scans(session: &Session, sql: &str) -> Result<Vec<plansight_policy::Scan>, Error> {
     let compilation = session.compilation(sql);
     compilation.run(|parsed| {
-        let Rewriting { verdict, change } = compilation.apply_policy(parsed, false)?;
+        let Rewriting { verdict, change, .. } = compilation.apply_policy(parsed, false)?;
         Ok(session.scans(change.as_ref().map_or(&verdict.analysis, |change| &change.analysis))?)
     })
 }

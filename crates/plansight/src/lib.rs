@@ -33,6 +33,7 @@
 
 mod builder;
 mod compile;
+mod concealed;
 mod ddl;
 mod dialect;
 mod error;

@@ -31,7 +31,7 @@ pub struct Rewritten {
 impl Compilation<'_> {
     pub(crate) fn optimized_sql(&self, options: &OptimizerOptions) -> Result<Rewritten, crate::Error> {
         self.run(|parsed| {
-            let Rewriting { verdict, change: None } = self.apply_policy(parsed, true)? else {
+            let Rewriting { verdict, change: None, .. } = self.apply_policy(parsed, true)? else {
                 let message = "A statement that the policy changes cannot be written from its optimized plan";
                 return Err(Error::new(Code::NotSupported, parsed.statement.span, message).into());
             };

@@ -111,7 +111,7 @@ impl Policy {
             return Ok(judged.verdict);
         }
         let (pending, verdict) = (std::mem::take(&mut judged.pending), judged.verdict.clone());
-        let rewriting = self.splice(judged, request).unwrap_or(Rewriting { verdict, change: None });
+        let rewriting = self.splice(judged, request).unwrap_or(Rewriting::plain(verdict));
         Ok(pending.finish(request, rewriting)?.verdict)
     }
 

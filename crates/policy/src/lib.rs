@@ -8,9 +8,11 @@
 //! - A rewrite splices the user's own text from the binder's facts. Neither the optimizer nor the SQL generator has a
 //!   part in it.
 //! - Each rewrite is bound again, and refused unless every protected scan is wrapped and the output is unchanged.
+//! - Nothing that can fail runs on a hidden row: such a statement gets a barrier.
 //! - There is no I/O.
 
 mod access;
+mod barrier;
 pub mod changes;
 mod config;
 mod decide;
@@ -19,6 +21,7 @@ mod gate;
 mod groups;
 mod guards;
 mod identity;
+mod leakproof;
 pub mod lint;
 mod listings;
 mod openness;
@@ -27,6 +30,7 @@ mod reach;
 mod refusal;
 mod rewrite;
 mod samples;
+mod secrecy;
 pub mod settings_file;
 mod splice;
 mod targets;
@@ -45,6 +49,7 @@ pub use openness::Openness;
 pub use protection::{Expression, Protection};
 pub use refusal::{Denial, Refusal, Result, Rule};
 pub use rewrite::{Change, Rewriting};
+pub use secrecy::{ErrorRisk, Hidden, Secrecy};
 pub use splice::edits::Origins;
-pub use splice::qualified;
+pub use splice::{holds_alias, qualified};
 pub use wildcard::Wildcard;

@@ -10,7 +10,7 @@ use crate::gate::Judged;
 use crate::splice::edits::{Origins, apply};
 use crate::splice::{Aliases, Splicer, Written};
 use crate::verify::verify;
-use crate::{Policy, Request, Result, Verdict};
+use crate::{ErrorRisk, Policy, Request, Result, Secrecy, Verdict};
 
 /// The first release with `system.builtin`, and with functions that can shadow those in it.
 const FIRST_WITH_ROUTINES: u32 = 431;
@@ -22,6 +22,14 @@ pub struct Rewriting {
     pub verdict: Verdict,
     /// `None` if the statement goes as it is.
     pub change: Option<Change>,
+    pub secrecy: Secrecy,
+}
+
+impl Rewriting {
+    /// For a statement that goes as it is, and whose answers hold no secret.
+    pub fn plain(verdict: Verdict) -> Self {
+        Self { verdict, change: None, secrecy: Secrecy::default() }
+    }
 }
 
 pub struct Change {
@@ -40,8 +48,21 @@ impl Policy {
         request: Request<'_>,
     ) -> Result<Rewriting> {
         let analysis = &verdict.analysis;
-        if (!passage.is_touched && edits.is_empty()) || !gives_rows(analysis)? {
-            return Ok(Rewriting { verdict, change: None });
+        if !gives_rows(analysis, passage.is_touched)? {
+            return Ok(Rewriting::plain(verdict));
+        }
+        let hidden = reach.hidden.clone();
+        let secrecy = |holds_policy, errors| {
+            let is_secret = holds_policy || !hidden.is_empty();
+            if !is_secret || self.rules.iter().all(|rules| rules.is_administrator(&user.identity)) {
+                return Ok(Secrecy::default());
+            }
+            let secrecy = Secrecy::new(analysis, hidden, holds_policy, errors);
+            // Whoever only looks at the plan holds the policy, or is given a concealed one.
+            if request.applies_guards { secrecy.check(analysis).map(|()| secrecy) } else { Ok(secrecy) }
+        };
+        if !passage.is_touched && edits.is_empty() {
+            return Ok(Rewriting { secrecy: secrecy(false, ErrorRisk::Never)?, verdict, change: None });
         }
         let aliases = Aliases::apart_from([analysis].into_iter().chain(&reach.analyses).map(|analysis| &**analysis));
         let options = request.session.parse_options();
@@ -63,20 +84,21 @@ impl Policy {
         if let Some((name, text, _)) = &written.prepared {
             session.prepared.insert_mut(name.clone(), text.as_str().into());
         }
+        let secrecy = secrecy(written.holds_policy, written.errors)?;
         let analysis = verify(&sql, analysis, &written, &session, &mut reach)?;
-        Ok(Rewriting { verdict, change: Some(Change { sql, origins, prepared: written.prepared, analysis }) })
+        Ok(Rewriting { verdict, change: Some(Change { sql, origins, prepared: written.prepared, analysis }), secrecy })
     }
 }
 
-/// Whether a statement that names a protected table reads its rows.
+/// Whether a statement reads the rows of the tables that it names.
 ///
-/// Even an invoker view is refused. Its creator could put it in the place of a plain table between the check of a
+/// A view over a protected table is refused, even an invoker view. Its creator could put it in the place of a plain table between the check of a
 /// statement and its run.
-fn gives_rows(analysis: &Analysis) -> Result<bool> {
+fn gives_rows(analysis: &Analysis, is_touched: bool) -> Result<bool> {
     use StatementKind as K;
     match analysis.kind {
         K::DescribeInput | K::DescribeOutput | K::RefreshView | K::CreateFunction => Ok(false),
-        K::CreateView | K::CreateMaterializedView => {
+        K::CreateView | K::CreateMaterializedView if is_touched => {
             let error = Error::unplaced(
                 Code::NotSupported,
                 "A view cannot be created over a table that is protected from its creator",

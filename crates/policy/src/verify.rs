@@ -24,9 +24,10 @@ pub(crate) fn verify(
     reach: &mut Reach<'_>,
 ) -> Result<Arc<Analysis>> {
     check_shadowing(original, written, session)?;
-    let parsed = parse_statement(sql, &session.parse_options()).map_err(|error| refusal(error.message()))?;
-    let rewritten =
-        Arc::new(analyze_with_texts(sql, &parsed, session).map_err(|failure| refusal(failure.error.message()))?);
+    // The message could quote a filter or a mask.
+    let invalid = |error: &Error| refusal(&format!("it would fail with {}", error.code().name()));
+    let parsed = parse_statement(sql, &session.parse_options()).map_err(|error| invalid(&error))?;
+    let rewritten = Arc::new(analyze_with_texts(sql, &parsed, session).map_err(|failure| invalid(&failure.error))?);
     let is_text = |column: &OutputColumn| written.has_fitted_types && matches!(column.ty, Type::Varchar(_));
     let is_same = |(one, other): (&OutputColumn, &OutputColumn)| {
         one.name == other.name && (one.ty == other.ty || (is_text(one) && is_text(other)))

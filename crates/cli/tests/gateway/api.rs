@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{ANA, FILTERED, Gateway, folder};
+use super::{ANA, Gateway, folder};
 
 fn ask(gateway: &Gateway, question: &str, mut body: Value) -> Value {
     (body["catalog"], body["schema"]) = ("C".into(), "s".into());
@@ -17,7 +17,7 @@ fn each_question_is_answered_as_the_document_says_and_nothing_runs() {
         let question = path.strip_prefix("/api/v1/").unwrap();
         let schemas =
             operation["post"]["responses"]["200"]["content"]["application/json"]["schema"]["oneOf"].as_array().unwrap();
-        for (sql, schema) in ["SELECT k FROM people", "SELECT secret FROM people"].into_iter().zip(schemas) {
+        for (sql, schema) in ["SELECT k FROM open", "SELECT secret FROM people"].into_iter().zip(schemas) {
             let answer = ask(&gateway, question, json!({"id": 7, "sql": sql}));
             let required =
                 document.pointer(&schema["$ref"].as_str().unwrap()[1..]).unwrap()["required"].as_array().unwrap();
@@ -33,7 +33,7 @@ fn each_question_is_answered_as_the_document_says_and_nothing_runs() {
 #[test]
 fn with_no_cluster_it_answers_from_files() {
     let gateway = Gateway::start(folder(""), &["--metadata", "ddl.sql"]);
-    assert_eq!(ask(&gateway, "rewrite", json!({"sql": "SELECT k FROM people"}))["sql"], FILTERED);
+    assert_eq!(ask(&gateway, "rewrite", json!({"sql": "TABLE open"}))["sql"], "TABLE open");
     assert_eq!(ask(&gateway, "inspect", json!({"sql": "TABLE nope.s.t"}))["error"]["name"], "CATALOG_NOT_FOUND");
     assert!(ask(&gateway, "explain", json!({"sql": "TABLE open", "stage": "distributed"}))["fragments"][0].is_object());
     assert_eq!(

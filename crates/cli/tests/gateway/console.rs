@@ -22,7 +22,7 @@ fn a_guard_leaves_the_plan_and_a_rule_leaves_nothing() {
         ])
     };
     assert_eq!(summary("TABLE open;"), json!(["allowed", null, true, 3]));
-    assert_eq!(summary("SELECT k FROM people"), json!(["rewritten", FILTERED, true, 3]));
+    assert_eq!(summary("SELECT k FROM people"), json!(["rewritten", null, true, 3]));
     assert_eq!(summary("SELECT 1 FROM open a, open b"), json!(["denied", null, true, 3]));
     assert_eq!(summary("SELECT secret FROM people"), json!(["denied", null, false, 0]));
     assert_eq!(summary("SELECT secrte FROM people"), json!(["invalid", null, false, 0]));
@@ -41,7 +41,7 @@ fn behind_a_login_people_ask_only_as_whom_they_may() {
     let [ana, metabase] = [&ana, &metabase].map(|login| [("Authorization", login.as_str())]);
     assert_eq!(["/console", "/console/users"].map(|path| gateway.send("POST", path, ANA, "{}").status), [401; 2]);
 
-    assert_eq!(ask(&gateway, &ana, None, "SELECT k FROM people")["sql"], FILTERED);
+    assert_eq!(ask(&gateway, &ana, None, "SELECT k FROM people")["verdict"], "rewritten");
     assert_eq!(ask(&gateway, &metabase, Some("ana"), "SELECT k FROM people")["sql"], FILTERED);
     let other = ask(&gateway, &ana, Some("bo"), "SELECT secret FROM people");
     assert_eq!((&other["error"]["denial"]["rule"], &other["lineage"]), (&json!("impersonation"), &Value::Null));

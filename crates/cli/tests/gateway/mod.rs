@@ -13,6 +13,7 @@ mod operations;
 mod policy_files;
 mod process;
 mod protocol;
+mod secrets;
 
 use std::process::Command;
 use std::time::{Duration, Instant};

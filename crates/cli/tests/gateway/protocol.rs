@@ -185,11 +185,16 @@ fn an_error_of_the_cluster_is_placed_in_the_users_text() {
     for (word, meant) in [("k FROM", "k FROM"), ("> ''", "> ''"), ("AND", "AND"), ("7", "7"), ("'north'", "people")] {
         let error = move |(line, column)| {
             let cause = json!({"message": format!("line {line}:{column}: No"), "errorLocation": {"lineNumber": line, "columnNumber": column}});
-            json!({"message": cause["message"], "errorLocation": cause["errorLocation"], "errorName": "TYPE_MISMATCH", "failureInfo": cause})
+            json!({"message": cause["message"], "errorLocation": cause["errorLocation"], "errorType": "USER_ERROR", "failureInfo": cause})
         };
         let at = place(&sent, word);
         on_get(&mock, move || Reply::page(json!({"error": error(at)})));
-        assert_eq!(gateway.get(&next).json()["error"], error(place(sql, meant)), "{word}");
+        let (given, expected) = (gateway.get(&next).json()["error"].take(), error(place(sql, meant)));
+        for part in ["/errorLocation", "/failureInfo/errorLocation"] {
+            assert_eq!(given.pointer(part), expected.pointer(part), "{word}");
+        }
+        // A message about the filter itself is withheld.
+        assert_eq!(given["message"] == expected["message"], word == meant, "{word}");
     }
 }
 

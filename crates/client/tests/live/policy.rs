@@ -46,15 +46,9 @@ impl Gate {
         TABLES.split(';').for_each(|statement| scratch.run("admin", statement));
         let snapshot = scratch.pull().to_string();
         let session = Session::builder().snapshot("pulled", &snapshot).catalog("memory").schema(schema).user(user);
-        let mut gate = Self { session: session.build().unwrap(), scratch };
-        gate.set_barrier(false);
-        gate
-    }
-
-    fn set_barrier(&mut self, barrier: bool) {
-        let config = format!("version = 1\n[access]\nbarrier = {barrier}");
-        let rules = RULES.replace("SCHEMA", self.scratch.schema);
-        self.session.set_policy(Policy::builder().config("config", &config).rules("rules", &rules).build().unwrap());
+        let (mut session, rules) = (session.build().unwrap(), RULES.replace("SCHEMA", schema));
+        session.set_policy(Policy::builder().rules("rules", &rules).build().unwrap());
+        Self { session, scratch }
     }
 
     /// The rows of a statement that goes past the gate, or Trino's error.
@@ -81,7 +75,7 @@ fn a_copy_of_a_protected_table_holds_only_filtered_and_masked_data() {
 fn an_insert_of_a_row_outside_the_filter_fails() {
     let gate = Gate::new("plansight_policy_inserts");
     gate.run("INSERT INTO inbox VALUES ('north', 'kept')").unwrap();
-    for sql in ["INSERT INTO inbox VALUES ('north', 'a'), ('south', 'b')", "INSERT INTO inbox (body) VALUES 'c'"] {
+    for sql in ["INSERT INTO inbox VALUES ('north', 'a'), ('south', 'b')", "INSERT INTO inbox VALUES (NULL, 'c')"] {
         let error = gate.run(sql).unwrap_err();
         assert!(error.contains("does not match a row filter"), "{error}");
     }
@@ -90,10 +84,9 @@ fn an_insert_of_a_row_outside_the_filter_fails() {
 
 #[test]
 fn the_barrier_keeps_an_error_from_showing_a_hidden_value() {
-    let mut gate = Gate::new("plansight_policy_barrier");
+    let gate = Gate::new("plansight_policy_barrier");
     let sql = "SELECT code FROM codes WHERE CAST(code AS integer) > 0";
-    assert!(gate.run(sql).unwrap_err().contains("classified"));
-    gate.set_barrier(true);
+    assert!(gate.direct(sql).unwrap_err().contains("classified"));
     assert_eq!(gate.run(sql), Ok(json!([["7"]])));
 }
 

@@ -4,5 +4,6 @@ pub(crate) mod failure;
 pub(crate) mod page;
 pub(crate) mod positions;
 pub(crate) mod prepared;
+pub(crate) mod redaction;
 pub(crate) mod session;
 pub(crate) mod ticket;

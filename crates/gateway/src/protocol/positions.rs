@@ -54,11 +54,16 @@ impl Positions {
         })
     }
 
+    /// Whether an error has a position that is known to be outside every edit.
+    pub(crate) fn is_in_own_text(&self, error: &Value) -> bool {
+        let is_edited = |point| self.edits.iter().any(|[start, end, ..]| (*start..*end).contains(&point));
+        location(error).is_some_and(|point| self.original(point).is_some() && !is_edited(point))
+    }
+
     /// Corrects a page's `error`, and each cause in it.
     pub(crate) fn correct(&self, error: &mut Value) {
-        let Some(error) = error.as_object_mut() else { return };
-        let number = |name| u32::try_from(error.get("errorLocation")?.get(name)?.as_u64()?).ok();
-        if let Some(point) = number("lineNumber").zip(number("columnNumber")) {
+        let (point, Some(error)) = (location(error), error.as_object_mut()) else { return };
+        if let Some(point) = point {
             match self.original(point) {
                 Some((line, column)) => {
                     error.insert("errorLocation".into(), json!({"lineNumber": line, "columnNumber": column}))
@@ -76,6 +81,11 @@ impl Positions {
             error.get_mut(name).into_iter().for_each(|cause| self.correct(cause));
         }
     }
+}
+
+fn location(error: &Value) -> Option<Point> {
+    let number = |name| u32::try_from(error.get("errorLocation")?.get(name)?.as_u64()?).ok();
+    number("lineNumber").zip(number("columnNumber"))
 }
 
 fn leading_position(message: &str) -> Option<(Point, &str)> {

@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use hyper::Uri;
 use plansight_base::Name;
+use plansight_policy::ErrorRisk;
 use ring::hmac;
 use ring::rand::SystemRandom;
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,9 @@ pub(crate) struct Ticket {
     /// Those of guards, each with its name. Some clients keep only the last page's.
     #[serde(rename = "w", skip_serializing_if = "Vec::is_empty")]
     pub(crate) warnings: Vec<(String, String)>,
+    /// Present if the cluster's errors, warnings and counters could show the policy or hidden data.
+    #[serde(rename = "r", skip_serializing_if = "Option::is_none")]
+    pub(crate) redaction: Option<ErrorRisk>,
 }
 
 /// A follow-up that the gateway has signed.

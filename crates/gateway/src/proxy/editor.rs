@@ -1,4 +1,4 @@
-//! What changes in a page: its links, the position of its error, and its warnings.
+//! What changes in a page: its links, its error, its warnings and its counters.
 
 use std::io;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use crate::audit::{Event, Outcome};
 use crate::gateway::Gateway;
 use crate::protocol::failure::info_uri;
 use crate::protocol::page::{Choice, Editor};
+use crate::protocol::redaction::{self, Circumstances};
 use crate::protocol::ticket::Ticket;
 
 /// Clients tell warnings apart by their number. Trino's own are small.
@@ -25,6 +26,8 @@ pub(super) struct PageEditor {
     query_id: Option<String>,
     has_next: bool,
     has_warned: bool,
+    /// False once the page has said that the query has no splits yet.
+    has_run: bool,
     error_name: Option<String>,
 }
 
@@ -59,6 +62,7 @@ impl PageEditor {
             query_id: None,
             has_next: false,
             has_warned: false,
+            has_run: true,
             error_name: None,
         }
     }
@@ -112,13 +116,15 @@ impl PageEditor {
 
 impl Editor for PageEditor {
     fn choose(&self, name: &[u8], first: u8) -> Choice {
+        let redacts = self.ticket.redaction.is_some();
         let is_held = match name {
             // The links come before the rows, and a page that has a next one has no error.
-            b"data" if first == b'[' && self.has_next => return Choice::PassTheRest,
+            b"data" if first == b'[' && self.has_next && !redacts => return Choice::PassTheRest,
             b"id" | b"infoUri" | b"nextUri" | b"partialCancelUri" => first == b'"',
             // Rows are an array. An object lists spooled segments.
             b"data" | b"error" => first == b'{',
-            b"warnings" => !self.ticket.warnings.is_empty(),
+            b"warnings" => redacts || !self.ticket.warnings.is_empty(),
+            b"stats" => redacts,
             _ => false,
         };
         if is_held { Choice::Hold } else { Choice::Pass }
@@ -142,13 +148,22 @@ impl Editor for PageEditor {
                     .ok_or_else(|| io::Error::other("the page has a link of an unknown kind"))?;
             }
             b"partialCancelUri" => value = self.link(&self.ticket, &value).unwrap_or_default(),
-
+            b"stats" => {
+                self.has_run = value["totalSplits"] != 0;
+                redaction::stats(&mut value);
+            }
             b"error" => {
                 self.error_name = Some(value["errorName"].as_str().unwrap_or_default().to_owned());
+                if let Some(risk) = self.ticket.redaction {
+                    let is_in_own_text = self.ticket.positions.is_in_own_text(&value);
+                    let circumstances = Circumstances { risk, is_in_own_text, has_run: self.has_run };
+                    redaction::error(&mut value, circumstances, self.query_id.as_ref().unwrap_or(&self.ticket.id));
+                }
                 self.ticket.positions.correct(&mut value);
             }
             _ => {
                 self.has_warned = true;
+                self.ticket.redaction.inspect(|_| redaction::warnings(&mut value));
                 value = value.as_array().into_iter().flatten().cloned().chain(self.warnings()).collect();
             }
         }

@@ -171,6 +171,7 @@ impl Submitting {
             };
             ticket.warnings = admission.warnings.iter().take(MOST_WARNINGS).map(brief).collect();
             ticket.positions = admission.positions;
+            ticket.redaction = admission.redaction;
             (
                 admission.sql.unwrap_or_else(|| sql.to_string()),
                 admission.prepared.iter().map(prepared::encode).collect(),

@@ -131,6 +131,8 @@ pub(crate) fn scans(plan: &Plan, root: NodeId) -> Vec<Scan> {
             Node::Filter { input, predicate } if matches!(plan[input], Node::Scan { .. }) => {
                 found.push(Scan { top, scan: input, predicate: Some(predicate), limit })
             }
+            // A barrier limits nothing.
+            Node::Limit { input, count } if count == i64::MAX as u64 => below.push((input, limit)),
             Node::Limit { input, count } => below.push((input, Some(count))),
             Node::Offset { input, count } => below.push((input, limit.map(|rows| rows.saturating_add(count)))),
             Node::Project { input, .. } => below.push((input, limit)),

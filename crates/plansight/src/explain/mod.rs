@@ -8,6 +8,7 @@ mod operators;
 mod options;
 mod statistics;
 mod trace;
+pub(crate) mod trino_io;
 
 use plansight_distributed::{FragmentView, draw_fragments};
 use plansight_render::{Tree, dot, draw};

@@ -76,7 +76,7 @@ const STATEMENTS: &[&str] = &[
     "UPDATE sink SET k = (<q>)",
     "MERGE INTO sink USING (<q>) x ON sink.k = x.k WHEN MATCHED THEN DELETE",
     "MERGE INTO sink USING people ON sink.k = people.k WHEN MATCHED AND sink.k IN (<q>) THEN DELETE",
-    "EXPLAIN ANALYZE <q>",
+    "EXECUTE IMMEDIATE 'INSERT INTO sink <q>'",
     "EXECUTE IMMEDIATE '<q>'",
     "EXECUTE IMMEDIATE U&'\\0020<q>'",
 ];

@@ -149,7 +149,7 @@ impl Pending<'_> {
     }
 
     pub(crate) fn finish(&self, request: Request<'_>, mut rewriting: Rewriting) -> Result<Rewriting> {
-        let Rewriting { verdict, change } = &mut rewriting;
+        let Rewriting { verdict, change, .. } = &mut rewriting;
         if let (Some(limit), Some(change)) = (self.limit, &change) {
             limit::verify(&change.analysis, limit)?;
         }

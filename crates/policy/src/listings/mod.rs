@@ -19,7 +19,6 @@ pub(crate) use self::condition::Condition;
 pub(crate) use self::shows::{Show, show};
 use self::tables::Subject;
 use self::usage::Asked;
-pub(crate) use self::usage::can_fail_early;
 use self::viewer::{Part, Viewer};
 use crate::{AccessRules, Identity};
 
@@ -31,6 +30,16 @@ pub(crate) struct Sight {
     pub(crate) renumbered_by: Option<&'static [&'static str]>,
     /// Whether it hides none of the rows that the site's own WHERE asks for.
     pub(crate) is_clear: bool,
+    /// What its columns must not show, in the rows that are seen.
+    pub(crate) withheld: Option<Withheld>,
+}
+
+/// What the cluster tells of queries that the policy has rewritten. Only an administrator sees it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Withheld {
+    QueryText,
+    /// Rows, bytes and times, which cover hidden rows.
+    Counters,
 }
 
 #[derive(Default)]
@@ -90,12 +99,14 @@ fn sight(
         }
         Subject::Column => viewer.column(&name),
         Subject::Query => viewer.query(name[0]),
+        Subject::Task => Condition::Constant(true),
         Subject::Public => return None,
         Subject::Unknown => {
             let any = Part::Column("");
+            let sees_queries = || viewer.query(any).is(true) && viewer.rules.is_administrator(viewer.identity);
             let sees_all = viewer.column(&[own_catalog.unwrap_or(any), any, any, any]).is(true)
-                && (table.schema != "runtime" || viewer.query(any).is(true));
-            return (!sees_all).then_some(Sight { rows: None, renumbered_by: None, is_clear: false });
+                && (table.schema != "runtime" || sees_queries());
+            return (!sees_all).then_some(Sight { rows: None, renumbered_by: None, is_clear: false, withheld: None });
         }
     };
     let is_clear = seen.is(true);
@@ -103,5 +114,11 @@ fn sight(
         (subject == Subject::Column && viewer.hides_columns(&name[..3])).then(|| &keys[..keys.len() - 1]);
     let pinned = pins.iter().map(|(column, values)| Condition::In(column, values.clone()));
     let rows = Condition::all(pinned.chain([seen]));
-    (!rows.is(true)).then_some(Sight { rows: Some(rows), renumbered_by, is_clear })
+    let withheld = match subject {
+        Subject::Query => Some(Withheld::QueryText),
+        Subject::Task => Some(Withheld::Counters),
+        _ => None,
+    };
+    let withheld = withheld.filter(|_| !viewer.rules.is_administrator(viewer.identity));
+    (!rows.is(true) || withheld.is_some()).then_some(Sight { rows: Some(rows), renumbered_by, is_clear, withheld })
 }

@@ -10,6 +10,8 @@ pub(super) enum Subject {
     Column,
     /// Named by its owner.
     Query,
+    /// A part of any query.
+    Task,
     /// Nothing that the rules hide.
     Public,
     /// A table of those schemas that is not listed here.
@@ -54,7 +56,8 @@ pub(super) fn subject(name: &TableName) -> Option<(Subject, &'static [&'static s
         ("metadata", "table_comments") => (Table, &["catalog_name", "schema_name", "table_name"]),
 
         ("runtime", "queries") => (Query, &["user"]),
-        ("runtime", "nodes" | "optimizer_rule_stats" | "tasks" | "transactions") => (Public, &[]),
+        ("runtime", "tasks") => (Task, &[]),
+        ("runtime", "nodes" | "optimizer_rule_stats" | "transactions") => (Public, &[]),
 
         ("information_schema" | "jdbc" | "metadata" | "runtime", _) => (Unknown, &[]),
         _ => return None,

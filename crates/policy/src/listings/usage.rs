@@ -1,14 +1,8 @@
 //! What a statement does with the rows of a listing.
 
-use std::collections::HashSet;
-
-use plansight_analyzer::Analysis;
 use plansight_base::Name;
 use plansight_catalog::{Table, Value};
 use plansight_plan::{CastKind, Comparison, ExprId, Flags, Node, NodeId, Op, Plan, ScanColumn};
-
-/// Functions that have a result for every text.
-const TOTAL: [&str; 9] = ["length", "lower", "ltrim", "rtrim", "starts_with", "strpos", "substr", "trim", "upper"];
 
 /// What the WHERE that stands directly on a listing asks of the names in it.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -49,43 +43,4 @@ pub(super) fn asked(plan: &Plan, scan: NodeId, predicate: ExprId, table: &Table,
         searches: !keys.is_empty() && terms.iter().any(searches),
         pins: terms.into_iter().filter_map(pin).collect(),
     }
-}
-
-/// Whether an expression that Trino might move into a scan's filter can fail, and so show a hidden row's value.
-pub(crate) fn can_fail_early(Analysis { plan, root, .. }: &Analysis) -> bool {
-    // No condition stands above these nodes, so none takes their expressions down with it.
-    let top = std::iter::successors(*root, |&node| match plan[node] {
-        Node::Output { input, .. }
-        | Node::Write { input, .. }
-        | Node::Limit { input, .. }
-        | Node::Offset { input, .. }
-        | Node::Sort { input, .. }
-        | Node::Window { input, .. }
-        | Node::Aggregate { input, .. }
-        | Node::Project { input, .. } => Some(input),
-        _ => None,
-    });
-    let top: Vec<_> = top.map(|node| plan[node]).collect();
-    let (late, mut pending, mut seen) = (&top[..top.len().saturating_sub(1)], Vec::new(), HashSet::new());
-    for node in plan.nodes().filter(|node| !late.contains(node)) {
-        plan.for_each_expr(node, |expr| pending.push(expr));
-    }
-    let is_fixed = |&expr: &ExprId| plan.columns_of(expr).is_empty() && !plan.has(expr, Flags::SUBQUERY);
-    while let Some(expr) = pending.pop() {
-        if !plan.has(expr, Flags::MAY_FAIL) || is_fixed(&expr) || !seen.insert(expr) {
-            continue;
-        }
-        let args = plan.args(expr);
-        match plan.op(expr) {
-            // They see only rows that have passed the filter.
-            Op::Aggregate { .. } | Op::Window { .. } => {}
-            Op::Call(function) if function.builtin && TOTAL.contains(&&plan[function.name][..]) => pending.extend(args),
-            Op::Like if args[1..].iter().all(is_fixed) => pending.push(args[0]),
-            // A subquery's own nodes are among the plan's.
-            Op::Subquery(..) => pending.extend(args),
-            op if Flags::of(op).any(Flags::MAY_FAIL) => return true,
-            _ => pending.extend(args),
-        }
-    }
-    false
 }

@@ -7,8 +7,10 @@ use plansight_analyzer::{Analysis, Session, analyze_with_texts};
 use plansight_base::{Code, Error, Name, Result, Span};
 use plansight_catalog::{Table, Type, can_coerce};
 use plansight_plan::Node;
-use plansight_syntax::{format_expression, parse_expression, parse_statement};
+use plansight_syntax::{parse_expression, parse_statement};
 
+use super::guarded::bind_guarded;
+use crate::ErrorRisk;
 use crate::splice::qualified;
 
 /// Past this the cache starts again.
@@ -27,6 +29,7 @@ pub(crate) struct BoundClause {
     /// The expression's place in that query.
     pub(crate) span: Span,
     pub(crate) ty: Type,
+    pub(crate) risk: ErrorRisk,
 }
 
 /// The address of a table stays its own while an entry's analysis holds the table.
@@ -63,7 +66,11 @@ impl BoundClause {
     pub(crate) const SUBJECT: usize = 0;
 
     pub(crate) fn new(sql: &str, table: &Arc<Table>, purpose: &Purpose, session: &Session) -> Result<Self> {
-        Self::bind(sql, table, purpose, session).map_err(|error| {
+        // Printing the tree leaves out comments, and makes sure that the text is one whole expression.
+        let bound = parse_expression(sql, &session.parse_options()).and_then(|parsed| {
+            bind_guarded(&parsed.expression, table, purpose, |text| Self::bind(text, table, purpose, session))
+        });
+        bound.map_err(|error| {
             let (code, what) = match purpose {
                 Purpose::Filter => (Code::InvalidRowFilter, format!("row filter for '{}'", table.name)),
                 Purpose::Mask(column) => {
@@ -77,10 +84,8 @@ impl BoundClause {
         })
     }
 
-    fn bind(sql: &str, table: &Arc<Table>, purpose: &Purpose, session: &Session) -> Result<Self> {
+    fn bind(expression: &str, table: &Arc<Table>, purpose: &Purpose, session: &Session) -> Result<Self> {
         let options = session.parse_options();
-        // Printing the tree leaves out comments, and makes sure that the text is one whole expression.
-        let expression = format_expression(&parse_expression(sql, &options)?.expression);
         const SELECT: &str = "SELECT ";
         let query = format!("{SELECT}{expression} FROM {}", qualified(&table.name));
         let (catalog, schema) = (Some(table.name.catalog.clone()), Some(table.name.schema.clone()));
@@ -106,7 +111,7 @@ impl BoundClause {
             return mismatch(format!("its type must be {expected}, but is {ty}"));
         }
         let span = Span::new(SELECT.len() as u32, (SELECT.len() + expression.len()) as u32);
-        Ok(Self { analysis: Arc::new(analysis), span, ty })
+        Ok(Self { analysis: Arc::new(analysis), span, ty, risk: ErrorRisk::Any })
     }
 
     /// Whether binding it again would find the same tables. A stored function may have changed, and is not traced.

@@ -3,9 +3,11 @@
 //! It checks the rights on every table and function that it meets, and notes what is protected.
 
 mod clause;
+mod guarded;
+mod hiding;
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -17,8 +19,9 @@ use plansight_plan::{ExprId, Node, NodeId};
 use rustc_hash::FxHashSet;
 
 pub(crate) use self::clause::{BoundClause, ClauseCache, Purpose};
+use crate::barrier::Hazards;
 use crate::listings::{self, Show, Sight, Sights};
-use crate::{Actor, Expression, Policy, Protection, Refusal, Result};
+use crate::{Actor, ErrorRisk, Expression, Hidden, Policy, Protection, Refusal, Result};
 
 /// The function whose answer a cluster without the policy's group file would get wrong.
 pub(crate) const CURRENT_GROUPS: &str = "current_groups";
@@ -27,6 +30,8 @@ pub(crate) const CURRENT_GROUPS: &str = "current_groups";
 pub(crate) struct Passage {
     pub(crate) analysis: Arc<Analysis>,
     index: usize,
+    /// Whether it is read with the rights of a definer view's owner.
+    lends_rights: bool,
     /// One for each of the text's table sites.
     pub(crate) uses: Vec<TableUse>,
     pub(crate) inner: Vec<Rc<Passage>>,
@@ -53,11 +58,13 @@ pub(crate) struct TableUse {
     pub(crate) view: Option<Rc<Passage>>,
     /// What the user may see of a metadata table, if not all.
     pub(crate) sight: Option<Rc<Sight>>,
+    /// Whether it is a view that leaves out rows which the user could not read, in a statement that could fail on them.
+    view_needs_barrier: bool,
 }
 
 impl TableUse {
     pub(crate) fn is_touched(&self) -> bool {
-        self.shield.is_some() || self.view.is_some() || self.sight.is_some()
+        self.shield.is_some() || self.view.is_some() || self.sight.is_some() || self.view_needs_barrier
     }
 }
 
@@ -75,12 +82,23 @@ pub(crate) struct Clause {
     pub(crate) bound: BoundClause,
 }
 
+impl Clause {
+    fn has_subquery(&self) -> bool {
+        self.bound.analysis.root.is_some_and(|root| self.bound.analysis.plan.properties(root).has_nested_query)
+    }
+
+    fn can_fail(&self) -> bool {
+        self.bound.risk != ErrorRisk::Never
+    }
+}
+
 pub(crate) struct Reach<'a> {
     policy: &'a Policy,
     session: &'a Session,
     /// The user who sent the statement.
     user: Actor,
-    views: HashMap<(TableName, Actor), Rc<Passage>>,
+    /// By the address of the analysis too, since a view's barriers depend on the plan around it.
+    views: HashMap<(TableName, Actor, usize), Rc<Passage>>,
     shields: HashMap<(TableName, Actor), Rc<Shield>>,
     /// The tables that have none for the user.
     unshielded: FxHashSet<TableName>,
@@ -88,7 +106,10 @@ pub(crate) struct Reach<'a> {
     unfinished: HashSet<(TableName, Actor)>,
     sights: Sights,
     statement: Option<Arc<Analysis>>,
-    can_fail_early: OnceCell<bool>,
+    /// By the address of the analysis, and the query of the view whose own conditions are left out.
+    hazards: HashMap<(usize, Option<NodeId>), Rc<Hazards>>,
+    /// The tables and views of which the user does not see everything.
+    pub(crate) hidden: BTreeMap<TableName, Hidden>,
     /// Those of filters and masks.
     pub(crate) analyses: Vec<Arc<Analysis>>,
 }
@@ -117,29 +138,25 @@ impl<'a> Texts<'a> {
 
 impl<'a> Reach<'a> {
     pub(crate) fn new(policy: &'a Policy, session: &'a Session, user: Actor) -> Self {
-        let (views, shields, unshielded, unfinished, sights, statement, can_fail_early, analyses) = Default::default();
         Self {
             policy,
             session,
             user,
-            views,
-            shields,
-            unshielded,
-            unfinished,
-            sights,
-            statement,
-            can_fail_early,
-            analyses,
+            views: HashMap::new(),
+            shields: HashMap::new(),
+            unshielded: FxHashSet::default(),
+            unfinished: HashSet::new(),
+            sights: Sights::default(),
+            statement: None,
+            hazards: HashMap::new(),
+            hidden: BTreeMap::new(),
+            analyses: Vec::new(),
         }
     }
 
     pub(crate) fn statement(&mut self, analysis: &Arc<Analysis>) -> Result<Passage> {
         self.statement = Some(analysis.clone());
         self.passage(&Texts::of(analysis), 0, &self.user.clone(), None)
-    }
-
-    pub(crate) fn can_fail_early(&self) -> bool {
-        *self.can_fail_early.get_or_init(|| self.statement.as_deref().is_none_or(listings::can_fail_early))
     }
 
     pub(crate) fn knows_groups(&self) -> bool {
@@ -154,7 +171,7 @@ impl<'a> Reach<'a> {
     /// Whether the user may be sent to each of these tables or views by its name alone.
     pub(crate) fn is_plain(&mut self, analysis: &Arc<Analysis>, sites: &[(&Text, &TableSite)]) -> Result<bool> {
         let (texts, user) = (Texts::of(analysis), self.user.clone());
-        let mut is_plain = |(text, site)| self.table_use(&texts, text, site, &user).map(|it| !it.is_touched());
+        let mut is_plain = |(text, site)| self.table_use(&texts, text, site, &user).map(|(it, _)| !it.is_touched());
         sites.iter().try_fold(true, |plain, &site| Ok(plain && is_plain(site)?))
     }
 
@@ -197,7 +214,15 @@ impl<'a> Reach<'a> {
         let inner = text.inner.iter().map(|&inner| Ok(Rc::new(self.passage(texts, inner, actor, None)?)));
         let inner = inner.collect::<Result<Vec<_>>>()?;
         is_touched |= inner.iter().any(|inner| inner.is_touched);
-        Ok(Passage { analysis: texts.analysis.clone(), index, uses, inner, show, is_touched })
+        Ok(Passage {
+            analysis: texts.analysis.clone(),
+            index,
+            lends_rights: actor.lends_rights,
+            uses,
+            inner,
+            show,
+            is_touched,
+        })
     }
 
     fn check_select(&self, reference: &TableReference, actor: &Actor) -> Result<()> {
@@ -224,12 +249,25 @@ impl<'a> Reach<'a> {
         match site.form {
             Form::Model => Ok(TableUse::default()),
             Form::Relation | Form::Query(_) | Form::Argument | Form::Statistics | Form::Target => {
-                self.table_use(texts, text, site, actor)
+                let (table_use, lends_data) = self.table_use(texts, text, site, actor)?;
+                if !lends_data {
+                    return Ok(table_use);
+                }
+                let view = &texts.analysis.facts.references[site.reference].table;
+                self.hidden.entry(view.name.clone()).or_default().rows = true;
+                Ok(TableUse { view_needs_barrier: self.view_needs_barrier(texts.analysis, site), ..table_use })
             }
         }
     }
 
-    fn table_use(&mut self, texts: &Texts<'_>, text: &Text, site: &TableSite, actor: &Actor) -> Result<TableUse> {
+    /// Also says whether it is a view that [lends data](Self::lends_data).
+    fn table_use(
+        &mut self,
+        texts: &Texts<'_>,
+        text: &Text,
+        site: &TableSite,
+        actor: &Actor,
+    ) -> Result<(TableUse, bool)> {
         let table = &texts.analysis.facts.references[site.reference].table;
         let view = table.view().map(|view| self.view(texts, &table.name, view, actor)).transpose()?;
         let shield = self.shield(table, actor)?;
@@ -239,7 +277,11 @@ impl<'a> Reach<'a> {
         let sight =
             self.policy.rules.as_ref().and_then(|rules| self.sights.of(rules, &self.user.identity, table, filter));
         let sight = sight.filter(|sight| !(sight.is_clear && matches!(text.role, Role::Listing(_))));
-        Ok(TableUse { shield, view: view.filter(|view| view.is_touched), sight })
+        let lends_data = view.as_ref().is_some_and(|view| self.lends_data(view));
+        Ok((
+            TableUse { shield, view: view.filter(|view| view.is_touched), sight, view_needs_barrier: false },
+            lends_data,
+        ))
     }
 
     fn view(&mut self, texts: &Texts<'_>, name: &TableName, view: &View, reader: &Actor) -> Result<Rc<Passage>> {
@@ -253,7 +295,7 @@ impl<'a> Reach<'a> {
             }
             actor => actor?,
         };
-        let key = (name.clone(), actor);
+        let key = (name.clone(), actor, Arc::as_ptr(texts.analysis).addr());
         if let Some(known) = self.views.get(&key) {
             return Ok(known.clone());
         }
@@ -313,6 +355,7 @@ impl<'a> Reach<'a> {
         let masks = masks.map(|(column, mask)| Ok((column.clone(), clause(mask, Purpose::Mask(column.clone()))?)));
         let masks = masks.collect::<Result<_>>()?;
         let shield = Rc::new(Shield { protection, filter, masks });
+        self.note_shield(table, &shield);
         self.unfinished.remove(&key);
         self.shields.insert(key, shield.clone());
         Ok(Some(shield))

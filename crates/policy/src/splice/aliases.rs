@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use plansight_analyzer::Analysis;
 
 /// No letter outside ASCII equals one of these when case is ignored, as `ſ` does `s`.
-const STEM: &str = "_gate";
+pub(super) const STEM: &str = "_gate";
 
 pub(crate) struct Aliases {
     stem: String,
@@ -37,6 +37,11 @@ impl Aliases {
         self.count += 1;
         format!("{}{}", self.stem, self.count)
     }
+}
+
+/// Whether a text could be quoting a part of a rewrite.
+pub fn holds_alias(text: &str) -> bool {
+    text.match_indices(STEM).any(|(at, _)| !text[..at].ends_with(char::is_alphanumeric))
 }
 
 /// `stem` starts with an underscore.

@@ -2,12 +2,16 @@
 
 use plansight_analyzer::texts::like_condition;
 use plansight_base::{Code, Error};
-use plansight_catalog::{Column, Table, TableName};
+use plansight_catalog::{Column, Table, TableName, Type};
 use plansight_syntax::quote_identifier;
 
+use super::aliases::STEM;
 use super::{Scan, Splicer, qualified, unsupported};
 use crate::Result;
-use crate::listings::{Condition, Show, Sight};
+use crate::barrier::BARRIER;
+use crate::listings::{Condition, Show, Sight, Withheld};
+
+const WITHHELD_QUERY: &str = "-- withheld: the text holds parts of the policy";
 
 impl Splicer<'_, '_> {
     /// A query in parentheses that gives these columns of the rows in sight.
@@ -28,7 +32,18 @@ impl Splicer<'_, '_> {
                 self.builtin("row_number"),
                 keys.join(&format!(", {alias}.")),
             ),
-            None => format!("{alias}.{}", quote_identifier(&column.name)),
+            None => match (sight.withheld, quote_identifier(&column.name)) {
+                // Each rewrite holds an alias, unless Trino has cut the text off for its length.
+                (Some(Withheld::QueryText), name) if name == "query" => format!(
+                    "IF({}({alias}.query, ' {STEM}') > 0 OR {alias}.error_code = 'QUERY_TEXT_TOO_LARGE', \
+                     '{WITHHELD_QUERY}', {alias}.query) AS query",
+                    self.builtin("strpos"),
+                ),
+                (Some(Withheld::Counters), name) if column.ty == Type::BigInt => {
+                    format!("CAST(NULL AS bigint) AS {name}")
+                }
+                (_, name) => format!("{alias}.{name}"),
+            },
         };
         let mut items = columns.map(item).collect::<Vec<_>>().join(", ");
         if items.is_empty() {
@@ -36,7 +51,7 @@ impl Splicer<'_, '_> {
         }
         self.spend(items.len())?;
         // Trino's own listings never let a condition see a hidden row.
-        let barrier = if self.reach.can_fail_early() { format!(" LIMIT {}", i64::MAX) } else { String::new() };
+        let barrier = if self.reach.listing_needs_barrier() { BARRIER } else { "" };
         Ok(format!("(SELECT {items} FROM {source}{barrier})"))
     }
 
@@ -65,6 +80,7 @@ impl Splicer<'_, '_> {
         let alias = self.aliases.next();
         let condition = rows.to_sql(&alias, &self.builtin("regexp_like"))?;
         self.spend(condition.len())?;
+        self.written.holds_policy |= !rows.is(true);
         self.written.scans.insert(alias.clone(), Scan { table: table.clone(), is_filtered: true });
         let source = format!("{} AS {alias} WHERE ({condition})", qualified(table));
         Ok((alias, source))

@@ -5,6 +5,7 @@
 //! function or outer column of the user's can stand in for one of them, even if the metadata is out of date.
 
 mod aliases;
+mod copies;
 pub(crate) mod edits;
 mod listings;
 mod names;
@@ -12,16 +13,20 @@ mod tables;
 mod writes;
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use plansight_analyzer::texts::Role;
 use plansight_base::{Code, Error, Name, Span, with_stack};
 use plansight_catalog::{TableName, Type};
+use plansight_plan::NodeId;
 use plansight_syntax::{quote_identifier, quote_string};
 
 pub(crate) use self::aliases::Aliases;
+pub use self::aliases::holds_alias;
+use self::copies::Copies;
 use self::edits::{Edit, Origins, apply, into_literal};
 use crate::reach::{BoundClause, Clause, Passage, Reach};
-use crate::{Identity, Result, Settings};
+use crate::{ErrorRisk, Identity, Result, Settings};
 
 /// Trino's default `query.max-length`.
 const LONGEST_TEXT: usize = 1_000_000;
@@ -67,6 +72,12 @@ pub(crate) struct Written {
     pub(crate) prepared: Option<(Name, String, Origins)>,
     /// Whether it is a SHOW whose columns are as wide as their longest values, of which some are now left out.
     pub(crate) has_fitted_types: bool,
+    /// Whether it holds a filter, a mask, or the patterns of rules.
+    pub(crate) holds_policy: bool,
+    /// The worst of those filters and masks.
+    pub(crate) errors: ErrorRisk,
+    /// By the address of the analysis.
+    copies: HashMap<usize, Copies>,
     bytes: usize,
 }
 
@@ -148,7 +159,21 @@ impl Splicer<'_, '_> {
 
     /// A filter or a mask, over a table that goes by `name`.
     fn clause(&mut self, clause: &Clause, name: &str) -> Result<String> {
+        self.written.holds_policy = true;
+        self.written.errors = self.written.errors.max(clause.bound.risk);
         self.part(&clause.passage, clause.bound.span, Standing::Clause(name))
+    }
+
+    /// The user's conditions that cannot fail, on the table or view at `source`, which goes by `name`.
+    fn copies(&mut self, passage: &Passage, source: Option<NodeId>, name: &str) -> Result<Vec<String>> {
+        let key = Arc::as_ptr(&passage.analysis).addr();
+        if !self.written.copies.contains_key(&key) {
+            let found = self.find_copies(&passage.analysis);
+            self.written.copies.insert(key, found);
+        }
+        let terms: Vec<_> = self.written.copies[&key].terms(source, name).collect();
+        self.spend(terms.iter().map(String::len).sum())?;
+        Ok(terms)
     }
 
     fn part(&mut self, passage: &Passage, range: Span, standing: Standing<'_>) -> Result<String> {

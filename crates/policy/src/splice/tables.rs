@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use plansight_analyzer::TableReference;
 use plansight_analyzer::texts::{Form, TableSite};
-use plansight_base::Name;
+use plansight_base::{Code, Error, Name};
 use plansight_catalog::{Column, Table};
 use plansight_syntax::quote_identifier;
 
 use super::edits::Edit;
 use super::{Scan, Splicer, qualified, unsupported};
 use crate::Result;
+use crate::barrier::{BARRIER, may_be_bounded};
 use crate::reach::{Passage, Shield, TableUse};
 
 impl Splicer<'_, '_> {
@@ -32,7 +33,7 @@ impl Splicer<'_, '_> {
         let alias = needs_alias.then(|| self.aliases.next());
         // A period stays where it is, between the two.
         let (head, tail) = if table_use.is_touched() {
-            self.wrapper(site, reference, table_use)?
+            self.wrapper(passage, site, table_use)?
         } else {
             let scan = Scan { table: reference.table.name.clone(), is_filtered: false };
             self.written.scans.extend(alias.clone().zip(Some(scan)));
@@ -63,12 +64,8 @@ impl Splicer<'_, '_> {
     ///
     /// It is one block, so that the filter and every mask see raw values. It names each column, so that one which is
     /// newer than the metadata stays hidden.
-    fn wrapper(
-        &mut self,
-        site: &TableSite,
-        reference: &TableReference,
-        table_use: &TableUse,
-    ) -> Result<(String, String)> {
+    fn wrapper(&mut self, passage: &Passage, site: &TableSite, table_use: &TableUse) -> Result<(String, String)> {
+        let reference = passage.reference(site);
         let (table, shield) = (&*reference.table, table_use.shield.as_deref());
         if site.period.is_some() && (!self.settings.time_travel || table_use.sight.is_some()) {
             return Err(unsupported(format!("Time travel is not allowed on the protected table {}", table.name)));
@@ -76,6 +73,7 @@ impl Splicer<'_, '_> {
         if let (Some(sight), None) = (&table_use.sight, shield) {
             return Ok((self.listing(table, sight, needed_columns(site, reference))?, String::new()));
         }
+        shield.into_iter().try_for_each(|shield| check_hidden_columns(reference, shield))?;
         let (filter, alias) = (shield.and_then(|shield| shield.filter.as_ref()), self.aliases.next());
         let source = match (&table_use.sight, &table_use.view) {
             (Some(sight), _) => self.listing(table, sight, table.columns.iter())?,
@@ -92,15 +90,21 @@ impl Splicer<'_, '_> {
         if items.is_empty() {
             items = format!("true AS {}", self.aliases.next());
         }
-        let mut rest = String::new();
+        let has_barrier = self.reach.needs_barrier(passage, site, table_use);
+        let mut terms = if has_barrier { self.copies(passage, site.node, &alias)? } else { Vec::new() };
         if let Some(filter) = filter {
-            rest = format!(" WHERE {}", self.condition(filter, &alias)?);
-            if self.settings.barrier {
-                // No condition of the user's moves below a LIMIT, so none can fail on a hidden row and show its value.
-                rest += &format!(" LIMIT {}", i64::MAX);
-            }
+            let filter = self.condition(filter, &alias)?;
+            terms.insert(0, if terms.is_empty() { filter } else { format!("({filter})") });
         }
-        Ok((format!("(SELECT {items} FROM {source}"), format!(" AS {alias}{rest})")))
+        let condition = if terms.is_empty() { String::new() } else { format!(" WHERE {}", terms.join(" AND ")) };
+        let (head, tail) = (format!("(SELECT {items} FROM {source}"), format!(" AS {alias}{condition}"));
+        if has_barrier && site.node.is_some_and(|node| may_be_bounded(&passage.analysis.plan, node)) {
+            // Trino drops a LIMIT that it knows cannot be reached. It knows no bound on the rows of an UNNEST.
+            let outer = self.aliases.next();
+            let tail = format!("{tail}) AS {outer} CROSS JOIN UNNEST(ARRAY[true]){BARRIER})");
+            return Ok((format!("(SELECT {outer}.* FROM {head}"), tail));
+        }
+        Ok((head, format!("{tail}{})", if has_barrier { BARRIER } else { "" })))
     }
 
     fn select_item(&mut self, column: &Column, shield: Option<&Shield>, alias: &str) -> Result<String> {
@@ -132,6 +136,18 @@ impl Splicer<'_, '_> {
         self.spend(items.len())?;
         Ok(format!("(SELECT {items} FROM ({query}) AS {alias} ({}))", names.join(", ")))
     }
+}
+
+/// A column such as `"$path"` spells out the values of the partition columns.
+fn check_hidden_columns(TableReference { table, columns, .. }: &TableReference, shield: &Shield) -> Result<()> {
+    let is_protected = |column: &&Name| shield.masks.contains_key(*column) || shield.protection.denied.contains(column);
+    let Some(protected) = table.partition_columns.iter().find(is_protected) else { return Ok(()) };
+    let Some(hidden) = table.columns.iter().find(|it| it.hidden && columns.contains(&it.name)) else { return Ok(()) };
+    let message = format!(
+        "Access Denied: Cannot select from column {} of {}, which can show its protected column {protected}",
+        hidden.name, table.name
+    );
+    Err(Error::unplaced(Code::PermissionDenied, message).into())
 }
 
 /// In the table's order. A hidden column comes only where FROM can name it.

@@ -2,15 +2,20 @@
 
 use std::collections::HashMap;
 
-use plansight_analyzer::StatementKind;
 use plansight_analyzer::texts::{InsertSite, TableSite};
+use plansight_analyzer::{Analysis, StatementKind};
+use plansight_base::{Code, Error};
 use plansight_catalog::Type;
+use plansight_plan::Op;
 use plansight_syntax::{TokenKind, quote_identifier, tokenize};
 
+use super::aliases::STEM;
 use super::edits::Edit;
-use super::{Splicer, qualified};
+use super::{Splicer, qualified, unsupported};
 use crate::Result;
-use crate::reach::{Clause, Passage, TableUse};
+use crate::barrier::{Subtree, root_of};
+use crate::leakproof::{Author, Failure, Failures};
+use crate::reach::{BoundClause, Clause, Passage, TableUse};
 
 /// Trino's number for PERMISSION_DENIED, which `fail` takes.
 const PERMISSION_DENIED: u32 = 4;
@@ -37,16 +42,22 @@ impl Splicer<'_, '_> {
         };
         // A DELETE takes no alias, and has no outer query whose columns could get into the filter.
         let (text, name) = (passage.text(), qualified(&passage.reference(site).table.name));
-        let (filter, end) = (self.condition(filter, &name)?, text.statement.end);
-        edits.push(Edit::new(site.name, name));
+        // With no alias, only this comment tells the cluster's list of queries that the text holds a filter.
+        let (first, end) = (format!("/* {STEM} */ ({})", self.condition(filter, &name)?), text.statement.end);
+        edits.push(Edit::new(site.name, &name));
         let rest = &text.sql[site.name.end as usize..end as usize];
         let Some(keyword) = tokenize(rest).find(|token| token.kind == TokenKind::WHERE) else {
-            edits.push(Edit::insert(end, format!(" WHERE {filter}")));
+            edits.push(Edit::insert(end, format!(" WHERE {first}")));
             return Ok(());
         };
-        let (before, after) = match self.settings.barrier {
-            true => (format!(" IF({filter}, ("), "), false)"),
-            false => (format!(" ({filter}) AND ("), ")"),
+        // A DELETE has no place for a LIMIT, but an IF evaluates its branch only for the rows that pass.
+        let (before, after) = if self.reach.needs_barrier(passage, site, table_use) {
+            check_subqueries(&passage.analysis)?;
+            let copies: String =
+                self.copies(passage, site.node, &name)?.iter().map(|it| format!(" AND {it}")).collect();
+            (format!(" {first}{copies} AND IF({}, (", self.condition(filter, &name)?), "), false)")
+        } else {
+            (format!(" {first} AND ("), ")")
         };
         edits.extend([Edit::insert(site.name.end + keyword.span.end, before), Edit::insert(end, after)]);
         Ok(())
@@ -56,6 +67,7 @@ impl Splicer<'_, '_> {
     pub(super) fn insert(&mut self, insert: &InsertSite, edits: &mut Vec<Edit>) -> Result<()> {
         let shield = self.reach.written(&insert.table)?;
         let Some(filter) = shield.as_ref().and_then(|shield| shield.filter.as_ref()) else { return Ok(()) };
+        check_given(insert, filter)?;
         let (query, row) = (self.aliases.next(), self.aliases.next());
         // The filter sees the values as they will be stored. What is stored is not cast here, since CAST cuts a text short.
         let values: Vec<_> = insert.columns.iter().map(|_| self.aliases.next()).collect();
@@ -74,4 +86,33 @@ impl Splicer<'_, '_> {
         edits.push(Edit::insert(insert.query.end, format!(") AS {query} ({values})) AS {row} WHERE {check}")));
         Ok(())
     }
+}
+
+/// A column that is left out gets its default, which the metadata does not tell for every connector.
+fn check_given(insert: &InsertSite, Clause { passage, .. }: &Clause) -> Result<()> {
+    let read = &passage.reference(&passage.text().tables[BoundClause::SUBJECT]).columns;
+    let Some(missing) = read.iter().find(|column| !insert.columns.contains(column)) else { return Ok(()) };
+    let message = format!(
+        "Access Denied: Cannot insert into {} without the column {missing}, which its row filter reads",
+        insert.table.name
+    );
+    Err(Error::unplaced(Code::PermissionDenied, message).with_hint("give the column a value".to_owned()).into())
+}
+
+/// Trino evaluates the subqueries of a DELETE before its condition, so no IF keeps them from hidden rows.
+fn check_subqueries(analysis @ Analysis { plan, .. }: &Analysis) -> Result<()> {
+    let Some(root) = root_of(analysis) else { return Ok(()) };
+    let (mut failures, mut correlated, mut can_fail) = (Failures::new(plan, Author::User), Vec::new(), false);
+    for subquery in Subtree::of(plan, root, None).subqueries {
+        let Op::Subquery(_, query) = plan.op(subquery) else { continue };
+        can_fail |= !plan.columns_of(subquery).is_empty() && failures.can_fail(subquery);
+        correlated.extend((!plan.properties(query).outer.is_empty()).then_some(query));
+    }
+    if can_fail || failures.of_nodes(Subtree::of_all(plan, correlated, None).nodes) != Failure::Never {
+        return Err(unsupported(
+            "A subquery of this DELETE could fail on a hidden row; keep casts, arithmetic and calls out of it, or move \
+             them into a subquery that reads no column of the target",
+        ));
+    }
+    Ok(())
 }
