@@ -1,6 +1,7 @@
 //! The policy's verdict on a statement, turned into what goes to the cluster.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use plansight::{Error, Policy, Session, Warning, internal};
 use plansight_analyzer::texts::Role;
@@ -10,11 +11,17 @@ use plansight_catalog::TableName;
 use plansight_policy::{Change, ErrorRisk, Rewriting, qualified};
 use plansight_syntax::ast::ExplainType;
 use plansight_syntax::quote_string;
-use serde::Serialize;
 
+use crate::audit::tables::{self, Read, Written};
 use crate::cluster::Cluster;
+use crate::gateway::Gateway;
+use crate::identity::Caller;
 use crate::job::{Job, Stop};
+use crate::policies::Policies;
+use crate::properties;
 use crate::protocol::positions::Positions;
+use crate::recheck::ahead::Footprint;
+use crate::recheck::rights::Rights;
 
 /// A statement that may run.
 #[derive(Default)]
@@ -32,14 +39,27 @@ pub(crate) struct Admission {
     /// The catalogs, schemas and tables whose metadata it changes.
     pub(crate) changes: Vec<Vec<Name>>,
     pub(crate) kind: &'static str,
-    pub(crate) reads: Vec<Touched>,
-    pub(crate) writes: Vec<Touched>,
+    /// Empty where there is no audit log.
+    pub(crate) reads: Vec<Read>,
+    pub(crate) writes: Vec<Written>,
+    /// Present if old metadata could let it read what is hidden from its user.
+    pub(crate) footprint: Option<Footprint>,
+    pub(crate) rights: Option<Rights>,
+    /// Whom a SET SESSION AUTHORIZATION names, unless the cluster is to check that.
+    pub(crate) new_user: Option<String>,
+    /// A session property to send beside the client's.
+    pub(crate) property: Option<(String, String)>,
+    /// A table that it inserts into, and must not overwrite.
+    guarded_target: Option<TableName>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Touched {
-    table: String,
-    columns: Vec<Name>,
+/// What an admission depends on, beside the statement and its session.
+#[derive(Clone)]
+struct Circumstances {
+    gateway: Arc<Gateway>,
+    policies: Arc<Policies>,
+    caller: Caller,
+    cluster_enforces_rules: bool,
 }
 
 /// `victim` is who sent the query that the statement would kill.
@@ -53,13 +73,19 @@ pub(crate) async fn admit(
     if cluster.enforces_rules {
         session.set_policy(job.policies.guards.clone());
     } else {
-        check_properties(job)?;
+        properties::check_rights(job)?;
         session.set_policy(job.policies.whole.clone());
     }
     let (sql, elsewhere) = (job.sql.clone(), cluster.enforces_rules.then(|| job.policies.whole.clone()));
     let is_administrator = job.policies.inner().is_administrator(&job.caller.user);
+    let circumstances = Circumstances {
+        gateway: job.gateway.clone(),
+        policies: job.policies.clone(),
+        caller: job.caller.clone(),
+        cluster_enforces_rules: cluster.enforces_rules,
+    };
     let question = move |session: Session| {
-        let admit = |rewriting, warnings| Admission::new(&sql, &session, rewriting, warnings);
+        let admit = |rewriting, warnings| Admission::new(&sql, &session, &circumstances, rewriting, warnings);
         let answer = internal::admit(&session, &sql, victim.as_deref(), admit).flatten().map_err(without_suggestion);
         let answer = answer.map_err(|error| if is_administrator { error } else { without_policy(error) });
         match &elsewhere {
@@ -67,7 +93,16 @@ pub(crate) async fn admit(
             None => answer,
         }
     };
-    cluster.metadata.ask(job, &session, question).await
+    let mut admission = cluster.metadata.ask(job, &session, question.clone()).await?;
+    if let Some(footprint) = &admission.footprint
+        && !footprint.holds(job, cluster).await
+    {
+        admission = cluster.cache.ask(job, &session, question, Duration::ZERO).await?;
+    }
+    if let Some(target) = &admission.guarded_target {
+        admission.property = properties::forbid_overwriting(job, cluster, target).await?;
+    }
+    Ok(admission)
 }
 
 /// A guard's words tell of a table's columns and size. Whom the cluster's own rules will deny must not hear them.
@@ -85,17 +120,6 @@ fn discreet(
         Ok(()) => answer,
         Err(denial) => answer.map(|admission| Admission { warnings: Vec::new(), ..admission }).map_err(|_| denial),
     }
-}
-
-/// A property in the header needs the same right as SET SESSION.
-fn check_properties(job: &Job) -> Result<(), Error> {
-    let Some(rules) = job.policies.rules().filter(|_| !job.client.properties.is_empty()) else { return Ok(()) };
-    let identity = job.policies.inner().identity(&job.caller.user);
-    let check = |(name, _): &(String, String)| match name.split_once('.') {
-        Some((catalog, property)) => rules.check_set_session_property(&identity, Some(catalog), property),
-        None => rules.check_set_session_property(&identity, None, name),
-    };
-    job.client.properties.iter().try_for_each(check).map_err(|refusal| internal::error(*refusal))
 }
 
 /// The names to choose from are those that others happen to have used, and a cluster's own rules may hide them.
@@ -121,6 +145,7 @@ impl Admission {
     fn new(
         sql: &str,
         session: &Session,
+        Circumstances { gateway, policies, caller, cluster_enforces_rules }: &Circumstances,
         Rewriting { verdict, change, secrecy }: Rewriting,
         mut warnings: Vec<Warning>,
     ) -> Result<Self, Error> {
@@ -142,8 +167,15 @@ impl Admission {
             let text = rewritten.filter(|(changed, ..)| changed == name).map(|(_, text, _)| text.as_str());
             Some((name.to_string(), text.or(state.prepared.get(name).map(|text| &**text))?.to_owned()))
         });
-        let touched = |table: &TableName, columns| Touched { table: table.to_string(), columns };
-        let written = analysis.facts.writes.iter();
+        let new_user = analysis.effects.iter().find_map(|effect| match effect {
+            Effect::SetAuthorization(user) if !cluster_enforces_rules => user.clone(),
+            _ => None,
+        });
+        new_user.iter().try_for_each(|user| caller.check_becoming(user, policies))?;
+        let (policy, user, signer) = (policies.inner(), &caller.user, &gateway.signer);
+        let sent = change.as_ref().map_or(analysis, |change| &change.analysis);
+        let relies_on_metadata = !cluster_enforces_rules && !gateway.observes;
+        let footprint = relies_on_metadata.then(|| Footprint::of(analysis, sent, policy, user, signer)).flatten();
         let admission = Self {
             prepared: prepared.collect(),
             is_rewritten: change.is_some(),
@@ -153,17 +185,27 @@ impl Admission {
             warnings,
             changes: analysis.effects.iter().flat_map(changed).collect(),
             kind: analysis.kind.name(),
-            reads: analysis.facts.reads().into_iter().map(|read| touched(&read.table, read.columns)).collect(),
-            writes: written
-                .map(|write| touched(&write.table, write.columns.iter().map(|it| it.name.clone()).collect()))
-                .collect(),
+            reads: gateway.audit.as_ref().map(|_| tables::reads(analysis, policy, state, user)).unwrap_or_default(),
+            writes: tables::writes(analysis),
+            footprint,
+            rights: Rights::of(analysis, policies, user, signer),
+            new_user,
+            property: None,
+            guarded_target: properties::target_with_hidden_rows(analysis, policy, user),
         };
         match analysis.request {
             // The cluster's plan would hold the filters, the masks and the statistics. It is sent ours to hand back.
             Some(Request::Explain { kind, .. }) if kind != ExplainType::Validate && secrecy.hides_plan() => {
                 let plan = quote_string(&internal::concealed_plan(session, sql, &secrecy)?);
                 let sql = Some(format!(r#"SELECT {plan} AS "Query Plan""#));
-                Ok(Self { sql, prepared: Vec::new(), is_rewritten: true, positions: Positions::default(), ..admission })
+                Ok(Self {
+                    sql,
+                    prepared: Vec::new(),
+                    is_rewritten: true,
+                    positions: Positions::default(),
+                    footprint: None,
+                    ..admission
+                })
             }
             _ => Ok(admission),
         }

@@ -9,12 +9,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use hyper::header::{self, HeaderValue};
 use hyper::http::uri::Authority;
 use hyper::{HeaderMap, StatusCode};
+use plansight_base::Code;
 use plansight_client::Origin;
 use ring::rand::SystemRandom;
 use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
 
-use crate::audit::{AuditLog, Event, Outcome};
+use crate::audit::{AuditLog, Event, Outcome, Verdict};
 use crate::cluster::Cluster;
 use crate::cluster::metadata::MetadataSource;
 use crate::config::{Config, Limits, Options};
@@ -151,8 +152,10 @@ impl Gateway {
     ) {
         self.cluster(&ticket.cluster).inspect(|cluster| cluster.metadata.forget(&ticket.changes));
         self.metrics.outcome(outcome, &ticket.cluster);
+        let verdict = (error == Some(Code::PermissionDenied.name())).then_some(Verdict::Denied);
         // It has run, so its answer is no longer withheld.
-        let _ = self.log(&ticket.id, &Event::Outcome { cluster: &ticket.cluster, query_id, outcome, error }).await;
+        let _ =
+            self.log(&ticket.id, &Event::Outcome { cluster: &ticket.cluster, query_id, outcome, error, verdict }).await;
     }
 
     /// Blocks.

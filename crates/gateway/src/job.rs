@@ -3,16 +3,18 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use hyper::HeaderMap;
 use plansight::{Error, Session, internal};
 use plansight_analyzer::analyze;
 use plansight_base::Code;
 use plansight_syntax::parse_statement;
 
+use crate::cluster::Cluster;
 use crate::gateway::Gateway;
 use crate::identity::Caller;
 use crate::policies::Policies;
 use crate::protocol::prepared;
-use crate::protocol::session::{ClientSession, Transaction};
+use crate::protocol::session::{ClientSession, Transaction, add};
 
 pub(crate) struct Job {
     pub(crate) gateway: Arc<Gateway>,
@@ -60,6 +62,14 @@ impl Job {
             work()
         });
         done.await.map_err(|_| Error::new(Code::GenericInternalError.name(), "Internal error in the gateway"))
+    }
+
+    /// For a statement of the gateway's own, which runs as the user and outside their transaction.
+    pub(crate) fn inquiry_headers(&self, cluster: &Cluster) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        add(&mut headers, cluster.flavor, "user", &self.caller.user);
+        self.client.write_standing(&mut headers, cluster.flavor);
+        headers
     }
 
     /// The session that the headers describe, with no metadata and no policy yet.

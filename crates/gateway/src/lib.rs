@@ -5,6 +5,7 @@
 //! # Invariants
 //!
 //! - A statement reaches a cluster only after it has been judged and written to the audit log.
+//! - No row or error reaches a restricted user from a table that the verdict did not cover.
 //! - A cluster gets headers that were written anew from what was checked, never the client's own.
 //! - Requests go to configured clusters only. A follow-up goes only to a path that the cluster itself gave out.
 //! - All that a running query needs is in its signed links, so replicas share nothing but a secret.
@@ -24,8 +25,10 @@ mod identity;
 mod job;
 mod metrics;
 mod policies;
+mod properties;
 mod protocol;
 mod proxy;
+mod recheck;
 mod routing;
 mod server;
 mod start;

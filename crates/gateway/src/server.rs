@@ -154,6 +154,7 @@ async fn look_after(cluster: Arc<Cluster>) {
     let mut next_tending = tokio::time::Instant::now();
     loop {
         if cluster.check_health().await && next_tending <= tokio::time::Instant::now() {
+            cluster.cache.expire();
             cluster.metadata.tend();
             next_tending = tokio::time::Instant::now() + TENDING_INTERVAL;
         }

@@ -27,6 +27,7 @@ mod listings;
 mod openness;
 mod protection;
 mod reach;
+pub mod readers;
 mod refusal;
 mod rewrite;
 mod samples;

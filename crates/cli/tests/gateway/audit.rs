@@ -1,12 +1,12 @@
-//! The audit log's file, and the records that are not of statements.
+//! The audit log: its file, what it keeps out, and what it tells apart.
 
 use std::fs;
 
 use serde_json::{Value, json};
 
 use super::identity::{basic, with_passwords};
-use super::mock::Mock;
-use super::{ANA, Gateway, cluster, folder};
+use super::mock::{Mock, Reply};
+use super::{ANA, DDL, Gateway, and, cluster, folder};
 
 #[test]
 fn a_log_that_was_deleted_or_moved_is_made_anew() {
@@ -93,4 +93,72 @@ fn metrics_need_a_login_where_statements_do() {
     let (gateway, _mock) = with_passwords();
     let logged_in = gateway.send("GET", "/metrics", &[("Authorization", &basic("ana:hunter2"))], "");
     assert_eq!([gateway.get("/metrics").status, logged_in.status, gateway.get("/ready").status], [401, 200, 200]);
+}
+
+#[test]
+fn no_secret_is_logged_however_the_statement_is_mistyped() {
+    let (gateway, _mock) = Gateway::with_mock("");
+    let statements = [
+        r#"CREATE CATALOG pg USING postgresql WITH (password="hunter2")"#,
+        "CREATE CATALOG pg USING postgresql WITH (pw = hunter2, pin = 20242)",
+        "CREATE CATALOG pg USING postgresql WITH (pw = `hunter2`)",
+        "CREATE CATALOG pg USING postgresql WITH (pw = ‘hunter2’)",
+        "CREATE CATALOG pg USING postgresql WITH (pw = 'a'hunter2')",
+        "CREATE CATALOG pg USING postgresql WITH pw hunter2",
+        "CREATE CATALOG pg WITH (pw = 'hunter2')",
+        "CRAETE CATLOG pg USIGN postgresql WITH (pw = 'hunter2')",
+        "CREATE OR REPLACE CATALOG pg USING postgresql WITH (pw = 'hunter2')",
+        "ALTER CATALOG pg SET PROPERTIES pw = 'hunter2'",
+        "SELECT 1; CREATE CATALOG pg USING postgresql WITH (pw = 'hunter2')",
+        "EXPLAIN CREATE CATALOG pg USING postgresql WITH (pw = hunter2)",
+        r#"EXECUTE IMMEDIATE 'CREATE CATALOG pg WITH (pw = "hunter2")'"#,
+        "EXECUTE p USING 'hunter2'",
+        "CREATE USER ana PASSWORD 'hunter2'",
+        "connection-password=hunter2",
+        "SET SESSION c.secret_key = 'hunter2'",
+        "CREATE TABLE t (k int) WITH (api_token = 'hunter2')",
+    ];
+    let prepared = "p=CREATE+CATALOG+pg+USING+postgresql+WITH+(a%3D%3F%2Cb%3D%22hunter2%22)";
+    for sql in statements {
+        gateway.run(&and(ANA, "X-Trino-Prepared-Statement", prepared), sql);
+        let log = gateway.folder.read("audit.jsonl");
+        assert!(!log.contains("hunter2") && !log.contains("= 20242"), "{log}");
+    }
+    assert_eq!(gateway.audit().iter().filter(|record| record["event"] == "statement").count(), statements.len());
+}
+
+#[test]
+fn a_read_says_what_was_used_masked_and_filtered() {
+    let rules = r#"{"tables": [
+        {"user": "ana", "table": "people", "privileges": ["SELECT"], "filter": "region = 'north'",
+         "columns": [{"name": "secret", "mask": "'x'"}]},
+        {"privileges": ["SELECT", "GRANT_SELECT"]}]}"#;
+    let (mock, view) = (Mock::start(), "CREATE VIEW c.s.lent AS SELECT k, secret FROM c.s.people WHERE region > ''");
+    let files = folder(&cluster("one", &mock)).with("rules.json", rules).with("ddl.sql", format!("{DDL}{view}"));
+    let gateway = Gateway::start(files, &["--view-owner", "bo"]);
+    let people = |sql| {
+        assert_eq!(gateway.run(ANA, sql).verdict(), "ok");
+        let record = gateway.audit().into_iter().rfind(|record| record["event"] == "statement").unwrap();
+        let read = record["reads"].as_array().unwrap().iter().find(|read| read["table"] == "c.s.people").unwrap();
+        json!([read["used"], read["masked"], read["filtered"], read["direct"]])
+    };
+    assert_eq!(people("SELECT count(*) FROM lent"), json!([["region"], [], false, false]));
+    assert_eq!(gateway.audit()[0]["reads"][1]["columns"], json!(["k", "region", "secret"]));
+    assert_eq!(people("SELECT secret FROM lent"), json!([["region", "secret"], [], false, false]));
+    assert_eq!(people("SELECT secret FROM people"), json!([["secret"], ["secret"], true, true]));
+    assert_eq!(people("TABLE through"), json!([["k"], [], true, false]));
+    let both = "SELECT secret FROM people UNION ALL SELECT secret FROM lent";
+    assert_eq!(people(both), json!([["region", "secret"], [], false, true]));
+}
+
+#[test]
+fn a_clusters_own_denial_is_not_logged_as_allowed() {
+    let mock = Mock::start();
+    let gateway = Gateway::start(folder(&format!("{}enforces_rules = true", cluster("one", &mock))), &[]);
+    gateway.run(ANA, "SELECT k FROM people");
+    let denial = json!({"error": {"errorName": "PERMISSION_DENIED", "message": "Access Denied"}});
+    mock.answer(move |request| request.path.starts_with("/v1/statement/").then(|| Reply::page(denial.clone())));
+    gateway.run(ANA, "SELECT secret FROM people");
+    let verdicts: Value = gateway.audit().iter().map(|record| record["verdict"].clone()).collect();
+    assert_eq!(verdicts, json!(["delegated", null, null, "delegated", null, "denied"]));
 }

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::mock::{Mock, Reply};
-use super::{ANA, Gateway, RULES, and, cluster, eventually, folder};
+use super::{ANA, Answer, Gateway, RULES, and, cluster, eventually, folder};
 
 fn gateway<const N: usize>(routes: &str) -> (Gateway, [Mock; N]) {
     let mocks = [(); N].map(|()| Mock::start());
@@ -72,6 +72,48 @@ fn a_statement_that_may_have_arrived_is_not_sent_again() {
         assert_eq!(route(&gateway, &mocks, ANA, "INSERT INTO open VALUES 1"), takers);
     }
     assert_eq!(gateway.post(ANA, "INSERT INTO open VALUES 1").verdict(), "REMOTE_HOST_GONE");
+}
+
+#[test]
+fn a_503_from_the_last_cluster_is_passed_on_and_spares_the_transaction() {
+    let (gateway, [mock]) = gateway::<1>("{ clusters = ['a'] }");
+    mock.answer(|request| {
+        (request.method == "POST").then(|| Reply::page(json!({})).with("X-Trino-Started-Transaction-Id", "t-1"))
+    });
+    let started = gateway.post(&and(ANA, "X-Trino-Transaction-Id", "NONE"), "START TRANSACTION");
+    let inside =
+        and(ANA, "X-Trino-Transaction-Id", started.headers["X-Trino-Started-Transaction-Id"].to_str().unwrap());
+    mock.take();
+    mock.answer(|request| (request.method == "POST").then(|| Reply::new(503, "").with("Retry-After", "1")));
+    let busy = gateway.post(&inside, "INSERT INTO open VALUES 1");
+    assert_eq!((busy.status, busy.headers["Retry-After"].to_str().unwrap()), (503, "1"));
+    assert_eq!(mock.statement().body, "INSERT INTO open VALUES 1");
+    assert_eq!(gateway.audit().pop().unwrap()["outcome"], "not_run");
+    mock.answer(|_| None);
+    assert_eq!(gateway.run(&inside, "INSERT INTO open VALUES 1").verdict(), "ok");
+}
+
+#[test]
+fn the_client_and_the_log_agree_on_whether_a_statement_may_have_run() {
+    let (gateway, [mut mock]) = gateway::<1>("{ clusters = ['a'] }");
+    let told = |answer: Answer| {
+        let message = answer.json()["error"]["message"].as_str().unwrap().to_owned();
+        assert_ne!(message.contains("may have run"), message.contains("did not take"), "{message}");
+        (message.contains("may have run"), gateway.audit().pop().unwrap()["outcome"].clone())
+    };
+    let (lost, not_run) = ((true, json!("lost")), (false, json!("not_run")));
+    for (method, status, expected) in
+        [("POST", 502, &lost), ("POST", 0, &lost), ("POST", 200, &lost), ("POST", 403, &not_run), ("GET", 404, &lost)]
+    {
+        mock.answer(move |request| {
+            (request.method == method && request.path.starts_with("/v1/statement")).then(|| Reply::new(status, ""))
+        });
+        assert_eq!(&told(gateway.run(ANA, "INSERT INTO open VALUES 1")), expected, "{method} {status}");
+    }
+    let next = gateway.post(ANA, "INSERT INTO open VALUES 1").next();
+    mock.stop();
+    eventually(|| gateway.get("/ready").status == 503);
+    assert_eq!(told(gateway.get(&next)), lost);
 }
 
 #[test]

@@ -67,6 +67,23 @@ fn impersonation_follows_the_rules() {
 }
 
 #[test]
+fn a_change_of_user_asks_no_right_to_impersonate_of_the_cluster() {
+    let (gateway, mock) = with_passwords();
+    let login = basic("metabase:password");
+    let sent_as = |user, sql| {
+        let users = [("X-Trino-Original-User", "metabase"), ("X-Trino-User", user), ("X-Trino-Role", "system=ROLE{a}")];
+        assert_eq!(gateway.run(&[&[("Authorization", &*login)], &users[..]].concat(), sql).verdict(), "ok");
+        let sent = mock.statement();
+        ["x-trino-user", "x-trino-original-user", "x-trino-role"].map(|name| sent.header(name).unwrap_or("").to_owned())
+    };
+    assert_eq!(sent_as("metabase", "SET SESSION AUTHORIZATION ana"), ["ana", "", ""]);
+    assert_eq!(sent_as("ana", "EXECUTE IMMEDIATE 'SET SESSION AUTHORIZATION metabase'"), ["metabase", "", ""]);
+    assert_eq!(sent_as("ana", "RESET SESSION AUTHORIZATION"), ["ana", "", "system=ROLE{a}"]);
+    let denied = gateway.post(&[("Authorization", &login)], "SET SESSION AUTHORIZATION bo");
+    assert_eq!((denied.verdict().as_str(), mock.take().len()), ("PERMISSION_DENIED", 0));
+}
+
+#[test]
 fn a_token_needs_the_right_key_and_claims() {
     let [key, other] = [(); 2].map(|()| rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap());
     let (mock, point) = (Mock::start(), key.der_bytes());
@@ -140,6 +157,22 @@ fn links_use_https_when_the_gateway_does() {
         let outer = Gateway::start(folder(&format!("{keys}{trust}")).with("c.pem", issued.cert.pem()), &[]);
         assert_eq!(outer.run(super::ANA, "VALUES 1").verdict(), verdict);
     }
+}
+
+#[test]
+fn a_clusters_certificate_from_openssl_req_is_its_own_truststore() {
+    let (mock, key, mut params) =
+        (Mock::start(), rcgen::KeyPair::generate().unwrap(), rcgen::CertificateParams::default());
+    params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    let certificate = params.self_signed(&key).unwrap().pem();
+    let files = folder(&format!("gateway.tls = {{ certificate = 'c.pem', key = 'k.pem' }}\n{}", cluster("one", &mock)));
+    let inner = Gateway::start(files.with("c.pem", &certificate).with("k.pem", key.serialize_pem()), &[]);
+
+    let keys = format!("[[clusters]]\nname = 'far'\nurl = '{}'\nmetadata = ['ddl.sql']\n", inner.process.url);
+    let trusting = Gateway::start(folder(&format!("{keys}truststore = 'c.pem'")).with("c.pem", certificate), &[]);
+    assert_eq!(trusting.run(super::ANA, "VALUES 1").verdict(), "ok");
+    let wary = Gateway::start(folder(&keys), &[]);
+    eventually(|| wary.process.log().contains("'far' is down: its certificate is self-signed"));
 }
 
 #[test]

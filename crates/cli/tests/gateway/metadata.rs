@@ -108,3 +108,34 @@ fn a_table_that_redirects_comes_under_the_rules_of_its_target() {
     assert_eq!(gateway.run(ANA, "TABLE t").verdict(), "ok");
     assert!(mock.statements().iter().any(|sent| sent.body.contains("region = 'north'")));
 }
+
+#[test]
+fn a_restricted_users_write_is_judged_on_metadata_read_for_it() {
+    let (gateway, mock, tables) = start("");
+    let bo = [&[("X-Trino-User", "bo")], &ANA[1..]].concat();
+    for sql in ["INSERT INTO t SELECT a FROM u", "CREATE TABLE v AS TABLE u", "SHOW STATS FOR u"] {
+        tables.lock().unwrap().insert("u", "a");
+        assert_eq!(gateway.run(ANA, "TABLE u").verdict(), "ok");
+        tables.lock().unwrap().remove("u");
+        assert_eq!(gateway.run(ANA, sql).verdict(), "TABLE_NOT_FOUND", "{sql}");
+    }
+    tables.lock().unwrap().insert("u", "a");
+    gateway.run(&bo, "INSERT INTO t SELECT a FROM u");
+    mock.take();
+    assert_eq!((gateway.run(&bo, "INSERT INTO t SELECT a FROM u").verdict().as_str(), readings(&mock)), ("ok", 0));
+}
+
+#[test]
+fn where_the_cluster_does_not_name_a_querys_tables_they_are_read_for_each_statement() {
+    for keys in ["", "metadata = ['ddl.sql']"] {
+        let (gateway, mock, tables) = start(keys);
+        tables.lock().unwrap().insert("open", "k");
+        assert_eq!(gateway.run(ANA, "TABLE open").verdict(), "ok");
+        mock.answer_checks(|request| (request.method == "GET").then(|| Reply::new(403, "")));
+        let cut_off = gateway.run(ANA, "TABLE open");
+        assert_eq!((cut_off.verdict().as_str(), cut_off.json().get("data")), ("CATALOG_NOT_AVAILABLE", None));
+        assert_eq!(gateway.run(ANA, "TABLE open").json()["data"], json!([[1]]));
+        tables.lock().unwrap().remove("open");
+        assert_eq!(gateway.run(ANA, "TABLE open").verdict(), "TABLE_NOT_FOUND");
+    }
+}

@@ -22,6 +22,13 @@ impl Seen {
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(found, _)| found == name).map(|(_, value)| value.as_str())
     }
+
+    /// Whether the gateway asks it for itself in a user's name.
+    fn is_check(&self) -> bool {
+        let is_about_query = self.method == "GET" && self.path.starts_with("/v1/query/");
+        self.body.starts_with("/* a check by plansight */")
+            || (is_about_query && self.header("x-trino-source") != Some("plansight"))
+    }
 }
 
 #[derive(Clone)]
@@ -53,9 +60,15 @@ impl Reply {
 type Handler = Arc<dyn Fn(&Seen) -> Option<Reply> + Send + Sync>;
 
 #[derive(Default)]
-struct State {
+struct Desk {
     seen: Vec<Seen>,
     handler: Option<Handler>,
+}
+
+#[derive(Default)]
+struct State {
+    requests: Desk,
+    checks: Desk,
     connections: Vec<TcpStream>,
     is_stopped: bool,
 }
@@ -86,12 +99,21 @@ impl Mock {
 
     /// Where `handler` gives no reply, the default one goes out.
     pub(crate) fn answer(&self, handler: impl Fn(&Seen) -> Option<Reply> + Send + Sync + 'static) {
-        self.state.lock().unwrap().handler = Some(Arc::new(handler));
+        self.state.lock().unwrap().requests.handler = Some(Arc::new(handler));
     }
 
-    /// The requests since the last call, without health checks.
+    /// The same for the gateway's own checks. By default they find no table and no property.
+    pub(crate) fn answer_checks(&self, handler: impl Fn(&Seen) -> Option<Reply> + Send + Sync + 'static) {
+        self.state.lock().unwrap().checks.handler = Some(Arc::new(handler));
+    }
+
+    pub(crate) fn take_checks(&self) -> Vec<Seen> {
+        std::mem::take(&mut self.state.lock().unwrap().checks.seen)
+    }
+
+    /// The requests since the last call, without checks of health or of a statement.
     pub(crate) fn take(&self) -> Vec<Seen> {
-        std::mem::take(&mut self.state.lock().unwrap().seen)
+        std::mem::take(&mut self.state.lock().unwrap().requests.seen)
     }
 
     pub(crate) fn stop(&mut self) {
@@ -116,8 +138,9 @@ fn converse(mut stream: &TcpStream, url: &str, state: &Mutex<State>) -> Option<(
         let request = read_request(&mut reader)?;
         let handler = {
             let mut state = state.lock().unwrap();
-            state.seen.extend((request.path != "/v1/info").then(|| request.clone()));
-            state.handler.clone()
+            let desk = if request.is_check() { &mut state.checks } else { &mut state.requests };
+            desk.seen.extend((request.path != "/v1/info").then(|| request.clone()));
+            desk.handler.clone()
         };
         let reply = handler.and_then(|handler| handler(&request)).unwrap_or_else(|| default_reply(&request, url));
         let status = Some(reply.status).filter(|&status| status != 0)?;
@@ -148,6 +171,8 @@ fn read_request(reader: &mut impl BufRead) -> Option<Seen> {
 fn default_reply(request: &Seen, url: &str) -> Reply {
     match (request.method.as_str(), request.path.as_str()) {
         (_, "/v1/info") => Reply::new(200, r#"{"starting": false}"#),
+        ("POST", _) if request.is_check() => Reply::page(json!({})),
+        ("GET", _) if request.is_check() => Reply::new(200, r#"{"referencedTables": []}"#),
         ("POST", _) => Reply::page(json!({"nextUri": format!("{url}/v1/statement/executing/{QUERY_ID}/{SLUG}/1")})),
         ("DELETE", _) => Reply::new(204, ""),
         _ => Reply::page(json!({"data": [[1]], "warnings": []})),

@@ -12,7 +12,9 @@ mod mock;
 mod operations;
 mod policy_files;
 mod process;
+mod properties;
 mod protocol;
+mod recheck;
 mod secrets;
 
 use std::process::Command;

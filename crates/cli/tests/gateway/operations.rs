@@ -16,6 +16,17 @@ fn logged(gateway: &Gateway) {
     gateway.run(&and(ANA, "X-Trino-Prepared-Statement", "p=TABLE+open,unused=VALUES+2"), "EXECUTE p");
 }
 
+/// Whether `now` is `then` with at most some further fields.
+fn keeps(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| keeps(now, then))
+        }
+        (Value::Object(_), Value::Object(then)) => then.iter().all(|(name, then)| keeps(&now[name], then)),
+        _ => now == then,
+    }
+}
+
 #[test]
 fn the_audit_log_keeps_every_field_of_its_first_version() {
     let (gateway, _mock) = Gateway::with_mock("");
@@ -26,7 +37,7 @@ fn the_audit_log_keeps_every_field_of_its_first_version() {
     for (record, sample) in written.iter().zip(sample) {
         let fields =
             sample.as_object().unwrap().iter().filter(|(name, _)| !["id", "time", "error"].contains(&name.as_str()));
-        fields.for_each(|(name, value)| assert_eq!(&record[name], value, "{name}"));
+        fields.for_each(|(name, value)| assert!(keeps(&record[name], value), "{name}: {}", record[name]));
         assert_eq!(record["error"]["name"], sample["error"]["name"]);
     }
     let everything = gateway.process.log() + &gateway.folder.read("audit.jsonl");

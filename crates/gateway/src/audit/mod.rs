@@ -2,6 +2,8 @@
 
 mod file;
 pub(crate) mod requests;
+pub(crate) mod secrets;
+pub(crate) mod tables;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -11,12 +13,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use plansight::{Error, Warning};
-use plansight_syntax::{TokenKind, tokenize};
 use serde::Serialize;
 
 use self::file::LogFile;
 use self::requests::{Request, Throttle};
-use crate::admission::Touched;
+use self::tables::{Read, Written};
 use crate::notice;
 
 const VERSION: u32 = 1;
@@ -43,6 +44,9 @@ pub(crate) enum Event<'a> {
         query_id: Option<&'a str>,
         outcome: Outcome,
         error: Option<&'a str>,
+        /// Present if the cluster denied the statement, or the gateway did while it ran.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        verdict: Option<Verdict>,
     },
     /// An outcome with no statement before it. Readers of this version of the format refuse any further kind of event.
     #[serde(rename = "outcome")]
@@ -57,12 +61,12 @@ pub(crate) struct Submission<'a> {
     pub(crate) source: Option<&'a str>,
     pub(crate) catalog: Option<&'a str>,
     pub(crate) schema: Option<&'a str>,
-    pub(crate) sql: Cow<'a, str>,
+    pub(crate) sql: &'a str,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) prepared: BTreeMap<&'a str, Cow<'a, str>>,
+    pub(crate) prepared: BTreeMap<&'a str, &'a str>,
     pub(crate) kind: Option<&'a str>,
-    pub(crate) reads: &'a [Touched],
-    pub(crate) writes: &'a [Touched],
+    pub(crate) reads: &'a [Read],
+    pub(crate) writes: &'a [Written],
     pub(crate) verdict: Verdict,
     /// False if the gateway only observes.
     pub(crate) enforced: bool,
@@ -77,6 +81,8 @@ pub(crate) struct Submission<'a> {
 pub(crate) enum Verdict {
     Allowed,
     Rewritten,
+    /// Left to a cluster that enforces the rules itself.
+    Delegated,
     Denied,
     Invalid,
     /// The gateway could not come to a verdict.
@@ -102,6 +108,7 @@ impl From<Verdict> for &str {
         match verdict {
             Verdict::Allowed => "allowed",
             Verdict::Rewritten => "rewritten",
+            Verdict::Delegated => "delegated",
             Verdict::Denied => "denied",
             Verdict::Invalid => "invalid",
             Verdict::Undecided => "undecided",
@@ -179,30 +186,4 @@ impl AuditLog {
         }
         written
     }
-}
-
-/// The properties of a CREATE CATALOG hold passwords. This looks at words, so it finds one inside a string too.
-pub(crate) fn holds_secrets(sql: &str) -> bool {
-    let has = |word: &str| sql.as_bytes().windows(word.len()).any(|found| found.eq_ignore_ascii_case(word.as_bytes()));
-    let is_word = |word: &str, expected| word.eq_ignore_ascii_case(expected);
-    let mut words = sql.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    has("catalog")
-        && ["create", "catalog", "using"].into_iter().all(|expected| words.any(|word| is_word(word, expected)))
-}
-
-/// The text with every string emptied, and cut off where it stops being SQL.
-pub(crate) fn without_strings(sql: &str) -> String {
-    let (mut kept, mut reached) = (String::new(), 0);
-    for token in tokenize(sql) {
-        let text = &sql[token.span.range()];
-        kept += &sql[reached..token.span.start as usize];
-        reached = token.span.end as usize;
-        match token.kind {
-            TokenKind::Str | TokenKind::UnicodeStr | TokenKind::DollarStr => kept += "'***'",
-            kind if kind.is_comment() => {}
-            _ if text.contains('\'') => break,
-            _ => kept += text,
-        }
-    }
-    kept
 }

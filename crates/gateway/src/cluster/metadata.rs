@@ -66,8 +66,12 @@ impl MetadataSource {
                 let session = with_metadata(session, metadata.clone());
                 Ok(job.compile(move || question(session)).await??)
             }
-            Self::Live(cache) => cache.ask(job, session, question).await,
+            Self::Live(cache) => cache.ask(job, session, question, cache.lifetime).await,
         }
+    }
+
+    pub(crate) fn is_fixed(&self) -> bool {
+        matches!(self, Self::Fixed(_))
     }
 
     /// Each name is that of a catalog, a schema or a table.
@@ -77,11 +81,9 @@ impl MetadataSource {
         }
     }
 
-    /// Keeps at hand what every statement needs, and lets go of what has expired.
+    /// Keeps at hand what every statement needs.
     pub(crate) fn tend(&self) {
         let Self::Live(cache) = self else { return };
-        unpoisoned(cache.flights.lock()).retain(|_, flight| Arc::strong_count(flight) > 1);
-        unpoisoned(cache.known.write()).expire(cache.lifetime.max(Duration::from_secs(60)) * 2);
         cache.refresh_ahead(&cache.known(), &basics(), cache.lifetime);
         cache.refresh_ahead(&cache.known(), &functions(), FUNCTIONS_LIFETIME);
     }
@@ -123,7 +125,24 @@ impl MetadataCache {
         unpoisoned(self.known.read()).clone()
     }
 
-    async fn ask<T, Q>(self: &Arc<Self>, job: &Job, session: &Session, question: Q) -> Result<T, Stop>
+    /// Lets go of what nobody has used for a while.
+    pub(crate) fn expire(&self) {
+        unpoisoned(self.flights.lock()).retain(|_, flight| Arc::strong_count(flight) > 1);
+        unpoisoned(self.known.write()).expire(self.lifetime.max(Duration::from_secs(60)) * 2);
+    }
+
+    pub(super) fn forget_tables(&self) {
+        unpoisoned(self.known.write()).expire(Duration::ZERO);
+    }
+
+    /// Uses what was read since the job began, or less than `lifetime` ago.
+    pub(crate) async fn ask<T, Q>(
+        self: &Arc<Self>,
+        job: &Job,
+        session: &Session,
+        question: Q,
+        lifetime: Duration,
+    ) -> Result<T, Stop>
     where
         T: Send + 'static,
         Q: Fn(Session) -> Result<T, Error> + Clone + Send + 'static,
@@ -140,13 +159,13 @@ impl MetadataCache {
             let answer = job.compile(move || question(watched)).await?;
             let mut needs: Vec<_> = lookups.take().into_iter().filter_map(|lookup| known.need(lookup)).collect();
 
-            if needs.iter().any(|need| !known.is_fresh(need, job.started, self.lifetime)) {
+            if needs.iter().any(|need| !known.is_fresh(need, job.started, lifetime)) {
                 // The compiler stops at the first table that it lacks.
                 if answer.is_err() && !std::mem::replace(&mut has_read_ahead, true) {
                     let tables = Survey::of(job, session).await?.tables.into_iter().take(MOST_READ_AHEAD);
                     needs.extend(tables.filter_map(|name| known.need(Lookup::Table(name))));
                 }
-                self.load(job, &known, &needs, self.lifetime).await?;
+                self.load(job, &known, &needs, lifetime).await?;
                 continue;
             }
             match answer {

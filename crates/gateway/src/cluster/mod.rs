@@ -1,12 +1,13 @@
 //! One cluster: how it is reached, and whether it is up.
 
 mod connector;
+pub(crate) mod inquiry;
 mod known;
 pub(crate) mod metadata;
 
 use std::error::Error as _;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -16,6 +17,7 @@ use hyper::header::{self, HeaderValue};
 use hyper::{HeaderMap, Method, StatusCode};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+use plansight_catalog::TableName;
 use plansight_client::{ConnectOptions, Credentials, Flavor, Origin, Reader, tls};
 use serde::Deserialize;
 use tokio::time::timeout;
@@ -36,6 +38,8 @@ pub(crate) struct Cluster {
     pub(crate) rules_token: Option<String>,
     pub(crate) ui_url: Option<String>,
     pub(crate) metadata: MetadataSource,
+    /// What has been read from the cluster. With fixed metadata, only where that could not be confirmed.
+    pub(crate) cache: Arc<MetadataCache>,
     pub(crate) reader: Arc<Reader>,
     pub(crate) health_interval: Duration,
     /// Whether to ask for compressed pages.
@@ -45,6 +49,8 @@ pub(crate) struct Cluster {
     client: Client<Connector, Full<Bytes>>,
     patience: Duration,
     failures: AtomicU8,
+    names_tables: AtomicBool,
+    has_outdated_files: AtomicBool,
 }
 
 /// A request that got no answer. `cause` holds no part of the request.
@@ -74,6 +80,7 @@ impl Cluster {
         let origin = Origin::of_server(&keys.url).map_err(|error| error.to_string())?;
         let client = plansight_client::Client::new(&options).map_err(|error| error.to_string())?;
         let reader = Arc::new(Reader::new(client, keys.statistics));
+        let cache = Arc::new(MetadataCache::new(reader.clone(), keys));
 
         let trust = tls::config(options.truststore.as_deref()).map_err(|error| error.to_string())?;
         // Trino closes a connection after 200 idle seconds, and load balancers often after 60.
@@ -89,9 +96,10 @@ impl Cluster {
             rules_token: config.secret(&keys.rules_token)?,
             ui_url: keys.ui_url.as_ref().map(|url| url.trim_end_matches('/').to_owned()),
             metadata: match &keys.metadata[..] {
-                [] => MetadataSource::Live(Arc::new(MetadataCache::new(reader.clone(), keys))),
+                [] => MetadataSource::Live(cache.clone()),
                 files => MetadataSource::of_files(files, config)?,
             },
+            cache,
             reader,
             health_interval: keys.health_seconds.duration(),
             compresses: keys.compress.unwrap_or(!origin.is_loopback()),
@@ -100,6 +108,8 @@ impl Cluster {
             client,
             patience: options.timeout,
             failures: AtomicU8::new(0),
+            names_tables: AtomicBool::new(false),
+            has_outdated_files: AtomicBool::new(false),
         })
     }
 
@@ -134,6 +144,23 @@ impl Cluster {
                 cause: format!("no answer within {:?}", self.patience),
             }),
         }
+    }
+
+    /// For when a query reads `table` though the metadata did not lead there.
+    pub(crate) fn doubt_metadata(&self, table: &TableName) {
+        // A redirect hides its own name, so it is not known which table has changed.
+        self.cache.forget_tables();
+        let problem = format!("a query on cluster '{}' reads {table}, which the metadata did not show", self.name);
+        if !self.metadata.is_fixed() {
+            notice(&format!("warning: {problem}"));
+        } else if !self.has_outdated_files.swap(true, Ordering::Relaxed) {
+            notice(&format!("warning: {problem}; until its files are renewed, restricted users' queries take longer"));
+        }
+    }
+
+    /// Whether its fixed metadata has been found wrong.
+    pub(crate) fn has_outdated_files(&self) -> bool {
+        self.has_outdated_files.load(Ordering::Relaxed)
     }
 
     /// A cluster counts as up until it has been found down.

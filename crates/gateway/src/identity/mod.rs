@@ -80,6 +80,12 @@ impl Authentication {
         Caller::of(self.principal(headers, Expiry::Checked).await?, headers, flavor, None)
     }
 
+    /// Who sent a statement that is running, from the names in its link.
+    pub(crate) fn resumed(&self, principal: &str, (original, user): &(String, String)) -> Caller {
+        let (principal, is_authenticated) = (principal.to_owned(), self.is_required());
+        Caller { principal, original: original.clone(), user: user.clone(), is_authenticated }
+    }
+
     /// `None` if no authentication is required.
     pub(crate) async fn principal(&self, headers: &HeaderMap, expiry: Expiry) -> Result<Option<String>, Rejection> {
         let principal = match (&self.passwords, &self.tokens) {
@@ -118,6 +124,11 @@ impl Authentication {
     }
 }
 
+/// The cluster must read the very name that the policy is asked about.
+fn fits_a_header(user: &str) -> bool {
+    !user.is_empty() && user.trim() == user && header_value(user).is_some()
+}
+
 fn user_and_password(encoded: &str) -> Option<(String, String)> {
     // Trino's clients send ISO 8859-1.
     let pair: String = BASE64_STANDARD.decode(encoded).ok()?.into_iter().map(char::from).collect();
@@ -141,12 +152,19 @@ impl Caller {
         let original =
             original.ok_or_else(|| Rejection::unauthorized("The header X-Trino-User is missing", vec![BASIC]))?;
         let user = user.unwrap_or_else(|| original.clone());
-        // The cluster must read the very name that the policy is asked about.
-        if user.is_empty() || user.trim() != user || header_value(&user).is_none() {
+        if !fits_a_header(&user) {
             return Err(Rejection::bad_request("The user's name cannot be sent in a header"));
         }
         let is_authenticated = authenticated.is_some();
         Ok(Self { principal: authenticated.unwrap_or_else(|| original.clone()), original, user, is_authenticated })
+    }
+
+    /// Checks a SET SESSION AUTHORIZATION as the statements after it will be.
+    pub(crate) fn check_becoming(&self, user: &str, policies: &Policies) -> Result<(), Error> {
+        if !fits_a_header(user) {
+            return Err(Error::new(Code::NotSupported.name(), "The user's name cannot be sent in a header"));
+        }
+        Self { user: user.to_owned(), ..self.clone() }.check(policies)
     }
 
     /// Checks each step from the principal to the user, as Trino does.

@@ -121,6 +121,15 @@ impl ClientSession {
             headers.append(flavor.header(name), value.clone());
         }
     }
+
+    /// Adds only what a cluster picks a queue by, and what connectors take for the user's rights.
+    pub(crate) fn write_standing(&self, headers: &mut HeaderMap, flavor: Flavor) {
+        self.source.iter().for_each(|source| add(headers, flavor, "source", source));
+        let is_kept = |name: &str| ["role", "client-tags", "extra-credential"].contains(&name);
+        for (name, value) in self.unread.iter().filter(|(name, _)| is_kept(name)) {
+            headers.append(flavor.header(name), value.clone());
+        }
+    }
 }
 
 pub(crate) fn joined(pairs: &[(String, String)]) -> String {

@@ -9,6 +9,8 @@ use ring::rand::SystemRandom;
 use serde::{Deserialize, Serialize};
 
 use super::positions::Positions;
+use crate::recheck::allowance::Allowance;
+use crate::recheck::rights::Rights;
 
 pub(crate) const STATEMENTS: &str = "/v1/statement/";
 pub(crate) const SEGMENTS: &str = "/v1/spooled/";
@@ -39,6 +41,14 @@ pub(crate) struct Ticket {
     /// Present if the cluster's errors, warnings and counters could show the policy or hidden data.
     #[serde(rename = "r", skip_serializing_if = "Option::is_none")]
     pub(crate) redaction: Option<ErrorRisk>,
+    /// The session's original user, and whom the statement runs as.
+    #[serde(rename = "u", skip_serializing_if = "Option::is_none")]
+    pub(crate) users: Option<(String, String)>,
+    /// Present until the cluster has confirmed that the statement reads no more than this.
+    #[serde(rename = "a", skip_serializing_if = "Option::is_none")]
+    pub(crate) allowance: Option<Allowance>,
+    #[serde(rename = "g", skip_serializing_if = "Option::is_none")]
+    pub(crate) rights: Option<Rights>,
 }
 
 /// A follow-up that the gateway has signed.
@@ -95,6 +105,16 @@ impl Signer {
         self.open(&transaction_of(principal), signed)?.split_once('.')
     }
 
+    /// Stands in a link for a text that its holder must not learn, or test a guess at.
+    pub(crate) fn digest(&self, text: &str) -> String {
+        digest_with(&self.key, text)
+    }
+
+    /// Each that a replica may have given for the text.
+    pub(crate) fn digests(&self, text: &str) -> impl Iterator<Item = String> {
+        [&self.key].into_iter().chain(&self.previous).map(move |key| digest_with(key, text))
+    }
+
     fn sign(&self, purpose: &str, text: &str) -> String {
         format!("{text}.{}", BASE64.encode(hmac::sign(&self.key, &message(purpose, text))))
     }
@@ -105,6 +125,10 @@ impl Signer {
         let mut keys = [&self.key].into_iter().chain(&self.previous);
         keys.any(|key| hmac::verify(key, &message, &signature).is_ok()).then_some(text)
     }
+}
+
+fn digest_with(key: &hmac::Key, text: &str) -> String {
+    BASE64.encode(&hmac::sign(key, &message("digest", text)).as_ref()[..9])
 }
 
 fn transaction_of(principal: &str) -> String {

@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use hyper::{HeaderMap, Method, StatusCode};
-use plansight::Error;
-use plansight_base::Code;
 
+use super::ending::{cut_off, lost, query_id};
 use super::relay::{Receiver, ask_for_gzip, relay, untouched};
 use crate::audit::Outcome;
 use crate::gateway::Gateway;
-use crate::http::{self, Head, Rejection, Response};
+use crate::http::{Head, Rejection, Response};
 use crate::identity::Expiry;
-use crate::protocol::failure;
 use crate::protocol::session::{flavor, single};
 use crate::protocol::ticket::{Link, SEGMENTS, Ticket};
+use crate::recheck::page::check_rights;
 
 /// What a client may add to a link.
 const PARAMETERS: [&str; 2] = ["maxWait=", "targetResultSize="];
@@ -50,33 +49,36 @@ pub(crate) async fn follow(gateway: Arc<Gateway>, request: &Head) -> Result<Resp
     let query: Vec<_> = [query.as_str()].into_iter().filter(|query| !query.is_empty()).chain(added).collect();
     let target = if query.is_empty() { path.clone() } else { format!("{path}?{}", query.join("&")) };
 
-    let (is_page, query_id) = (request.method == Method::GET && !is_segment, query_id(&path));
+    let is_page = request.method == Method::GET && !is_segment;
+    if is_page && let Err(error) = check_rights(&gateway, &ticket) {
+        return Ok(cut_off(&gateway, cluster, &ticket, Some(&target), &receiver, error).await);
+    }
     let gone = |cause: &str| format!("Cluster '{}' does not answer: {cause}", cluster.name);
     // Clients try again after a 502, which is safe here and outlasts a moment's trouble.
     let retry = |cause: &str| Rejection::new(StatusCode::BAD_GATEWAY, gone(cause));
     let response = match cluster.send(request.method.clone(), &target, headers, Bytes::new()).await {
         Ok(response) => response,
         Err(error) if is_page && error.is_refused => {
-            let error = Error::new(Code::RemoteHostGone.name(), gone(&error.cause));
-            gateway.conclude(&ticket, query_id, Outcome::Lost, Some(error.name)).await;
-            return Ok(http::json(&failure::page(query_id.unwrap_or(&ticket.id), &receiver.base, &error)));
+            return Ok(lost(&gateway, &ticket, &target, &receiver, gone(&error.cause)).await);
         }
         Err(error) => return Err(retry(&error.cause)),
     };
     match response.status() {
-        StatusCode::OK if is_page => relay(gateway.clone(), cluster, ticket, &receiver, response)
+        StatusCode::OK if is_page => relay(gateway.clone(), cluster, ticket, Some(&target), &receiver, response)
             .await
             .map_err(|error| retry(&error.to_string())),
+        StatusCode::NOT_FOUND if is_page => {
+            let problem = format!("Cluster '{}' no longer knows the query", cluster.name);
+            Ok(lost(&gateway, &ticket, &target, &receiver, problem).await)
+        }
         status if status.is_redirection() && !is_segment => Err(retry(&format!("HTTP {status}"))),
         status => {
             let is_canceled = request.method == Method::DELETE
                 && status.is_success()
                 && !is_segment
                 && !path.contains("/partialCancel/");
-            if is_canceled || (is_page && status == StatusCode::NOT_FOUND) {
-                gateway
-                    .conclude(&ticket, query_id, if is_canceled { Outcome::Canceled } else { Outcome::Lost }, None)
-                    .await;
+            if is_canceled {
+                gateway.conclude(&ticket, query_id(&path), Outcome::Canceled, None).await;
             }
             Ok(untouched(response))
         }
@@ -93,9 +95,4 @@ async fn check_owner(gateway: &Gateway, headers: &HeaderMap, ticket: &Ticket) ->
         }
         _ => Ok(()),
     }
-}
-
-/// From `/v1/statement/executing/ID/...`.
-fn query_id(path: &str) -> Option<&str> {
-    path.split('/').nth(4).filter(|id| id.starts_with(|first: char| first.is_ascii_digit()) && id.contains('_'))
 }

@@ -11,11 +11,13 @@ use hyper::header;
 
 const LONGEST_PIECE: usize = 32 << 10;
 
-pub(super) struct Inflow {
+pub(crate) struct Inflow {
     /// Of the whole, if the cluster tells it.
     pub(super) length: Option<u64>,
     body: Incoming,
     decoder: Option<GzDecoder<Vec<u8>>>,
+    /// Unpacked, and to be given out again.
+    returned: Bytes,
     /// Received, and not yet unpacked or given out.
     waiting: Bytes,
     patience: Duration,
@@ -29,11 +31,19 @@ impl Inflow {
         };
         let body = response.into_body();
         let length = body.size_hint().exact().filter(|_| decoder.is_none());
-        Ok(Self { length, body, decoder, waiting: Bytes::new(), patience })
+        Ok(Self { length, body, decoder, returned: Bytes::new(), waiting: Bytes::new(), patience })
+    }
+
+    /// `start` is all that has been taken so far.
+    pub(crate) fn put_back(&mut self, start: Bytes) {
+        self.returned = start;
     }
 
     /// `None` at the end.
-    pub(super) async fn next(&mut self) -> io::Result<Option<Bytes>> {
+    pub(crate) async fn next(&mut self) -> io::Result<Option<Bytes>> {
+        if !self.returned.is_empty() {
+            return Ok(Some(std::mem::take(&mut self.returned)));
+        }
         loop {
             if self.waiting.is_empty() {
                 let Some(frame) = tokio::time::timeout(self.patience, self.body.frame()).await? else {

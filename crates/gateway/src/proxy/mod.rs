@@ -3,8 +3,9 @@
 mod abort;
 pub(crate) mod cancel;
 mod editor;
+mod ending;
 pub(crate) mod follow;
-mod inflow;
+pub(crate) mod inflow;
 mod pace;
 mod relay;
 pub(crate) mod submit;

@@ -14,6 +14,7 @@ use hyper::{HeaderMap, Method};
 use plansight_client::Flavor;
 
 use super::editor::PageEditor;
+use super::ending::{cut_off, query_id};
 use super::inflow::Inflow;
 use super::pace::paced;
 use crate::cluster::Cluster;
@@ -21,6 +22,7 @@ use crate::gateway::Gateway;
 use crate::http::{self, Head, Rejection, Response, header_text, header_value};
 use crate::protocol::page::Scanner;
 use crate::protocol::ticket::Ticket;
+use crate::recheck::page::check_tables;
 
 /// A page goes out in pieces of about this size, and a shorter one with its length.
 const PIECE: usize = 32 << 10;
@@ -62,15 +64,20 @@ pub(super) fn untouched(response: hyper::Response<Incoming>) -> Response {
     response
 }
 
+/// `link` is the cluster's own for this page, unless it is the first.
 pub(super) async fn relay(
     gateway: Arc<Gateway>,
     cluster: &Cluster,
-    ticket: Ticket,
+    mut ticket: Ticket,
+    link: Option<&str>,
     receiver: &Receiver,
     response: hyper::Response<Incoming>,
 ) -> io::Result<Response> {
     let mut headers = session_headers(&gateway, cluster, &ticket, response.headers());
-    let inflow = Inflow::new(response, gateway.limits.cluster_seconds.duration())?;
+    let mut inflow = Inflow::new(response, gateway.limits.cluster_seconds.duration())?;
+    if let Err(error) = check_tables(&gateway, cluster, &mut ticket, link.and_then(query_id), &mut inflow).await? {
+        return Ok(cut_off(&gateway, cluster, &ticket, link, receiver, error).await);
+    }
     let compresses = receiver.accepts_gzip && inflow.length.is_none_or(|length| length >= SHORTEST_COMPRESSED);
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(http::JSON));
     headers.insert(header::VARY, HeaderValue::from_static("Accept-Encoding"));

@@ -12,9 +12,11 @@ use plansight_base::Code;
 use plansight_client::Flavor;
 
 use super::abort::abort_transaction;
+use super::ending::MAY_HAVE_RUN;
 use super::relay::{Receiver, ask_for_gzip, relay, untouched};
 use crate::admission::{Admission, admit};
-use crate::audit::{Event, Outcome, Submission, Verdict, holds_secrets, without_strings};
+use crate::audit::secrets::without_secrets;
+use crate::audit::{Event, Outcome, Submission, Verdict};
 use crate::cluster::Cluster;
 use crate::gateway::Gateway;
 use crate::http::{self, Head, Rejection, Response};
@@ -35,6 +37,12 @@ struct Submitting {
     receiver: Receiver,
     user_agent: Option<HeaderValue>,
     session: Session,
+}
+
+enum Sent {
+    Answered(Response),
+    /// The cluster has certainly not taken the statement, so another may. It holds the cluster's 503, if it gave one.
+    Untaken(Option<Response>),
 }
 
 pub(crate) async fn submit(gateway: Arc<Gateway>, head: &Head, body: &mut Incoming) -> Result<Response, Rejection> {
@@ -66,6 +74,7 @@ impl Submitting {
             Ok(destination) => destination,
             Err(error) => return self.refuse(None, error).await,
         };
+        let mut busy = None;
         for cluster in destination.clusters.iter().filter(|cluster| cluster.is_up()) {
             let verdict = match admit(&self.job, &self.session, cluster, destination.victim.clone()).await {
                 Ok(admission) => Ok(admission),
@@ -77,11 +86,16 @@ impl Submitting {
                 }
             };
             self.log(Some(cluster), verdict.as_ref(), !self.job.gateway.observes).await?;
-            if let Some(response) = self.send(cluster, &destination, verdict.unwrap_or_default()).await? {
-                return Ok(response);
+            match self.send(cluster, &destination, verdict.unwrap_or_default()).await? {
+                Sent::Answered(response) => return Ok(response),
+                Sent::Untaken(response) => busy = response.or(busy),
             }
         }
-        self.refuse(None, destination.all_down()).await
+        match busy {
+            // Clients send the statement again after a 503.
+            Some(response) => Ok(response),
+            None => self.refuse(None, destination.all_down()).await,
+        }
     }
 
     /// Who the user is and where they may go are enforced even while the gateway only observes.
@@ -103,7 +117,7 @@ impl Submitting {
         enforced: bool,
     ) -> Result<(), Error> {
         let Job { gateway, caller, client, sql, .. } = &self.job;
-        let (verdict, cluster) = (verdict_of(answer), cluster.map(|cluster| cluster.name.as_str()));
+        let (verdict, cluster) = (verdict_of(answer, cluster), cluster.map(|cluster| cluster.name.as_str()));
         gateway.metrics.statement(verdict, cluster.unwrap_or(""), self.job.started.elapsed());
         if gateway.audit.is_none() {
             return Ok(());
@@ -113,19 +127,29 @@ impl Submitting {
         let is_used = |name: &str| {
             admission.map_or_else(|| sql.contains(name), |it| it.prepared.iter().any(|(used, _)| used == name))
         };
-        let prepared: Vec<_> =
-            internal::state(&self.session).prepared.iter().filter(|(name, _)| is_used(name)).collect();
-        let may_be_secret = admission.is_none_or(|it| ["create_catalog", "prepare", "explain"].contains(&it.kind));
-        let is_secret = may_be_secret && (holds_secrets(sql) || prepared.iter().any(|(_, text)| holds_secrets(text)));
-        let shown = |text| if is_secret { Cow::Owned(without_strings(text)) } else { Cow::Borrowed(text) };
+        let prepared = internal::state(&self.session).prepared.iter().filter(|(name, _)| is_used(name));
+        let (names, texts): (Vec<_>, Vec<_>) = prepared.map(|(name, text)| (name.as_str(), text.clone())).unzip();
+        let unlogged = || {
+            let message = "The statement was not run, because the gateway cannot write its audit log";
+            Error::new(Code::GenericInternalError.name(), message)
+        };
+        // DEALLOCATE does not parse the text that it names.
+        let (own, used, are_valid) = (sql.clone(), texts.clone(), admission.is_some_and(|it| it.kind != "deallocate"));
+        let scrubbed = tokio::task::spawn_blocking(move || without_secrets(&own, &used, are_valid));
+        let scrubbed = scrubbed.await.map_err(|_| unlogged())?;
+        let is_secret = scrubbed.is_some();
+        let (sql, texts): (&str, Vec<&str>) = match &scrubbed {
+            Some((sql, texts)) => (sql, texts.iter().map(String::as_str).collect()),
+            None => (sql, texts.iter().map(|text| &**text).collect()),
+        };
         let submission = Submission {
             user: &caller.user,
             principal: &caller.principal,
             source: client.source.as_deref(),
             catalog: client.catalog.as_deref(),
             schema: client.schema.as_deref(),
-            sql: shown(&**sql),
-            prepared: prepared.iter().map(|(name, text)| (name.as_str(), shown(&***text))).collect(),
+            sql,
+            prepared: names.into_iter().zip(texts).collect(),
             kind: admission.map(|admission| admission.kind),
             reads: admission.map_or(&[], |admission| &admission.reads),
             writes: admission.map_or(&[], |admission| &admission.writes),
@@ -137,22 +161,15 @@ impl Submitting {
             warnings: admission.map_or(&[], |admission| &admission.warnings),
             cluster,
         };
-        let logged = gateway.log(&self.id, &Event::Statement(Box::new(submission))).await;
-        logged.map_err(|_| {
-            Error::new(
-                Code::GenericInternalError.name(),
-                "The statement was not run, because the gateway cannot write its audit log",
-            )
-        })
+        gateway.log(&self.id, &Event::Statement(Box::new(submission))).await.map_err(|_| unlogged())
     }
 
-    /// `None` if the cluster has certainly not taken the statement, so that another may.
     async fn send(
         &self,
         cluster: &Arc<Cluster>,
         destination: &Destination,
         admission: Admission,
-    ) -> Result<Option<Response>, Error> {
+    ) -> Result<Sent, Error> {
         let Job { gateway, caller, client, sql, .. } = &self.job;
 
         let mut ticket = Ticket {
@@ -160,9 +177,11 @@ impl Submitting {
             id: self.id.clone(),
             principal: caller.principal.clone(),
             is_presto: client.flavor == Flavor::Presto,
+            users: Some((caller.original.clone(), caller.user.clone())),
             changes: admission.changes,
             ..Ticket::default()
         };
+        let mut client = Cow::Borrowed(&**client);
         let (sql, prepared) = if gateway.observes {
             (sql.to_string(), client.prepared.clone())
         } else {
@@ -171,6 +190,11 @@ impl Submitting {
             };
             ticket.warnings = admission.warnings.iter().take(MOST_WARNINGS).map(brief).collect();
             ticket.positions = admission.positions;
+            ticket.allowance = admission.footprint.and_then(|footprint| footprint.into_allowance(cluster));
+            ticket.rights = admission.rights;
+            if let Some(property) = admission.property {
+                client.to_mut().properties.push(property);
+            }
             ticket.redaction = admission.redaction;
             (
                 admission.sql.unwrap_or_else(|| sql.to_string()),
@@ -179,21 +203,30 @@ impl Submitting {
         };
         cluster.metadata.forget(&ticket.changes);
 
-        let headers = self.headers(cluster, destination, &prepared);
+        // A cluster would ask whether the session's user may impersonate the new one. Everyone may become themselves.
+        if admission.new_user.is_some() {
+            client.to_mut().unread.retain(|(name, _)| !["role", "original-roles"].contains(name));
+        }
+        let user = admission.new_user.as_ref().unwrap_or(&caller.user);
+        let (headers, mut busy) = (self.headers(cluster, destination, &client, user, &prepared), None);
         let (outcome, problem) = match cluster.send(Method::POST, "/v1/statement", headers, Bytes::from(sql)).await {
             Ok(response) => match response.status() {
-                StatusCode::OK => match relay(gateway.clone(), cluster, ticket.clone(), &self.receiver, response).await
-                {
-                    Ok(response) => return Ok(Some(response)),
-                    Err(error) => (Outcome::Lost, Some(error.to_string())),
-                },
-                StatusCode::SERVICE_UNAVAILABLE => (Outcome::NotRun, None),
+                StatusCode::OK => {
+                    match relay(gateway.clone(), cluster, ticket.clone(), None, &self.receiver, response).await {
+                        Ok(response) => return Ok(Sent::Answered(response)),
+                        Err(error) => (Outcome::Lost, Some(error.to_string())),
+                    }
+                }
+                StatusCode::SERVICE_UNAVAILABLE => {
+                    busy = Some(untouched(response));
+                    (Outcome::NotRun, None)
+                }
                 // What is wrong with a header of the client's, such as its time zone.
                 StatusCode::BAD_REQUEST
                 | StatusCode::TOO_MANY_REQUESTS
                 | StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE => {
                     gateway.conclude(&ticket, None, Outcome::NotRun, None).await;
-                    return Ok(Some(untouched(response)));
+                    return Ok(Sent::Answered(untouched(response)));
                 }
                 status if status.is_server_error() => (Outcome::Lost, Some(format!("HTTP {status}"))),
                 status => (Outcome::NotRun, Some(format!("HTTP {status}"))),
@@ -202,17 +235,27 @@ impl Submitting {
             Err(_) => (Outcome::NotRun, None),
         };
         gateway.conclude(&ticket, None, outcome, None).await;
-        let Some(problem) = problem else { return Ok(None) };
+        let Some(problem) = problem else { return Ok(Sent::Untaken(busy)) };
         // As a query error, since clients send a statement again after a 502, and it may be a write.
-        let message = format!("Cluster '{}' did not take the statement: {problem}", cluster.name);
+        let message = match outcome {
+            Outcome::NotRun => format!("Cluster '{}' did not take the statement: {problem}", cluster.name),
+            _ => format!("Cluster '{}' gave no usable answer: {problem}. {MAY_HAVE_RUN}", cluster.name),
+        };
         notice(&format!("error: {message}"));
         Err(Error::new(Code::RemoteHostGone.name(), message))
     }
 
-    fn headers(&self, cluster: &Cluster, destination: &Destination, prepared: &[(String, String)]) -> HeaderMap {
-        let (Job { caller, client, .. }, flavor, mut headers) = (&self.job, cluster.flavor, HeaderMap::new());
+    fn headers(
+        &self,
+        cluster: &Cluster,
+        destination: &Destination,
+        client: &ClientSession,
+        user: &str,
+        prepared: &[(String, String)],
+    ) -> HeaderMap {
+        let (caller, flavor, mut headers) = (&self.job.caller, cluster.flavor, HeaderMap::new());
         client.write(&mut headers, flavor);
-        add(&mut headers, flavor, "user", &caller.user);
+        add(&mut headers, flavor, "user", user);
         if cluster.enforces_rules && caller.original != caller.user {
             add(&mut headers, flavor, "original-user", &caller.original);
         }
@@ -229,8 +272,9 @@ impl Submitting {
     }
 }
 
-fn verdict_of(answer: Result<&Admission, &Error>) -> Verdict {
+fn verdict_of(answer: Result<&Admission, &Error>, cluster: Option<&Cluster>) -> Verdict {
     match answer {
+        Ok(_) if cluster.is_some_and(|cluster| cluster.enforces_rules) => Verdict::Delegated,
         Ok(admission) if admission.is_rewritten => Verdict::Rewritten,
         Ok(_) => Verdict::Allowed,
         Err(error) => Verdict::of_error(error),

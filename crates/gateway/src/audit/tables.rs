@@ -1,0 +1,80 @@
+//! What an audit record says of each table that a statement reads or writes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use plansight_analyzer::{Analysis, Lineage, Session};
+use plansight_base::Name;
+use plansight_catalog::TableName;
+use plansight_policy::Policy;
+use plansight_policy::readers::{Exposure, Mention, mentions};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub(crate) struct Read {
+    table: String,
+    /// Those on which rights are checked, which include all that a view's text names.
+    columns: Vec<Name>,
+    /// Those that reach the result or a written column, or decide which rows there are. A view passes on its tables'.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    used: Option<Vec<Name>>,
+    /// Those that are nowhere read raw.
+    masked: Vec<Name>,
+    /// Whether it is nowhere read without a row filter.
+    filtered: bool,
+    /// False if only views name it.
+    direct: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Written {
+    table: String,
+    columns: Vec<Name>,
+}
+
+pub(crate) fn reads(analysis: &Analysis, policy: &Policy, session: &Session, user: &str) -> Vec<Read> {
+    let mut by_table: BTreeMap<&TableName, Vec<Mention<'_>>> = BTreeMap::new();
+    for mention in mentions(analysis, user) {
+        by_table.entry(&mention.table.name).or_default().push(mention);
+    }
+    // Where there is too much to trace, every column counts as used.
+    let lineage = (!by_table.is_empty()).then(|| analysis.lineage().ok()).flatten();
+    let used = lineage.as_ref().map(used_columns);
+    let describe = |plansight_analyzer::Read { table, columns, direct, .. }| {
+        let mentions = by_table.get(&table).map_or(&[][..], Vec::as_slice);
+        let readers: BTreeSet<_> = mentions.iter().map(|mention| policy.reader(mention, session)).collect();
+        let protection = |reader: Option<&str>| match policy.exposure(&table, reader?, user) {
+            Exposure::Part(protection) => Some(protection),
+            Exposure::Nothing | Exposure::Whole => None,
+        };
+        let protections = readers.into_iter().map(protection).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty());
+        let is_masked = |column: &&Name| {
+            let masks = |masks: &[(Name, _)]| masks.iter().any(|(name, _)| name.eq_ignore_ascii_case(column));
+            protections.as_ref().is_some_and(|all| all.iter().all(|protection| masks(&protection.masks)))
+        };
+        let is_used = |column: &&Name| used.as_ref().is_none_or(|used| used.contains(&(&table, column.as_str())));
+        let is_view = mentions.iter().any(|mention| mention.table.view().is_some());
+        Read {
+            table: table.to_string(),
+            used: (!is_view).then(|| columns.iter().filter(is_used).cloned().collect()),
+            masked: columns.iter().filter(is_masked).cloned().collect(),
+            filtered: protections.as_ref().is_some_and(|all| all.iter().all(|it| it.filter.is_some())),
+            columns,
+            direct,
+        }
+    };
+    analysis.facts.reads().into_iter().map(describe).collect()
+}
+
+fn used_columns(Lineage { output, writes, influences }: &Lineage) -> BTreeSet<(&TableName, &str)> {
+    let values = output.iter().chain(writes.iter().flatten()).flatten();
+    let sources = values.chain(influences.iter().map(|influence| &influence.source));
+    sources.map(|source| (&source.table, source.column.as_str())).collect()
+}
+
+pub(crate) fn writes(analysis: &Analysis) -> Vec<Written> {
+    let describe = |write: &plansight_analyzer::Write| Written {
+        table: write.table.to_string(),
+        columns: write.columns.iter().map(|column| column.name.clone()).collect(),
+    };
+    analysis.facts.writes.iter().map(describe).collect()
+}

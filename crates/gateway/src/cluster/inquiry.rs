@@ -1,0 +1,141 @@
+//! What the gateway asks a cluster in a user's name: small statements of its own, and the tables that a query has read.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::{HeaderMap, Method, Uri};
+use plansight_base::Name;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+use super::Cluster;
+use crate::protocol::session::add;
+use crate::protocol::ticket::STATEMENTS;
+
+/// Starts each such statement, for whoever finds one among a user's queries.
+pub(crate) const REMARK: &str = "/* a check by plansight */";
+/// The details of a query grow with its tasks.
+const LONGEST_ANSWER: usize = 64 << 20;
+const RETRY_WAITS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(250)];
+
+/// The last page of a statement, with the rows of all its pages.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Answer {
+    pub(crate) id: String,
+    pub(crate) data: Option<Vec<Value>>,
+    pub(crate) error: Option<Value>,
+    next_uri: Option<String>,
+}
+
+/// One mention of a table or view that the cluster's analyzer has met, in a query or in a view below it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Reference {
+    pub(crate) catalog: Name,
+    pub(crate) schema: Name,
+    pub(crate) table: Name,
+    /// The user as whom it is read.
+    pub(crate) authorization: String,
+    pub(crate) directly_referenced: bool,
+}
+
+pub(crate) struct NoAnswer {
+    pub(crate) cause: String,
+    /// Whether asking again may help.
+    pub(crate) is_passing: bool,
+}
+
+impl NoAnswer {
+    fn passing(cause: impl ToString) -> Self {
+        Self { cause: cause.to_string(), is_passing: true }
+    }
+
+    fn lasting(cause: impl ToString) -> Self {
+        Self { cause: cause.to_string(), is_passing: false }
+    }
+}
+
+impl Cluster {
+    /// Runs a statement with a small result to its end.
+    pub(crate) async fn run(&self, headers: &HeaderMap, sql: String, deadline: Instant) -> Result<Answer, NoAnswer> {
+        let (mut method, mut path, mut body) = (Method::POST, "/v1/statement".to_owned(), Bytes::from(sql));
+        let mut rows = Vec::new();
+        loop {
+            let Ok(page) = timeout_at(deadline, self.fetch::<Answer>(method.clone(), &path, headers, body)).await
+            else {
+                if method == Method::GET {
+                    self.cancel(&path).await;
+                }
+                return Err(NoAnswer::passing("it is slow to answer"));
+            };
+            let mut page = page?;
+            rows.extend(page.data.take().into_iter().flatten());
+            let Some(next) = page.next_uri else { return Ok(Answer { data: Some(rows), ..page }) };
+            let next = next.parse::<Uri>().ok().and_then(|next| Some(next.path_and_query()?.to_string()));
+            let next = next.filter(|next| next.starts_with(STATEMENTS));
+            (method, path, body) = (Method::GET, next.ok_or(NoAnswer::lasting("its link is malformed"))?, Bytes::new());
+        }
+    }
+
+    /// Empty until the query has been analyzed, and if that has failed. Everyone may ask this of their own query.
+    pub(crate) async fn references(&self, user: &str, query_id: &str) -> Result<Vec<Reference>, NoAnswer> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Details {
+            referenced_tables: Vec<Reference>,
+        }
+        if query_id.is_empty() || !query_id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            return Err(NoAnswer::lasting("the query's id is malformed"));
+        }
+        let mut headers = HeaderMap::new();
+        add(&mut headers, self.flavor, "user", user);
+        let details =
+            self.fetch::<Details>(Method::GET, &format!("/v1/query/{query_id}"), &headers, Bytes::new()).await;
+        if !details.as_ref().is_err_and(|failure| failure.is_passing) {
+            self.names_tables.store(details.is_ok(), Ordering::Relaxed);
+        }
+        Ok(details?.referenced_tables)
+    }
+
+    /// Whether [`Self::references`] worked when it was last tried. Presto has none, and a proxy may withhold them.
+    pub(crate) fn names_tables(&self) -> bool {
+        self.names_tables.load(Ordering::Relaxed)
+    }
+
+    /// Ends the query that a link belongs to. Should that fail, the cluster abandons a query that nobody fetches.
+    pub(crate) async fn cancel(&self, link: &str) {
+        let sent = self.send(Method::DELETE, link, HeaderMap::new(), Bytes::new());
+        let _ = tokio::time::timeout(super::CONNECT_TIMEOUT, sent).await;
+    }
+
+    async fn fetch<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        headers: &HeaderMap,
+        body: Bytes,
+    ) -> Result<T, NoAnswer> {
+        let mut waits = RETRY_WAITS.into_iter();
+        let response = loop {
+            let sent = self.send(method.clone(), path, headers.clone(), body.clone()).await;
+            let response = sent.map_err(|unanswered| NoAnswer::passing(unanswered.cause))?;
+            let status = response.status();
+            match (status.as_u16(), waits.next()) {
+                (200, _) => break response,
+                (429 | 502..=504, Some(wait)) => tokio::time::sleep(wait).await,
+                (429 | 502..=504, None) => return Err(NoAnswer::passing(format!("HTTP {status}"))),
+                _ => return Err(NoAnswer::lasting(format!("HTTP {status}"))),
+            }
+        };
+        let body = tokio::time::timeout(self.patience, Limited::new(response.into_body(), LONGEST_ANSWER).collect());
+        let body = body.await.map_err(NoAnswer::passing)?;
+        let body =
+            body.map_err(|error| NoAnswer { is_passing: !error.is::<LengthLimitError>(), cause: error.to_string() })?;
+        serde_json::from_slice(&body.to_bytes()).map_err(|_| NoAnswer::lasting("it does not answer as Trino does"))
+    }
+}

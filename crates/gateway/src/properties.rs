@@ -1,0 +1,100 @@
+//! The session properties in a request's header: who may set them, and the one with which an INSERT destroys rows.
+
+use plansight::{Error, internal};
+use plansight_analyzer::{Analysis, StatementKind};
+use plansight_base::Code;
+use plansight_catalog::TableName;
+use plansight_policy::readers::Exposure;
+use plansight_policy::{Policy, qualified};
+
+use crate::cluster::Cluster;
+use crate::cluster::inquiry::REMARK;
+use crate::job::{Job, Stop};
+use crate::notice;
+
+/// Hive's. With `OVERWRITE`, an INSERT replaces each partition that it writes to.
+const ON_EXISTING_PARTITIONS: &str = "insert_existing_partitions_behavior";
+
+/// From release 439 a catalog's name ends at the last dot. Earlier ones, and Presto, refuse a name with two dots.
+fn split(name: &str) -> (Option<&str>, &str) {
+    name.rsplit_once('.').map_or((None, name), |(catalog, property)| (Some(catalog), property))
+}
+
+/// A property in the header needs the same right as SET SESSION.
+pub(crate) fn check_rights(job: &Job) -> Result<(), Error> {
+    let Some(rules) = job.policies.rules().filter(|_| !job.client.properties.is_empty()) else { return Ok(()) };
+    let identity = job.policies.inner().identity(&job.caller.user);
+    let check = |(name, _): &(String, String)| {
+        let (catalog, property) = split(name);
+        rules.check_set_session_property(&identity, catalog, property)
+    };
+    job.client.properties.iter().try_for_each(check).map_err(|refusal| internal::error(*refusal))
+}
+
+/// The target of an INSERT, if it has rows that the user cannot see.
+pub(crate) fn target_with_hidden_rows(analysis: &Analysis, policy: &Policy, user: &str) -> Option<TableName> {
+    let target = &analysis.facts.writes.first().filter(|_| analysis.kind == StatementKind::Insert)?.table;
+    match policy.exposure(target, user, user) {
+        Exposure::Part(protection) if protection.filter.is_none() => None,
+        Exposure::Whole => None,
+        Exposure::Part(_) | Exposure::Nothing => Some(target.clone()),
+    }
+}
+
+/// Refuses an INSERT into `target` that would overwrite. Gives the property to send with it, so that it cannot.
+pub(crate) async fn forbid_overwriting(
+    job: &Job,
+    cluster: &Cluster,
+    target: &TableName,
+) -> Result<Option<(String, String)>, Stop> {
+    let name = format!("{}.{ON_EXISTING_PARTITIONS}", target.catalog);
+    let denial = |cause: &str| {
+        let message = format!(
+            "Access Denied: Cannot overwrite partitions of {}, which has rows that user {} cannot see: {cause}",
+            qualified(target),
+            job.caller.user
+        );
+        let mut error = Error::new(Code::PermissionDenied.name(), message);
+        error.hint = Some(format!("set {name} to APPEND"));
+        error
+    };
+    // Clusters read names exactly. A spelling that one might read more loosely counts too, as does any catalog.
+    let is_about_it = |given: &str| decoded(split(given).1).eq_ignore_ascii_case(ON_EXISTING_PARTITIONS);
+    let properties = &job.client.properties;
+    if properties.iter().any(|(given, value)| is_about_it(given) && !keeps_rows(&decoded(value))) {
+        return Err(denial("the session asks for that").into());
+    }
+    if properties.iter().any(|(given, _)| *given == name) {
+        return Ok(None);
+    }
+    match default_of(&name, job, cluster).await? {
+        Some(value) if !keeps_rows(&value) => Err(denial("that is the catalog's default").into()),
+        // A cluster can give an INSERT other defaults than a SHOW. One that enforces the rules may deny the property.
+        value => Ok(value.filter(|_| !cluster.enforces_rules && name.is_ascii()).map(|value| (name, value))),
+    }
+}
+
+fn decoded(text: &str) -> String {
+    percent_encoding::percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().trim().to_owned()
+}
+
+fn keeps_rows(value: &str) -> bool {
+    ["APPEND", "ERROR"].iter().any(|safe| value.eq_ignore_ascii_case(safe))
+}
+
+/// `None` if the catalog's connector has no such property.
+async fn default_of(name: &str, job: &Job, cluster: &Cluster) -> Result<Option<String>, Stop> {
+    let sql = format!("{REMARK} SHOW SESSION LIKE '%.{ON_EXISTING_PARTITIONS}'");
+    let cause = match cluster.run(&job.inquiry_headers(cluster), sql, job.deadline).await {
+        Ok(answer) if answer.error.is_none() => {
+            let row = answer.data.into_iter().flatten().find(|row| row[0] == name);
+            return Ok(row.map(|row| row[1].as_str().unwrap_or_default().to_owned()));
+        }
+        Ok(answer) => answer.error.unwrap_or_default()["message"].to_string(),
+        Err(failure) if !cluster.is_up() => return Err(Stop::Unreachable(failure.cause)),
+        Err(failure) => failure.cause,
+    };
+    notice(&format!("error: cannot read the session's defaults of cluster '{}': {cause}", cluster.name));
+    let message = "The statement cannot be checked: the cluster does not say whether an INSERT overwrites partitions";
+    Err(Error::new(Code::CatalogNotAvailable.name(), message).into())
+}

@@ -1,0 +1,98 @@
+//! Decides, before a restricted user's statement is sent, whether its verdict may rest on the metadata at hand.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use plansight_analyzer::{Analysis, StatementKind};
+use plansight_catalog::{Security, TableName};
+use plansight_client::Flavor;
+use plansight_policy::readers::{Mention, mentions};
+use plansight_policy::{Policy, qualified};
+use tokio::time::Instant;
+
+use super::allowance::{Allowance, is_built_in};
+use crate::cluster::Cluster;
+use crate::cluster::inquiry::REMARK;
+use crate::job::Job;
+use crate::protocol::ticket::Signer;
+
+/// More would make links too long for some proxies.
+const LARGEST_ALLOWANCE: usize = 128;
+/// A probe can wait in its user's queue, and reading the metadata does not.
+const PROBE_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The tables that a statement sends its cluster to.
+pub(crate) struct Footprint {
+    allowance: Allowance,
+    named: BTreeSet<TableName>,
+    /// The target of an INSERT or a TRUNCATE, which does not count as read.
+    written: Option<TableName>,
+    /// Whether it does no harm until its pages pass, so that the cluster's account of it comes in time.
+    can_wait: bool,
+    /// Whether that account shows every change that matters.
+    is_telling: bool,
+}
+
+impl Footprint {
+    /// `own` is the analysis of the user's text, and `sent` that of its rewrite. `None` if there is nothing to check.
+    pub(crate) fn of(own: &Analysis, sent: &Analysis, policy: &Policy, user: &str, signer: &Signer) -> Option<Self> {
+        if matches!(own.kind, StatementKind::DescribeInput | StatementKind::DescribeOutput) || policy.shows_all_to(user)
+        {
+            return None;
+        }
+        let sent_mentions = mentions(sent, user);
+        let named = sent_mentions.iter().filter(|mention| mention.is_direct && !is_built_in(&mention.table.name));
+        let named: BTreeSet<_> = named.map(|mention| mention.table.name.clone()).collect();
+        let is_unread_target = matches!(own.kind, StatementKind::Insert | StatementKind::Truncate);
+        let written = own.facts.writes.first().filter(|_| is_unread_target).map(|write| write.table.clone());
+        // The cluster never hears of a view whose text was spliced in, and an old text may lend what the new one does not.
+        let is_spliced_definer = |mention: &Mention<'_>| {
+            mention.table.view().is_some_and(|view| view.security == Security::Definer)
+                && !sent_mentions.iter().any(|sent| sent.table.name == mention.table.name)
+        };
+        let lends = mentions(own, user).iter().any(is_spliced_definer);
+        if named.is_empty() && own.facts.writes.is_empty() && !lends {
+            return None;
+        }
+        let allowance = Allowance::new(&sent_mentions, policy, user, signer);
+        let can_wait = own.kind == StatementKind::Query && allowance.len() <= LARGEST_ALLOWANCE;
+        Some(Self { can_wait, is_telling: allowance.is_exact() && !lends, allowance, named, written })
+    }
+
+    /// False if the statement must be judged again, on metadata that is read from the cluster now.
+    pub(crate) async fn holds(&self, job: &Job, cluster: &Cluster) -> bool {
+        // Files of metadata are the operator's word on what a view says and who owns it.
+        if !cluster.metadata.is_fixed() && !(self.can_wait && self.is_telling) {
+            return false;
+        }
+        if self.can_wait && cluster.names_tables() && !cluster.has_outdated_files() {
+            return true;
+        }
+        // A probe also finds out whether the cluster names the tables of a query.
+        cluster.flavor == Flavor::Trino && self.probe(job, cluster).await == Some(true)
+    }
+
+    /// What the links carry, if the cluster's account of the statement can be compared with it.
+    pub(crate) fn into_allowance(self, cluster: &Cluster) -> Option<Allowance> {
+        let is_comparable = cluster.names_tables() && !self.named.is_empty();
+        Some(self.allowance).filter(|allowance| is_comparable && allowance.len() <= LARGEST_ALLOWANCE)
+    }
+
+    /// Has the cluster analyze a query of no rows over the same tables.
+    async fn probe(&self, job: &Job, cluster: &Cluster) -> Option<bool> {
+        let tables: BTreeSet<_> = self.named.iter().chain(&self.written).collect();
+        if tables.is_empty() {
+            return Some(true);
+        }
+        let arms: Vec<_> = tables.into_iter().map(|table| format!("SELECT 1 FROM {}", qualified(table))).collect();
+        let sql = format!("{REMARK} {} LIMIT 0", arms.join(" UNION ALL "));
+        let (user, signer) = (&job.caller.user, &job.gateway.signer);
+        let deadline = job.deadline.min(Instant::now() + PROBE_PATIENCE);
+        let answer = cluster.run(&job.inquiry_headers(cluster), sql, deadline).await.ok()?;
+        let references = tokio::time::timeout_at(deadline, cluster.references(user, &answer.id)).await.ok()?.ok()?;
+        let allowance = self.allowance.once_each(self.written.as_ref(), signer);
+        let excess = allowance.excess(&references, job.policies.inner(), user, signer);
+        excess.as_ref().inspect(|table| cluster.doubt_metadata(table));
+        Some(answer.error.is_none() && excess.is_none())
+    }
+}

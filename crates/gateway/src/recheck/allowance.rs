@@ -1,0 +1,105 @@
+//! Which tables a cluster may read for a statement of a restricted user.
+//!
+//! Any table that the rules show whole to its reader may be read, by whatever way. Any other may be read only where the
+//! gateway has seen it coming, and so has wrapped it or found it harmless. A table that has become a view, a view with
+//! a new text and a redirect all show as a read beyond those.
+
+use std::collections::BTreeMap;
+
+use plansight_catalog::TableName;
+use plansight_policy::Policy;
+use plansight_policy::readers::{Exposure, Mention};
+use serde::{Deserialize, Serialize};
+
+use crate::cluster::inquiry::Reference;
+use crate::protocol::ticket::Signer;
+
+/// Trino analyzes a view again for each use, at times more than once, so what lies inside one is not counted.
+const UNCOUNTED: u16 = u16::MAX;
+
+/// How often each table that is not shown whole may be read. It travels in links, so its keys are digests.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Allowance(BTreeMap<String, u16>);
+
+/// Who reads a table, as far as a digest tells them apart.
+enum Way {
+    Direct,
+    InvokerView,
+    DefinerView,
+}
+
+fn subject(table: &TableName, way: Way) -> String {
+    format!("{} {:?}", way as u8, [&table.catalog, &table.schema, &table.table])
+}
+
+/// The tables of `system` and of each `information_schema`, which are never anything else.
+pub(crate) fn is_built_in(table: &TableName) -> bool {
+    table.catalog == "system" || table.schema == "information_schema"
+}
+
+/// Listings are filtered, and a table such as `"orders$files"` shows another one's data, whatever their own rules say.
+fn is_shown_whole(policy: &Policy, table: &TableName, reader: &str, user: &str) -> bool {
+    !is_built_in(table) && !table.table.contains('$') && matches!(policy.exposure(table, reader, user), Exposure::Whole)
+}
+
+impl Allowance {
+    /// `mentions` are those of the text that is sent.
+    pub(crate) fn new(mentions: &[Mention<'_>], policy: &Policy, user: &str, signer: &Signer) -> Self {
+        let mut allowance = Self::default();
+        for Mention { table, reader, is_direct } in mentions {
+            if reader.is_some_and(|reader| is_shown_whole(policy, &table.name, reader, user)) {
+                continue;
+            }
+            let way = match reader {
+                _ if *is_direct => Way::Direct,
+                Some(reader) if *reader == user => Way::InvokerView,
+                _ => Way::DefinerView,
+            };
+            let count = allowance.0.entry(signer.digest(&subject(&table.name, way))).or_default();
+            *count = if *is_direct { count.saturating_add(1).min(UNCOUNTED - 1) } else { UNCOUNTED };
+        }
+        allowance
+    }
+
+    /// For a query that names each of the same tables once, and `written` too.
+    pub(crate) fn once_each(&self, written: Option<&TableName>, signer: &Signer) -> Self {
+        let written = written.map(|table| (signer.digest(&subject(table, Way::Direct)), 1));
+        let once = |(key, &count): (&String, _)| (key.clone(), if count == UNCOUNTED { count } else { 1 });
+        Self(self.0.iter().map(once).chain(written).collect())
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether it is strict enough to be the only check. Uncounted reads could cover further ones of the same table.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.0.values().all(|&count| count != UNCOUNTED)
+    }
+
+    /// The first table that is read beyond it.
+    pub(crate) fn excess(
+        mut self,
+        references: &[Reference],
+        policy: &Policy,
+        user: &str,
+        signer: &Signer,
+    ) -> Option<TableName> {
+        for Reference { catalog, schema, table, authorization, directly_referenced } in references {
+            let table = TableName::new(catalog, schema, table);
+            let way = match directly_referenced {
+                true => Way::Direct,
+                false if authorization == user => Way::InvokerView,
+                false => Way::DefinerView,
+            };
+            let key = signer.digests(&subject(&table, way)).find(|key| self.0.contains_key(key));
+            match key.and_then(|key| self.0.get_mut(&key)) {
+                Some(&mut UNCOUNTED) => {}
+                Some(count) if *count > 0 => *count -= 1,
+                _ if is_shown_whole(policy, &table, authorization, user) => {}
+                _ => return Some(table),
+            }
+        }
+        None
+    }
+}

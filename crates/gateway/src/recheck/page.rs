@@ -1,0 +1,116 @@
+//! Holds back a running statement's page until what its verdict rested on is known to hold.
+
+use std::cell::Cell;
+use std::io;
+
+use plansight::Error;
+use plansight_base::Code;
+
+use crate::cluster::Cluster;
+use crate::gateway::Gateway;
+use crate::notice;
+use crate::protocol::page::{Choice, Editor, Scanner};
+use crate::protocol::ticket::Ticket;
+use crate::proxy::inflow::Inflow;
+
+/// Trino's pages give their id first, and rows right after the columns.
+const LONGEST_LOOK: usize = 1 << 20;
+
+/// Why the statement must end, if the policy no longer lets its user go on.
+pub(crate) fn check_rights(gateway: &Gateway, ticket: &Ticket) -> Result<(), Error> {
+    let Some(users) = &ticket.users else { return Ok(()) };
+    let (policies, caller) = (gateway.policies.get(), gateway.authentication.resumed(&ticket.principal, users));
+    caller.check(&policies)?;
+    if ticket.rights.as_ref().is_none_or(|rights| rights.hold(&policies, &caller.user, &gateway.signer)) {
+        return Ok(());
+    }
+    let message = "Access Denied: The rules on what the statement reads have changed since it was checked";
+    Err(Error::new(Code::PermissionDenied.name(), message))
+}
+
+/// Compares what the cluster reads with the ticket's allowance, at the first page that tells anything of the tables.
+///
+/// That takes the allowance out of the ticket, so later links need no check. After an I/O error the page can be asked for again.
+pub(crate) async fn check_tables(
+    gateway: &Gateway,
+    cluster: &Cluster,
+    ticket: &mut Ticket,
+    query_id: Option<&str>,
+    page: &mut Inflow,
+) -> io::Result<Result<(), Error>> {
+    if ticket.allowance.is_none() {
+        return Ok(Ok(()));
+    }
+    let look = Look::at(page, query_id).await?;
+    let Some(allowance) = ticket.allowance.take_if(|_| look.tells.get() || !look.has_next.get()) else {
+        return Ok(Ok(()));
+    };
+    let (name, id, user) = (
+        &cluster.name,
+        look.query_id.unwrap_or_default(),
+        ticket.users.as_ref().map_or(&ticket.principal, |(_, user)| user),
+    );
+    let refusal = |message: &str| Ok(Err(Error::new(Code::CatalogNotAvailable.name(), message)));
+    let references = match cluster.references(user, &id).await {
+        Ok(references) => references,
+        Err(failure) if failure.is_passing => return Err(io::Error::other(failure.cause)),
+        Err(failure) => {
+            notice(&format!("error: cluster '{name}' does not say which tables query {id} reads: {}", failure.cause));
+            return refusal("The cluster does not say which tables the statement reads, so it has to be sent again");
+        }
+    };
+    let Some(table) = allowance.excess(&references, gateway.policies.get().inner(), user, &gateway.signer) else {
+        return Ok(Ok(()));
+    };
+    cluster.doubt_metadata(&table);
+    refusal("A table or view has changed since the gateway read it, so the statement has to be sent again")
+}
+
+/// What the start of a page says.
+#[derive(Default)]
+struct Look {
+    query_id: Option<String>,
+    has_next: Cell<bool>,
+    /// Whether it has columns, rows or an error.
+    tells: Cell<bool>,
+}
+
+impl Look {
+    /// Leaves the page to be read again from its start.
+    async fn at(page: &mut Inflow, query_id: Option<&str>) -> io::Result<Self> {
+        let mut look = Self { query_id: query_id.map(str::to_owned), ..Self::default() };
+        let (mut scanner, mut start) = (Scanner::default(), Vec::new());
+        while !(scanner.is_done() || (look.tells.get() && look.query_id.is_some())) {
+            let piece = page.next().await?.ok_or_else(|| io::Error::other("the page is cut short"))?;
+            scanner.feed(&piece, &mut look, &mut Vec::new())?;
+            start.extend_from_slice(&piece);
+            if start.len() > LONGEST_LOOK {
+                look.tells.set(true);
+                break;
+            }
+        }
+        page.put_back(start.into());
+        Ok(look)
+    }
+}
+
+impl Editor for Look {
+    fn choose(&self, name: &[u8], first: u8) -> Choice {
+        match name {
+            b"id" if first == b'"' => return Choice::Hold,
+            b"nextUri" => self.has_next.set(first == b'"'),
+            b"columns" | b"data" | b"error" if first != b'n' => self.tells.set(true),
+            _ => {}
+        }
+        Choice::Pass
+    }
+
+    fn edit(&mut self, _: &[u8], id: &[u8], _: &mut Vec<u8>) -> io::Result<()> {
+        self.query_id.get_or_insert(serde_json::from_slice(id)?);
+        Ok(())
+    }
+
+    fn finish(&mut self, _: &mut Vec<u8>) -> io::Result<()> {
+        Ok(())
+    }
+}

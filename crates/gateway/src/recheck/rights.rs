@@ -1,0 +1,83 @@
+//! What a user could see when their statement was judged, so that any replica can tell when they no longer can.
+
+use std::collections::BTreeSet;
+
+use plansight_analyzer::Analysis;
+use plansight_base::Name;
+use plansight_catalog::TableName;
+use plansight_policy::readers::{Exposure, mentions};
+use serde::{Deserialize, Serialize};
+
+use crate::policies::Policies;
+use crate::protocol::ticket::Signer;
+
+/// Of the names in a link.
+const MOST_BYTES: usize = 1000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Rights {
+    /// The rules hid nothing from the user.
+    #[serde(rename = "a")]
+    All,
+    /// Each table that the user reads under their own rights, with a digest of what limited their sight of it.
+    #[serde(rename = "t")]
+    Tables(Vec<([Name; 3], String)>),
+    /// Where those are too many, a digest of all the rules and of the user's groups.
+    #[serde(rename = "p")]
+    Policy(String),
+}
+
+impl Rights {
+    /// `None` if the statement reads no table.
+    pub(crate) fn of(analysis: &Analysis, policies: &Policies, user: &str, signer: &Signer) -> Option<Self> {
+        if analysis.facts.references.is_empty() {
+            return None;
+        }
+        if policies.inner().shows_all_to(user) {
+            return Some(Self::All);
+        }
+        let own = mentions(analysis, user).into_iter().filter(|mention| mention.reader == Some(user));
+        let tables: BTreeSet<_> = own.map(|mention| &mention.table.name).collect();
+        let parts = |table: &TableName| [table.catalog.clone(), table.schema.clone(), table.table.clone()];
+        // A name takes about 25 bytes beside its letters.
+        if tables.iter().map(|table| table.to_string().len() + 25).sum::<usize>() > MOST_BYTES {
+            return Some(Self::Policy(signer.digest(&whole_policy(policies, user))));
+        }
+        let entry = |table| {
+            (parts(table), limits(policies, table, user).map(|limits| signer.digest(&limits)).unwrap_or_default())
+        };
+        Some(Self::Tables(tables.into_iter().map(entry).collect()))
+    }
+
+    /// Whether the user sees each table as they did, or sees all of it.
+    pub(crate) fn hold(&self, policies: &Policies, user: &str, signer: &Signer) -> bool {
+        let is_same = |text: String, digest: &String| signer.digests(&text).any(|now| now == *digest);
+        match self {
+            Self::All => policies.inner().shows_all_to(user),
+            Self::Tables(tables) => tables.iter().all(|([catalog, schema, table], digest)| {
+                limits(policies, &TableName::new(catalog, schema, table), user).is_none_or(|now| is_same(now, digest))
+            }),
+            Self::Policy(digest) => {
+                is_same(whole_policy(policies, user), digest) || policies.inner().shows_all_to(user)
+            }
+        }
+    }
+}
+
+/// `None` if nothing limits the user's sight of the table. The rule's place in its file is left out.
+fn limits(policies: &Policies, table: &TableName, user: &str) -> Option<String> {
+    let protection = match policies.inner().exposure(table, user, user) {
+        Exposure::Whole => return None,
+        Exposure::Nothing => return Some(String::new()),
+        Exposure::Part(protection) => protection,
+    };
+    let masks: Vec<_> =
+        protection.masks.iter().map(|(column, mask)| (column, &*mask.sql, mask.user.as_deref())).collect();
+    let filter = protection.filter.as_ref().map(|filter| (&*filter.sql, filter.user.as_deref()));
+    Some(serde_json::json!([filter, masks, protection.denied]).to_string())
+}
+
+fn whole_policy(policies: &Policies, user: &str) -> String {
+    let rules = String::from_utf8_lossy(policies.rules_text.as_deref().unwrap_or_default());
+    format!("{:?} {rules}", policies.inner().identity(user).groups)
+}

@@ -1,0 +1,72 @@
+//! Who reads each table of a statement, and how much of it the rules show them.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use plansight_analyzer::texts::{Role, Text};
+use plansight_analyzer::{Analysis, Session};
+use plansight_catalog::{Security, Table, TableName};
+
+use crate::{Actor, Policy, Protection};
+
+/// One place that names a table or a view. Those in a view's text count once for each of its readers.
+pub struct Mention<'a> {
+    pub table: &'a Table,
+    /// The statement's user, or the owner of a definer view on the way. `None` if nothing names that owner.
+    pub reader: Option<&'a str>,
+    /// False inside a view.
+    pub is_direct: bool,
+}
+
+/// How much of a table someone may read.
+pub enum Exposure {
+    Nothing,
+    Part(Arc<Protection>),
+    Whole,
+}
+
+/// `user` sends the statement, whose analysis has its texts.
+pub fn mentions<'a>(analysis: &'a Analysis, user: &'a str) -> Vec<Mention<'a>> {
+    let facts = &analysis.facts;
+    let view_of = |text: &'a Text| if let Role::View(name) = &text.role { Some((name, text)) } else { None };
+    let views: HashMap<_, _> = facts.texts.iter().filter_map(view_of).collect();
+    let mut pending: Vec<_> =
+        facts.texts.iter().filter(|text| view_of(text).is_none()).map(|text| (text, Some(user), true)).collect();
+    let (mut found, mut entered) = (Vec::new(), HashSet::new());
+    while let Some((text, reader, is_direct)) = pending.pop() {
+        // What stands in a lambda is listed once for each overload that was tried.
+        let mut places = HashSet::new();
+        for site in text.tables.iter().filter(|site| places.insert(site.name.start)) {
+            let table = &*facts.references[site.reference].table;
+            found.push(Mention { table, reader, is_direct });
+            let (Some(view), Some(&inner)) = (table.view(), views.get(&table.name)) else { continue };
+            let reader = if view.security == Security::Invoker { reader } else { view.owner.as_deref() };
+            if entered.insert((&table.name, reader)) {
+                pending.push((inner, reader, false));
+            }
+        }
+    }
+    found
+}
+
+impl Policy {
+    /// Whether the rules hide no table, row or value from this user.
+    pub fn shows_all_to(&self, user: &str) -> bool {
+        self.rules.as_ref().is_none_or(|rules| rules.hide_nothing(&self.identity(user)))
+    }
+
+    /// What `reader` gets of a table for a statement of `user`. Anyone else needs the right to pass it on.
+    pub fn exposure(&self, table: &TableName, reader: &str, user: &str) -> Exposure {
+        let Some(rules) = &self.rules else { return Exposure::Whole };
+        let actor = Actor { identity: self.identity(reader), lends_rights: reader != user };
+        if rules.check_select(&actor, table, &[]).is_err() {
+            return Exposure::Nothing;
+        }
+        rules.protection(&actor.identity, table).map_or(Exposure::Whole, Exposure::Part)
+    }
+
+    /// Who reads a mention under this policy, which may stand in for an owner that the metadata does not name.
+    pub fn reader<'a>(&'a self, mention: &Mention<'a>, session: &'a Session) -> Option<&'a str> {
+        mention.reader.or(session.view_owner.as_deref()).or(self.settings.view_owner.as_deref())
+    }
+}
