@@ -29,8 +29,8 @@ pub use job::{
     job_type,
 };
 pub use metadata::{
-    Column, ColumnStatistics, Lookup, Lookups, Metadata, Routine, Security, Storage, Table, TableKind, TableName,
-    TableStatistics, View,
+    Column, ColumnStatistics, Lookup, Lookups, Metadata, PartitionField, Redirect, Routine, Security, Storage, Table,
+    TableKind, TableName, TableStatistics, Transform, View,
 };
 pub use snapshot::{FunctionRow, ListedCatalog, ListedSchema, Problem, Snapshot, SnapshotError};
 pub use types::{FunctionType, MapType, Opaque, RowField, RowType, Type, TypeParameter};

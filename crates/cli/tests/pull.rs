@@ -30,6 +30,7 @@ fn server(authorization: &'static str) -> String {
 fn answer(sql: &str) -> Value {
     let data = match sql {
         "SHOW CATALOGS" => json!([["dead"], ["lake"]]),
+        _ if sql.contains("system.metadata.catalogs") => json!([["dead", "mysql"], ["lake", "memory"]]),
         _ if sql.contains("dead") => {
             return json!({"id": "q", "error": {"errorName": "JDBC_ERROR", "message": "Refused\u{1b}[2J"}});
         }
@@ -85,4 +86,30 @@ fn a_failed_pull_leaves_the_old_snapshot() {
         let run = pull(&folder, &server, &["-o", "cluster.json", flag], &[]);
         assert_eq!((run.status, run.stderr.as_str(), folder.read("cluster.json").as_str()), (2, told, "old"));
     }
+}
+
+#[test]
+fn what_cannot_be_read_keeps_its_old_entries() {
+    let table = |catalog, name| json!({"catalog": catalog, "schema": "shop", "name": name, "columns": [{"name": "id", "type": "bigint"}]});
+    let old = json!({"format": "plansight-snapshot", "version": 1, "tables": [table("dead", "kept"), table("lake", "dropped")]});
+    let folder = Folder::new().with("cluster.json", &old.to_string());
+    let run = pull(&folder, &server(""), &["-o", "cluster.json"], &[]);
+    assert_eq!(run.status, 1);
+    assert!(
+        run.stderr.ends_with("with 1 failure; kept the old entries of 1 table that could not be read\n"),
+        "{run:?}"
+    );
+
+    let script = "TABLE dead.shop.kept; TABLE lake.shop.orders; TABLE lake.shop.dropped";
+    let run = folder.run(&["check", "--metadata", "cluster.json", "--format", "jsonl", "-e", script]);
+    assert_eq!(run.each("/error/name"), json!([null, null, "TABLE_NOT_FOUND"]));
+}
+
+#[test]
+fn a_file_whose_entries_cannot_be_kept_stays() {
+    let newer = r#"{"format": "plansight-snapshot", "version": 99}"#;
+    let folder = Folder::new().with("cluster.json", newer);
+    let run = pull(&folder, &server(""), &["-o", "cluster.json"], &[]);
+    assert_eq!((run.status, folder.read("cluster.json").as_str()), (2, newer));
+    assert!(run.stderr.starts_with("error: cluster.json is left as it is"), "{run:?}");
 }

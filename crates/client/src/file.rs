@@ -25,6 +25,15 @@ impl SnapshotFile {
         Ok(file)
     }
 
+    /// The snapshot that is there now, if the file exists and is not empty.
+    pub fn read(&self) -> io::Result<Option<Snapshot>> {
+        match fs::read_to_string(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Ok(text) if text.is_empty() => Ok(None),
+            text => Snapshot::parse(&text?).map(Some).map_err(io::Error::other),
+        }
+    }
+
     pub fn write(&self, snapshot: &Snapshot) -> io::Result<()> {
         let draft = self.draft()?;
         if let Ok(existing) = fs::metadata(&self.path) {

@@ -1,16 +1,21 @@
 //! What a statement would scan, for guards and for routing by cost.
 
+use std::ops::Bound;
+
 use plansight_analyzer::Analysis;
 use plansight_base::Result;
-use plansight_catalog::Value;
+use plansight_catalog::{Column, Table, Transform, Type, Value, literal};
 use plansight_optimizer::estimate::scanned;
-use plansight_optimizer::ranges::Constraints;
+use plansight_optimizer::ranges::{Constraints, Range, ValueSet};
 use plansight_optimizer::{Settings, Sharing, optimize};
 use plansight_plan::{ColumnId, ColumnSet, Comparison, ExprId, Flags, Node, NodeId, Op, Plan};
 use plansight_policy::Scan;
 
 use crate::Session;
 use crate::explain::io;
+
+/// The functions of a date or a time that Trino turns into a range of their argument.
+const UNWRAPPED: [&str; 3] = ["date", "date_trunc", "year"];
 
 /// The functions that read a partition's value as a date, or cut it to a longer period.
 const COARSENING: [&str; 10] = [
@@ -25,6 +30,13 @@ const COARSENING: [&str; 10] = [
     "to_date",
     "year",
 ];
+
+/// A partition column in one scan, with one of its transforms.
+#[derive(Clone, Copy)]
+struct Key {
+    column: ColumnId,
+    transform: Transform,
+}
 
 impl Session {
     /// Optimizes a copy of the plan as Trino runs it: each use of a CTE scans its tables again.
@@ -44,10 +56,14 @@ fn measure(plan: &mut Plan, io::Scan { scan, predicate, limit, .. }: io::Scan) -
     let (table, mut keys, mut pruned_by) = (plan[id].clone(), ColumnSet::new(), Vec::new());
     for at in 0..columns.len() {
         let scanned = plan[columns][at];
-        let name = &table.columns[scanned.ordinal as usize].name;
-        if table.partition_columns.contains(name) {
+        let column = &table.columns[scanned.ordinal as usize];
+        if table.partition_columns.contains(&column.name) {
             keys.insert(scanned.column);
-            pruned_by.extend(predicate.filter(|&it| prunes(plan, scan, it, scanned.column)).map(|_| name.clone()));
+            let mut keys =
+                transforms(&table, column).into_iter().map(|transform| Key { column: scanned.column, transform });
+            if predicate.is_some_and(|predicate| keys.any(|key| prunes(plan, scan, predicate, key, &table, column))) {
+                pruned_by.push(column.name.clone());
+            }
         }
     }
     let read = scanned(plan, scan, predicate);
@@ -66,29 +82,88 @@ fn varies(plan: &Plan, expr: ExprId) -> bool {
     plan.has(expr, Flags::NONDETERMINISTIC | Flags::SUBQUERY)
 }
 
-/// Whether the scan skips partitions by `key`.
-fn prunes(plan: &mut Plan, scan: NodeId, predicate: ExprId, key: ColumnId) -> bool {
+/// How a partition column makes its partitions.
+fn transforms(table: &Table, column: &Column) -> Vec<Transform> {
+    let fields = table.partitioning.iter().filter(|field| field.column == column.name);
+    let known: Vec<_> = fields.map(|field| field.transform).collect();
+    // A snapshot of version 1 has no transforms. Its hidden columns tell an Iceberg table, whose key may be a hash.
+    let is_iceberg = table.column("$path").is_some() && table.column("$file_size").is_none();
+    match known.is_empty() {
+        true if is_iceberg && !is_time(&column.ty) => vec![Transform::Bucket(u32::MAX)],
+        true => vec![Transform::Identity],
+        false => known,
+    }
+}
+
+fn is_time(ty: &Type) -> bool {
+    matches!(ty, Type::Date | Type::Timestamp(_) | Type::TimestampTz(_))
+}
+
+/// Whether the scan skips partitions by `key`, which is `column` of `table`.
+fn prunes(plan: &mut Plan, scan: NodeId, predicate: ExprId, key: Key, table: &Table, column: &Column) -> bool {
     let constraints = Constraints::of(plan, predicate);
+    let allowed = constraints.get(key.column);
+    match key.transform {
+        Transform::Void => return false,
+        // A hash scatters a range over every bucket, and as many values as there are buckets may fill them all.
+        Transform::Bucket(buckets) => {
+            let listed = allowed.and_then(|set| Some(set.points()?.len()));
+            let counts = constraints.rest.iter().filter_map(|&term| choices(plan, term, key.column));
+            return counts.chain(listed).any(|count| count < buckets as usize);
+        }
+        _ => {}
+    }
     if constraints.rest.iter().any(|&term| bounds(plan, term, key)) {
         return true;
     }
-    let Some(allowed) = constraints.get(key) else { return false };
+    let Some(allowed) = allowed else { return false };
     if allowed.points().is_some() {
         return true;
     }
     // `<>`, NOT IN and IS NOT NULL leave all but a few.
-    if allowed.complement().points().is_some() {
+    if allowed.complement().points().is_some() || (!table.partitioning.is_empty() && holds_all(allowed, table, column))
+    {
         return false;
     }
     let on_key: Vec<_> =
-        plan.conjuncts(predicate).into_iter().filter(|&it| plan.columns_of(it).contains(key)).collect();
+        plan.conjuncts(predicate).into_iter().filter(|&it| plan.columns_of(it).contains(key.column)).collect();
     let on_key = plan.and(&on_key);
     let read = scanned(plan, scan, on_key);
     read.at_most || read.partitions.zip(read.all_partitions).is_none_or(|(read, all)| read < all)
 }
 
+/// Whether a set holds every value from a column's least to its greatest, by the statistics.
+fn holds_all(allowed: &ValueSet, table: &Table, column: &Column) -> bool {
+    let known = || {
+        let figures = table.statistics.as_ref()?.columns.get(&column.name)?;
+        let type_name = match column.ty {
+            Type::TinyInt | Type::SmallInt | Type::Integer | Type::BigInt => "bigint",
+            Type::Date => "date",
+            Type::Timestamp(_) | Type::TimestampTz(_) => "timestamp",
+            _ => return None,
+        };
+        let end = |text: Option<&str>| Some(Bound::Included(literal::typed(type_name, text?).ok()?.1));
+        Some(ValueSet::of(
+            &column.ty,
+            [Range { low: end(figures.low.as_deref())?, high: end(figures.high.as_deref())? }],
+        ))
+    };
+    known().is_some_and(|known| known.intersection(&allowed.complement()).is_empty())
+}
+
+/// To how many values a term holds a column, if those are known only when the statement starts.
+fn choices(plan: &Plan, term: ExprId, column: ColumnId) -> Option<usize> {
+    let is_column = |&expr: &ExprId| plan.as_column(expr) == Some(column);
+    let is_fixed = |&expr: &ExprId| plan.columns_of(expr).is_empty() && !varies(plan, expr);
+    match (plan.op(term), plan.args(term)) {
+        (Op::Compare(Comparison::Equal), [key, value] | [value, key]) if is_column(key) && is_fixed(value) => Some(1),
+        (Op::InList, [key, items @ ..]) if is_column(key) && items.iter().all(is_fixed) => Some(items.len()),
+        _ => None,
+    }
+}
+
 /// Whether a term holds `key` to values that are known only when the statement starts, as `current_date` is.
-fn bounds(plan: &Plan, term: ExprId, key: ColumnId) -> bool {
+fn bounds(plan: &Plan, term: ExprId, key: Key) -> bool {
     let is_key = |&expr: &ExprId| is_key(plan, expr, key);
     let is_fixed = |&expr: &ExprId| plan.columns_of(expr).is_empty() && !varies(plan, expr);
     let is_plain = |&expr: &ExprId| plan.as_column(expr).is_some();
@@ -97,7 +172,7 @@ fn bounds(plan: &Plan, term: ExprId, key: ColumnId) -> bool {
         (Op::And, terms) => terms.iter().any(bounds),
         // Among literals alone, the set of allowed values tells more.
         (Op::Or, terms) => {
-            let is_judged = |&term: &ExprId| Constraints::of(plan, term).get(key).is_some();
+            let is_judged = |&term: &ExprId| Constraints::of(plan, term).get(key.column).is_some();
             terms.iter().all(bounds) && !terms.iter().all(is_judged)
         }
         (Op::Compare(Comparison::NotEqual | Comparison::IsDistinctFrom), _) => false,
@@ -110,12 +185,19 @@ fn bounds(plan: &Plan, term: ExprId, key: ColumnId) -> bool {
     }
 }
 
-fn is_key(plan: &Plan, mut expr: ExprId, key: ColumnId) -> bool {
+fn is_key(plan: &Plan, mut expr: ExprId, key: Key) -> bool {
+    // Only a partition that holds the column's own value can be tested with any function of it.
+    let functions: &[&str] = match key.transform {
+        Transform::Identity => &COARSENING,
+        Transform::Year | Transform::Month | Transform::Day | Transform::Hour => &UNWRAPPED,
+        Transform::Bucket(_) | Transform::Truncate(_) | Transform::Void => &[],
+    };
     loop {
         let is_coarser = match plan.op(expr) {
-            Op::Column(column) => return column == key,
-            Op::Call(function) => function.builtin && COARSENING.contains(&&plan[function.name]),
-            op => matches!(op, Op::Cast(_)),
+            Op::Column(column) => return column == key.column,
+            Op::Call(function) => function.builtin && functions.contains(&&plan[function.name]),
+            Op::Cast(_) => key.transform == Transform::Identity || is_time(plan.type_of(expr)),
+            _ => false,
         };
         let mut varying = plan.args(expr).iter().filter(|&&arg| !plan.columns_of(arg).is_empty());
         match (varying.next(), varying.next()) {

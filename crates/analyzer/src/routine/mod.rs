@@ -143,9 +143,11 @@ impl Binder<'_> {
         }
     }
 
-    /// A view does not see the path of whoever reads it.
+    /// A session that sets no path has the cluster's. A view has the path of its creator, which no statement shows, so
+    /// the cluster's is taken for that too.
     pub(crate) fn function_path(&self) -> &[(Option<Name>, Name)] {
-        if self.source.view.is_some() { &[] } else { &self.session.path }
+        let own = &self.session.path;
+        if self.source.view.is_some() || own.is_empty() { self.session.metadata.path() } else { own }
     }
 
     /// The full form of a name of two or three parts.

@@ -91,6 +91,7 @@ impl Binder<'_> {
                     bail!(NotSupported, span, "Cannot rename partition column '{name}'");
                 }
                 table.partition_columns.iter_mut().filter(|it| **it == name).for_each(|it| *it = to.clone());
+                table.partitioning.iter_mut().filter(|it| it.column == name).for_each(|it| it.column = to.clone());
                 if let Some(statistics) = &mut table.statistics
                     && let Some(figures) = statistics.columns.remove(&name)
                 {
@@ -106,6 +107,7 @@ impl Binder<'_> {
                     bail!(NotSupported, span, "Cannot drop partition column '{name}'");
                 }
                 table.statistics.iter_mut().for_each(|statistics| _ = statistics.columns.remove(&name));
+                table.partitioning.retain(|field| field.column != name);
                 table.columns.remove(at);
             }
             AlterAction::SetColumnType { data_type, .. } => {

@@ -2,16 +2,13 @@
 
 use std::collections::HashSet;
 
-use indexmap::IndexSet;
-use plansight_base::{Name, Result, bail, fold_case};
-use plansight_catalog::{Column, Table, Type, Value};
+use plansight_base::{Result, bail, fold_case};
+use plansight_catalog::{Column, PartitionField, Table, Transform, Type, Value};
 use plansight_plan::{ExprId, Op};
-use plansight_syntax::ast::{ExprKind, Property};
-use plansight_syntax::parse_expression;
+use plansight_syntax::ast::Property;
 
 use super::target::visible_columns;
 use crate::binder::Binder;
-use crate::expr::find;
 use crate::open::is_open;
 
 const HIVE_PARTITION: &str = "$partition";
@@ -30,15 +27,24 @@ impl Binder<'_> {
             let value = property.value.as_ref().and_then(|value| self.source.bound(value));
             let Some(items) = value.map_or(Some(Vec::new()), |value| self.strings_in(value)) else { continue };
             let known: HashSet<_> = visible_columns(table).map(|column| &column.name).collect();
-            let mut names = IndexSet::new();
+            let mut fields = Vec::new();
             for item in items {
-                let name = if is_hive { Some(fold_case(item)) } else { self.transformed_column(item) };
-                match name.filter(|name| known.contains(name)) {
-                    Some(name) => names.insert(name),
-                    None => bail!(InvalidTableProperty, property.span, "Partition column '{item}' is not in the table"),
+                let field = match is_hive {
+                    true => PartitionField { column: fold_case(item), transform: Transform::Identity },
+                    false => match PartitionField::parse(item) {
+                        Some(field) => field,
+                        None => bail!(InvalidTableProperty, property.span, "'{item}' is not a partition transform"),
+                    },
                 };
+                if !known.contains(&field.column) {
+                    bail!(InvalidTableProperty, property.span, "Partition column '{item}' is not in the table");
+                }
+                fields.push(field);
             }
-            table.partition_columns = names.into_iter().collect();
+            table.set_partitioning(fields);
+            if is_hive {
+                table.partitioning.clear();
+            }
             add_file_columns(table, is_hive);
         }
         Ok(())
@@ -51,19 +57,6 @@ impl Binder<'_> {
             if let Value::Text(text) = self.plan.as_literal(uncast)? { Some(text.as_str()) } else { None }
         };
         (self.plan.op(array) == Op::Array).then(|| self.plan.args(array).iter().map(text).collect())?
-    }
-
-    /// The column in `region`, `day(placed)` or `bucket(id, 16)`.
-    fn transformed_column(&self, transform: &str) -> Option<Name> {
-        // A column's name need not be quoted here even if it is a reserved word.
-        let Ok(parsed) = parse_expression(transform, &self.session.parse_options()) else {
-            let argument = transform.split_once('(').map_or(transform, |(_, arguments)| arguments);
-            return argument.split([',', ')']).next().map(|name| fold_case(name.trim()));
-        };
-        match &find(&parsed.expression, &mut |expr| matches!(expr.kind, ExprKind::Identifier(_)))?.kind {
-            ExprKind::Identifier(name) => Some(name.folded()),
-            _ => None,
-        }
     }
 }
 

@@ -122,7 +122,7 @@ impl Binder<'_> {
         } else {
             self.demand(StatementKind::ShowFunctions, Subject::System);
             functions.extend(metadata.functions().in_dialect(self.source.profile.dialect).listing());
-            let path = self.session.path.iter().cloned();
+            let path = self.function_path().iter().cloned();
             path.filter_map(|(catalog, schema)| Some((catalog.or(self.source.catalog.clone())?, schema))).collect()
         };
         let routines = schemas.iter().flat_map(|(catalog, schema)| metadata.routines_in(catalog, schema));
@@ -217,9 +217,13 @@ impl Binder<'_> {
 }
 
 /// The query for a SHOW FUNCTIONS that lists only these. The metadata has no descriptions.
-pub fn functions_query<'a>(routines: impl Iterator<Item = &'a Routine>, like: Option<&LikeFilter>) -> String {
+pub fn functions_query<'a>(
+    builtins: impl Iterator<Item = ListedFunction>,
+    routines: impl Iterator<Item = &'a Routine>,
+    like: Option<&LikeFilter>,
+) -> String {
     let columns = [&FUNCTIONS[..5], &[("Description", FITTED)]].concat();
-    let rows = routines.map(|routine| function_row(&as_listed(routine)));
+    let rows = builtins.chain(routines.map(as_listed)).map(|function| function_row(&function));
     Listing { like, sorted_by: 4, ..Listing::new(&columns, rows) }.query()
 }
 

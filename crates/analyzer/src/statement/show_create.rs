@@ -95,10 +95,15 @@ fn column_definition(column: &Column) -> String {
     format!("{name} {}{constraint}{}", column.ty.to_sql(), comment(column.comment.as_deref()))
 }
 
-/// Only Hive's: the metadata does not keep Iceberg's transforms.
 fn partitioning(table: &Table) -> String {
-    let names: Vec<_> = table.partition_columns.iter().map(|name| quote_string(name)).collect();
-    if is_hive_style(table) { format!(" WITH (partitioned_by = ARRAY[{}])", names.join(", ")) } else { String::new() }
+    let (property, items): (_, Vec<_>) = match &table.partitioning[..] {
+        [] if is_hive_style(table) => {
+            ("partitioned_by", table.partition_columns.iter().map(|it| quote_string(it)).collect())
+        }
+        [] => return String::new(),
+        fields => ("partitioning", fields.iter().map(|field| quote_string(&field.to_string())).collect()),
+    };
+    format!(" WITH ({property} = ARRAY[{}])", items.join(", "))
 }
 
 fn comment(text: Option<&str>) -> String {

@@ -1,11 +1,12 @@
 //! From a snapshot to metadata.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use plansight_base::fold_case;
+use plansight_base::{Name, fold_case};
 
 use super::Metadata;
-use crate::{FunctionKind, FunctionRow, Functions, ListedFunction, Problem, Snapshot};
+use crate::{FunctionKind, FunctionRow, Functions, ListedFunction, ListedSchema, Problem, Snapshot};
 
 /// Only what the snapshot holds. Merge it into [`Metadata::builtin`] to keep the other built-in catalogs.
 ///
@@ -17,7 +18,11 @@ impl From<Snapshot> for Metadata {
             let listing = snapshot.functions.into_iter().filter_map(callable);
             metadata.functions = Some(Arc::new(Functions::with_listing(listing)));
         }
-        for schema in &snapshot.schemas {
+        metadata.path = path(&snapshot.schemas);
+        metadata.has_redirects = snapshot.tables.iter().any(|table| table.redirect.is_some());
+        let left_out = snapshot.schemas.iter().filter(|schema| schema.left_out);
+        let left_out: HashSet<_> = left_out.map(|it| (fold_case(&it.catalog), fold_case(&it.name))).collect();
+        for schema in snapshot.schemas.iter().filter(|schema| !schema.left_out) {
             let catalog = fold_case(&schema.catalog);
             metadata.put_catalog(&catalog);
             metadata.put_schema(&catalog, &fold_case(&schema.name));
@@ -27,7 +32,13 @@ impl From<Snapshot> for Metadata {
             metadata.put_table(table);
         }
         for routine in snapshot.routines {
-            metadata.put_catalog(&routine.name.catalog);
+            let (catalog, schema) = (&routine.name.catalog, &routine.name.schema);
+            if left_out.contains(&(catalog.clone(), schema.clone())) {
+                let gap = format!("the snapshot holds only the functions of schema '{catalog}.{schema}'");
+                metadata.schema_mut(catalog, schema).gap = Some(gap.into());
+            } else {
+                metadata.put_catalog(catalog);
+            }
             metadata.put_routine(routine);
         }
         for failure in &snapshot.failures {
@@ -43,6 +54,12 @@ impl From<Snapshot> for Metadata {
         }
         metadata
     }
+}
+
+fn path(schemas: &[ListedSchema]) -> Arc<[(Option<Name>, Name)]> {
+    let mut on_path: Vec<_> = schemas.iter().filter(|schema| schema.path_position.is_some()).collect();
+    on_path.sort_by_key(|schema| schema.path_position);
+    on_path.iter().map(|it| ((!it.catalog.is_empty()).then(|| fold_case(&it.catalog)), fold_case(&it.name))).collect()
 }
 
 /// `None` for a table function, which no expression can call.

@@ -7,6 +7,7 @@ mod load;
 mod lookups;
 mod name;
 mod table;
+mod transform;
 
 use std::sync::{Arc, LazyLock};
 
@@ -16,7 +17,10 @@ use rpds::RedBlackTreeMapSync as Map;
 use self::catalog::{Catalog, Schema};
 pub use self::lookups::{Lookup, Lookups};
 pub use self::name::TableName;
-pub use self::table::{Column, ColumnStatistics, Routine, Security, Storage, Table, TableKind, TableStatistics, View};
+pub use self::table::{
+    Column, ColumnStatistics, Redirect, Routine, Security, Storage, Table, TableKind, TableStatistics, View,
+};
+pub use self::transform::{PartitionField, Transform};
 use crate::builtin::Builtin;
 use crate::{Functions, Type};
 
@@ -30,7 +34,11 @@ pub struct Metadata {
     catalogs: Map<Name, Catalog>,
     release: Option<u32>,
     functions: Option<Arc<Functions>>,
+    path: Arc<[(Option<Name>, Name)]>,
     lookups: Option<Lookups>,
+    /// Whether a snapshot gave any table a [`Redirect`].
+    has_redirects: bool,
+    follows_redirects: bool,
 }
 
 impl Metadata {
@@ -48,6 +56,13 @@ impl Metadata {
         Self { lookups: Some(lookups.clone()), ..self.clone() }
     }
 
+    /// A clone in which a table that redirects is a view of its target, and one that may redirect is missing.
+    ///
+    /// `None` if there is no such table.
+    pub fn following_redirects(&self) -> Option<Self> {
+        (self.has_redirects && !self.follows_redirects).then(|| Self { follows_redirects: true, ..self.clone() })
+    }
+
     fn note(&self, lookup: impl FnOnce() -> Lookup) {
         if let Some(lookups) = &self.lookups {
             lookups.add(lookup());
@@ -62,6 +77,11 @@ impl Metadata {
     /// Trino's own functions, with those that a snapshot lists.
     pub fn functions(&self) -> &Functions {
         self.functions.as_deref().unwrap_or_else(|| Functions::builtin())
+    }
+
+    /// The cluster's `sql.path`, which is the path of a session that sets none: each catalog, if given, and schema.
+    pub fn path(&self) -> &[(Option<Name>, Name)] {
+        &self.path
     }
 
     /// Whether anything is known of the catalog, be it closed or open.
@@ -82,14 +102,25 @@ impl Metadata {
 
     pub fn table(&self, name: &TableName) -> Option<Arc<Table>> {
         self.note(|| Lookup::Table(name.clone()));
-        self.catalogs.get(&name.catalog)?.table(name)
+        let table = self.catalogs.get(&name.catalog)?.table(name)?;
+        match table.redirect.as_ref().filter(|_| self.follows_redirects) {
+            None => Some(table),
+            Some(Redirect::To(target)) => Some(table.as_view_of(target).into()),
+            Some(Redirect::Unknown) => None,
+        }
     }
 
     /// Why a missing table may exist all the same: a snapshot left it out, or could not read it.
     ///
     /// The sentence is meant as the hint of a "not found" error.
     pub fn gap(&self, name: &TableName) -> Option<&str> {
-        self.catalogs.get(&name.catalog)?.gap(name)
+        let catalog = self.catalogs.get(&name.catalog)?;
+        if self.follows_redirects && catalog.table(name).is_some_and(|it| it.redirect == Some(Redirect::Unknown)) {
+            return Some(
+                "the snapshot does not say whether it redirects to another catalog; pull as a user who may read it",
+            );
+        }
+        catalog.gap(name)
     }
 
     /// The overloads of a catalog function.
@@ -197,6 +228,11 @@ impl Metadata {
                 None => self.catalogs.insert_mut(name.clone(), catalog.clone()),
             }
         }
+        // What says nothing of the server, such as a list of functions alone, does not clear its path.
+        if other.release.is_some() || !other.path.is_empty() {
+            self.path = other.path;
+        }
+        self.has_redirects |= other.has_redirects;
         self.release = other.release.or(self.release);
         self.functions = other.functions.or(self.functions.take());
     }

@@ -1,11 +1,11 @@
 //! What is known about one table, view or routine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use plansight_base::{Dialect, Name, fold_case};
 
-use super::TableName;
+use super::{PartitionField, TableName, Transform};
 use crate::Type;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,12 +16,24 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// Names out of `columns`.
     pub partition_columns: Vec<Name>,
+    /// Iceberg's transforms of those columns. Empty for any other table, and in a snapshot of version 1.
+    pub partitioning: Vec<PartitionField>,
+    /// Present if the cluster reads another table in its place, or may.
+    pub redirect: Option<Redirect>,
     pub statistics: Option<TableStatistics>,
     pub comment: Option<String>,
     /// Whether it ends with the session that made it.
     pub temporary: bool,
     /// For a table that Hive, Spark or Flink defined. Snapshots do not keep it.
     pub storage: Option<Arc<Storage>>,
+}
+
+/// A connector can hand a table over to another catalog, whose access rules then apply.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Redirect {
+    To(TableName),
+    /// The cluster would not tell.
+    Unknown,
 }
 
 /// What the DDL of Hive, Spark or Flink says beyond the columns. Names are in lower case.
@@ -54,6 +66,8 @@ impl Table {
             kind: TableKind::Table,
             columns,
             partition_columns: Vec::new(),
+            partitioning: Vec::new(),
+            redirect: None,
             statistics: None,
             comment: None,
             temporary: false,
@@ -64,6 +78,30 @@ impl Table {
     /// The column with this lower-case name, hidden or not.
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// Sets the partition columns too. A column under `void` parts no rows, and is none of them.
+    pub fn set_partitioning(&mut self, fields: Vec<PartitionField>) {
+        let mut seen = BTreeSet::new();
+        let columns = fields.iter().filter(|field| field.transform != Transform::Void).map(|field| &field.column);
+        self.partition_columns = columns.filter(|&column| seen.insert(column)).cloned().collect();
+        self.partitioning = fields;
+    }
+
+    /// The same name and columns as an invoker view of `target`, so that the rules of both names apply.
+    pub fn as_view_of(&self, target: &TableName) -> Self {
+        let parts = [&target.catalog, &target.schema, &target.table];
+        let sql = format!("SELECT * FROM {}", parts.map(|part| format!("\"{}\"", part.replace('"', "\"\""))).join("."));
+        let view = View {
+            sql,
+            dialect: Dialect::Trino,
+            catalog: None,
+            schema: None,
+            security: Security::Invoker,
+            owner: None,
+        };
+        let columns = self.columns.iter().filter(|column| !column.hidden).cloned().collect();
+        Self { kind: TableKind::View(view), comment: self.comment.clone(), ..Self::new(self.name.clone(), columns) }
     }
 
     /// The definition of a view or a materialized view.

@@ -30,7 +30,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// The version of the format that is written, and the newest that is read.
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 
     /// The Trino release: the number that the server's version starts with.
     pub fn release(&self) -> Option<u32> {
@@ -52,11 +52,24 @@ pub struct ListedCatalog {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ListedSchema {
+    /// Empty for a schema that the path names without its catalog.
     pub catalog: Name,
     pub name: Name,
+    /// Its place on the cluster's `sql.path`, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path_position: Option<u32>,
+    /// Its tables were not read. It is listed only because it is on the path.
+    #[serde(default, skip_serializing_if = "record::is_false")]
+    pub left_out: bool,
 }
 
-/// A row of `SHOW FUNCTIONS`. The types stay text, since they may hold variables.
+impl ListedSchema {
+    pub fn new(catalog: &str, name: &str) -> Self {
+        Self { catalog: catalog.into(), name: name.into(), path_position: None, left_out: false }
+    }
+}
+
+/// A row of `SHOW FUNCTIONS` for a built-in function. The types stay text, since they may hold variables.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FunctionRow {

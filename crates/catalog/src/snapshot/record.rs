@@ -5,7 +5,10 @@ use std::sync::Arc;
 use plansight_base::{Name, fold_case};
 use serde::{Deserialize, Serialize};
 
-use crate::{Column, ColumnStatistics, Routine, Security, Table, TableKind, TableName, TableStatistics, Type, View};
+use crate::{
+    Column, ColumnStatistics, PartitionField, Redirect, Routine, Security, Table, TableKind, TableName,
+    TableStatistics, Type, View,
+};
 
 pub(super) const FORMAT: &str = "plansight-snapshot";
 
@@ -32,9 +35,38 @@ pub(super) struct TableRecord {
     view: Option<ViewRecord>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     partition_columns: Vec<Name>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    partitioning: Vec<FieldRecord>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    redirect: Option<RedirectRecord>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rows: Option<f64>,
     columns: Vec<ColumnRecord>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+struct FieldRecord(PartitionField);
+
+impl TryFrom<String> for FieldRecord {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        PartitionField::parse(&text).map(Self).ok_or_else(|| format!("{text:?} is not a partition transform"))
+    }
+}
+
+impl From<FieldRecord> for String {
+    fn from(record: FieldRecord) -> Self {
+        record.0.to_string()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
+enum RedirectRecord {
+    To { catalog: Name, schema: Name, name: Name },
+    Unknown,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -132,6 +164,13 @@ impl From<&Table> for TableRecord {
             comment: table.comment.clone(),
             view: table.view().map(view),
             partition_columns: table.partition_columns.clone(),
+            partitioning: table.partitioning.iter().cloned().map(FieldRecord).collect(),
+            redirect: table.redirect.clone().map(|redirect| match redirect {
+                Redirect::To(TableName { catalog, schema, table }) => {
+                    RedirectRecord::To { catalog, schema, name: table }
+                }
+                Redirect::Unknown => RedirectRecord::Unknown,
+            }),
             rows: statistics.and_then(|all| all.rows),
             columns: table.columns.iter().map(column).collect(),
         }
@@ -160,6 +199,11 @@ impl From<TableRecord> for Table {
             kind: record.view.map_or(TableKind::Table, TableKind::from),
             columns,
             partition_columns: record.partition_columns.iter().map(|name| fold_case(name)).collect(),
+            partitioning: record.partitioning.into_iter().map(|field| field.0).collect(),
+            redirect: record.redirect.map(|redirect| match redirect {
+                RedirectRecord::To { catalog, schema, name } => Redirect::To(TableName::new(&catalog, &schema, &name)),
+                RedirectRecord::Unknown => Redirect::Unknown,
+            }),
             statistics: (statistics != TableStatistics::default()).then_some(statistics),
             comment: record.comment,
         }

@@ -1,11 +1,12 @@
-use plansight_catalog::{Column, Metadata, RowField, Security, Snapshot, Table, TableKind, TableName, Type};
+use plansight_catalog::{Column, Metadata, RowField, Security, Snapshot, Table, TableKind, TableName, Transform, Type};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::name;
 
-/// Never edit this file: it stands for the snapshots that users have stored.
+/// Never edit these files: they stand for the snapshots that users have stored.
 const VERSION_1: &str = include_str!("snapshot-v1.json");
+const VERSION_2: &str = include_str!("snapshot-v2.json");
 
 fn loaded(texts: &[&str]) -> Metadata {
     let mut metadata = Metadata::builtin();
@@ -50,7 +51,25 @@ fn a_clusters_functions_join_the_builtin_ones() {
 
 #[test]
 fn writing_gives_the_same_text() {
-    assert_eq!(Snapshot::parse(VERSION_1).unwrap().to_string(), VERSION_1.replace('\r', ""));
+    for text in [VERSION_1, VERSION_2] {
+        let expected = text.replace('\r', "").replace("\"version\": 1", "\"version\": 2");
+        assert_eq!(Snapshot::parse(text).unwrap().to_string(), expected);
+    }
+}
+
+#[test]
+fn version_2_has_the_path_transforms_and_redirects() {
+    let metadata = loaded(&[VERSION_2]);
+    let path: Vec<_> = metadata.path().iter().map(|(catalog, schema)| (catalog.as_deref(), schema.as_str())).collect();
+    assert_eq!(path, [(Some("hive"), "shop"), (Some("brain"), "udf"), (None, "udf")]);
+    assert!(metadata.routines(&name("brain.udf.net")).len() == 1 && !metadata.is_closed("brain"));
+    assert_eq!(metadata.table(&name("ice.shop.orders")).unwrap().partitioning[0].transform, Transform::Bucket(4));
+
+    let following = metadata.following_redirects().unwrap();
+    assert_eq!(metadata.table(&name("hive.shop.orders")).unwrap().kind, TableKind::Table);
+    let orders = following.table(&name("hive.shop.orders")).unwrap();
+    assert_eq!(orders.view().unwrap().sql, r#"SELECT * FROM "ice"."shop"."orders""#);
+    assert!(following.table(&name("hive.shop.unsure")).is_none());
 }
 
 #[test]
@@ -105,8 +124,8 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 
 #[test]
 fn a_newer_version_is_named_wherever_it_stands() {
-    let newer = VERSION_1.replace("\"version\": 1", "\"version\": 2");
-    assert!(error(&newer).starts_with("line 3:14: the snapshot has format version 2"), "{}", error(&newer));
+    let newer = VERSION_1.replace("\"version\": 1", "\"version\": 3");
+    assert!(error(&newer).starts_with("line 3:14: the snapshot has format version 3"), "{}", error(&newer));
     assert!(error(r#"{"added": 1, "format": "plansight-snapshot", "version": 7}"#).contains("format version 7"));
 }
 
@@ -115,6 +134,7 @@ fn a_broken_file_gets_a_position() {
     assert!(error(&VERSION_1.replace("\"hidden\"", "\"hiden\"")).starts_with("line 27:"));
     assert!(error(&VERSION_1.replace("invoker", "caller")).contains("expected `definer` or `invoker`"));
     assert_eq!(error(r#"{"nodes": []}"#), "line 1:13: missing field `format`");
+    assert!(error(&VERSION_2.replace("bucket(id, 4)", "bucket(id)")).starts_with("line 20:"));
     assert_eq!(error("SELECT 1"), "line 1:1: expected value");
     assert!(error(&"[".repeat(100_000)).starts_with("line 1:"));
 }

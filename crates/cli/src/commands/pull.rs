@@ -71,13 +71,14 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
     match arguments.pull() {
-        Ok(snapshot) => report(&snapshot),
+        Ok((snapshot, kept)) => report(&snapshot, kept),
         Err(problem) => output::fail(&problem),
     }
 }
 
 impl Arguments {
-    fn pull(&self) -> Result<Snapshot, String> {
+    /// Also gives how many tables were kept from the old file.
+    fn pull(&self) -> Result<(Snapshot, usize), String> {
         let client = Client::new(&self.connection()?).map_err(|error| error.to_string())?;
         let place = self.output.as_ref().map_or("the output".into(), |path| path.display().to_string());
         let unwritable = |error: io::Error| format!("cannot write {place}: {error}");
@@ -93,9 +94,20 @@ impl Arguments {
         let snapshot = plansight_client::pull(&client, &options, &|progress| show(&bar, progress));
         bar.finish_and_clear();
 
-        let snapshot = snapshot.map_err(|error| error.to_string())?;
+        let mut snapshot = snapshot.map_err(|error| error.to_string())?;
+        let is_whole = snapshot.failures.is_empty() && snapshot.warnings.is_empty();
+        let old = match (file.as_ref().filter(|_| !is_whole).map(SnapshotFile::read), snapshot.failures.first()) {
+            (Some(Err(error)), Some(failure)) => {
+                return Err(format!(
+                    "{place} is left as it is, since its entries cannot be kept ({error}) and the pull lacks {}",
+                    printable(&failure.to_string())
+                ));
+            }
+            (old, _) => old.and_then(|old| old.ok().flatten()),
+        };
+        let kept = old.map_or(0, |old| plansight_client::keep_unread(&mut snapshot, old));
         file.map_or_else(|| print(&snapshot), |file| file.write(&snapshot)).map_err(unwritable)?;
-        Ok(snapshot)
+        Ok((snapshot, kept))
     }
 
     fn connection(&self) -> Result<ConnectOptions, String> {
@@ -167,7 +179,7 @@ fn show(bar: &ProgressBar, Progress { stage, done, total }: Progress) {
     bar.set_position(done as u64);
 }
 
-fn report(snapshot: &Snapshot) -> Status {
+fn report(snapshot: &Snapshot, kept: usize) -> Status {
     // One missing right gives a warning for each table.
     const SHOWN: usize = 20;
     let theme = Theme::of_stderr();
@@ -182,10 +194,13 @@ fn report(snapshot: &Snapshot) -> Status {
         }
     }
     let number = |length: usize, noun| count(length as u64, noun);
-    text +=
-        &format!("pulled {} in {}", number(snapshot.tables.len(), "table"), number(snapshot.schemas.len(), "schema"));
+    let schemas = snapshot.schemas.iter().filter(|schema| !schema.left_out).count();
+    text += &format!("pulled {} in {}", number(snapshot.tables.len() - kept, "table"), number(schemas, "schema"));
     if !snapshot.failures.is_empty() {
         text += &format!(", with {}", number(snapshot.failures.len(), "failure"));
+    }
+    if kept > 0 {
+        text += &format!("; kept the old entries of {} that could not be read", number(kept, "table"));
     }
     output::tell(&(text + "\n"));
     if snapshot.failures.is_empty() { Status::Fine } else { Status::Invalid }

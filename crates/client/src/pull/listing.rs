@@ -13,9 +13,6 @@ use serde::de::DeserializeOwned;
 use super::{Pull, sql, unless_fatal};
 use crate::{Error, Result};
 
-/// The release that brought `SHOW FUNCTIONS FROM`.
-const FIRST_WITH_ROUTINES: u32 = 431;
-
 #[derive(Deserialize)]
 struct ColumnRow {
     table: Name,
@@ -31,7 +28,7 @@ impl Pull<'_> {
     pub(super) fn read_schema(&self, schema: &ListedSchema) -> Result<Vec<Table>> {
         let tables = self.list_tables(schema, None);
         let tables = self.or_fail(tables, |error| Problem::of_schema(&schema.catalog, &schema.name, error))?;
-        if tables.is_some() && self.release.is_none_or(|release| release >= FIRST_WITH_ROUTINES) {
+        if tables.is_some() {
             self.read_routines(schema)?;
         }
         Ok(tables.unwrap_or_default())
@@ -121,12 +118,10 @@ impl Pull<'_> {
     }
 
     pub(super) fn read_routines(&self, schema: &ListedSchema) -> Result<()> {
-        if self.client.is_presto() {
+        if !self.has_routines() {
             return Ok(());
         }
-        let (catalog, name) = (sql::identifier(&schema.catalog), sql::identifier(&schema.name));
-        let listed =
-            self.optional(schema, "routines", self.functions(&format!("SHOW FUNCTIONS FROM {catalog}.{name}")))?;
+        let listed = self.optional(schema, "routines", self.functions_in(&schema.catalog, &schema.name))?;
         let routines = listed.iter().filter(|function| function.kind == "scalar").filter_map(|f| routine(schema, f));
         self.record(|snapshot| snapshot.routines.extend(routines));
         Ok(())
@@ -183,7 +178,7 @@ fn narrowed(column: &str, only: Option<&str>) -> String {
 }
 
 /// Until it is read in full, a view counts as a definer view of an unknown owner.
-pub(super) fn view(text: &str) -> View {
+fn view(text: &str) -> View {
     View {
         dialect: Default::default(),
         sql: text.to_owned(),

@@ -1,6 +1,9 @@
 //! Reads a cluster's metadata: catalogs, then each schema in bulk, then what only a table itself can tell.
 
+mod definition;
+mod functions;
 mod hidden;
+mod keep;
 mod listing;
 mod presto;
 mod single;
@@ -12,9 +15,10 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use plansight_base::{Name, fold_case, nearest_name};
-use plansight_catalog::{FunctionRow, ListedCatalog, ListedSchema, Problem, Snapshot, Table, TableKind};
+use plansight_catalog::{ListedCatalog, ListedSchema, Problem, Snapshot, Table, TableKind};
 use rayon::prelude::*;
 
+pub use self::keep::keep_unread;
 pub use self::single::Reader;
 use crate::{Client, Error, Result};
 
@@ -64,6 +68,11 @@ pub fn pull(client: &Client, options: &PullOptions, progress: &(dyn Fn(Progress)
     pool.install(|| pull.run())?;
 
     let mut snapshot = pull.snapshot.into_inner().expect("no thread panicked");
+    sort(&mut snapshot);
+    Ok(snapshot)
+}
+
+fn sort(snapshot: &mut Snapshot) {
     snapshot.catalogs.sort_by(|a, b| a.name.cmp(&b.name));
     snapshot.schemas.sort();
     snapshot.tables.sort_by(|a, b| a.name.cmp(&b.name));
@@ -71,7 +80,6 @@ pub fn pull(client: &Client, options: &PullOptions, progress: &(dyn Fn(Progress)
     snapshot.functions.sort();
     snapshot.failures.sort();
     snapshot.warnings.sort();
-    Ok(snapshot)
 }
 
 struct Pull<'a> {
@@ -99,7 +107,7 @@ impl Counter<'_> {
 impl Pull<'_> {
     fn run(&self) -> Result<()> {
         let catalogs = self.catalogs()?;
-        let schemas = self.each(Stage::Catalogs, &catalogs, |catalog| self.schemas(catalog))?;
+        let mut schemas = self.each(Stage::Catalogs, &catalogs, |catalog| self.schemas(catalog))?;
         if self.record(|snapshot| snapshot.failures.is_empty()) {
             require_all("schema", &self.options.schemas, schemas.iter().map(|schema| schema.name.as_str()))?;
         }
@@ -108,11 +116,12 @@ impl Pull<'_> {
         let counter = self.counter(Stage::Tables, tables.len());
         tables.par_chunk_by_mut(|a, b| a.name.catalog == b.name.catalog).try_for_each(|tables| {
             let catalog = catalogs.iter().find(|catalog| catalog.name == tables[0].name.catalog);
-            let connector = catalog.and_then(|catalog| catalog.connector.as_deref()).unwrap_or_default();
+            let connector = catalog.and_then(|catalog| catalog.connector.as_deref());
             tables.par_chunks_mut(hidden::BATCH).try_for_each(|batch| self.read_details(connector, batch, &counter))
         })?;
 
-        let functions = self.functions("SHOW FUNCTIONS");
+        self.read_path(&mut schemas)?;
+        let functions = self.builtin_functions();
         let functions =
             self.or_warn(functions, |error| Problem::of_catalog("system", format!("no functions: {error}")))?;
         self.record(|snapshot| {
@@ -120,6 +129,22 @@ impl Pull<'_> {
             snapshot.tables = tables;
             snapshot.functions = functions.unwrap_or_default();
         });
+        Ok(())
+    }
+
+    /// A short name can mean a function of any schema on the path, so those are read whatever the filters say.
+    fn read_path(&self, schemas: &mut Vec<ListedSchema>) -> Result<()> {
+        for on_path in self.path()?.0 {
+            match schemas.iter_mut().find(|it| it.catalog == on_path.catalog && it.name == on_path.name) {
+                Some(schema) => schema.path_position = schema.path_position.or(on_path.path_position),
+                None => {
+                    if !on_path.catalog.is_empty() {
+                        self.read_routines(&on_path)?;
+                    }
+                    schemas.push(on_path);
+                }
+            }
+        }
         Ok(())
     }
 
@@ -151,15 +176,15 @@ impl Pull<'_> {
         if !chosen.is_empty() || self.options.schemas.is_empty() {
             self.record(|all| all.catalogs.push(ListedCatalog { partial: !rest.is_empty(), ..catalog.clone() }));
         }
-        Ok(chosen.into_iter().map(|name| ListedSchema { catalog: catalog.name.clone(), name }).collect())
+        Ok(chosen.into_iter().map(|name| ListedSchema::new(&catalog.name, &name)).collect())
     }
 
-    fn read_details(&self, connector: &str, tables: &mut [Table], counter: &Counter<'_>) -> Result<()> {
+    fn read_details(&self, connector: Option<&str>, tables: &mut [Table], counter: &Counter<'_>) -> Result<()> {
         self.read_hidden_columns(tables.iter_mut().filter(|table| table.view().is_none()).collect())?;
         tables.par_iter_mut().try_for_each(|table| {
             self.read_exact_types(table)?;
             if table.kind == TableKind::Table {
-                self.read_partitioning(connector, table)?;
+                self.read_definition(connector, table)?;
                 self.read_statistics(table)?;
             } else {
                 self.read_view(table)?;
@@ -167,18 +192,6 @@ impl Pull<'_> {
             counter.advance(1);
             Ok(())
         })
-    }
-
-    fn functions(&self, statement: &str) -> Result<Vec<FunctionRow>> {
-        type Row = (String, String, String, String, bool);
-        let listed = |(name, result, parameters, kind, deterministic): Row| FunctionRow {
-            name,
-            kind,
-            parameters,
-            result,
-            deterministic,
-        };
-        Ok(self.client.leading_columns(statement, 5)?.into_iter().map(listed).collect())
     }
 
     /// Runs `read` on all items in parallel, and joins the results in the items' order.

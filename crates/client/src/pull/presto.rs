@@ -2,6 +2,7 @@
 
 use plansight_catalog::{Problem, Security, TableName, View};
 
+use super::view::UNKNOWN_SECURITY;
 use super::{Pull, sql, unless_fatal};
 use crate::Result;
 
@@ -15,8 +16,8 @@ impl Pull<'_> {
             sql::string(&name.table)
         ));
         let Some((owner,)) = unless_fatal(owners)?.unwrap_or_default().pop() else {
-            let message = "the view's security mode and owner are unknown; it is taken as SECURITY DEFINER";
-            self.warn(Problem::of_table(name, message));
+            view.security = Security::Invoker;
+            self.warn(Problem::of_table(name, UNKNOWN_SECURITY));
             return Ok(false);
         };
         // Presto stores an invoker view as one with no owner.

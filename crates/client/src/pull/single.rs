@@ -3,13 +3,10 @@
 use std::sync::Mutex;
 
 use plansight_base::Name;
-use plansight_catalog::{ListedCatalog, ListedSchema, Routine, Security, Snapshot, Table, TableKind, TableName, View};
+use plansight_catalog::{ListedCatalog, ListedSchema, Redirect, Routine, Snapshot, Table, TableKind, TableName};
 
-use super::{Pull, PullOptions, listing, sql};
+use super::{Pull, PullOptions, sql};
 use crate::{Client, Error, Result};
-
-/// Connectors that can hand a table over to another catalog.
-const REDIRECTING: [&str; 5] = ["hive", "iceberg", "delta_lake", "delta-lake", "hudi"];
 
 pub struct Reader {
     client: Client,
@@ -21,19 +18,23 @@ impl Reader {
         Self { client, options: PullOptions { statistics, ..PullOptions::default() } }
     }
 
-    /// A snapshot of the server's version alone.
+    /// A snapshot of the server's version and path alone.
     pub fn version(&self) -> Result<Snapshot> {
-        Ok(Snapshot { server_version: self.client.version()?, ..Snapshot::default() })
+        let server_version = self.client.version()?;
+        let ((schemas, _), _) = self.with_pull(|pull| pull.path())?;
+        Ok(Snapshot { server_version, schemas, ..Snapshot::default() })
     }
 
-    /// A snapshot of the server's functions alone.
+    /// A snapshot of the server's built-in functions alone.
     pub fn functions(&self) -> Result<Snapshot> {
-        let (functions, _) = self.with_pull(|pull| pull.functions("SHOW FUNCTIONS"))?;
+        let (functions, _) = self.with_pull(|pull| pull.builtin_functions())?;
         Ok(Snapshot { functions, ..Snapshot::default() })
     }
 
     pub fn catalogs(&self) -> Result<Vec<ListedCatalog>> {
-        Ok(self.with_pull(|pull| pull.catalogs())?.0)
+        let (catalogs, snapshot) = self.with_pull(|pull| pull.catalogs())?;
+        // Without its connector's name, a catalog's redirects would go unseen.
+        snapshot.warnings.first().map_or(Ok(catalogs), |warning| Err(Error::Protocol(warning.to_string())))
     }
 
     pub fn has_schema(&self, catalog: &str, schema: &str) -> Result<bool> {
@@ -44,31 +45,33 @@ impl Reader {
 
     /// Empty where the connector or the release has none.
     pub fn routines(&self, catalog: &Name, schema: &Name) -> Result<Vec<Routine>> {
-        let schema = ListedSchema { catalog: catalog.clone(), name: schema.clone() };
+        let schema = ListedSchema::new(catalog, schema);
         Ok(self.with_pull(|pull| pull.read_routines(&schema))?.1.routines)
     }
 
     /// `None` if there is no such table or view.
     pub fn table(&self, connector: &str, name: &TableName) -> Result<Option<Table>> {
-        let schema = ListedSchema { catalog: name.catalog.clone(), name: name.schema.clone() };
+        let schema = ListedSchema::new(&name.catalog, &name.schema);
         let read = |pull: &Pull<'_>| {
             let listed = pull.list_tables(&schema, Some(&name.table))?.pop();
             let Some(mut table) = listed.map_or_else(|| pull.side_table(name), |table| Ok(Some(table)))? else {
                 return Ok(None);
             };
             pull.read_exact_types(&mut table)?;
-            if REDIRECTING.contains(&connector)
-                && let Some(target) = pull.redirection(&table)?
-            {
-                // As a view of its target, it comes under the target's rules, as it does in Trino.
-                let sql = format!("SELECT * FROM {}", sql::table(&target));
-                table.kind = TableKind::View(View { security: Security::Invoker, ..listing::view(&sql) });
-            } else if table.kind == TableKind::Table {
+            if table.kind == TableKind::Table {
+                pull.read_definition(Some(connector), &mut table)?;
+                match &table.redirect {
+                    Some(Redirect::To(target)) => return Ok(Some(table.as_view_of(target))),
+                    Some(Redirect::Unknown) => {
+                        return Err(Error::Protocol(format!(
+                            "whether {name} redirects to another catalog cannot be read"
+                        )));
+                    }
+                    None => {}
+                }
                 pull.read_hidden_columns(vec![&mut table])?;
-                pull.read_partitioning(connector, &mut table)?;
                 pull.read_statistics(&mut table)?;
             } else if !pull.read_view(&mut table)? {
-                // Taken for a definer view, an invoker view would be read with its owner's rights.
                 return Err(Error::Protocol(format!("the security mode of the view {name} cannot be read")));
             }
             Ok(Some(table))

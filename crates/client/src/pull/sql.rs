@@ -1,7 +1,7 @@
 //! Writes names into SQL, and picks facts out of the SQL that `SHOW CREATE` prints.
 
 use plansight_base::{Name, fold_case};
-use plansight_catalog::{Security, TableName};
+use plansight_catalog::{PartitionField, Security, TableName, Transform};
 
 pub(super) fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
@@ -25,23 +25,38 @@ pub(super) fn security(create_view: &str) -> Option<Security> {
     })
 }
 
-/// The columns in a `CREATE TABLE`'s `partitioned_by` list, or behind the transforms of its `partitioning` list.
-pub(super) fn partition_columns(create_table: &str) -> Vec<Name> {
+/// The name in a `CREATE TABLE`.
+pub(super) fn created_table(create_table: &str) -> Option<TableName> {
+    let ["CREATE", "TABLE", catalog, ".", schema, ".", table] = tokens(create_table).take(7).collect::<Vec<_>>()[..]
+    else {
+        return None;
+    };
+    Some(TableName::new(&unquote(catalog, "\""), &unquote(schema, "\""), &unquote(table, "\"")))
+}
+
+/// A `CREATE TABLE`'s `partitioned_by` or `partitioning` list, and whether it is the latter, which holds transforms.
+pub(super) fn partitioning(create_table: &str) -> Option<(Vec<PartitionField>, bool)> {
     let all: Vec<_> = tokens(create_table).collect();
     let is_list = |start: &[&str]| matches!(start, ["partitioning" | "partitioned_by", "=", "ARRAY", "["]);
-    let Some(start) = all.windows(4).position(is_list) else { return Vec::new() };
-    let mut columns = Vec::new();
-    for item in all[start + 4..].iter().take_while(|token| **token != "]").filter(|token| token.starts_with('\'')) {
-        let item = unquote(item, "'");
-        let column = match tokens(&item).collect::<Vec<_>>()[..] {
-            [column] | [_, "(", column, ..] if all[start] == "partitioning" => fold_case(&unquote(column, "\"")),
-            _ => fold_case(&item),
-        };
-        if !columns.contains(&column) {
-            columns.push(column);
-        }
-    }
-    columns
+    let start = all.windows(4).position(is_list)?;
+    let are_transforms = all[start] == "partitioning";
+    let items = all[start + 4..].iter().take_while(|token| **token != "]").filter(|token| token.starts_with('\''));
+    let fields = items.map(|item| unquote(item, "'")).filter_map(|item| match are_transforms {
+        true => PartitionField::parse(&item),
+        false => Some(PartitionField { column: fold_case(&item), transform: Transform::Identity }),
+    });
+    Some((fields.collect(), are_transforms))
+}
+
+/// The catalog, which may be empty, and the schema of each element of a path such as `udf, lake."my udf"`.
+pub(super) fn path(text: &str) -> Option<Vec<(Name, Name)>> {
+    let (all, name) = (tokens(text).collect::<Vec<_>>(), |token| fold_case(&unquote(token, "\"")));
+    let elements = all.split(|token| *token == ",").filter(|_| !all.is_empty()).map(|element| match *element {
+        [schema] => Some((Name::default(), name(schema))),
+        [catalog, ".", schema] => Some((name(catalog), name(schema))),
+        _ => None,
+    });
+    elements.collect()
 }
 
 fn unquote(token: &str, quote: &str) -> String {
@@ -84,11 +99,19 @@ mod tests {
     }
 
     #[test]
-    fn transforms_give_their_column() {
-        let table =
-            r#"CREATE TABLE t (a int) WITH (partitioning = ARRAY['day(ts)','hour(ts)','bucket("a, b", 4)','c'])"#;
-        assert_eq!(partition_columns(table), ["ts", "a, b", "c"]);
-        assert_eq!(partition_columns("WITH (partitioned_by = ARRAY['Price (net)'], x = ARRAY['y'])"), ["price (net)"]);
-        assert!(partition_columns("CREATE TABLE t (a int) COMMENT 'partitioning = ARRAY[''a'']'").is_empty());
+    fn partitioning_keeps_its_transforms() {
+        let listed =
+            |text| partitioning(text).map(|(fields, _)| fields.iter().map(|it| it.to_string()).collect::<Vec<_>>());
+        let table = r#"CREATE TABLE t (a int) WITH (partitioning = ARRAY['day(ts)','bucket("a, b", 4)','c'])"#;
+        assert_eq!(listed(table).unwrap(), ["day(ts)", r#"bucket("a, b", 4)"#, "c"]);
+        assert_eq!(listed("WITH (partitioned_by = ARRAY['Day(net)'], x = ARRAY['y'])").unwrap(), [r#""day(net)""#]);
+        assert_eq!(listed("CREATE TABLE t (a int) COMMENT 'partitioning = ARRAY[''a'']'"), None);
+    }
+
+    #[test]
+    fn names_may_be_quoted() {
+        assert_eq!(created_table(r#"CREATE TABLE a."b.c".d (x int)"#), Some(TableName::new("a", "b.c", "d")));
+        assert_eq!(path(r#"Udf, lake."a,b""#).unwrap(), [("".into(), "udf".into()), ("lake".into(), "a,b".into())]);
+        assert_eq!((path(" "), path("a.b.c")), (Some(Vec::new()), None));
     }
 }

@@ -1,4 +1,4 @@
-//! What takes a statement for each table: statistics, partitioning, and types that the listing garbles.
+//! What takes a statement for each table: statistics, and types that the listing garbles.
 
 use plansight_base::Name;
 use plansight_catalog::{ColumnStatistics, Table, TableStatistics, Type};
@@ -7,9 +7,6 @@ use serde_json::Value;
 
 use super::{Pull, sql};
 use crate::Result;
-
-/// Connectors whose partition columns show only in `SHOW CREATE TABLE`.
-const PARTITIONED_BY_PROPERTY: [&str; 3] = ["iceberg", "delta_lake", "lakehouse"];
 
 /// The numbers are `Value`s because one that is not finite arrives as a string.
 #[derive(Deserialize)]
@@ -48,18 +45,6 @@ impl Pull<'_> {
             }
         }
         table.statistics = (statistics != TableStatistics::default()).then_some(statistics);
-        Ok(())
-    }
-
-    pub(super) fn read_partitioning(&self, connector: &str, table: &mut Table) -> Result<()> {
-        if !PARTITIONED_BY_PROPERTY.contains(&connector) {
-            return Ok(());
-        }
-        let rows = self.client.rows::<(String,)>(&format!("SHOW CREATE TABLE {}", sql::table(&table.name)));
-        for (text,) in self.or_warn_of(rows, table, "partition columns")?.unwrap_or_default() {
-            let columns = sql::partition_columns(&text).into_iter().filter(|name| table.column(name).is_some());
-            table.partition_columns = columns.collect();
-        }
         Ok(())
     }
 

@@ -12,6 +12,9 @@ use serde::Deserialize;
 use super::{Pull, sql, unless_fatal};
 use crate::{Error, Output, Result};
 
+/// Taken for a definer view, an invoker view would lend its readers an owner's rights. The reverse lends nothing.
+pub(super) const UNKNOWN_SECURITY: &str = "the view's security mode is unknown; it is taken as SECURITY INVOKER";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct QueryInfo {
@@ -82,19 +85,19 @@ impl Pull<'_> {
             Some(Security::Definer) if reader.is_some() => view.owner = reader.map(str::to_owned),
             Some(Security::Definer) if behind.is_empty() && !direct.is_empty() && !is_materialized => {}
             Some(Security::Definer) => warn("the view's owner is unknown"),
-            None => warn("the view's security mode and owner are unknown; it is taken as SECURITY DEFINER"),
+            None => {
+                view.security = Security::Invoker;
+                warn(UNKNOWN_SECURITY);
+            }
         }
         Ok(security.is_some())
     }
 
-    /// The table that Trino reads when it is asked for this one, if that is another.
-    pub(super) fn redirection(&self, table: &Table) -> Result<Option<TableName>> {
-        if table.view().is_some() {
-            return Ok(None);
-        }
-        let output = self.client.run(&format!("SELECT 1 FROM {} LIMIT 0", sql::table(&table.name)));
+    /// The table that Trino reads when it is asked for this one, if the details of a query tell.
+    pub(super) fn table_read_for(&self, name: &TableName) -> Result<Option<TableName>> {
+        let output = self.client.run(&format!("SELECT 1 FROM {} LIMIT 0", sql::table(name)));
         let read = self.references(output)?.into_iter().find(|reference| reference.directly_referenced);
-        Ok(read.map(|it| TableName::new(&it.catalog, &it.schema, &it.table)).filter(|name| *name != table.name))
+        Ok(read.map(|it| TableName::new(&it.catalog, &it.schema, &it.table)))
     }
 
     fn security(&self, view: &TableName) -> Result<Option<Security>> {

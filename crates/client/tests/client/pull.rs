@@ -1,7 +1,7 @@
 use std::sync::Mutex;
 
-use plansight_catalog::{Metadata, Problem, Security, Snapshot, TableName, Type};
-use plansight_client::{Error, Progress, PullOptions, Stage, pull};
+use plansight_catalog::{Metadata, Problem, Redirect, Security, Snapshot, TableName, Transform, Type};
+use plansight_client::{Error, Progress, PullOptions, Reader, Stage, keep_unread, pull};
 use serde_json::json;
 
 use crate::mock::{Reply, Server, failure, page, rows, status};
@@ -13,6 +13,8 @@ fn cluster(sql: &str) -> Reply {
         "SELECT version()" => rows(json!([["434"]])),
         "SHOW CATALOGS" => rows(json!([["dead"], ["lake"]])),
         "SHOW FUNCTIONS" => rows(json!([["abs", "bigint", "bigint", "scalar", true, "Text"]])),
+        _ if has("system.metadata.catalogs") => rows(json!([["dead", "mysql"], ["lake", "hive"]])),
+        _ if has("SHOW CREATE TABLE") => rows(json!([[format!("{} (id bigint)", &sql["SHOW ".len()..])]])),
         _ if has(r#""dead".information_schema"#) => failure("JDBC_ERROR", "Connection refused"),
         _ if has("schemata") => rows(json!([["information_schema"], ["it's"], ["old"]])),
         _ if has("= 'old'") => failure("HIVE_METASTORE_ERROR", "Timed out"),
@@ -138,4 +140,79 @@ fn filters_narrow_what_is_asked() {
     let error = |options| pull(&server.client(), &options, &|_| {}).unwrap_err().to_string();
     assert!(error(PullOptions { catalogs: vec!["laek".into()], ..options.clone() }).ends_with("did you mean 'lake'?"));
     assert!(error(PullOptions { schemas: vec!["new".into()], ..options }).ends_with("no schema 'new'"));
+}
+
+#[test]
+fn a_view_of_unknown_security_lends_no_rights() {
+    let snapshot = pull_where("SHOW CREATE VIEW", || failure("PERMISSION_DENIED", "Access Denied")).unwrap();
+    assert_eq!(snapshot.tables[1].view().unwrap().security, Security::Invoker);
+}
+
+/// [`cluster`] withholds the details of queries.
+#[test]
+fn a_redirect_is_seen_or_said_to_be_unknown() {
+    let redirected = || rows(json!([["CREATE TABLE ice.s.t (id bigint)"]]));
+    let refused = || failure("PERMISSION_DENIED", "Access Denied");
+    let redirect = |reply| pull_where("SHOW CREATE TABLE", reply).unwrap().tables[0].redirect.clone();
+    assert_eq!(redirect(redirected), Some(Redirect::To(TableName::new("ice", "s", "t"))));
+    assert_eq!(redirect(refused), Some(Redirect::Unknown));
+
+    let read = |reply: fn() -> Reply| {
+        let server = Server::start(move |request| match &request.body {
+            sql if sql.contains("SHOW CREATE TABLE") => reply(),
+            sql if sql.contains(".tables") => rows(json!([["t\"", "BASE TABLE"]])),
+            sql => cluster(sql),
+        });
+        Reader::new(server.client(), false).table("hive", &TableName::new("lake", "it's", "t\""))
+    };
+    assert_eq!(read(redirected).unwrap().unwrap().view().unwrap().sql, r#"SELECT * FROM "ice"."s"."t""#);
+    assert!(read(refused).is_err());
+}
+
+#[test]
+fn partitioning_keeps_its_transforms() {
+    let server = Server::start(|request| match &request.body {
+        sql if sql.contains("system.metadata.catalogs") => rows(json!([["lake", "iceberg"]])),
+        sql if sql.contains("SHOW CREATE TABLE") => rows(json!([[format!(
+            "{} (id bigint) WITH (partitioning = ARRAY['bucket(id, 4)'])",
+            &sql["SHOW ".len()..]
+        )]])),
+        sql => cluster(sql),
+    });
+    let snapshot = pull(&server.client(), &PullOptions::default(), &|_| {}).unwrap();
+    assert_eq!(snapshot.tables[0].partitioning[0].transform, Transform::Bucket(4));
+}
+
+#[test]
+fn functions_on_the_clusters_path_are_not_taken_for_built_in() {
+    let function = |name| json!([name, "bigint", "bigint", "scalar", true, ""]);
+    let server = Server::start(move |request| match request.body.as_str() {
+        "SELECT current_path, current_catalog" => rows(json!([["brain.udf", null]])),
+        "SHOW FUNCTIONS" => rows(json!(["plugged", "plugged", "secret"].map(function))),
+        r#"SHOW FUNCTIONS FROM "brain"."udf""# => rows(json!(["plugged", "secret"].map(function))),
+        sql => cluster(sql),
+    });
+    let options = PullOptions { catalogs: vec!["lake".into()], ..PullOptions::default() };
+    let (pulled, reader) = (pull(&server.client(), &options, &|_| {}).unwrap(), Reader::new(server.client(), false));
+    assert_eq!(pulled.functions.iter().map(|it| it.name.as_str()).collect::<Vec<_>>(), ["plugged"]);
+    assert_eq!(reader.functions().unwrap().functions, pulled.functions);
+
+    let metadata = Metadata::from(pulled);
+    assert_eq!(metadata.path(), [(Some("brain".into()), "udf".into())]);
+    assert_eq!(Metadata::from(reader.version().unwrap()).path(), metadata.path());
+    assert_eq!(metadata.routines(&TableName::new("brain", "udf", "secret")).len(), 1);
+}
+
+#[test]
+fn what_cannot_be_read_keeps_its_old_entries() {
+    let old = pull_where("nothing", || rows(json!([]))).unwrap();
+    for (part, kept) in
+        [("schemata", 2), (".tables", 2), (".views", 1), ("SHOW STATS", 0), ("SELECT ROW(", 0), ("SHOW FUNCTIONS", 0)]
+    {
+        let mut new = pull_where(part, || failure("HIVE_METASTORE_ERROR", "Timed out")).unwrap();
+        assert_eq!(keep_unread(&mut new, old.clone()), kept, "{part}");
+        assert_eq!((&new.schemas, &new.tables, &new.functions), (&old.schemas, &old.tables, &old.functions), "{part}");
+    }
+    let mut emptied = pull_where(".tables", || rows(json!([]))).unwrap();
+    assert_eq!((keep_unread(&mut emptied, old), emptied.tables.len()), (0, 0));
 }

@@ -48,15 +48,10 @@ pub(crate) fn show(rules: &AccessRules, identity: &Identity, text: &Text, metada
             if schemas.iter().all(|(catalog, schema)| is_open(catalog, schema)) {
                 return None;
             }
-            if *has_builtins {
-                return Some(Show::Refused {
-                    message: "SHOW FUNCTIONS could list functions on the session's path that the policy hides",
-                    hint: "use SHOW FUNCTIONS FROM a schema, or clear the path",
-                });
-            }
+            let builtins = metadata.functions().listing().take_while(|_| *has_builtins);
             let routines = schemas.iter().flat_map(|(catalog, schema)| metadata.routines_in(catalog, schema));
             let seen = routines.filter(|routine| rules.sees_function(identity, &routine.name));
-            Some(Show::Query(functions_query(seen.map(|routine| &**routine), like.as_ref())))
+            Some(Show::Query(functions_query(builtins, seen.map(|routine| &**routine), like.as_ref())))
         }
     }
 }

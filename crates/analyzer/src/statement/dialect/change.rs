@@ -185,7 +185,9 @@ fn end_of_data(table: &Table) -> usize {
 /// Everywhere but in the list of columns.
 fn rename_column(old: &Name, new: &Name, table: &mut Table, storage: &mut Storage) {
     let watermark = storage.watermark.as_mut().map(|(column, _)| column);
-    let mentions = table.partition_columns.iter_mut().chain(&mut storage.primary_key).chain(watermark);
+    let transformed = table.partitioning.iter_mut().map(|field| &mut field.column);
+    let mentions =
+        table.partition_columns.iter_mut().chain(transformed).chain(&mut storage.primary_key).chain(watermark);
     mentions.filter(|name| *name == old).for_each(|name| *name = new.clone());
     let (computed, metadata) = (storage.computed.remove(old), storage.metadata.remove(old));
     storage.computed.extend(computed.map(|text| (new.clone(), text)));
