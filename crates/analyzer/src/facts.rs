@@ -8,7 +8,7 @@ use plansight_catalog::{Table, TableName, Type};
 use plansight_plan::{ColumnId, ExprId, NodeId};
 
 use crate::texts::Text;
-use crate::{Action, Demand, Derivation, ObjectKind, StatementKind, Wrapper};
+use crate::{Action, Demand, Derivation, Given, ObjectKind, ProcedureCall, StatementKind, Wrapper};
 
 /// Spans are in the statement's own text: what lies inside a view has the span of the view's name there.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,17 @@ pub struct Facts {
     pub objects: Vec<Object>,
     /// In the order of Trino's checks. They include those of a statement that is only explained or described.
     pub demands: Vec<Demand>,
+    /// The properties that it gives a catalog, schema, table or column.
+    pub properties: Vec<Given>,
+    /// The session properties that it sets, each with its catalog if it has one.
+    pub session_properties: Vec<(Option<Name>, Given)>,
+    pub procedure: Option<ProcedureCall>,
+    /// Whether it says OR REPLACE of a table or view.
+    pub replaces: bool,
+    /// Whether it says CASCADE of a schema.
+    pub cascades: bool,
+    /// The table after LIKE ... INCLUDING PROPERTIES.
+    pub inherits_from: Option<TableName>,
     /// The statements through which it runs, outermost first.
     pub wrappers: Vec<Wrapper>,
     /// The statement that an EXPLAIN or DESCRIBE is about. Its reads are in `references`.

@@ -20,6 +20,7 @@ mod expr;
 mod facts;
 mod fields;
 pub mod flows;
+mod given;
 mod json;
 mod kind;
 mod lineage;
@@ -49,6 +50,7 @@ pub use crate::facts::{
     Described, Facts, FileUse, Join, JoinKind, Object, OutputColumn, Read, RoutineCall, TableReference, Unattributed,
     Warning, Write, WrittenColumn,
 };
+pub use crate::given::{Given, ProcedureCall};
 pub use crate::kind::{Action, ObjectKind, StatementKind, Wrapper};
 use crate::lineage::Origin;
 pub use crate::lineage::{Influence, InfluenceKind, Lineage, Source};

@@ -39,6 +39,7 @@ mod dialect;
 mod error;
 pub mod explain;
 mod formatted;
+mod gateway_verdict;
 pub mod inspect;
 #[doc(hidden)]
 pub mod internal;

@@ -38,7 +38,8 @@ impl Config {
         check_version(root, VERSION)?;
         let config =
             root.only(&KEYS)?.get("access").map_or(Ok(Self::default()), |access| Self::of_access(access.table()?))?;
-        Ok(Self { guards: root.get("guards").map(Guards::read).transpose()?.unwrap_or_default(), ..config })
+        let guards = root.get("guards").map(Guards::read).transpose()?.unwrap_or_default();
+        Ok(Self { guards, settings: Settings { checks_as_gateway: true, ..config.settings }, ..config })
     }
 
     /// The rules and the groups that a text names, whatever else is wrong with it.
@@ -57,13 +58,24 @@ impl Config {
     }
 
     fn of_access(access: Table<'_>) -> Result<Self, Fault> {
-        access.only(&["rules", "groups", "view_owner", "barrier", "time_travel"])?;
+        access.only(&["rules", "groups", "view_owner", "barrier", "time_travel", "open_locations"])?;
         let named = |key| access.get(key).map(NamedFile::at).transpose();
         let settings = Settings {
             view_owner: access.get("view_owner").map(|owner| owner.string().map(str::to_owned)).transpose()?,
             barrier: access.flag("barrier")?,
             time_travel: access.flag("time_travel")?,
+            open_locations: access.get("open_locations").map(folders).transpose()?.unwrap_or_default(),
+            ..Settings::default()
         };
         Ok(Self { rules: named("rules")?, groups: named("groups")?, settings, guards: Guards::default() })
     }
+}
+
+/// Without the closing slash, `s3://lake/tmp` would open `s3://lake/tmp_salaries` too.
+fn folders(list: Value<'_>) -> Result<Vec<String>, Fault> {
+    let folder = |item: Value<'_>| match item.string()? {
+        text if text.ends_with('/') && !text.ends_with("//") && text.len() > 1 => Ok(text.to_owned()),
+        _ => Err(item.fault("A location must name a folder and end with '/', as \"s3://lake/scratch/\" does")),
+    };
+    list.list().ok_or_else(|| list.expected("a list of folders"))?.map(folder).collect()
 }

@@ -4,10 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use plansight_analyzer::{Analysis, Session, StatementKind, Warning, analyze_with_texts};
 use plansight_base::{Code, Error};
-use plansight_catalog::View;
+use plansight_catalog::{Table, View};
 use plansight_syntax::Parsed;
 
-use crate::decide::{decide, decide_waived};
+use crate::decide::{decide, decide_strictly, decide_waived, refuse_swaps};
 use crate::guards::Pending;
 use crate::reach::{ClauseCache, Passage, Reach};
 use crate::splice::edits::Edit;
@@ -20,10 +20,12 @@ pub struct Policy {
     pub groups: Option<Groups>,
     pub settings: Settings,
     guards: Arc<Guards>,
+    /// The whole policy, if this one is for a cluster that enforces the rules itself.
+    whole: Option<Arc<Policy>>,
     pub(crate) clauses: ClauseCache,
 }
 
-/// How filters and masks are applied.
+/// How the rules are applied.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     /// The owner of definer views, where neither the metadata nor the session names one.
@@ -32,6 +34,10 @@ pub struct Settings {
     pub barrier: bool,
     /// Lets a protected table be read as of an earlier version, whose columns may have meant something else.
     pub time_travel: bool,
+    /// The folders, each with a closing slash, under which anyone may choose a table's location.
+    pub open_locations: Vec<String>,
+    /// Makes [`Policy::check`] refuse whatever [`Policy::rewrite`] does. Any `plansight.toml` sets it.
+    pub checks_as_gateway: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -77,8 +83,10 @@ impl Policy {
         Self { guards: Arc::new(guards), ..self }
     }
 
-    pub fn without_rules(&self) -> Self {
-        Self { guards: self.guards.clone(), ..Self::new(None, self.groups.clone(), self.settings.clone()) }
+    /// For a cluster that enforces the rules itself. What the gate refuses beyond Trino's checks, it still refuses.
+    pub fn without_rules(self: &Arc<Self>) -> Self {
+        let open = Self::new(None, self.groups.clone(), self.settings.clone());
+        Self { guards: self.guards.clone(), whole: Some(self.clone()), ..open }
     }
 
     pub fn identity(&self, user: &str) -> Arc<Identity> {
@@ -90,18 +98,37 @@ impl Policy {
         view.owner.as_deref().or(session.view_owner.as_deref()).or(self.settings.view_owner.as_deref())
     }
 
-    fn groups(&self) -> &Groups {
+    pub(crate) fn groups(&self) -> &Groups {
         static NONE: LazyLock<Groups> = LazyLock::new(Groups::default);
         self.groups.as_ref().unwrap_or(&NONE)
     }
 
     /// The verdict of a Trino that enforced the rules, and then that of the guards.
+    ///
+    /// With [`Settings::checks_as_gateway`] it is that of [`rewrite`](Self::rewrite), unless the request is for the
+    /// access rules alone.
     pub fn check(&self, request: Request<'_>) -> Result<Verdict> {
-        self.judge_and_weigh(request).map_err(|refusal| placed(refusal, request))
+        if self.settings.checks_as_gateway && request.applies_guards {
+            return Ok(self.rewrite(request)?.verdict);
+        }
+        self.answer(request, |request| self.judge_and_weigh(request))
     }
 
     pub fn rewrite(&self, request: Request<'_>) -> Result<Rewriting> {
-        self.judge_and_splice(request).map_err(|refusal| placed(refusal, request))
+        self.answer(request, |request| self.judge_and_splice(request))
+    }
+
+    /// Under access rules, a table that redirects counts as a view of its target.
+    fn answer<T>(&self, request: Request<'_>, question: impl FnOnce(Request<'_>) -> Result<T>) -> Result<T> {
+        let metadata = self.rules.as_ref().and_then(|_| request.session.metadata.following_redirects());
+        let session = metadata.map(|metadata| Session { metadata, ..request.session.clone() });
+        question(Request { session: session.as_ref().unwrap_or(request.session), ..request })
+            .map_err(|refusal| placed(refusal, request))
+    }
+
+    /// Whether the gate enforces them or the cluster does.
+    fn rules_in_force(&self) -> Option<&AccessRules> {
+        self.whole.as_deref().unwrap_or(self).rules.as_ref()
     }
 
     /// A row filter can spare partitions, so what a statement scans is that of its rewrite, if it has one.
@@ -111,29 +138,50 @@ impl Policy {
             return Ok(judged.verdict);
         }
         let (pending, verdict) = (std::mem::take(&mut judged.pending), judged.verdict.clone());
+        let user = judged.user.identity.clone();
         let rewriting = self.splice(judged, request).unwrap_or(Rewriting::plain(verdict));
-        Ok(pending.finish(request, rewriting)?.verdict)
+        Ok(self.weigh(&pending, &user, request, rewriting)?.verdict)
     }
 
     fn splice_and_weigh(&self, mut judged: Judged<'_>, request: Request<'_>) -> Result<Rewriting> {
-        let pending = std::mem::take(&mut judged.pending);
-        pending.finish(request, self.splice(judged, request)?)
+        let (pending, user) = (std::mem::take(&mut judged.pending), judged.user.identity.clone());
+        let rewriting = self.splice(judged, request).map_err(|refusal| refusal.by_policy(&user.user))?;
+        self.weigh(&pending, &user, request, rewriting)
+    }
+
+    fn weigh(
+        &self,
+        pending: &Pending<'_>,
+        user: &Identity,
+        request: Request<'_>,
+        rewriting: Rewriting,
+    ) -> Result<Rewriting> {
+        let is_hidden = |table: &Table| {
+            self.rules_in_force().is_some_and(|rules| rules.sees_all_of(user, &table.name, Some(table)).is_err())
+        };
+        pending.finish(request, rewriting, &is_hidden)
+    }
+
+    /// What the gate refuses beyond Trino's own checks, apart from what cannot be spliced.
+    fn judge_strictly(&self, Judged { user, verdict, .. }: &Judged<'_>, request: Request<'_>) -> Result<()> {
+        let (identity, analysis, session) = (&*user.identity, &*verdict.analysis, request.session);
+        if let Some(rules) = &self.rules {
+            decide_waived(rules, self.groups(), identity, session, analysis)?;
+            refuse_swaps(self, rules, identity, request, analysis).map_err(|it| it.by_policy(&identity.user))?;
+        }
+        let Some(rules) = self.rules_in_force() else { return Ok(()) };
+        decide_strictly(self, rules, identity, session, analysis).or_else(|refusal| {
+            // Whom the cluster will deny outright learns no more than that.
+            self.whole
+                .iter()
+                .try_for_each(|whole| whole.check(Request { applies_guards: false, ..request }).map(drop))?;
+            Err(refusal)
+        })
     }
 
     fn judge_and_splice(&self, request: Request<'_>) -> Result<Rewriting> {
         let judged = self.judge(request)?;
-        if let Some(rules) = &self.rules {
-            decide_waived(rules, self.groups(), &judged.user.identity, request.session, &judged.verdict.analysis)?;
-            // As in `gives_rows`: a view in the schema could take the place of a plain table.
-            if judged.verdict.analysis.kind == StatementKind::RenameSchema && !rules.hide_nothing(&judged.user.identity)
-            {
-                return Err(Error::unplaced(
-                    Code::NotSupported,
-                    "Only a user from whom the rules hide nothing can rename a schema",
-                )
-                .into());
-            }
-        }
+        self.judge_strictly(&judged, request)?;
         let Analysis { facts, root, .. } = &*judged.verdict.analysis;
         let (StatementKind::CreateTableAs, None, [write]) = (judged.verdict.analysis.kind, root, &facts.writes[..])
         else {
@@ -143,7 +191,9 @@ impl Policy {
         let mut session = request.session.clone();
         session.metadata.drop_table(&write.table);
         let request = Request { session: &session, ..request };
-        self.splice_and_weigh(self.judge(request)?, request)
+        let judged = self.judge(request)?;
+        self.judge_strictly(&judged, request)?;
+        self.splice_and_weigh(judged, request)
     }
 
     fn judge<'a>(&'a self, request: Request<'a>) -> Result<Judged<'a>> {

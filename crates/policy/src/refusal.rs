@@ -14,7 +14,7 @@ pub type Result<T, E = Box<Refusal>> = std::result::Result<T, E>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     pub error: Error,
-    /// Present if a rule or a guard decided it.
+    /// Present if the policy decided it, and the statement may well be valid.
     pub denial: Option<Denial>,
 }
 
@@ -42,6 +42,13 @@ impl Refusal {
     pub(crate) fn by_rule(error: Error, protection: &Protection, table: &TableName, actor: &Actor) -> Box<Self> {
         let (user, rule) = (actor.identity.user.clone(), protection.rule.clone());
         Box::new(Self { error, denial: Some(Denial { user, object: table.to_string(), columns: Vec::new(), rule }) })
+    }
+
+    /// Marks the refusal of a valid statement as the policy's doing, if no rule is blamed for it yet.
+    pub(crate) fn by_policy(mut self: Box<Self>, user: &str) -> Box<Self> {
+        let rule = Rule { name: "the policy".into(), line: None };
+        self.denial.get_or_insert(Denial { user: user.into(), object: String::new(), columns: Vec::new(), rule });
+        self
     }
 
     /// What lies behind a name has that name's place.

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
-use plansight_base::{Code, Error, Result, Span, bail};
+use plansight_base::{Code, Error, Name, Result, Span, bail};
+use plansight_catalog::Value;
 use plansight_plan::ExprId;
-use plansight_syntax::ast::{CallArgument, Expr, Property};
+use plansight_syntax::ast::{CallArgument, Expr, Ident, Property};
 
+use crate::Given;
 use crate::binder::Binder;
 use crate::names::canonical;
 
@@ -14,18 +16,34 @@ impl Binder<'_> {
         self.fixed_value(expr, "Constant expression")
     }
 
+    /// Binds the value of a property or an argument, which stands at `span`.
+    pub(super) fn given(&mut self, name: Option<Name>, value: &Expr, span: Span) -> Result<Given> {
+        let value = self.constant_value(value)?;
+        let text = if let Some(Value::Text(text)) = self.plan.as_literal(value) { Some(Name::new(text)) } else { None };
+        Ok(Given { name, text, span: self.place(span) })
+    }
+
     /// Which properties there are, and their types, is for the connector to say.
     pub(super) fn check_properties(&mut self, properties: &[Property]) -> Result<()> {
         let mut seen = HashSet::new();
         if let Some(repeated) = properties.iter().find(|property| !seen.insert(&property.name.text)) {
             bail!(DuplicateProperty, repeated.span, "Duplicate property: {}", repeated.name.text);
         }
-        let mut values = properties.iter().filter_map(|property| property.value.as_ref());
-        values.try_for_each(|value| self.constant_value(value).map(drop))
+        for property in properties {
+            let Some(value) = &property.value else { continue };
+            let given = self.given(Some(property.name.folded()), value, property.span)?;
+            self.facts.properties.push(given);
+        }
+        Ok(())
     }
 
     /// `repeated` is the error for a name that is given twice.
-    pub(super) fn check_arguments(&mut self, arguments: &[CallArgument], repeated: Code, span: Span) -> Result<()> {
+    pub(super) fn check_arguments(
+        &mut self,
+        arguments: &[CallArgument],
+        repeated: Code,
+        span: Span,
+    ) -> Result<Vec<Given>> {
         if arguments.windows(2).any(|pair| pair[0].name.is_some() != pair[1].name.is_some()) {
             bail!(InvalidArguments, span, "Named and positional arguments cannot be mixed");
         }
@@ -35,6 +53,6 @@ impl Binder<'_> {
                 return Err(Error::new(repeated, name.span, format!("Duplicate procedure argument: {name}")));
             }
         }
-        arguments.iter().try_for_each(|argument| self.constant_value(&argument.value).map(drop))
+        arguments.iter().map(|it| self.given(it.name.as_ref().map(Ident::folded), &it.value, it.value.span)).collect()
     }
 }

@@ -22,6 +22,7 @@ use crate::{Action, Effect, ObjectKind, StatementKind, Subject, WrittenColumn};
 impl Binder<'_> {
     pub(super) fn create_table(&mut self, create: &CreateTable, span: Span) -> Result<()> {
         let name = self.table_name(&create.name, span)?;
+        self.facts.replaces = create.or_replace;
         if create.if_not_exists && self.existing(&name).is_some() {
             self.demand_unless(
                 self.existing(&name) == Some(Sort::Table),
@@ -59,6 +60,8 @@ impl Binder<'_> {
                         self.demand(StatementKind::ShowCreate, Subject::Table(model.name.clone()));
                         self.touch_named(Action::Describe, ObjectKind::Table, &model.name);
                         table.partition_columns = model.partition_columns.clone();
+                        table.partitioning = model.partitioning.clone();
+                        self.facts.inherits_from = Some(model.name.clone());
                     }
                     (visible_columns(&model).cloned().collect(), *blame)
                 }
@@ -91,6 +94,7 @@ impl Binder<'_> {
 
     pub(super) fn create_table_as(&mut self, create: &CreateTableAs, span: Span) -> Result<Option<NodeId>> {
         let name = self.table_name(&create.name, span)?;
+        self.facts.replaces = create.or_replace;
         let existing = self.existing(&name);
         if existing == Some(Sort::Table) && !create.or_replace {
             if create.if_not_exists {

@@ -1,11 +1,11 @@
 //! Statements that a connector carries out: TRUNCATE, ANALYZE, procedures and branches.
 
 use plansight_base::{Code, Result, Span, bail};
-use plansight_catalog::{TableName, Value};
+use plansight_catalog::TableName;
 use plansight_syntax::ast::{CallArgument, CreateBranch, Expr, Ident, Property, QualifiedName};
 
 use crate::binder::Binder;
-use crate::{Action, ObjectKind, StatementKind, Subject};
+use crate::{Action, ObjectKind, ProcedureCall, StatementKind, Subject};
 
 impl Binder<'_> {
     pub(super) fn truncate(&mut self, written: &QualifiedName, span: Span) -> Result<()> {
@@ -42,7 +42,9 @@ impl Binder<'_> {
         let table = self.require_relation(&name, written.span)?;
         self.demand(StatementKind::TableExecute, Subject::Table(name.clone()));
         self.rows_where(&table, written, None, filter)?;
-        self.check_arguments(arguments, Code::DuplicateProperty, span)?;
+        let arguments = self.check_arguments(arguments, Code::DuplicateProperty, span)?;
+        let called = TableName::new(&name.catalog, "", &procedure.text);
+        self.facts.procedure = Some(ProcedureCall { name: called, target: Some(name.clone()), arguments });
         self.touch(Action::Use, ObjectKind::Procedure, [&name.catalog, &procedure.folded()]);
         self.record_change(&name, []);
         self.answer_row_count();
@@ -57,40 +59,11 @@ impl Binder<'_> {
     ) -> Result<()> {
         let name = self.table_name(written, span)?;
         self.require_catalog(&name.catalog, Code::CatalogNotFound, span)?;
-        self.check_arguments(arguments, Code::InvalidArguments, span)?;
+        let arguments = self.check_arguments(arguments, Code::InvalidArguments, span)?;
         self.demand(StatementKind::Call, Subject::Routine(name.clone()));
-        self.demand_for_procedure(&name, arguments);
+        self.facts.procedure = Some(ProcedureCall { name: name.clone(), target: None, arguments });
         self.touch_named(Action::Use, ObjectKind::Procedure, &name);
         Ok(())
-    }
-
-    /// Some procedures of Hive, Iceberg and Delta Lake check rights on the table that their first two arguments name.
-    fn demand_for_procedure(&mut self, procedure: &TableName, arguments: &[CallArgument]) {
-        use StatementKind::{Delete, DropTable, Insert};
-        let mut text = |position: usize, name: &str| {
-            let named = arguments.iter().find(|it| it.name.as_ref().is_some_and(|it| it.folded() == name));
-            let argument = named.or(arguments.get(position).filter(|it| it.name.is_none()))?;
-            let value = self.constant_value(&argument.value).ok()?;
-            if let Value::Text(text) = self.plan.as_literal(value)? { Some(text.to_lowercase()) } else { None }
-        };
-        let kinds: &[_] = match procedure.table.as_str() {
-            _ if procedure.schema != "system" => return,
-            "create_empty_partition" | "register_partition" | "drop_stats" | "drop_extended_stats" => &[Insert],
-            "unregister_partition" => &[Delete],
-            "sync_partition_metadata" => match text(2, "mode").as_deref() {
-                Some("add") => &[Insert],
-                Some("drop") => &[Delete],
-                _ => &[Insert, Delete],
-            },
-            "vacuum" => &[Insert, Delete],
-            "unregister_table" => &[DropTable],
-            _ => return,
-        };
-        let subject = match text(0, "schema_name").zip(text(1, "table_name")) {
-            Some((schema, table)) => Subject::Table(TableName::new(&procedure.catalog, &schema, &table)),
-            None => Subject::System,
-        };
-        kinds.iter().for_each(|&kind| self.demand(kind, subject.clone()));
     }
 
     pub(super) fn create_branch(&mut self, create: &CreateBranch, span: Span) -> Result<()> {

@@ -89,6 +89,7 @@ impl Binder<'_> {
             }
             self.record_change(&TableName::new(&catalog, &schema, table), []);
         }
+        self.facts.cascades = cascade;
         self.facts.complete &= !cascade || self.is_certain_of(&catalog);
         let is_missing = !self.session.metadata.has_schema(&catalog, &schema);
         self.demand_unless(is_missing, StatementKind::DropSchema, Subject::Schema(catalog.clone(), schema.clone()));

@@ -22,23 +22,21 @@ impl Binder<'_> {
     /// RESET SESSION has no value. Which properties there are depends on the cluster, so any name passes.
     pub(crate) fn set_session(&mut self, name: &QualifiedName, value: Option<&Expr>, span: Span) -> Result<()> {
         let parts: Vec<_> = name.parts.iter().map(Ident::folded).collect();
-        let property = match &parts[..] {
-            [property] => Subject::Property(None, property.clone()),
+        let (catalog, property) = match &parts[..] {
+            [property] => (None, property.clone()),
             [catalog, property] => {
                 self.require_catalog(catalog, Code::CatalogNotFound, span)?;
-                Subject::Property(Some(catalog.clone()), property.clone())
+                (Some(catalog.clone()), property.clone())
             }
             _ => bail!(InvalidSessionProperty, span, "Invalid session property '{name}'"),
         };
-        if value.is_some() {
-            self.demand(StatementKind::SetSession, property);
-        }
-        if let Some(value) = value
-            && let Err(error) = self.constant_value(value)
-        {
-            let message = format!("Unable to set session property '{name}': {}", error.message());
-            return Err(Error::new(Code::InvalidSessionProperty, value.span, message)
-                .with_hint(error.hint().map(str::to_owned)));
+        if let Some(value) = value {
+            self.demand(StatementKind::SetSession, Subject::Property(catalog.clone(), property.clone()));
+            let given = self.given(Some(property), value, span).map_err(|error| {
+                let message = format!("Unable to set session property '{name}': {}", error.message());
+                Error::new(Code::InvalidSessionProperty, value.span, message).with_hint(error.hint().map(str::to_owned))
+            })?;
+            self.facts.session_properties.push((catalog, given));
         }
         self.touch(Action::Set, ObjectKind::SessionProperty, &parts);
         Ok(())

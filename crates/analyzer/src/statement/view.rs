@@ -70,6 +70,7 @@ impl Binder<'_> {
         or_replace: bool,
         span: Span,
     ) -> Result<(Table, Rows)> {
+        self.facts.replaces = or_replace;
         if or_replace || self.purpose == Purpose::Define {
             self.expanding.push(name.clone());
         }

@@ -3,9 +3,11 @@
 //! In each section the first rule that matches decides. A pattern that cannot be matched within its budget denies.
 
 pub(crate) mod grants;
+mod hidden;
 mod index;
 mod json;
-mod objects;
+pub(crate) mod moves;
+pub(crate) mod objects;
 pub(crate) mod pattern;
 mod read;
 pub(crate) mod restriction;

@@ -7,11 +7,11 @@ use plansight_base::Name;
 use plansight_catalog::TableName;
 
 use super::grants::{CatalogAccess, Privilege, Privileges, TableGrant};
-use super::section::{Entry, Section};
+use super::section::Entry;
 use super::{AccessRules, Verdict, denial, require};
 use crate::{Actor, Expression, Identity, Protection, Result, Rule};
 
-pub(super) fn parts(name: &TableName) -> [&str; 3] {
+pub(crate) fn parts(name: &TableName) -> [&str; 3] {
     [&name.catalog, &name.schema, &name.table]
 }
 
@@ -75,20 +75,6 @@ impl AccessRules {
                 Some(Arc::new(Protection { rule, filter, masks: Vec::new(), denied: Vec::new() }))
             }
         }
-    }
-
-    /// Whether the rules hide no table, row or value from this user.
-    pub(crate) fn hide_nothing(&self, identity: &Identity) -> bool {
-        fn always<T>(section: &Section<T>, identity: &Identity, allows: impl Fn(&T) -> bool) -> bool {
-            let is_general = |entry: &Entry<T>| entry.object.iter().flatten().all(|pattern| pattern.source() == ".*");
-            let mut rules =
-                section.matching(identity, &[]).map_while(|entry| entry.ok().filter(|it| allows(&it.grant)));
-            rules.any(is_general)
-        }
-        always(&self.catalogs, identity, |&access| access >= CatalogAccess::ReadOnly)
-            && always(&self.tables, identity, |grant| {
-                grant.privileges.allow(Privilege::Select) && grant.protection.is_none()
-            })
     }
 
     /// The check that Trino makes before that of anything inside a catalog.

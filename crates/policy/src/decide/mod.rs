@@ -1,17 +1,24 @@
 //! The checks that concern a statement as a whole. Reads of tables and calls of functions are checked apart.
 //!
 //! The binder records each [`Demand`] where Trino would check it. [`needs`] says what each kind of statement asks for.
+//! [`strict`] and [`swaps`] hold what the gate refuses beyond that.
 
 mod needs;
+mod procedures;
+mod strict;
+mod swaps;
 
 use std::sync::Arc;
 
 use plansight_analyzer::texts::CallSite;
-use plansight_analyzer::{Analysis, Demand, Facts, Failure, Session, StatementKind, Subject};
+use plansight_analyzer::{Analysis, Demand, Facts, Failure, ProcedureCall, Session, StatementKind, Subject};
 use plansight_base::{Code, Error, Name};
 use plansight_catalog::TableName;
 
 use self::needs::{Need, need};
+use self::procedures::{Effect, Procedure};
+pub(crate) use self::strict::decide_strictly;
+pub(crate) use self::swaps::refuse_swaps;
 use crate::access::grants::{CatalogAccess, Privilege};
 use crate::access::{Verdict, require};
 use crate::refusal::spelled;
@@ -31,6 +38,7 @@ pub(crate) fn decide(
     rules.check_execute_query(identity)?;
     let facts = outcome.map_or_else(|failure| &failure.facts, |analysis| &analysis.facts);
     facts.demands.iter().filter(|demand| !demand.is_waived).try_for_each(|demand| judge.meet(demand))?;
+    facts.procedure.iter().try_for_each(|call| judge.as_connector(call))?;
     let Ok(analysis) = outcome else { return judge.calls_before_error(facts) };
     if !facts.complete {
         return Err(judge.not_understood("a statement on a table whose columns are not known"));
@@ -96,6 +104,31 @@ impl Judge<'_> {
             }
         };
         checked.unwrap_or_else(|| Err(self.not_understood(&format!("this form of {}", spelled(*kind)))))
+    }
+
+    /// The checks that a connector makes inside a procedure. On a cluster that enforces nothing, they all pass.
+    fn as_connector(&self, call: &ProcedureCall) -> Result<()> {
+        let Some(Procedure { effect, checked, .. }) = procedures::known(call, self.session.parse_options().release)
+        else {
+            return Ok(());
+        };
+        let unnamed = || self.not_understood("a procedure whose table is not named by string literals");
+        for &privilege in checked {
+            let table = procedures::table(call).ok_or_else(unnamed)?;
+            let verdict = self.rules.table_privilege(self.identity, &table, privilege);
+            self.inside(&table.catalog, verdict, procedures::action(privilege, effect), &table)?;
+        }
+        if effect != Effect::AddsTable {
+            return Ok(());
+        }
+        let source = procedures::named_table(call).ok_or_else(unnamed)?;
+        let table = self.session.metadata.table(&source);
+        let columns: Vec<_> = table.iter().flat_map(|table| &table.columns).map(|column| column.name.clone()).collect();
+        self.rules.check_select(
+            &Actor { identity: Arc::new(self.identity.clone()), lends_rights: false },
+            &source,
+            &columns,
+        )
     }
 
     /// Trino checks a call as it binds it, and a read only after the whole statement.

@@ -35,7 +35,7 @@ pub(super) fn need(kind: StatementKind) -> (Need, &'static str) {
         K::Truncate => (Table(Privilege::Delete), "truncate table"),
         K::Analyze => (Table(Privilege::Insert), "ANALYZE (insert into) table"),
         K::RefreshMaterializedView => (Table(Privilege::Update), "refresh materialized view"),
-        // The file has no rules for table procedures. The table counts as read.
+        // Trino asks only for the right to read the table. The gate asks for more in `strict`.
         K::TableExecute => (Catalog, "execute a procedure on table"),
         K::Call => (Procedure, "execute procedure"),
 

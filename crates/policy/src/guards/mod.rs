@@ -9,6 +9,7 @@ mod limit;
 mod lint;
 mod products;
 mod read;
+mod rounded;
 mod rows;
 mod scans;
 mod scope;
@@ -17,6 +18,7 @@ mod writes;
 
 use plansight_analyzer::{Analysis, StatementKind, Warning};
 use plansight_base::{Code, Error, Name, Span};
+use plansight_catalog::Table;
 
 use self::index::Index;
 pub use self::scans::{Estimate, Scan};
@@ -27,6 +29,9 @@ use crate::{Denial, Identity, Refusal, Request, Result, Rewriting, Rule};
 
 /// The name of every warning that a guard gives.
 const WARNING: &str = "QUERY_GUARD";
+
+/// Whether the rules hide some of a table from the user, who must then not learn its statistics.
+type IsHidden<'a> = &'a dyn Fn(&Table) -> bool;
 
 #[derive(Debug, Default)]
 pub struct Guards {
@@ -148,14 +153,19 @@ impl Pending<'_> {
         !self.by_scans.is_empty()
     }
 
-    pub(crate) fn finish(&self, request: Request<'_>, mut rewriting: Rewriting) -> Result<Rewriting> {
+    pub(crate) fn finish(
+        &self,
+        request: Request<'_>,
+        mut rewriting: Rewriting,
+        is_hidden: IsHidden<'_>,
+    ) -> Result<Rewriting> {
         let Rewriting { verdict, change, .. } = &mut rewriting;
         if let (Some(limit), Some(change)) = (self.limit, &change) {
             limit::verify(&change.analysis, limit)?;
         }
         if self.needs_scans() {
             let mut hearing = Hearing { request, user: &self.user, warnings: &mut verdict.warnings };
-            scans::judge(&mut hearing, &self.by_scans, &verdict.analysis, change.as_ref())?;
+            scans::judge(&mut hearing, &self.by_scans, &verdict.analysis, change.as_ref(), is_hidden)?;
         }
         Ok(rewriting)
     }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use plansight_analyzer::{Analysis, TableReference};
 use plansight_base::{Name, Span};
-use plansight_catalog::Table;
+use plansight_catalog::{Table, Transform};
 use plansight_plan::{Node, TableId};
 use plansight_render::{byte_size, row_count};
 
-use super::{Check, Finding, Guard, Hearing};
+use super::{Check, Finding, Guard, Hearing, IsHidden, rounded};
 use crate::{Change, Result};
 
 /// Gives every scan of a statement, with each use of a CTE or view by itself.
@@ -50,9 +50,12 @@ pub(super) fn judge(
     guards: &[&Guard],
     written: &Analysis,
     change: Option<&Change>,
+    is_hidden: IsHidden<'_>,
 ) -> Result<()> {
-    let statement = Statement { written, change };
-    let scans = (hearing.request.estimate)(statement.running());
+    let running = change.map_or(written, |change| &change.analysis);
+    let rounded = rounded::rebound(hearing.request, running, change, is_hidden)?;
+    let statement = Statement { written, change, running: rounded.as_ref().unwrap_or(running), is_hidden };
+    let scans = (hearing.request.estimate)(statement.running);
     for guard in guards {
         let scans: Vec<_> = match &scans {
             Ok(scans) => scans.iter().filter(|scan| guard.scope.holds_table(&scan.table.name)).collect(),
@@ -90,13 +93,12 @@ enum Excess {
 struct Statement<'a> {
     written: &'a Analysis,
     change: Option<&'a Change>,
+    /// What the scans are of.
+    running: &'a Analysis,
+    is_hidden: IsHidden<'a>,
 }
 
 impl Statement<'_> {
-    fn running(&self) -> &Analysis {
-        self.change.map_or(self.written, |change| &change.analysis)
-    }
-
     fn unpruned(&self, scans: &[&Scan], wanted: &[Name]) -> Option<Finding> {
         // The user can put no condition on a table that only a filter or a mask reads.
         let mut is_named = HashMap::new();
@@ -112,7 +114,14 @@ impl Statement<'_> {
             }
             let columns = missing.join(joiner);
             let problem = format!("No condition on {columns} narrows the partitions read from {table}");
-            let fix = format!("compare {columns} with constants in WHERE, by =, IN or a range that leaves some out");
+            let mut fields = scan.table.partitioning.iter().filter(|field| missing.contains(&field.column)).peekable();
+            let is_hashed = fields.peek().is_some() && fields.all(|it| matches!(it.transform, Transform::Bucket(_)));
+            let how = if is_hashed {
+                "=, or IN with fewer values than it has buckets"
+            } else {
+                "=, IN or a range that leaves some out"
+            };
+            let fix = format!("compare {columns} with constants in WHERE, by {how}");
             Some(Finding { columns: missing, ..Finding::new(problem, fix, self.place(scan)).about(table) })
         })
     }
@@ -128,7 +137,10 @@ impl Statement<'_> {
         let blamed = if is_expected { &sure } else { &unsure };
         let largest = blamed.iter().rev().max_by(|one, other| size(one).total_cmp(&size(other)))?;
         let (table, allowed) = (&largest.table.name, format!("the most allowed is {}", measure.spell(max)));
+        let is_secret = scans.iter().any(|scan| (self.is_hidden)(&scan.table));
         let problem = match measure.of(largest) {
+            _ if is_secret && is_expected => format!("The statement would scan too much: {allowed}"),
+            Some(_) if is_secret => format!("The statement may scan too much: {allowed}"),
             _ if is_expected => {
                 format!("The statement would scan about {}, and {allowed}", measure.spell(total(&sure)))
             }
@@ -145,7 +157,7 @@ impl Statement<'_> {
 
     /// The mention of the table that the scan stands for, or else its first.
     fn place(&self, scan: &Scan) -> Option<Span> {
-        let Analysis { plan, facts, .. } = self.running();
+        let Analysis { plan, facts, .. } = self.running;
         let is_its = |node| matches!(plan[node], Node::Scan { table, .. } if table == scan.id);
         let site = facts.texts.iter().flat_map(|text| &text.tables).find(|site| site.node.is_some_and(is_its));
         let start = site.map(|site| facts.references[site.reference].span.start);

@@ -20,6 +20,13 @@ impl Heads {
         Self { texts: vec![text.into()], are_whole: true, are_exact: true }
     }
 
+    /// Whether a name starts with one of them. Unlike a match, this compiles nothing.
+    pub(crate) fn allow(&self, name: &str) -> bool {
+        let starts_with =
+            |text: &Name| name.as_bytes().get(..text.len()).is_some_and(|it| it.eq_ignore_ascii_case(text.as_bytes()));
+        self.texts.iter().any(starts_with)
+    }
+
     pub(super) fn unknown() -> Self {
         Self::exactly("").open()
     }

@@ -1,6 +1,7 @@
 //! Java's regular expressions, matched against whole names.
 
 mod class;
+mod compare;
 mod heads;
 mod java;
 mod template;
@@ -10,6 +11,7 @@ use std::sync::OnceLock;
 use fancy_regex::{Captures, Regex, RegexBuilder};
 use plansight_base::Name;
 
+pub(crate) use self::compare::{includes, is_general, may_overlap};
 pub(crate) use self::heads::Heads;
 use self::java::Translation;
 pub(crate) use self::template::Template;

@@ -1,0 +1,96 @@
+//! Whether the rules hide anything of a table, or of many, from one user.
+
+use plansight_catalog::{Table, TableName};
+
+use super::grants::{CatalogAccess, Privilege, TableGrant};
+use super::pattern::is_general;
+use super::section::Section;
+use super::{AccessRules, Verdict};
+use crate::{Identity, Rule};
+
+/// Whether every object under `names` gets a grant that `allows`. If not, the first rule that may give another.
+fn throughout<T>(section: &Section<T>, identity: &Identity, names: &[&str], allows: impl Fn(&T) -> bool) -> Verdict {
+    for entry in section.matching(identity, names) {
+        let entry = entry?;
+        entry.verdict(allows(&entry.grant))?;
+        if entry.object[names.len()..].iter().all(is_general) {
+            return Ok(());
+        }
+    }
+    Err(section.rule.clone())
+}
+
+impl TableGrant {
+    pub(crate) fn has_filter(&self) -> bool {
+        self.protection.as_ref().is_some_and(|protection| protection.filter.is_some())
+    }
+
+    pub(crate) fn shows_every_row(&self) -> bool {
+        self.privileges.allow(Privilege::Select) && !self.has_filter()
+    }
+
+    pub(crate) fn shows_everything(&self) -> bool {
+        self.privileges.allow(Privilege::Select) && self.protection.is_none()
+    }
+
+    pub(crate) fn denies(&self, column: &str) -> bool {
+        self.protection.iter().flat_map(|it| &it.denied).any(|name| plansight_base::same_name(name, column))
+    }
+
+    pub(crate) fn mask(&self, column: &str) -> Option<&crate::Expression> {
+        let mut masks = self.protection.iter().flat_map(|protection| &protection.masks);
+        masks.find(|(name, _)| plansight_base::same_name(name, column)).map(|(_, mask)| mask)
+    }
+
+    pub(crate) fn hides(&self, column: &str) -> bool {
+        self.denies(column) || self.mask(column).is_some()
+    }
+}
+
+impl AccessRules {
+    /// Whether the user sees every row and value of a table. One rule can serve many tables, so it masks and denies
+    /// only those columns that `table` has.
+    pub(crate) fn sees_all_of(&self, identity: &Identity, name: &TableName, table: Option<&Table>) -> Verdict {
+        self.catalog_access(identity, &name.catalog, CatalogAccess::ReadOnly)?;
+        let entry = self.table_rule(identity, name)?;
+        let mut columns = table.iter().flat_map(|table| &table.columns);
+        entry.verdict(entry.grant.shows_every_row() && !columns.any(|column| entry.grant.hides(&column.name)))
+    }
+
+    /// `names` is a catalog, or a catalog and a schema.
+    pub(crate) fn on_every_table(
+        &self,
+        identity: &Identity,
+        names: &[&str],
+        allows: impl Fn(&TableGrant) -> bool,
+    ) -> Verdict {
+        throughout(&self.tables, identity, names, allows)
+    }
+
+    /// Whether the rules hide no table, row or value from this user.
+    pub(crate) fn hide_nothing(&self, identity: &Identity) -> bool {
+        self.sees_everything(identity).is_ok()
+    }
+
+    fn sees_everything(&self, identity: &Identity) -> Verdict {
+        throughout(&self.catalogs, identity, &[], |&access| access >= CatalogAccess::ReadOnly)?;
+        throughout(&self.tables, identity, &[], TableGrant::shows_everything)
+    }
+
+    /// Whether the user sees everything, and may add and delete rows anywhere in the catalog.
+    pub(crate) fn is_unrestricted(&self, identity: &Identity, catalog: &str) -> Verdict {
+        self.sees_everything(identity)?;
+        self.catalog_access(identity, catalog, CatalogAccess::All)?;
+        self.on_every_table(identity, &[catalog], |grant| {
+            grant.privileges.allow(Privilege::Insert) && grant.privileges.allow(Privilege::Delete)
+        })
+    }
+
+    /// The first rule that may let the user insert into a table of the catalog without seeing all its rows.
+    pub(crate) fn inserts_among_hidden_rows(&self, identity: &Identity, catalog: &str) -> Option<Rule> {
+        self.catalog_access(identity, catalog, CatalogAccess::All).ok()?;
+        let is_safe = |grant: &TableGrant| !grant.privileges.allow(Privilege::Insert) || grant.shows_every_row();
+        // A table that no rule matches cannot be written.
+        self.on_every_table(identity, &[catalog], is_safe).err().filter(|rule| *rule != self.tables.rule)
+    }
+}

@@ -1,0 +1,206 @@
+//! Finds a user who would see more of a table if it had another name.
+//!
+//! Users whom the files name are tried one by one. For all others, and for the tables of a whole schema, patterns are
+//! compared, and two that cannot be told apart are taken to overlap.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use plansight_catalog::Table;
+
+use super::AccessRules;
+use super::grants::{Privilege, TableGrant};
+use super::pattern::{Pattern, Undecided, includes, is_general, may_overlap};
+use super::section::Entry;
+use crate::samples::{STRANGER, samples};
+use crate::{Groups, Identity, Rule};
+
+/// How many pairs of rules are compared before the move is refused as too hard to judge.
+const MOST_COMPARISONS: usize = 20_000_000;
+/// How many names stand for those that one pattern matches.
+const MOST_SAMPLES: usize = 16;
+
+type TableRule = Entry<TableGrant>;
+
+pub(crate) struct Move<'a> {
+    /// The old and the new name of a table, or of a schema with its catalog.
+    pub(crate) from: &'a [&'a str],
+    pub(crate) to: &'a [&'a str],
+    /// Without it, every column that a rule names counts.
+    pub(crate) table: Option<&'a Table>,
+    /// Whether users whom no rule grants or denies the old name may get the new one.
+    pub(crate) may_publish: bool,
+}
+
+pub(crate) enum Exposure {
+    /// For some user `old` decides now, and `new` would. `old` is the section itself if none of its rules matches.
+    Lifted { old: Rule, new: Rule },
+    /// It cannot be told what this rule would do.
+    Unsure(Rule),
+}
+
+impl AccessRules {
+    pub(crate) fn check_move(&self, groups: &Groups, moved: &Move<'_>) -> Result<(), Exposure> {
+        let (old, new) = (self.rules_about(moved.from)?, self.rules_about(moved.to)?);
+        if old.iter().map(|&rule| address(rule)).eq(new.iter().map(|&rule| address(rule))) {
+            return Ok(());
+        }
+        let mut comparison = Comparison {
+            moved,
+            section: &self.tables.rule,
+            in_old: old.iter().map(|&rule| address(rule)).collect(),
+            in_new: new.iter().map(|&rule| address(rule)).collect(),
+            knows_user: true,
+            steps: 0,
+        };
+        for identity in identities(groups, old.iter().chain(&new).copied()) {
+            let rules = |names| comparison.reachable(self.tables.matching(&identity, names));
+            let (old, new) = (rules(moved.from)?, rules(moved.to)?);
+            comparison.run(&old, &new)?;
+        }
+        // The group file names all who have a group.
+        comparison.knows_user = false;
+        let for_others =
+            |rule: &&TableRule| rule.group.is_none() && rule.user.as_ref().is_none_or(|it| it.literals().is_none());
+        let rules = |all: Vec<_>| comparison.reachable(all.into_iter().filter(for_others).map(Ok));
+        let (old, new) = (rules(old)?, rules(new)?);
+        comparison.run(&old, &new)
+    }
+
+    /// The rules that match a table, or some tables of a schema, for anyone.
+    pub(crate) fn rules_about(&self, names: &[&str]) -> Result<Vec<&TableRule>, Exposure> {
+        let matches = |rule: &TableRule| {
+            let mut parts = rule.object.iter().zip(names).filter_map(|(pattern, name)| Some((pattern.as_ref()?, name)));
+            parts.try_fold(rule.role.is_none(), |so_far, (pattern, name)| {
+                Ok::<_, Undecided>(so_far && pattern.heads().allow(name) && pattern.matches(name)?)
+            })
+        };
+        let found = self.tables.entries.iter().filter_map(|rule| match matches(rule) {
+            Ok(is_match) => is_match.then_some(Ok(rule)),
+            Err(Undecided) => Some(Err(Exposure::Unsure(rule.rule.clone()))),
+        });
+        found.collect()
+    }
+}
+
+fn address(rule: &TableRule) -> *const TableRule {
+    rule
+}
+
+/// Everyone whom the files name, and a future member of each group that a rule names.
+fn identities<'a>(groups: &Groups, rules: impl Iterator<Item = &'a TableRule>) -> Vec<Identity> {
+    let mut users: BTreeSet<_> = groups.users().collect();
+    let mut members = BTreeSet::new();
+    for rule in rules {
+        users.extend(rule.user.iter().filter_map(|pattern| pattern.literals()).flatten().map(|name| name.as_str()));
+        let Some(group) = &rule.group else { continue };
+        let user = samples(rule.user.as_ref()).into_iter().next().map_or(STRANGER.to_owned(), |it| it.example);
+        members.extend(samples(Some(group)).into_iter().take(MOST_SAMPLES).map(|it| (user.clone(), it.example)));
+    }
+    let members = members.into_iter().map(|(user, group)| Identity { user, groups: vec![group] });
+    users.into_iter().map(|user| groups.identity(user)).chain(members).collect()
+}
+
+struct Comparison<'a> {
+    moved: &'a Move<'a>,
+    section: &'a Rule,
+    in_old: HashSet<*const TableRule>,
+    in_new: HashSet<*const TableRule>,
+    /// Whether the rules at hand are known to match the user.
+    knows_user: bool,
+    steps: usize,
+}
+
+impl Comparison<'_> {
+    /// The patterns of a rule that are still open: the user's, and the table's if a whole schema moves.
+    fn open<'r>(&self, rule: &'r TableRule) -> [&'r Option<Arc<Pattern>>; 2] {
+        [if self.knows_user { &None } else { &rule.user }, rule.object.get(self.moved.from.len()).unwrap_or(&None)]
+    }
+
+    fn includes(&self, wide: &TableRule, narrow: &TableRule) -> bool {
+        self.open(wide).into_iter().zip(self.open(narrow)).all(|(wide, narrow)| includes(wide, narrow))
+    }
+
+    fn may_overlap(&self, one: &TableRule, other: &TableRule) -> bool {
+        self.open(one).into_iter().zip(self.open(other)).all(|(one, other)| may_overlap(one, other))
+    }
+
+    /// Up to the first rule that leaves nothing for those after it.
+    fn reachable<'r>(
+        &self,
+        rules: impl Iterator<Item = Result<&'r TableRule, Rule>>,
+    ) -> Result<Vec<&'r TableRule>, Exposure> {
+        let mut reached = Vec::new();
+        for rule in rules {
+            let rule = rule.map_err(Exposure::Unsure)?;
+            reached.push(rule);
+            if self.open(rule).into_iter().all(is_general) {
+                break;
+            }
+        }
+        Ok(reached)
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), Exposure> {
+        self.steps += steps;
+        if self.steps > MOST_COMPARISONS { Err(Exposure::Unsure(self.section.clone())) } else { Ok(()) }
+    }
+
+    fn run(&mut self, old: &[&TableRule], new: &[&TableRule]) -> Result<(), Exposure> {
+        let added: Vec<_> = new.iter().copied().filter(|&rule| !self.in_old.contains(&address(rule))).collect();
+        // `None` stands for the users and tables that no rule matches.
+        for (at, before) in old.iter().copied().map(Some).chain([None]).enumerate() {
+            let stays = before.is_none_or(|rule| self.in_new.contains(&address(rule)));
+            let is_denial = before.is_none_or(|rule| !rule.grant.privileges.allow(Privilege::Select));
+            let counts_denial = is_denial && !(stays && self.moved.may_publish);
+            if !counts_denial && before.is_none_or(|rule| rule.grant.protection.is_none()) {
+                continue;
+            }
+            // A rule that matches both names gives way only to one that is new, and stands before it.
+            let rivals = match before {
+                _ if !stays => new,
+                Some(rule) => &added[..added.partition_point(|&other| address(other) < address(rule))],
+                None => &added[..],
+            };
+            for &after in rivals {
+                self.spend(1)?;
+                if before.is_some_and(|before| !self.may_overlap(before, after)) {
+                    continue;
+                }
+                let shows_more = (counts_denial && after.grant.privileges.allow(Privilege::Select))
+                    || before.is_some_and(|before| lifts_protection(&before.grant, &after.grant, self.moved.table));
+                if shows_more {
+                    self.spend(at)?;
+                    let is_taken = |rule| old[..at].iter().any(|earlier| self.includes(earlier, rule));
+                    if !is_taken(after) && !before.is_some_and(is_taken) {
+                        let old = before.map_or(self.section, |rule| &rule.rule).clone();
+                        return Err(Exposure::Lifted { old, new: after.rule.clone() });
+                    }
+                }
+                if before.is_some_and(|before| self.includes(after, before)) {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Two filters or masks are known to hide the same only if they are the same text.
+fn lifts_protection(old: &TableGrant, new: &TableGrant, table: Option<&Table>) -> bool {
+    let Some(protection) = old.protection.as_ref().filter(|_| !old.privileges.is_empty() && !new.privileges.is_empty())
+    else {
+        return false;
+    };
+    if protection.filter.is_some()
+        && protection.filter.as_ref() != new.protection.as_ref().and_then(|it| it.filter.as_ref())
+    {
+        return true;
+    }
+    let is_shown = |column: &str| {
+        table.is_none_or(|table| table.column(&plansight_base::fold_case(column)).is_some()) && !new.denies(column)
+    };
+    new.privileges.allow(Privilege::Select)
+        && (protection.denied.iter().any(|column| is_shown(column))
+            || protection.masks.iter().any(|(column, mask)| is_shown(column) && new.mask(column) != Some(mask)))
+}

@@ -1,0 +1,99 @@
+//! The procedures of Trino's own connectors: what each does, and the rights that its connector checks.
+
+use plansight_analyzer::{Given, ProcedureCall};
+use plansight_catalog::TableName;
+
+use crate::access::grants::Privilege::{self, Delete, Insert, Ownership};
+
+/// The release from which `register_table` asks for the right to create its table.
+const FIRST_TO_CHECK_REGISTRATION: u32 = 461;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    /// It touches no table's rows.
+    Harmless,
+    /// It adds partitions to its table, rewrites its files or drops its statistics.
+    Maintains,
+    /// It removes rows of its table, or earlier versions of them.
+    Destroys,
+    /// It adds to its table the files at the location in this argument, which has a position and a name.
+    AddsFiles(usize, &'static str),
+    /// It adds to its table the files of the Hive table that its arguments name.
+    AddsTable,
+    /// It moves a Hive table into its own catalog.
+    Migrates,
+    /// It makes a table of the metadata at some location, which can list files anywhere.
+    Registers,
+}
+
+pub(super) struct Procedure {
+    pub(super) effect: Effect,
+    /// The rights on its table that the connector checks.
+    pub(super) checked: &'static [Privilege],
+    /// Those that its effect calls for, and that the connector does not check.
+    pub(super) unchecked: &'static [Privilege],
+}
+
+/// `None` if it is not known what the procedure does.
+pub(super) fn known(call: &ProcedureCall, release: Option<u32>) -> Option<Procedure> {
+    use Effect::*;
+    let name = &call.name;
+    let (effect, checked, unchecked): (_, &[_], &[_]) = match (&call.target, name.schema.as_str(), name.table.as_str())
+    {
+        (Some(_), _, "optimize" | "optimize_manifests" | "drop_extended_stats") => (Maintains, &[], &[Insert]),
+        (Some(_), _, "expire_snapshots" | "remove_orphan_files") => (Destroys, &[], &[Delete]),
+        (Some(_), _, "add_files") => (AddsFiles(0, "location"), &[Insert], &[]),
+        (Some(_), _, "add_files_from_table") => (AddsTable, &[Insert], &[]),
+        (Some(_), _, "rollback_to_snapshot") | (None, "system", "rollback_to_snapshot") => {
+            (Destroys, &[], &[Insert, Delete])
+        }
+        (None, "runtime", "kill_query") if name.catalog == "system" => (Harmless, &[], &[]),
+        (None, "system", procedure) => match procedure {
+            "flush_metadata_cache" => (Harmless, &[], &[]),
+            "create_empty_partition" | "drop_stats" | "drop_extended_stats" => (Maintains, &[Insert], &[]),
+            "register_partition" => (AddsFiles(4, "location"), &[Insert], &[]),
+            "unregister_partition" => (Destroys, &[Delete], &[]),
+            "sync_partition_metadata" => match argument(call, 2, &["mode"]).and_then(|mode| mode.text.as_ref()) {
+                Some(mode) if mode.eq_ignore_ascii_case("add") => (Maintains, &[Insert], &[]),
+                Some(mode) if mode.eq_ignore_ascii_case("drop") => (Destroys, &[Delete], &[]),
+                _ => (Destroys, &[Insert, Delete], &[]),
+            },
+            "vacuum" => (Destroys, &[Insert, Delete], &[]),
+            "unregister_table" => (Destroys, &[Ownership], &[]),
+            "register_table" if release >= Some(FIRST_TO_CHECK_REGISTRATION) => (Registers, &[Ownership], &[]),
+            "register_table" => (Registers, &[], &[Ownership]),
+            "migrate" => (Migrates, &[], &[Ownership]),
+            "add_range_partition" => (Maintains, &[], &[Insert]),
+            "drop_range_partition" => (Destroys, &[], &[Delete]),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some(Procedure { effect, checked, unchecked })
+}
+
+/// The table that a procedure works on. `None` if its arguments do not name one in string literals.
+pub(super) fn table(call: &ProcedureCall) -> Option<TableName> {
+    call.target.clone().or_else(|| named_table(call))
+}
+
+pub(super) fn named_table(call: &ProcedureCall) -> Option<TableName> {
+    let text = |position, names: [&str; 2]| argument(call, position, &names)?.text.as_ref();
+    Some(TableName::new(&call.name.catalog, text(0, ["schema_name", "schema"])?, text(1, ["table_name", "table"])?))
+}
+
+/// A connector knows one of `names`, and refuses a call that gives another.
+pub(super) fn argument<'a>(call: &'a ProcedureCall, position: usize, names: &[&str]) -> Option<&'a Given> {
+    let named = call.arguments.iter().find(|it| it.name.as_ref().is_some_and(|name| names.contains(&name.as_str())));
+    named.or(call.arguments.get(position).filter(|it| it.name.is_none()))
+}
+
+/// What follows "Cannot" in the denial of a right on a procedure's table.
+pub(super) fn action(privilege: Privilege, effect: Effect) -> &'static str {
+    match (privilege, effect) {
+        (Ownership, Effect::Registers | Effect::Migrates) => "create table",
+        (Ownership, _) => "drop table",
+        (Delete, _) => "delete from table",
+        _ => "insert into table",
+    }
+}

@@ -1,0 +1,84 @@
+//! A procedure needs the rights that its effect calls for, whether or not its connector asks for them.
+
+use plansight_analyzer::ProcedureCall;
+use plansight_catalog::TableName;
+
+use super::Strict;
+use crate::Result;
+use crate::access::grants::Privilege;
+use crate::access::require;
+use crate::decide::procedures::{self, Effect, Procedure};
+
+impl Strict<'_> {
+    pub(super) fn procedure(&self) -> Result<()> {
+        let Some(call) = &self.facts.procedure else { return Ok(()) };
+        let (catalog, name) = (
+            &call.name.catalog,
+            if call.target.is_some() { call.name.table.to_string() } else { call.name.to_string() },
+        );
+        let unrestricted = |why| self.require_unrestricted(catalog, &name, format!("execute procedure {name}, {why}"));
+        let Some(Procedure { effect, unchecked, .. }) = procedures::known(call, self.session.parse_options().release)
+        else {
+            return unrestricted("since it is not known what it does");
+        };
+        if effect == Effect::Harmless {
+            return Ok(());
+        }
+        let Some(table) = procedures::table(call) else { return unrestricted(NOT_NAMED) };
+        for &privilege in unchecked {
+            self.require_right(&table, privilege, procedures::action(privilege, effect))?;
+        }
+        let action = format!("execute procedure {name}");
+        if effect == Effect::Destroys {
+            return self.require_all_of(&table, &action);
+        }
+        // New partitions would escape the filter's check of new rows, and errors tell which partitions there are.
+        self.require_of(&table, &action, |grant| !grant.has_filter())?;
+        match effect {
+            Effect::Harmless | Effect::Maintains | Effect::Destroys => Ok(()),
+            Effect::AddsFiles(position, name) => {
+                procedures::argument(call, position, &[name]).map_or(Ok(()), |given| self.location(catalog, given))
+            }
+            Effect::AddsTable => procedures::named_table(call)
+                .map_or_else(|| unrestricted(NOT_NAMED), |source| self.adoption(call, &source)),
+            Effect::Migrates => {
+                self.adoption(call, &table)?;
+                self.namesakes(&table).try_for_each(|old| self.unless_missing(&old, self.table_move(&old, &table)))
+            }
+            Effect::Registers => unrestricted("which can put a table over another table's files"),
+        }
+    }
+
+    /// An owner could drop the table, and so may do anything less.
+    fn require_right(&self, table: &TableName, privilege: Privilege, action: &str) -> Result<()> {
+        let has = |privilege| self.rules.table_privilege(self.identity, table, privilege);
+        require(has(Privilege::Ownership).or_else(|_| has(privilege)), self.identity, action, table)
+    }
+
+    /// Another table takes over the files of `source`, and deletes them when it is dropped.
+    fn adoption(&self, call: &ProcedureCall, source: &TableName) -> Result<()> {
+        let check = |name: &TableName| {
+            self.require_all_of(name, &format!("execute procedure {}", call.name.table))?;
+            self.require_right(name, Privilege::Delete, "take over the files of table")
+        };
+        check(source)?;
+        self.namesakes(source).try_for_each(|name| self.unless_missing(&name, check(&name)))
+    }
+
+    /// Iceberg finds a Hive table in the metastore. The rules for it are those of a catalog that the call does not name.
+    fn namesakes(&self, table: &TableName) -> impl Iterator<Item = TableName> {
+        let others = self.session.metadata.catalogs().filter(|catalog| *catalog != table.catalog);
+        others.map(|catalog| TableName { catalog: catalog.into(), ..table.clone() })
+    }
+
+    /// The lookup comes last, since the gateway has to ask its cluster for it.
+    fn unless_missing(&self, name: &TableName, checked: Result<()>) -> Result<()> {
+        let metadata = &self.session.metadata;
+        checked.or_else(|refusal| match metadata.table(name).is_some() || metadata.gap(name).is_some() {
+            true => Err(refusal),
+            false => Ok(()),
+        })
+    }
+}
+
+const NOT_NAMED: &str = "unless string literals name its table";

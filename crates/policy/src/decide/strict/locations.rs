@@ -1,0 +1,70 @@
+//! Keeps a restricted user from putting a table of their own over the files of another.
+
+use plansight_analyzer::{Given, StatementKind, Subject};
+
+use super::{ASK_ADMINISTRATOR, Strict};
+use crate::Result;
+
+impl Strict<'_> {
+    pub(super) fn locations(&self) -> Result<()> {
+        if let Some(model) = &self.facts.inherits_from {
+            // The properties include its location.
+            self.require_all_of(model, "use INCLUDING PROPERTIES")?;
+        }
+        let Some(catalog) = self.facts.demands.iter().find_map(|demand| match &demand.subject {
+            Subject::Catalog(catalog) | Subject::Schema(catalog, _) => Some(catalog),
+            Subject::Table(name) => Some(&name.catalog),
+            _ => None,
+        }) else {
+            return Ok(());
+        };
+        if self.analysis.kind == StatementKind::CreateCatalog && !self.rules.hide_nothing(self.identity) {
+            let problem =
+                format!("create catalog {catalog}, which could show another catalog's tables under new names");
+            return Err(self.refusal(
+                self.rules.tables.rule.clone(),
+                catalog,
+                problem,
+                "ask someone who sees every table in full",
+            ));
+        }
+        for given in &self.facts.properties {
+            match given.name.as_deref().unwrap_or_default() {
+                "location" | "external_location" | "data_location" => self.location(catalog, given)?,
+                name if may_name_files(name) => {
+                    let problem = format!("set the property {name}, which can lead to another table's files");
+                    self.require_unrestricted(catalog, name, problem).map_err(|refusal| refusal.at(given.span))?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn location(&self, catalog: &str, given: &Given) -> Result<()> {
+        let is_open = |path: &str| self.policy.settings.open_locations.iter().any(|folder| is_inside(path, folder));
+        if given.text.as_deref().is_some_and(is_open) {
+            return Ok(());
+        }
+        self.rules.is_unrestricted(self.identity, catalog).map_err(|rule| {
+            let problem = "choose a location, since it could hold another table's files".to_owned();
+            let hint =
+                format!("leave it out, use a folder under open_locations in plansight.toml, or {ASK_ADMINISTRATOR}");
+            self.refusal(rule, "location", problem, hint).at(given.span)
+        })
+    }
+}
+
+/// Hive's and Iceberg's `extra_properties` go to the metastore as they are, and Accumulo's `external` adopts a table.
+fn may_name_files(property: &str) -> bool {
+    matches!(property, "extra_properties" | "external")
+        || property.split('_').any(|word| matches!(word, "location" | "path" | "uri" | "url"))
+}
+
+/// `folder` ends with a slash. File systems differ on dots, escapes and wildcards, so none of them passes.
+fn is_inside(path: &str, folder: &str) -> bool {
+    let is_plain = |part: &str| {
+        !matches!(part, "" | "." | "..") && part.chars().all(|it| it.is_alphanumeric() || "_-.=".contains(it))
+    };
+    path.strip_prefix(folder).is_some_and(|rest| rest.strip_suffix('/').unwrap_or(rest).split('/').all(is_plain))
+}

@@ -1,0 +1,90 @@
+//! Nobody destroys a row or a value that they cannot see.
+
+use plansight_analyzer::{Demand, StatementKind as K, Subject};
+use plansight_catalog::TableName;
+
+use super::Strict;
+use crate::Result;
+use crate::access::grants::TableGrant;
+use crate::refusal::spelled;
+
+/// With `OVERWRITE`, Hive's INSERT replaces each partition that it writes to, or all of a table without partitions.
+const INSERT_BEHAVIOR: &str = "insert_existing_partitions_behavior";
+const ASK: &str = "ask someone who sees all of it";
+
+impl Strict<'_> {
+    pub(super) fn losses(&self) -> Result<()> {
+        self.facts.demands.iter().try_for_each(|demand| self.loss(demand))?;
+        self.overwriting()
+    }
+
+    fn loss(&self, Demand { kind, subject, .. }: &Demand) -> Result<()> {
+        let statement = || format!("run {}", spelled(*kind));
+        match (kind, subject) {
+            (K::Truncate | K::DropTable | K::DropMaterializedView, Subject::Table(name))
+            | (K::CreateBranch | K::FastForwardBranch | K::DropBranch, Subject::Table(name)) => {
+                self.require_all_of(name, &statement())
+            }
+            (K::CreateTable | K::CreateTableAs | K::CreateMaterializedView, Subject::Table(name))
+                if self.facts.replaces =>
+            {
+                self.require_all_of(name, "run CREATE OR REPLACE")
+            }
+            (K::DropColumn | K::SetColumnType, Subject::Table(name)) => {
+                let mut columns = self.facts.writes.iter().flat_map(|write| &write.columns);
+                self.require_of(name, &statement(), |grant| {
+                    grant.shows_every_row() && !columns.any(|it| grant.hides(&it.name))
+                })
+            }
+            // It destroys nothing, but answers with the number of all rows.
+            (K::Analyze, Subject::Table(name)) => self.require_of(name, &statement(), TableGrant::shows_every_row),
+            // The metadata need not list all the tables that would go.
+            (K::DropSchema, Subject::Schema(catalog, schema)) if self.facts.cascades => self
+                .rules
+                .on_every_table(self.identity, &[catalog, schema], TableGrant::shows_everything)
+                .map_err(|rule| {
+                    let name = TableName::new("", catalog, schema);
+                    let problem =
+                        format!("drop schema {name} with its tables, since the rules may hide some of their data");
+                    self.refusal(rule, name, problem, "drop its tables one by one, and then the schema without CASCADE")
+                }),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn require_all_of(&self, name: &TableName, action: &str) -> Result<()> {
+        self.sees_all_of(name).map_err(|rule| self.refusal(rule, name, hides_data(action, name), ASK))
+    }
+
+    pub(super) fn require_of(
+        &self,
+        name: &TableName,
+        action: &str,
+        allows: impl FnOnce(&TableGrant) -> bool,
+    ) -> Result<()> {
+        let verdict = self.rules.table_rule(self.identity, name).and_then(|entry| entry.verdict(allows(&entry.grant)));
+        verdict.map_err(|rule| self.refusal(rule, name, hides_data(action, name), ASK))
+    }
+
+    fn overwriting(&self) -> Result<()> {
+        for (catalog, given) in &self.facts.session_properties {
+            let Some(catalog) = catalog.as_ref().filter(|_| given.name.as_deref() == Some(INSERT_BEHAVIOR)) else {
+                continue;
+            };
+            let keeps_rows = given
+                .text
+                .as_ref()
+                .is_some_and(|it| it.eq_ignore_ascii_case("append") || it.eq_ignore_ascii_case("error"));
+            if !keeps_rows && let Some(rule) = self.rules.inserts_among_hidden_rows(self.identity, catalog) {
+                let property = format!("{catalog}.{INSERT_BEHAVIOR}");
+                let problem = format!("set {property} so that an INSERT could replace rows that the rules hide");
+                return Err(self.refusal(rule, property, problem, "set it to 'APPEND' or 'ERROR'").at(given.span));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn hides_data(action: &str, name: &TableName) -> String {
+    format!("{action} on {name}, since the rules hide some of its data")
+}

@@ -1,0 +1,64 @@
+//! What the gate refuses though Trino's own rules allow it, because it would show or destroy what those rules hide.
+
+mod calls;
+mod columns;
+mod locations;
+mod losses;
+mod renames;
+mod side_tables;
+
+use plansight_analyzer::{Analysis, Facts, Session};
+use plansight_base::{Code, Error};
+use plansight_catalog::TableName;
+
+use crate::access::Verdict;
+use crate::{AccessRules, Denial, Identity, Policy, Refusal, Result, Rule};
+
+/// For a statement that has passed Trino's own checks.
+pub(crate) fn decide_strictly(
+    policy: &Policy,
+    rules: &AccessRules,
+    identity: &Identity,
+    session: &Session,
+    analysis: &Analysis,
+) -> Result<()> {
+    let judge = Strict { policy, rules, identity, session, analysis, facts: &analysis.facts };
+    judge.side_tables()?;
+    judge.procedure()?;
+    judge.locations()?;
+    judge.losses()?;
+    judge.renames()?;
+    judge.column_changes()
+}
+
+struct Strict<'a> {
+    policy: &'a Policy,
+    rules: &'a AccessRules,
+    identity: &'a Identity,
+    session: &'a Session,
+    analysis: &'a Analysis,
+    facts: &'a Facts,
+}
+
+impl Strict<'_> {
+    fn sees_all_of(&self, name: &TableName) -> Verdict {
+        self.rules.sees_all_of(self.identity, name, self.session.metadata.table(name).as_deref())
+    }
+
+    /// `problem` follows "Cannot". It never quotes a filter or a mask, since the user may not know them.
+    fn refusal(&self, rule: Rule, object: impl ToString, problem: String, hint: impl Into<String>) -> Box<Refusal> {
+        let user = self.identity.user.clone();
+        let error = Error::unplaced(Code::PermissionDenied, format!("Access Denied: Cannot {problem} (user {user})"));
+        let denial = Denial { user, object: object.to_string(), columns: Vec::new(), rule };
+        Box::new(Refusal { error: error.with_hint(hint.into()), denial: Some(denial) })
+    }
+
+    /// For what can reach any table's data. `problem` says what it is, and why it can.
+    fn require_unrestricted(&self, catalog: &str, object: impl ToString, problem: String) -> Result<()> {
+        self.rules
+            .is_unrestricted(self.identity, catalog)
+            .map_err(|rule| self.refusal(rule, object, problem, ASK_ADMINISTRATOR))
+    }
+}
+
+const ASK_ADMINISTRATOR: &str = "ask someone who sees every table in full, and may change every table of the catalog";

@@ -1,0 +1,39 @@
+//! Keeps a user from putting a view in the place of a plain table, between a statement's check and its run.
+
+use plansight_analyzer::{Analysis, Effect, StatementKind, analyze};
+use plansight_base::{Code, Error};
+use plansight_syntax::parse_statement;
+
+use crate::{AccessRules, Identity, Policy, Request, Result, qualified};
+
+pub(crate) fn refuse_swaps(
+    policy: &Policy,
+    rules: &AccessRules,
+    identity: &Identity,
+    request: Request<'_>,
+    analysis: &Analysis,
+) -> Result<()> {
+    let refusal = |message: String| Err(Error::unplaced(Code::NotSupported, message).into());
+    match (analysis.kind, analysis.effects.first()) {
+        (StatementKind::RenameSchema, _) if !rules.hide_nothing(identity) => {
+            refusal("Only a user from whom the rules hide nothing can rename a schema".to_owned())
+        }
+        (StatementKind::RenameView | StatementKind::RenameMaterializedView, Some(Effect::DropTable(name))) => {
+            let sql = &format!("SELECT 1 FROM {}", qualified(name));
+            let parsed = &parse_statement(sql, &request.session.parse_options())?;
+            // A view that no longer binds shows nothing, and dbt renames those.
+            let is_broken = || {
+                analyze(sql, parsed, request.session)
+                    .is_err_and(|error| matches!(error.code(), Code::InvalidView | Code::ViewIsStale))
+            };
+            match policy.rewrite(Request { sql, parsed, applies_guards: false, ..request }) {
+                Ok(rewriting) if rewriting.change.is_none() => Ok(()),
+                Err(_) if is_broken() => Ok(()),
+                _ => {
+                    refusal(format!("The view {name} cannot be renamed by someone who does not see all that it reads"))
+                }
+            }
+        }
+        _ => Ok(()),
+    }
+}
