@@ -111,7 +111,7 @@ pub(crate) fn metadata_files(path: &Path) -> impl Iterator<Item = Result<(Origin
     input::expand(path).into_iter().map(move |origin| origin.and_then(read))
 }
 
-fn dialect_parser() -> impl TypedValueParser<Value = Dialect> {
+pub(crate) fn dialect_parser() -> impl TypedValueParser<Value = Dialect> {
     PossibleValuesParser::new(["trino", "presto", "hive", "spark", "flink"]).try_map(|name| name.parse())
 }
 

@@ -58,3 +58,69 @@ fn what_cannot_be_formatted_in_place_is_refused() {
         assert_eq!((run.status, run.stdout.as_str()), (2, ""));
     }
 }
+
+#[test]
+fn write_changes_the_meaning_of_no_job() {
+    for job in [
+        r"select r'\d+' as re, 1.0BD from t1, lateral udtf(c1, c2);",
+        "select  1.0BD",
+        "select  * from t1, lateral udtf(c1, c2)",
+        "select  * from a anti join b on a.k = b.k",
+        "select  1 day",
+    ] {
+        let folder = Folder::new().with("job.sql", job);
+        let run = folder.run(&["fmt", "--write", "job.sql"]);
+        assert!(run.status == 1 && run.stderr.contains("left as written"), "{job}: {run:?}");
+        let run = folder.run(&["fmt", "--write", "--dialect", "spark", "job.sql"]);
+        assert!(run.status == 0 && run.stderr.starts_with("Skipped job.sql"), "{job}: {run:?}");
+        assert_eq!(folder.read("job.sql"), job);
+    }
+}
+
+#[test]
+fn joined_tokens_are_never_parted() {
+    let format = |sql| Folder::new().run(&["fmt", "--dialect", "trino", "-e", sql]);
+    assert_eq!(
+        format(r"select  r'\d+', date'2024-01-01', 1 day from t where a like'b'").stdout,
+        "SELECT r'\\d+', date'2024-01-01', 1 AS day\nFROM t\nWHERE a LIKE 'b';\n"
+    );
+    let run = format("select  1, 1.0BD");
+    assert_eq!((run.status, run.stdout.as_str()), (1, "select  1, 1.0BD\n"));
+    assert!(run.stderr.starts_with("<sql>:1:12: "), "{run:?}");
+}
+
+#[test]
+fn a_script_that_is_skipped_is_still_printed() {
+    let run = Folder::new().with("a.hql", UNTIDY).run(&["fmt", "a.hql"]);
+    assert_eq!((run.status, run.stdout.as_str()), (0, UNTIDY));
+}
+
+#[cfg(unix)]
+#[test]
+fn write_keeps_the_file_itself_and_so_its_owner_and_hard_links() {
+    use std::os::unix::fs::MetadataExt;
+
+    let folder = Folder::new().with("a.sql", UNTIDY);
+    fs::hard_link(folder.path("a.sql"), folder.path("b.sql")).unwrap();
+    fs::hard_link(folder.path("a.sql"), folder.path("c.txt")).unwrap();
+    // Only root may give a file away.
+    let _ = std::os::unix::fs::chown(folder.path("a.sql"), Some(1234), Some(1234));
+    let about = || fs::metadata(folder.path("a.sql")).map(|it| (it.ino(), it.uid(), it.gid(), it.mode())).unwrap();
+    let before = about();
+    let run = folder.run(&["fmt", "--write", "a.sql", "b.sql"]);
+    assert_eq!((run.status, run.stderr.as_str()), (0, "Reformatted a.sql\n"));
+    assert_eq!((about(), folder.read("c.txt")), (before, tidy()));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_that_fails_leaves_the_old_text() {
+    // It fits in one block of 512 bytes, and its layout in none of 1,024.
+    let text = format!("select {}1", "a,".repeat(240));
+    let folder = Folder::new().with("a.sql", &text);
+    let mut command = std::process::Command::new("sh");
+    command.args(["-c", r#"trap '' XFSZ; ulimit -f 1; exec "$0" fmt --write a.sql"#, env!("CARGO_BIN_EXE_plansight")]);
+    let output = command.current_dir(folder.path("")).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("a.sql: cannot write"), "{output:?}");
+    assert_eq!((folder.read("a.sql"), fs::read_dir(folder.path("")).unwrap().count()), (text, 1));
+}

@@ -14,7 +14,7 @@
 //!   and joins. Lists, AND, OR and set operations are flat, so their length adds no height.
 //! - Time and memory are linear in the length of the text.
 //! - Expression ids are unique within a statement, and parameters are numbered in text order.
-//! - Formatting a script keeps its trees and its comments, and formatting the result changes nothing.
+//! - Formatting a script keeps its trees, its comments and its joined tokens, and formatting the result changes nothing.
 
 pub mod ast;
 mod format;
@@ -26,8 +26,8 @@ mod script;
 mod token;
 
 pub use format::{
-    Formatted, format_expression, format_query_line, format_script, format_statement, format_statement_line,
-    in_double_quotes, quote_identifier, quote_string,
+    Formatted, format_expression, format_query_line, format_script, format_script_of_unknown_dialect, format_statement,
+    format_statement_line, in_double_quotes, quote_identifier, quote_string,
 };
 pub use lexer::{tokenize, tokenize_as};
 pub use outline::{Outline, outline};

@@ -1,23 +1,24 @@
 //! `plansight fmt`
 
-use std::fs;
-use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::io::{self, IsTerminal};
 
 use plansight::{Dialect, Session};
 
+use super::overwrite::overwrite;
 use crate::batch::work_through;
 use crate::input::{InputArguments, Item, Origin};
 use crate::output::{self, Diagnostic, Format, Printer, Report, Status, Theme, printable, printable_lines};
+use crate::session::dialect_parser;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-A statement that does not parse is reported, and stays as it is written.
+A statement that does not parse is reported, and stays as it is written. Without --dialect, so does one whose
+meaning to Hive, Spark or Flink would change.
 
 Examples:
   plansight fmt -e 'select a,b from t where a>1 -- why'
   plansight fmt --check queries/
-  plansight fmt --write queries/")]
+  plansight fmt --write --dialect trino queries/")]
 pub(crate) struct Arguments {
     /// Only name the inputs that would change, and exit with 1 if there are any
     #[arg(long, conflicts_with = "write")]
@@ -27,12 +28,16 @@ pub(crate) struct Arguments {
     #[arg(long)]
     write: bool,
 
+    /// The SQL dialect of the input; that of Hive, Spark and Flink is left as it is
+    #[arg(long, value_name = "NAME", value_parser = dialect_parser(), ignore_case = true)]
+    dialect: Option<Dialect>,
+
     #[command(flatten)]
     input: InputArguments,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Status {
-    let inputs = match arguments.input.find(false) {
+    let mut inputs = match arguments.input.find(false) {
         Ok(inputs) => inputs,
         Err(problem) => return output::fail(&problem),
     };
@@ -42,13 +47,11 @@ pub(crate) fn run(arguments: &Arguments) -> Status {
     if arguments.write && !inputs.are_all_files() {
         return output::fail("--write needs files or folders, not -e or standard input");
     }
-    let session = Session::default();
+    if arguments.write {
+        inputs.drop_other_names();
+    }
     let work = |item, report: &mut Report| match item {
-        // A folder may hold Hive's scripts beside Trino's.
-        Item::Script(origin, _) if origin.dialect(Dialect::Trino) != Dialect::Trino => {
-            report.message(format!("Skipped {}: only Trino's SQL is laid out\n", printable(&origin.to_string())))
-        }
-        Item::Script(origin, text) => arguments.format(&session, &origin, &text, report),
+        Item::Script(origin, text) => arguments.format(&origin, &text, report),
         Item::Problem(problem) => report.problem(&problem),
         Item::Line(_) => unreachable!("logs were refused"),
     };
@@ -59,9 +62,16 @@ pub(crate) fn run(arguments: &Arguments) -> Status {
 }
 
 impl Arguments {
-    fn format(&self, session: &Session, origin: &Origin, text: &str, report: &mut Report) {
-        let formatted = session.format(text);
-        let name = origin.to_string();
+    fn format(&self, origin: &Origin, text: &str, report: &mut Report) {
+        let (name, mut session) = (origin.to_string(), Session::default());
+        session.set_dialect(origin.dialect(self.dialect.unwrap_or_default()));
+        let mut formatted =
+            if self.dialect.is_some() { session.format(text) } else { session.format_of_unknown_dialect(text) };
+        // A folder may hold Hive's scripts beside Trino's.
+        if !matches!(session.dialect(), Dialect::Trino | Dialect::Presto) {
+            formatted.errors.clear();
+            report.message(format!("Skipped {}: only the SQL of Trino and Presto is laid out\n", printable(&name)));
+        }
         for error in &formatted.errors {
             report.tally.invalid += 1;
             report.message(Diagnostic::error(error).render(&name, text, Theme::of_stderr()) + "\n");
@@ -81,25 +91,10 @@ impl Arguments {
             && formatted.errors.is_empty()
         {
             // This goes to standard error, where a closed pipe cannot stop the other files from being written.
-            match replace(path, &formatted.text) {
+            match overwrite(path, text, &formatted.text) {
                 Ok(()) => report.message(format!("Reformatted {}\n", printable(&name))),
                 Err(error) => report.problem(&format!("{name}: cannot write: {error}")),
             }
         }
     }
-}
-
-/// Whatever happens, the file is left with its old text or its new one. A link to it stays a link.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = fs::canonicalize(path)?;
-    let about = fs::metadata(&path)?;
-    if !about.is_file() || about.permissions().readonly() {
-        return Err(io::Error::other("it is read-only, or no regular file"));
-    }
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(about.permissions())?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
 }

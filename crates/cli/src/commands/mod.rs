@@ -6,6 +6,7 @@ mod explain;
 mod fmt;
 mod inspect;
 pub(crate) mod lineage;
+mod overwrite;
 mod policy;
 mod pull;
 mod rewrite;

@@ -49,3 +49,15 @@ pub(super) fn open(origin: &Origin) -> Result<Box<dyn Read + Send>, String> {
 pub(crate) fn read_text(origin: &Origin) -> Result<String, String> {
     plansight_config::read_text(origin, open(origin)?)
 }
+
+/// What all the names of one file have in common.
+#[cfg(unix)]
+pub(super) fn identity(path: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|about| (about.dev(), about.ino()))
+}
+
+#[cfg(not(unix))]
+pub(super) fn identity(path: &Path) -> Option<std::path::PathBuf> {
+    path.canonicalize().ok()
+}

@@ -3,6 +3,7 @@
 mod file;
 mod log;
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
@@ -162,6 +163,15 @@ impl Inputs {
 
     pub(crate) fn are_all_files(&self) -> bool {
         self.arguments.is_empty() && self.origins.iter().flatten().all(|origin| matches!(origin, Origin::File(_)))
+    }
+
+    /// Keeps the first of the names that links give to one file, so that it is not read while it is written.
+    pub(crate) fn drop_other_names(&mut self) {
+        let mut seen = HashSet::new();
+        self.origins.retain(|origin| match origin {
+            Ok(Origin::File(path)) => file::identity(path).is_none_or(|identity| seen.insert(identity)),
+            _ => true,
+        });
     }
 
     pub(crate) fn is_one(&self) -> bool {

@@ -9,6 +9,7 @@ mod comments;
 mod ddl;
 mod document;
 mod expr;
+mod joints;
 mod json;
 mod layout;
 mod literal;
@@ -23,7 +24,7 @@ mod window;
 pub(crate) use self::document::Print;
 pub(crate) use self::layout::after;
 pub use self::literal::{in_double_quotes, quote_identifier, quote_string};
-pub use self::script::{Formatted, format_script};
+pub use self::script::{Formatted, format_script, format_script_of_unknown_dialect};
 use self::{document::Document, render::render};
 use crate::ast::{Expr, Query, Statement};
 

@@ -1,9 +1,10 @@
 //! Formats a text of several statements.
 
-use plansight_base::{Code, Error, Result, Span};
+use plansight_base::{Code, Dialect, Error, Result, Span};
 
 use super::comments::{Comment, line_ends, restore_comments, separators};
 use super::document::Document;
+use super::joints::{first_parted, keep_joints};
 use super::render::render;
 use crate::{ParseOptions, Parsed, TokenKind, outline, parse_statement, split_script, tokenize};
 
@@ -19,6 +20,16 @@ pub struct Formatted {
 /// A statement that does not parse stays exactly as written. Elsewhere lines end in `\n`, except inside quotes, and
 /// there is no byte order mark.
 pub fn format_script(text: &str, options: &ParseOptions) -> Formatted {
+    format_all(text, options, &[])
+}
+
+/// As [`format_script`], for a text that may be a job's. A statement that Hive, Spark or Flink reads too stays as
+/// written, unless the result means the same to them.
+pub fn format_script_of_unknown_dialect(text: &str, options: &ParseOptions) -> Formatted {
+    format_all(text, options, &[Dialect::Spark, Dialect::Hive, Dialect::Flink])
+}
+
+fn format_all(text: &str, options: &ParseOptions, others: &[Dialect]) -> Formatted {
     if u32::try_from(text.len()).is_err() {
         let error =
             Error::new(Code::QueryTextTooLarge, Span::default(), "a script of 4 GiB or more cannot be formatted");
@@ -30,7 +41,7 @@ pub fn format_script(text: &str, options: &ParseOptions) -> Formatted {
         gap.write(text, Some(span.start), &mut script.text);
         let source = &text[span.range()];
         gap = Gap { start: span.end, ..Gap::default() };
-        match format_source(source, options) {
+        match format_source(source, options, others) {
             Ok((formatted, left_over)) => {
                 script.text += &formatted;
                 (gap.comments, gap.needs_semicolon) = (left_over, true);
@@ -47,13 +58,18 @@ pub fn format_script(text: &str, options: &ParseOptions) -> Formatted {
 }
 
 /// One statement laid out, and the comments that go after its semicolon.
-fn format_source<'a>(source: &'a str, options: &ParseOptions) -> Result<(String, Vec<Comment<'a>>)> {
+fn format_source<'a>(
+    source: &'a str,
+    options: &ParseOptions,
+    others: &[Dialect],
+) -> Result<(String, Vec<Comment<'a>>)> {
     let Parsed { statement, is_abridged, .. } = parse_statement(source, options)?;
     if is_abridged {
         let message = "left as written: the formatter does not print this statement of Presto's";
         return Err(Error::new(Code::NotSupported, statement.span, message));
     }
     let mut document = Document::of(&statement, Some(source));
+    keep_joints(&mut document, source);
     let left_over = restore_comments(&mut document, source);
     let text = render(&document);
     drop(document);
@@ -62,10 +78,28 @@ fn format_source<'a>(source: &'a str, options: &ParseOptions) -> Result<(String,
     let refuse =
         |code, reason: &str| Error::new(code, statement.span, format!("left as written: once formatted, {reason}"));
     let reread = parse_statement(&text, options).map_err(|error| refuse(error.code(), error.message()))?;
-    if !outline(&statement).has_labels_of(&outline(&reread.statement)) {
+    if !outline(&statement).has_labels_of(&outline(&reread.statement), str::eq) {
         return Err(refuse(Code::NotSupported, "a name would be read as a keyword; put it in double quotes"));
     }
+    if let Some(span) = first_parted(source, &text) {
+        let message = "left as written: formatting would part these tokens, which another dialect reads as one";
+        return Err(Error::new(Code::NotSupported, span, message)
+            .with_hint("if they are two, put a space between them".to_owned()));
+    }
+    let differs = |&&dialect: &&Dialect| !means_the_same(source, &text, &ParseOptions { dialect, ..*options });
+    if let Some(dialect) = others.iter().filter(|_| text != source).find(differs) {
+        let error = refuse(Code::NotSupported, &format!("it would not mean the same to {dialect}"));
+        return Err(error.with_hint("say whose SQL it is with --dialect".to_owned()));
+    }
     Ok((text, left_over))
+}
+
+/// True too if the source is no statement of the dialect.
+fn means_the_same(source: &str, formatted: &str, options: &ParseOptions) -> bool {
+    let read = |text| parse_statement(text, options).map(|parsed| outline(&parsed.statement));
+    let Ok(before) = read(source) else { return true };
+    // A keyword of Trino's, which is put in capitals, may be a plain name there.
+    read(formatted).is_ok_and(|after| before.has_labels_of(&after, str::eq_ignore_ascii_case))
 }
 
 /// What lies before, between or after statements.

@@ -86,10 +86,10 @@ impl Outline {
     }
 
     /// Whether the two are equal but for their spans.
-    pub(crate) fn has_labels_of(&self, other: &Self) -> bool {
+    pub(crate) fn has_labels_of(&self, other: &Self, are_equal: fn(&str, &str) -> bool) -> bool {
         let mut pending = vec![(self, other)];
         while let Some((left, right)) = pending.pop() {
-            if left.label != right.label || left.children.len() != right.children.len() {
+            if !are_equal(&left.label, &right.label) || left.children.len() != right.children.len() {
                 return false;
             }
             pending.extend(left.children.iter().zip(&right.children));
