@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use plansight::{Dialect, Fault, Session};
+use plansight_base::slips;
 
 use crate::input::{self, Origin};
 use crate::output::{self, Diagnostic, Status, Theme};
@@ -107,7 +108,7 @@ impl SessionArguments {
 
 /// Each file that `--metadata PATH` stands for with its text, or why it cannot be read.
 pub(crate) fn metadata_files(path: &Path) -> impl Iterator<Item = Result<(Origin, String), String>> {
-    let read = |origin: Origin| input::read_text(&origin).map(|text| (origin, text));
+    let read = |origin: Origin| input::read_any_text(&origin).map(|text| (origin, text));
     input::expand(path).into_iter().map(move |origin| origin.and_then(read))
 }
 
@@ -124,7 +125,8 @@ fn with_hints(mut faults: Vec<Fault>, files: &[(Origin, String)]) -> Vec<Fault> 
     for fault in &mut faults {
         let is_named =
             ["sql", "hql", "json"].iter().any(|extension| input::has_extension(fault.file.as_ref(), extension));
-        if !is_named && !source_of(fault, files).trim_start().starts_with('{') {
+        let text = source_of(fault, files);
+        if !is_named && !text.trim_start().starts_with(['{', '[']) && !slips::looks_like_csv(text) {
             fault.error.hint =
                 Some("this was read as a snapshot; the name of a file of DDL must end in .sql".to_owned());
         }

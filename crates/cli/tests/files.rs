@@ -113,3 +113,42 @@ fn a_log_under_another_name_gets_advice() {
     assert!(run.status == 2 && run.stderr.ends_with("add --log\n"), "{run:?}");
     assert_eq!(folder.run(&["check", "--log", "queries.json"]).status, 0);
 }
+
+#[test]
+fn a_file_of_the_wrong_kind_gets_one_message_that_names_the_cause() {
+    use std::io::Write;
+
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    gzip.write_all("{\"sql\": \"SELECT 1\"}\n".repeat(100).as_bytes()).unwrap();
+    let gzip = gzip.finish().unwrap();
+    let contents: [(&[u8], &str); 7] = [
+        (b"id,user,sql\n1,ana,\"SELECT 1\"\n2,ana,\"SELECT 2\"\n", "CSV"),
+        (b"[\n  {\"sql\": \"SELECT 1\"},\n  {\"sql\": \"SELECT 2\"}\n]\n", "JSON array"),
+        (&gzip, "gzip"),
+        (br#"{"nodes": {}, "tables": [],}"#, "trailing comma"),
+        (br#"{"other": {"list": [1, 2,]}}"#, "trailing comma"),
+        ("{“tables”: []}".as_bytes(), "curly quote"),
+        ("{\"tables”: [], \"nodes\": {}}".as_bytes(), "curly quote"),
+    ];
+    let uses: [(&str, &[&str]); 6] = [
+        ("log.jsonl", &["check"]),
+        ("log.jsonl", &["lineage"]),
+        ("rules.json", &["check", "-e", "SELECT 1", "--rules"]),
+        ("snapshot.json", &["check", "-e", "SELECT 1", "--metadata"]),
+        ("manifest.json", &["lineage"]),
+        ("queries.txt", &["check"]),
+    ];
+    for ((content, cause), (name, command)) in contents.iter().flat_map(|content| uses.map(|it| (content, it))) {
+        let cause = if name.ends_with("txt") && content.starts_with(b"{") { "this is JSON" } else { cause };
+        let run = Folder::new().with(name, content).run(&[command, &[name]].concat());
+        let named = run.stdout.matches(cause).count() + run.stderr.matches(cause).count();
+        assert!(run.status == 2 && named == 1, "{cause} in {name}: {run:?}");
+    }
+}
+
+#[test]
+fn a_key_of_a_log_may_be_in_capitals() {
+    let line = r#"{"ID": 1, "SQL": "SELECT name FROM nation", "Catalog": "tpch", "SCHEMA": "tiny"}"#;
+    let run = Folder::new().with("l.jsonl", line).run(&["inspect", "--format=jsonl", "--catalog=other", "l.jsonl"]);
+    assert_eq!((run.each("/id"), run.each("/reads/0/table")), (json!([1]), json!(["tpch.tiny.nation"])));
+}

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use plansight_base::slips;
 use serde::Deserialize;
-use serde::de::{Deserializer, Error as _};
+use serde::de::{Deserializer, Error as _, IgnoredAny};
 
 use super::record::{FORMAT, RoutineRecord, TableRecord};
 use super::{FunctionRow, ListedCatalog, ListedSchema, Problem, Snapshot};
@@ -39,14 +40,36 @@ impl From<serde_json::Error> for SnapshotError {
     }
 }
 
+impl SnapshotError {
+    fn at(text: &str, offset: usize, message: String) -> Self {
+        let before = &text[..offset];
+        let start = before.rfind('\n').map_or(0, |end| end + 1);
+        Self { line: 1 + before.matches('\n').count(), column: 1 + offset - start, message }
+    }
+
+    fn explaining(error: serde_json::Error, text: &str) -> Self {
+        let malformed = serde_json::from_str::<IgnoredAny>(text).err().filter(serde_json::Error::is_syntax);
+        if let Some((offset, cause)) =
+            malformed.and_then(|it| slips::in_json(text, slips::offset_of(text, it.line(), it.column())))
+        {
+            return Self::at(text, offset, cause);
+        }
+        // A file of another kind or version fails in arbitrary places, so its header has the first word.
+        serde_json::from_str::<Header>(text).err().filter(serde_json::Error::is_data).unwrap_or(error).into()
+    }
+}
+
 impl Snapshot {
     pub fn parse(text: &str) -> Result<Snapshot, SnapshotError> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        // A file of another kind or version fails in arbitrary places, so its header has the first word.
-        let file: File = serde_json::from_str(text).map_err(|error| match serde_json::from_str::<Header>(text) {
-            Err(header_error) if header_error.is_data() => header_error,
-            _ => error,
-        })?;
+        if slips::looks_like_json_array(text) {
+            return Err(SnapshotError::at(
+                text,
+                0,
+                "this is a JSON array, not a snapshot from `plansight pull`".into(),
+            ));
+        }
+        let file: File = serde_json::from_str(text).map_err(|error| SnapshotError::explaining(error, text))?;
         Ok(Snapshot {
             server_version: file.server_version,
             catalogs: file.catalogs,

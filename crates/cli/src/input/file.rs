@@ -7,7 +7,7 @@ use std::path::Path;
 use plansight_config::is_script;
 use walkdir::WalkDir;
 
-use super::Origin;
+use super::{Origin, mistaken};
 
 /// The path itself or, for a folder, every `.sql` and `.hql` file below it, sorted by name.
 pub(crate) fn expand(path: &Path) -> Vec<Result<Origin, String>> {
@@ -45,8 +45,14 @@ pub(super) fn open(origin: &Origin) -> Result<Box<dyn Read + Send>, String> {
     }
 }
 
-/// The whole text, without a byte order mark.
+/// The whole text, without a byte order mark. A file that cannot be what its name promises is an error.
 pub(crate) fn read_text(origin: &Origin) -> Result<String, String> {
+    let text = read_any_text(origin)?;
+    mistaken::for_name(origin, &text).map_or(Ok(text), Err)
+}
+
+/// For a caller that has more to say about a file of the wrong kind.
+pub(crate) fn read_any_text(origin: &Origin) -> Result<String, String> {
     plansight_config::read_text(origin, open(origin)?)
 }
 

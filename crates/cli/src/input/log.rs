@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read};
 
+use plansight_base::slips;
 use plansight_config::{BYTE_ORDER_MARK, not_utf8};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Item, Origin};
+use super::{Item, Origin, mistaken};
 
 /// Twice the longest statement, which leaves room for JSON's escapes.
 const LONGEST_LINE: u64 = 16 << 20;
@@ -19,18 +21,26 @@ pub(crate) struct Line {
     content: Vec<u8>,
 }
 
+/// Other keys are ignored. So a key that an export has put in capitals must be known, or its line would run as another user.
 #[derive(Deserialize)]
 pub(crate) struct Entry<'a> {
     /// Kept as written, so that no digit of a long number is lost.
-    #[serde(borrow)]
+    #[serde(borrow, alias = "Id", alias = "ID")]
     pub(crate) id: Option<&'a RawValue>,
+    #[serde(alias = "Sql", alias = "SQL")]
     pub(crate) sql: String,
+    #[serde(alias = "User", alias = "USER")]
     pub(crate) user: Option<String>,
+    #[serde(alias = "Catalog", alias = "CATALOG")]
     pub(crate) catalog: Option<String>,
+    #[serde(alias = "Schema", alias = "SCHEMA")]
     pub(crate) schema: Option<String>,
+    #[serde(alias = "Source", alias = "SOURCE")]
     pub(crate) source: Option<String>,
+    #[serde(alias = "Dialect", alias = "DIALECT")]
     pub(crate) dialect: Option<String>,
     /// The text of each prepared statement that it executes, by name.
+    #[serde(alias = "Prepared", alias = "PREPARED")]
     pub(crate) prepared: Option<BTreeMap<String, String>>,
 }
 
@@ -67,7 +77,14 @@ impl Line {
         }
         serde_json::from_str(text).or_else(|error| match serde_json::from_str(text) {
             Ok(OtherEvent::Started | OtherEvent::Outcome) => Ok(None),
-            Err(_) => Err(malformed(&error.to_string().replace(" line 1 column ", " column "))),
+            Err(_) => {
+                let malformed_at =
+                    serde_json::from_str::<IgnoredAny>(text).err().filter(|it| it.is_syntax()).map(|it| it.column());
+                let slip = malformed_at.and_then(|column| slips::in_json(text, slips::offset_of(text, 1, column)));
+                let placed =
+                    |(at, cause): (usize, String)| format!("at column {}, {cause}", text[..at].chars().count() + 1);
+                Err(malformed(&slip.map_or_else(|| error.to_string().replace(" line 1 column ", " column "), placed)))
+            }
         })
     }
 }
@@ -80,6 +97,12 @@ pub(super) fn lines(origin: Origin, reader: impl Read) -> impl Iterator<Item = I
             return None;
         }
         number += 1;
+        if number == 1
+            && let Some(problem) = reader.fill_buf().ok().and_then(|start| mistaken::for_log(&origin, start))
+        {
+            is_broken = true;
+            return Some(Item::Problem(problem));
+        }
         Some(match read_line(&mut reader) {
             Ok(Some(content)) if content.is_empty() => return None,
             Ok(Some(content)) => Item::Line(Line { origin: origin.clone(), number, content }),

@@ -2,6 +2,7 @@
 
 mod file;
 mod log;
+mod mistaken;
 
 use std::collections::HashSet;
 use std::io::IsTerminal;
@@ -13,7 +14,7 @@ use plansight::Dialect;
 
 pub(crate) use plansight_config::{has_extension, is_script};
 
-pub(crate) use self::file::{expand, read_text};
+pub(crate) use self::file::{expand, read_any_text, read_text};
 pub(crate) use self::log::{Entry, Line};
 
 #[derive(clap::Args)]
@@ -119,14 +120,8 @@ pub(crate) fn log_items(origin: &Origin) -> Box<dyn Iterator<Item = Item> + Send
     }
 }
 
-/// A log that is piped in, or has another extension, would otherwise be one long syntax error.
 fn script(origin: Origin, text: String) -> Item {
-    if text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
-        return Item::Problem(format!(
-            "{origin}: this is JSON, not SQL; to inspect, check or explain a query log, add --log"
-        ));
-    }
-    Item::Script(origin, text)
+    mistaken::for_script(&origin, &text).map_or(Item::Script(origin, text), Item::Problem)
 }
 
 /// Several words, which name no file and do not end as an input's name would.
@@ -147,7 +142,7 @@ impl Inputs {
     fn items_of(&self, origin: &Result<Origin, String>) -> Box<dyn Iterator<Item = Item> + Send> {
         let item = match origin.clone() {
             Ok(origin) if self.is_log(&origin) => return log_items(&origin),
-            Ok(origin) => read_text(&origin).map_or_else(Item::Problem, |text| script(origin, text)),
+            Ok(origin) => read_any_text(&origin).map_or_else(Item::Problem, |text| script(origin, text)),
             Err(problem) => Item::Problem(problem),
         };
         Box::new(std::iter::once(item))

@@ -31,7 +31,11 @@ impl<'a> File<'a> {
 
     pub(super) fn root(&'a self) -> Result<Value<'a>, Fault> {
         let raw: &RawValue = serde_json::from_str(self.text).map_err(|error| {
-            let offset = slips::offset_of(self.text, error.line(), error.column());
+            let offset = if error.is_eof() {
+                self.text.len()
+            } else {
+                slips::offset_of(self.text, error.line(), error.column())
+            };
             let message = error.to_string();
             let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
             let (offset, cause) = slips::in_json(self.text, offset).unwrap_or((offset, cause.to_owned()));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use plansight::Error;
-use plansight_base::{Code, Position, nearest_name};
+use plansight_base::{Code, Position, nearest_name, slips};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::DeTable;
@@ -114,7 +114,10 @@ pub(super) fn parse(text: &str, user: Option<&str>) -> Result<Vec<Case>, Error> 
 }
 
 fn read(text: &str, user: Option<&str>) -> Result<Vec<Case>, Fault> {
-    let root = DeTable::parse(text).map_err(from_toml)?;
+    let root = DeTable::parse(text).map_err(|error| {
+        let odd = slips::odd_character(text, error.span().unwrap_or_default().start);
+        odd.map_or_else(|| from_toml(error), |(at, message)| Fault { range: at..at, message, hint: None })
+    })?;
     check_version(root.get_ref())?;
     let mut file = WrittenFile::deserialize(toml::de::Deserializer::from(root)).map_err(from_toml)?;
     if file.cases.is_empty() {
