@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plansight_base::{Code, Dialect};
 use plansight_catalog::Metadata;
-use plansight_policy::lint::{self, Finding};
+use plansight_policy::lint::{self, Finding, Texts};
 use plansight_policy::{AccessRules, Config, Groups, NamedFile};
 use serde::Serialize;
 
@@ -97,12 +97,10 @@ impl<'a> PolicyBuilder<'a> {
     /// statement through.
     pub fn build(self) -> Result<Policy, BuildError> {
         let policy = self.read(AccessRules::parse)?;
-        let Some((file, text)) = &self.rules else { return Ok(policy) };
         let bare = Session::default();
         let sessions = if self.sessions.is_empty() { &[&bare][..] } else { &self.sessions };
-        let mut all = sessions.iter().map(|session| lint_errors(&policy, text, session));
-        let Some(errors) = all.find(|errors| !errors.is_empty()) else { return Ok(policy) };
-        Err(BuildError { faults: errors.into_iter().map(|error| Fault { file: file.clone(), error }).collect() })
+        let faults = sessions.iter().map(|session| self.lint(&policy, session)).find(|faults| !faults.is_empty());
+        faults.map_or(Ok(policy), |faults| Err(BuildError { faults }))
     }
 
     /// Takes the rules as Trino does, with every mistake that it overlooks. Only to foretell Trino's verdicts.
@@ -139,25 +137,30 @@ impl<'a> PolicyBuilder<'a> {
         }
         Ok(Policy(Arc::new(plansight_policy::Policy::new(rules, groups, config.settings).with_guards(config.guards))))
     }
-}
 
-fn lint_errors(policy: &Policy, rules: &str, session: &Session) -> Vec<Error> {
-    let mut state = plansight_analyzer::Session { strict: true, ..session.state.clone() };
-    // Filters and masks are a cluster's SQL, whatever the statements are.
-    if state.dialect.runs_jobs() {
-        state.dialect = Dialect::Trino;
+    fn lint(&self, policy: &Policy, session: &Session) -> Vec<Fault> {
+        let mut state = plansight_analyzer::Session { strict: true, ..session.state.clone() };
+        // Filters and masks are a cluster's SQL, whatever the statements are.
+        if state.dialect.runs_jobs() {
+            state.dialect = Dialect::Trino;
+        }
+        let has_metadata = state.metadata.catalogs().any(|catalog| !Metadata::builtin().has_catalog(catalog));
+        let [config, rules, groups] = [&self.config, &self.rules, &self.groups]
+            .map(|file| file.as_ref().map(|(_, text)| text.trim_start_matches('\u{feff}')));
+        let fault = |Finding { file, name, position, range, message, hint, .. }| {
+            let source = match file {
+                lint::File::Config => &self.config,
+                lint::File::Rules => &self.rules,
+                lint::File::Groups => &self.groups,
+            };
+            let (file, text) = source.clone().expect("a finding is in a text that was given");
+            let marked = text.len() - text.trim_start_matches('\u{feff}').len();
+            let (line, column) = (Some(position.line), Some(position.column));
+            let range = Some(marked + range.start..marked + range.end);
+            Fault { file, error: Error { line, column, range, hint, ..Error::new(name, message) } }
+        };
+        lint::errors(&policy.0, Texts { config, rules, groups }, &state, has_metadata).into_iter().map(fault).collect()
     }
-    let has_metadata = state.metadata.catalogs().any(|catalog| !Metadata::builtin().has_catalog(catalog));
-    let text = rules.trim_start_matches('\u{feff}');
-    let marked = rules.len() - text.len();
-    let error = |Finding { name, position, range, message, hint, .. }| Error {
-        line: Some(position.line),
-        column: Some(position.column),
-        range: Some(marked + range.start..marked + range.end),
-        hint,
-        ..Error::new(name, message)
-    };
-    lint::errors(&policy.0, text, &state, has_metadata).into_iter().map(error).collect()
 }
 
 fn require_supplied(named: &Option<NamedFile>, is_supplied: bool, method: &str) -> Result<(), plansight_policy::Fault> {

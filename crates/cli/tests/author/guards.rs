@@ -46,7 +46,7 @@ fn the_gateways_sections_are_read_too() {
 
 #[test]
 fn names_in_a_scope_that_match_nothing() {
-    guard("no_join", "groups = ['admins',; 'analyst']", &["8 warning UNKNOWN_GROUP: Guard 'g'..'analysts'?"]);
+    guard("no_join", "groups = ['admins',; 'analyst']", &["8 error UNKNOWN_GROUP: Guard 'g'..'analysts'?"]);
     guard("no_join", "except.groups = 'ops*'", &["UNKNOWN_GROUP..'ops*'"]);
     guard("no_join", "groups = ['region_*', 'interns']", &[]);
     guard("no_join", "tables = 'shop.sales.order'", &["7 warning UNKNOWN_TABLE..'orders'?"]);

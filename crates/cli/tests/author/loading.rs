@@ -72,6 +72,23 @@ fn every_error_of_lint_keeps_every_command_from_running() {
 }
 
 #[test]
+fn a_guard_that_misses_whom_it_names_does_not_load() {
+    let check = |keys: &str| {
+        let config = format!("version = 1\n[[guards]]\nname = 'g'\ntype = 'read_only'\n{keys}");
+        policy("").with("plansight.toml", config).ask(&format!("check --config plansight.toml {EMAIL}"))
+    };
+    for (scope, name) in [
+        ("groups = 'Analysts'", "UNKNOWN_GROUP"),
+        ("groups = ['admins', 'team_*']", "UNKNOWN_GROUP"),
+        ("users = 'north, south'", "STRAY_CHARACTER"),
+    ] {
+        assert_refused(check(scope), &format!("error[{name}]: Guard 'g'"));
+        assert_eq!(check(&format!("{scope}\naction = 'warn'")).status, 0);
+    }
+    assert_eq!(check("groups = ['interns', 'region_*']").status, 0);
+}
+
+#[test]
 fn a_stray_character_in_a_column_is_found_without_metadata() {
     for name in ["email ", "e\u{200b}mail", r#"\"email\""#, "email, tax_id"] {
         let folder = before_an_open_rule(&MASK.replace("email", name));

@@ -179,8 +179,11 @@ fn a_cluster_that_enforces_the_rules_protects_what_the_gateway_would() {
 #[test]
 fn a_gateway_that_enforces_nothing_says_so() {
     let all = r#"{"tables": [{"user": ".*", "privileges": ["SELECT", "INSERT", "UPDATE", "DELETE"]}]}"#;
-    let without_rules =
-        |more: &str| folder("").with("plansight.toml", format!("version = 1\naccess.groups = 'groups.txt'\n{more}"));
+    let without_rules = |more: &str| {
+        folder("")
+            .with("groups.txt", GROUPS)
+            .with("plansight.toml", format!("version = 1\naccess.groups = 'groups.txt'\n{more}"))
+    };
     let cases = [
         (without_rules(""), Some("enforces nothing: it has no access rules")),
         (without_rules(&format!("{GUARD}action = 'warn'")), Some("enforces nothing: it has no access rules")),

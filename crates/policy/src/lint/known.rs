@@ -33,6 +33,12 @@ impl<'a, T> Sorted<'a, T> {
         self.0.iter().map(|(_, name, _)| *name)
     }
 
+    pub(crate) fn has(&self, name: &str) -> bool {
+        let key = Name::new(name).to_ascii_lowercase();
+        let near = &self.0[self.0.partition_point(|(other, ..)| *other < key)..];
+        near.iter().take_while(|(other, ..)| *other == key).any(|(_, other, _)| *other == name)
+    }
+
     /// Only names that start as the pattern does are tried. One of which it cannot be decided counts as a match.
     pub(crate) fn matching(&self, pattern: Option<&Pattern>, budget: &Budget) -> Vec<(&'a str, &T)> {
         let mut places = BTreeMap::new();

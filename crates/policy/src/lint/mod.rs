@@ -7,8 +7,10 @@ pub(crate) mod known;
 mod likeness;
 mod names;
 mod places;
+mod scopes;
 mod shadow;
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use plansight_analyzer::Session;
@@ -104,13 +106,18 @@ pub fn lint(texts: Texts<'_>, session: &Session, has_metadata: bool) -> Vec<Find
         .collect()
 }
 
-/// The errors that [`lint`] would find in a policy whose files are well formed. They are all in `rules`, its text.
-pub fn errors(policy: &Policy, rules: &str, session: &Session, has_metadata: bool) -> Vec<Finding> {
+/// The errors that [`lint`] would find in a policy that was made of `texts`, which are thus well formed.
+pub fn errors(policy: &Policy, texts: Texts<'_>, session: &Session, has_metadata: bool) -> Vec<Finding> {
+    let [config, rules] = [texts.config, texts.rules].map(Option::unwrap_or_default);
     let (known, places) = (&Known::new(policy.groups.as_ref(), session, has_metadata), &Places::new(rules));
+    let file = settings_file::File::parse(config);
+    let in_guards = file.iter().flat_map(|file| file.root().table()).flat_map(|root| scopes::errors(root, known));
+    let in_guards = in_guards.map(|(range, about)| about.at(File::Config, range)).collect();
     let mut linter = Linter { policy, is_whole: true, warns: false, session, known, places, findings: Vec::new() };
     policy.rules.iter().for_each(|rules| linter.rules(rules));
     linter.findings.retain(|finding| finding.level == Level::Error);
-    places::arrange(File::Rules, rules, Vec::new(), linter.findings)
+    let files = [(File::Config, config, in_guards), (File::Rules, rules, linter.findings)];
+    files.into_iter().flat_map(|(file, text, findings)| places::arrange(file, text, Vec::new(), findings)).collect()
 }
 
 fn config(
@@ -122,7 +129,10 @@ fn config(
     let root = file.root().table()?;
     let (settings, mut faults) = Config::faults(root)?;
     let doubts = root.get("guards").map(|guards| Guards::lint(guards, known, groups, &mut faults)).unwrap_or_default();
-    let findings = doubts.into_iter().map(|(range, about)| about.at(File::Config, range));
+    let errors = scopes::errors(root, known);
+    let places: HashSet<_> = errors.iter().map(|(range, _)| range.start).collect();
+    let doubts = doubts.into_iter().filter(|(range, _)| !places.contains(&range.start));
+    let findings = doubts.chain(errors).map(|(range, about)| about.at(File::Config, range));
     Ok((settings, faults, findings.collect()))
 }
 

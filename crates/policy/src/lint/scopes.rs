@@ -1,0 +1,49 @@
+//! Slips in a guard's scope, by which it would not hold those whom it names.
+
+use std::ops::Range;
+
+use super::known::Known;
+use super::names::{stray, stray_finding};
+use super::{About, Level};
+use crate::Wildcard;
+use crate::settings_file::{Table, Value};
+
+/// Each with the place to mark. A guard that only warns protects nothing, and has none.
+pub(super) fn errors(root: Table<'_>, known: &Known<'_>) -> Vec<(Range<usize>, About)> {
+    let mut errors = Vec::new();
+    for guard in items(root, "guards").into_iter().filter_map(|guard| guard.table().ok()) {
+        let text = |key| guard.get(key).and_then(|value| value.string().ok()).unwrap_or_default();
+        if text("action").trim().eq_ignore_ascii_case("warn") {
+            continue;
+        }
+        for (key, value) in ["users", "groups", "tables"]
+            .into_iter()
+            .flat_map(|key| items(guard, key).into_iter().map(move |it| (key, it)))
+        {
+            let Ok(name) = value.string().map(str::trim) else { continue };
+            let about = if key == "groups" {
+                unknown_group(name, known)
+            } else {
+                stray(name).map(|cause| stray_finding(Level::Error, name, cause))
+            };
+            errors.extend(about.map(|about| (value.range(), about.of(format_args!("Guard '{}'", text("name"))))));
+        }
+    }
+    errors
+}
+
+fn unknown_group(name: &str, known: &Known<'_>) -> Option<About> {
+    let (groups, wildcard) =
+        (known.groups.as_ref().filter(|groups| groups.names().next().is_some())?, Wildcard(name.into()));
+    let is_matched = || groups.names().any(|group| !known.budget.spend(1) || wildcard.matches(group));
+    if groups.has(name) || (name.contains('*') && is_matched()) {
+        return None;
+    }
+    let about = About::new(Level::Error, "UNKNOWN_GROUP", format!("No group of the group file matches '{name}'"));
+    Some(about.hint("declare a group without members as 'name:'").suggest(known.suggest(name, groups.names())))
+}
+
+/// Those of a list, or the one item that stands for a list.
+fn items<'a>(table: Table<'a>, key: &str) -> Vec<Value<'a>> {
+    table.get(key).map(|value| value.list().map_or(vec![value], Iterator::collect)).unwrap_or_default()
+}
