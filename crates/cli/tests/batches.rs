@@ -86,13 +86,15 @@ fn each_statement_of_a_long_script_sees_the_session_of_its_own_time() {
 }
 
 #[test]
-fn a_closed_pipe_ends_an_endless_log_quietly() {
-    let mut child = program(&["inspect", "--log", "--format=jsonl", "--jobs=3"]).spawn().unwrap();
-    let mut stdin = child.stdin.take().unwrap();
-    let feeder = std::thread::spawn(move || while stdin.write_all(b"{\"sql\": \"SELECT 1\"}\n").is_ok() {});
-    let first = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let output = child.wait_with_output().unwrap();
-    feeder.join().unwrap();
-    assert!(first.contains(r#""kind":"query""#));
-    assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr)), (Some(0), "".into()));
+fn a_closed_pipe_ends_an_endless_log_quietly_and_passes_no_check() {
+    for (command, status) in [("inspect", 0), ("check", 2)] {
+        let mut child = program(&[command, "--log", "--format=jsonl", "--jobs=3"]).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        let feeder = std::thread::spawn(move || while stdin.write_all(b"{\"sql\": \"SELECT 1\"}\n").is_ok() {});
+        let first = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let output = child.wait_with_output().unwrap();
+        feeder.join().unwrap();
+        assert!(first.contains(r#""kind":"query""#));
+        assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr)), (Some(status), "".into()));
+    }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use self::answers::{Batch, Job};
 pub(crate) use self::chunks::work_through;
 use crate::input::InputArguments;
-use crate::output::{self, Format, Printer, Status, Theme};
+use crate::output::{self, Format, Printer, Report, Status, Theme};
 use crate::policy::PolicyArguments;
 use crate::session::SessionArguments;
 
@@ -87,6 +87,10 @@ impl BatchArguments {
         let jobs = inputs.items().flat_map(|item| batch.jobs_of(item));
         let mut printer = Printer::new(if question.prints_answers() { self.format } else { Format::Text });
         work_through(jobs, Job::bytes, |job, report| batch.work(job, report), &inputs, &mut printer);
+        // The status is such a command's answer, and must not vouch for what a closed pipe left unread.
+        if Q::ONLY_FINDS && printer.tally.status() == Status::Fine && printer.print(&Report::default()).is_break() {
+            return Err(Status::Failed);
+        }
         Ok(printer)
     }
 }
