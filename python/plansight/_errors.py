@@ -6,6 +6,8 @@ from .records import Denial
 class Error(Exception):
     """Why a statement is invalid or denied. `name` is Trino's; `line` and `column` count from 1."""
 
+    _stands_for_result = False
+
     def __init__(
         self,
         name: str,
@@ -31,6 +33,12 @@ class Error(Exception):
         position = f" {self.line}:{self.column}" if self.line else ""
         hint = f"; {self.hint}" if self.hint else ""
         return f"{file}{self.name}{position}: {self.message}{hint}"
+
+    def __bool__(self) -> bool:
+        # True would let `all(results)` pass a denial, and False would let `if error:` do so.
+        if self._stands_for_result and self.__traceback__ is None:
+            raise TypeError("an Error in a batch is neither true nor false; test it with isinstance")
+        return True
 
 
 class LoadError(Error):

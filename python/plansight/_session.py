@@ -184,6 +184,10 @@ def _ask(kind: type[T], sql: str | Iterable[str], question: Callable[[list[str]]
     chunks = [texts[start : start + length] for start in range(0, len(texts), length)]
     pool = ThreadPoolExecutor(threads)
     try:
-        return [answer(kind, record) for records in pool.map(question, chunks) for record in records]
+        results = [answer(kind, record) for records in pool.map(question, chunks) for record in records]
     finally:
         pool.shutdown(cancel_futures=True)
+    for result in results:
+        if isinstance(result, Error):
+            result._stands_for_result = True
+    return results

@@ -63,6 +63,22 @@ def test_a_file_that_cannot_be_used_gives_no_session(argument, tmp_path):
     assert (error.file, error.line) == (str(path), 1)
 
 
+def test_a_policy_loads_only_if_it_fits_the_metadata(tmp_path):
+    def session(column):
+        rules = tmp_path / "rules.json"
+        rules.write_text('{"tables": [{"privileges": ["SELECT"], "columns": [{"name": "%s", "allow": false}]}]}' % column)
+        return Session(user="ana", ddl="CREATE TABLE c.s.t (email varchar)", rules=rules)
+
+    assert raised(LoadError, session, "emial").name == "UNKNOWN_COLUMN"
+    assert raised(Error, session("Email").check, "SELECT email FROM c.s.t").name == "PERMISSION_DENIED"
+
+
+def test_an_error_in_a_batch_never_passes_for_a_result():
+    results = plansight.check(["SELECT 1", "SELECT nope"])
+    assert "isinstance" in str(raised(TypeError, all, results))
+    assert raised(Error, plansight.check, "SELECT nope")
+
+
 @pytest.mark.parametrize(
     ("kind", "cause", "call"),
     [
