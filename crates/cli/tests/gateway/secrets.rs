@@ -16,7 +16,7 @@ const RULES: &str = r#"{"tables": [
     {"user": "ana", "table": "pay", "privileges": ["SELECT"], "filter": "region = 'north'",
      "columns": [{"name": "email", "mask": "to_hex(sha256(to_utf8('SALT' || email)))"}]},
     {"user": "bo", "table": "pay", "privileges": ["SELECT"], "columns": [{"name": "salary", "mask": "1000 / salary"}]},
-    {"user": "cy", "table": "pay", "privileges": ["SELECT"], "columns": [{"name": "salary", "mask": "SALT"}]},
+    {"user": "cy", "table": "nation", "privileges": ["SELECT"], "columns": [{"name": "name", "mask": "SALT"}]},
     {"privileges": ["SELECT"]}]}"#;
 
 fn start() -> (Gateway, Mock) {
@@ -74,7 +74,8 @@ fn the_api_and_the_console_show_the_policy_only_to_an_administrator() {
 #[test]
 fn an_invalid_mask_is_not_quoted() {
     let (gateway, _mock) = start();
-    let answer = gateway.run(&user("cy"), "SELECT salary FROM pay");
+    // The table is not in the files of metadata, so loading did not find the mistake.
+    let answer = gateway.run(&user("cy"), "SELECT name FROM tpch.tiny.nation");
     assert!(answer.verdict() == "COLUMN_NOT_FOUND" && !tells_a_secret(&answer.text), "{}", answer.text);
 }
 
