@@ -1,15 +1,18 @@
 //! What every pass shares: the settings, the fuel and the trace.
 
-use plansight_plan::{ExprId, NodeId, Plan};
+use plansight_plan::{ExprId, Node, NodeId, Plan};
 
 use crate::estimate::Estimator;
 use crate::keys::Keys;
+use crate::written_shapes::WrittenShapes;
 use crate::{Optimized, Settings};
 
 pub struct Context<'a> {
     pub settings: &'a Settings,
     pub keys: Keys,
     pub estimator: Estimator,
+    /// Present if the plan will be written as SQL.
+    pub(crate) written_shapes: Option<WrittenShapes>,
     /// Rewrites left. It is a count and not a clock, so the same statement always gets the same plan.
     fuel: usize,
     trace: Vec<Step>,
@@ -49,6 +52,7 @@ impl<'a> Context<'a> {
             settings,
             keys: Keys::default(),
             estimator: Estimator::new(),
+            written_shapes: None,
             fuel: LEAST + FOR_EACH_PART * parts,
             trace: Vec::new(),
         }
@@ -58,6 +62,12 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn allows(&self, rule: &str) -> bool {
         self.fuel > 0 && self.settings.allows(rule)
+    }
+
+    /// Whether a node is a lateral join that must keep its kind, its condition and its right side.
+    pub(crate) fn is_kept_as_written(&self, plan: &Plan, id: NodeId) -> bool {
+        let Node::Apply { right, .. } = plan[id] else { return false };
+        self.written_shapes.as_ref().is_some_and(|shapes| shapes.is_stand_in(plan, right))
     }
 
     /// Every rule reports each of its rewrites here.

@@ -33,6 +33,7 @@ mod sharing;
 mod simplify;
 mod size;
 mod subqueries;
+mod written_shapes;
 
 use plansight_base::Result;
 use plansight_plan::{Arm, Node, NodeId, Plan, validate};
@@ -68,20 +69,26 @@ const fn traversal(
 
 /// Every pass, in the order in which they run.
 const PASSES: &[Pass] = &[
-    traversal(REQUIRED_PASS, inline_references::run, &[sharing::SHARE_CTE]),
+    traversal(INLINE_REFERENCES, inline_references::run, &[sharing::SHARE_CTE]),
     traversal("simplify", simplify::run, simplify::RULES),
     traversal("remove_renames", remove_renames::run, &[]),
     traversal("decorrelate", decorrelate::run, decorrelate::RULES),
+    traversal(SET_ASIDE, written_shapes::set_aside, &[]),
     traversal("push_predicates", push_predicates::run, push_predicates::RULES),
     traversal("simplify", simplify::run_again, simplify::RULES),
     Pass { name: "relational", work: Work::Rules(rules::RULES) },
     traversal("prune_columns", prune_columns::run, &[prune_columns::REMOVE_JOIN]),
     traversal("order_joins", join_order::run, join_order::RULES),
     traversal("merge_projections", merge_projections::run, &[]),
+    traversal(PUT_BACK, written_shapes::put_back, &[]),
 ];
 
-/// The others rely on the tree that it makes, so it cannot be switched off.
-const REQUIRED_PASS: &str = "inline_references";
+const INLINE_REFERENCES: &str = "inline_references";
+const SET_ASIDE: &str = "set_aside_correlated";
+const PUT_BACK: &str = "put_back_correlated";
+
+/// The others rely on these, so they cannot be switched off.
+const REQUIRED_PASSES: [&str; 3] = [INLINE_REFERENCES, SET_ASIDE, PUT_BACK];
 
 /// The name of each pass and rule that can be switched off, in the order of their first use.
 pub fn rule_names() -> Vec<&'static str> {
@@ -92,7 +99,7 @@ pub fn rule_names() -> Vec<&'static str> {
             Work::Rules(rules) => rules.iter().map(|rule| rule.name).collect(),
         };
         for name in [pass.name].into_iter().chain(rules) {
-            if name != REQUIRED_PASS && !names.contains(&name) {
+            if !REQUIRED_PASSES.contains(&name) && !names.contains(&name) {
                 names.push(name);
             }
         }
@@ -113,8 +120,19 @@ pub struct Optimized {
 ///
 /// Refuses a plan that would pass the limits with every CTE and view written out.
 pub fn optimize(plan: &mut Plan, root: NodeId, settings: &Settings) -> Result<Optimized> {
-    size::check_size(plan, root, &settings.limits)?;
+    let context = Context::new(settings, plan, root);
+    optimize_in(plan, root, context)
+}
+
+/// The same for a plan that will be written as SQL: a subquery that stays correlated keeps its shape.
+pub fn optimize_for_sql(plan: &mut Plan, root: NodeId, settings: &Settings) -> Result<Optimized> {
     let mut context = Context::new(settings, plan, root);
+    context.written_shapes = Some(Default::default());
+    optimize_in(plan, root, context)
+}
+
+fn optimize_in(plan: &mut Plan, root: NodeId, mut context: Context<'_>) -> Result<Optimized> {
+    size::check_size(plan, root, &context.settings.limits)?;
     let root = run_passes(plan, root, &mut context, PASSES)?;
     Ok(context.finish(root))
 }
@@ -130,7 +148,8 @@ fn optimize_shared(plan: &mut Plan, Arm { input, columns }: Arm, context: &mut C
 }
 
 fn run_passes(plan: &mut Plan, mut root: NodeId, context: &mut Context<'_>, passes: &[Pass]) -> Result<NodeId> {
-    for pass in passes.iter().filter(|pass| pass.name == REQUIRED_PASS || context.settings.allows(pass.name)) {
+    for pass in passes.iter().filter(|pass| REQUIRED_PASSES.contains(&pass.name) || context.settings.allows(pass.name))
+    {
         let before = root;
         root = match pass.work {
             Work::Traversal { run, .. } => run(plan, root, context),

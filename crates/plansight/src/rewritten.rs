@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plansight_analyzer::Analysis;
 use plansight_base::{Code, Dialect, Error, Name, Result, bail};
 use plansight_catalog::Type;
-use plansight_optimizer::optimize;
+use plansight_optimizer::optimize_for_sql;
 use plansight_plan::{Node, NodeId, Op, Plan};
 use plansight_policy::Rewriting;
 use plansight_render::plan_to_sql;
@@ -35,8 +35,21 @@ impl Compilation<'_> {
                 let message = "A statement that the policy changes cannot be written from its optimized plan";
                 return Err(Error::new(Code::NotSupported, parsed.statement.span, message).into());
             };
-            Ok(self.write_from_plan(parsed, Arc::unwrap_or_clone(verdict.analysis), options)?)
+            let rewritten = self.write_from_plan(parsed, Arc::unwrap_or_clone(verdict.analysis), options)?;
+            if !self.is_left_alone(&rewritten.sql)? {
+                let message = "The policy gives the user other rights on the tables behind a view than through it, \
+                    so the statement cannot be written from its optimized plan";
+                return Err(Error::new(Code::NotSupported, parsed.statement.span, message).into());
+            }
+            Ok(rewritten)
         })
+    }
+
+    /// Views are written out, and their tables are then read with the user's rights in place of an owner's.
+    fn is_left_alone(&self, sql: &str) -> Result<bool> {
+        let Some(policy) = &self.session.policy else { return Ok(true) };
+        let answer = self.session.ask(sql, &self.parse_own(sql)?, false, |request| policy.0.rewrite(request));
+        Ok(answer.is_ok_and(|rewriting| rewriting.change.is_none()))
     }
 
     fn write_from_plan(&self, parsed: &Parsed, analysis: Analysis, options: &OptimizerOptions) -> Result<Rewritten> {
@@ -52,7 +65,7 @@ impl Compilation<'_> {
         }
         let root = rows_of(&mut plan, root);
         let shape = shape_of(&plan, root);
-        let root = optimize(&mut plan, root, &settings)?.root;
+        let root = optimize_for_sql(&mut plan, root, &settings)?.root;
 
         let routines: Vec<_> = query.functions.iter().map(|function| function.name.last().folded()).collect();
         let mut body = plan_to_sql(&mut plan, root, &routines)?;

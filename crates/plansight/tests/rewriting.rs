@@ -95,3 +95,48 @@ fn long_lists_stay_flat() {
         assert!(deepest_parentheses(&round_trip(&session(), &sql, &OptimizerOptions::default())) < 5);
     }
 }
+
+#[test]
+fn a_view_is_not_written_out_for_a_user_who_would_get_other_rows_from_its_table() {
+    let rules = r#"{"tables": [
+        {"user": "ana", "table": "t", "privileges": ["SELECT"], "filter": "a > 0"},
+        {"user": "bo", "table": "t", "privileges": []},
+        {"privileges": ["SELECT", "GRANT_SELECT"]}]}"#;
+    let rewritten = |user| {
+        let builder = Session::builder().ddl("ddl", "CREATE TABLE c.s.t (a bigint); CREATE VIEW c.s.v AS TABLE c.s.t");
+        let mut session = builder.view_owner("admin").user(user).build().unwrap();
+        session.set_policy(plansight::Policy::builder().rules("rules.json", rules).build().unwrap());
+        session.optimized_sql("TABLE c.s.v", &OptimizerOptions::default()).map(drop).map_err(|error| error.name)
+    };
+    assert_eq!(["ana", "bo", "cy"].map(rewritten), [Err("NOT_SUPPORTED"), Err("NOT_SUPPORTED"), Ok(())]);
+}
+
+#[test]
+fn a_subquery_that_stays_correlated_keeps_its_shape() {
+    let rewritten = |sql| {
+        let sql = round_trip(&session(), sql, &OptimizerOptions::default());
+        sql.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let lateral = rewritten(
+        "SELECT n FROM pairs p LEFT JOIN LATERAL (SELECT count(*) AS n FROM twins t WHERE t.a > p.a) ON true WHERE n > 9",
+    );
+    assert!(lateral.contains("LEFT JOIN LATERAL") && lateral.ends_with(".n > 9"), "{lateral}");
+    let grouped = rewritten(
+        "SELECT IF(a > 1, (SELECT count(*) FROM (SELECT a + 1 AS k, b FROM twins) WHERE k = p.a GROUP BY b)) FROM pairs p",
+    );
+    assert!(grouped.contains(".k = p.a"), "{grouped}");
+}
+
+#[test]
+fn tests_of_a_real_for_nan_or_zero_keep_their_form() {
+    for (condition, kept) in [
+        ("f <> REAL 'NaN' AND f <> REAL '2'", "u.f <> REAL 'NaN'"),
+        ("f = REAL 'NaN' OR f = REAL '2' OR f > 1", "u.f = REAL '2.0'"),
+        ("f BETWEEN 0 AND 0 OR f = 2", "BETWEEN"),
+        ("CAST(f AS double) = 0 OR f = 2", "CAST(u.f AS double)"),
+    ] {
+        let sql = format!("SELECT f FROM UNNEST(ARRAY[REAL '1']) t (f) WHERE {condition}");
+        let rewritten = round_trip(&session(), &sql, &OptimizerOptions::default());
+        assert!(rewritten.contains(kept), "{rewritten}");
+    }
+}

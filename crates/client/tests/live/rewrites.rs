@@ -1,4 +1,4 @@
-//! Runs random queries on Trino, as written and as `rewrite --optimize` writes them, and compares the results.
+//! Runs chosen and random queries on Trino, as written and as `rewrite --optimize` writes them, and compares the results.
 //!
 //! `SEED` is the first query's seed and `QUERIES` their count, so `SEED=17 QUERIES=1` repeats one of them.
 
@@ -92,6 +92,67 @@ impl Bench {
         );
         Outcome::Different
     }
+}
+
+/// Those of `queries` that Trino runs as written, but not to the same rows once they are rewritten.
+fn changed_by_rewriting(queries: &[String]) -> Vec<String> {
+    let (session, client) = (Session::builder().catalog("tpch").schema("tiny").build().unwrap(), client("ann"));
+    let answer = |sql: &str| client.run_in("tpch", "tiny", sql).map(|output| Answer::new(output, 0));
+    let difference = |sql: &String| {
+        let expected = answer(sql).unwrap_or_else(|error| panic!("{error}\n{sql}"));
+        let rewritten = session.optimized_sql(sql, &OptimizerOptions::default()).unwrap().sql;
+        let found = answer(&rewritten);
+        (found.as_ref().ok() != Some(&expected)).then(|| format!("{sql}\n{expected:?}\n{rewritten}\n{found:?}\n"))
+    };
+    queries.par_iter().filter_map(difference).collect()
+}
+
+#[test]
+fn conditions_on_nan_and_both_zeros_keep_their_rows() {
+    const VALUES: [&str; 5] = ["NaN", "0.0", "-0.0", "2", "Infinity"];
+    const CONDITIONS: [&str; 12] = [
+        "f <> # AND f <> @",
+        "NOT (f <> # AND f <> @)",
+        "f = # OR f = @ OR f > 1",
+        "f IN (#) OR f IN (@, NULL)",
+        "f IN (#, #)",
+        "f NOT IN (#, @) AND f NOT IN (@, 7)",
+        "f IN (#, @) AND f IN (#, 7)",
+        "f BETWEEN # AND # OR f = @",
+        "(f >= # AND f <= #) OR f = @",
+        "CAST(f AS double) = # OR CAST(f AS double) = @",
+        "IF(f = #, true, false) OR f = @",
+        "# IN (#, @) AND f IS NOT NULL",
+    ];
+    let mut queries = Vec::new();
+    for ty in ["REAL", "DOUBLE"] {
+        let literals = VALUES.map(|value| format!("{ty} '{value}'"));
+        let from = format!("FROM UNNEST(ARRAY[{}, NULL]) WITH ORDINALITY t (f, place)", literals.join(", "));
+        for first in &literals[..3] {
+            let with = |second| CONDITIONS.map(|condition| condition.replace('#', first).replace('@', second));
+            let conditions: Vec<_> = literals[2..].iter().flat_map(|second| with(second.as_str())).collect();
+            queries.push(format!("SELECT place, {} {from}", conditions.join(", ")));
+            let arms = conditions.iter().enumerate().map(|(at, it)| format!("SELECT {at}, place {from} WHERE {it}"));
+            queries.push(arms.collect::<Vec<_>>().join(" UNION ALL "));
+        }
+    }
+    assert_eq!(changed_by_rewriting(&queries).join("\n"), "");
+}
+
+#[test]
+fn subqueries_that_stay_correlated_keep_a_shape_that_trino_runs() {
+    const ABOVE: &str = "(SELECT count(*) AS v FROM nation n WHERE n.regionkey > r.regionkey)";
+    const SHIFTED: &str = "FROM (SELECT name, nationkey * 2 AS k FROM nation) n WHERE n.k = r.regionkey";
+    let queries = [
+        format!("SELECT r.name, v FROM region r, LATERAL {ABOVE} WHERE v BETWEEN 1 AND 15"),
+        format!("SELECT r.name FROM region r, LATERAL {ABOVE} WHERE v > r.regionkey * 4 AND r.name <> 'ASIA'"),
+        format!("SELECT r.name, v FROM region r LEFT JOIN LATERAL {ABOVE} ON true WHERE v > 5"),
+        format!("SELECT s.name FROM region r, LATERAL {ABOVE}, nation s WHERE s.nationkey = v AND s.nationkey < 12"),
+        format!("SELECT IF(r.regionkey > 0, (SELECT count(*) {SHIFTED} GROUP BY n.name)) FROM region r"),
+        format!("SELECT coalesce(nullif(r.name, 'ASIA'), (SELECT DISTINCT n.name {SHIFTED})) FROM region r"),
+        format!("SELECT (SELECT n.name {SHIFTED} AND rand() < 2 ORDER BY 1 LIMIT 1) FROM region r"),
+    ];
+    assert_eq!(changed_by_rewriting(&queries).join("\n"), "");
 }
 
 #[test]

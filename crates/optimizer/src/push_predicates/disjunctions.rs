@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::Pusher;
 use super::conjuncts::Conjuncts;
 use crate::Change;
+use crate::simplify::RealTests;
 
 /// From `(a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4)` follows `a.x = 1 OR a.x = 3`, which can filter `a` before
 /// the join. The original stays.
@@ -25,6 +26,9 @@ impl Pusher<'_, '_> {
             }
             if !self.spend_on_inference(inputs.len()) {
                 break;
+            }
+            if RealTests::default().are_in(plan, before) {
+                continue;
             }
             let start = implied.len();
             for &input in inputs {

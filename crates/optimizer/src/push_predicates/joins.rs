@@ -21,6 +21,15 @@ impl Pusher<'_, '_> {
         else {
             return filter(plan, id, above);
         };
+        if self.context.is_kept_as_written(plan, id) {
+            let mut above = above;
+            let keeps_left = matches!(kind, JoinKind::Inner | JoinKind::Left);
+            let into_left =
+                if keeps_left { self.take_for_side(plan, [left, right], &mut above) } else { Conjuncts::new() };
+            let left = self.push(plan, left, into_left);
+            let id = plan.add(Node::Apply { kind, left, right, condition });
+            return filter(plan, id, above);
+        }
         let lateral = matches!(plan[id], Node::Apply { .. });
         if matches!((kind, lateral), (JoinKind::Left, _) | (JoinKind::Right | JoinKind::Full, false)) {
             // `b.x = 1 OR b.y = 2` rejects a padded row, though it rejects a NULL in neither column alone.

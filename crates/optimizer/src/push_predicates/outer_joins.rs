@@ -67,6 +67,7 @@ fn visit(plan: &mut Plan, id: NodeId, mut rejected: ColumnSet, context: &mut Con
 fn narrow_join(plan: &mut Plan, id: NodeId, rejected: &ColumnSet, context: &mut Context<'_>) -> NodeId {
     let (kind, left, right, condition) = match plan[id] {
         Node::Join { kind: JoinKind::Inner, .. } => return id,
+        _ if context.is_kept_as_written(plan, id) => return id,
         Node::Join { kind, left, right, condition }
         | Node::Apply { kind: kind @ JoinKind::Left, left, right, condition } => (kind, left, right, condition),
         _ => return id,

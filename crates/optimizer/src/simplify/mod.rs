@@ -13,12 +13,14 @@ mod lists;
 mod merge_ranges;
 mod nodes;
 mod preimage;
+mod real_tests;
 mod row_lists;
 mod terms;
 
 use plansight_base::with_stack;
 use plansight_plan::{CastKind, ExprId, NodeId, Op, Plan};
 
+pub(crate) use self::real_tests::RealTests;
 use crate::{Change, Context};
 
 pub(crate) const RULES: &[&str] = &[
@@ -42,12 +44,12 @@ pub(crate) const RULES: &[&str] = &[
 
 /// The run before predicates move. It also adds the conditions that others imply, so that those can move apart.
 pub(crate) fn run(plan: &mut Plan, root: NodeId, context: &mut Context<'_>) -> NodeId {
-    Simplifier { context, adds_implied: true, done: Vec::new() }.node(plan, root)
+    Simplifier { context, adds_implied: true, done: Vec::new(), real_tests: RealTests::default() }.node(plan, root)
 }
 
 /// The run after they have moved, which must not add again what has moved away.
 pub(crate) fn run_again(plan: &mut Plan, root: NodeId, context: &mut Context<'_>) -> NodeId {
-    Simplifier { context, adds_implied: false, done: Vec::new() }.node(plan, root)
+    Simplifier { context, adds_implied: false, done: Vec::new(), real_tests: RealTests::default() }.node(plan, root)
 }
 
 /// What must be kept of an expression where it stands.
@@ -140,6 +142,7 @@ struct Simplifier<'a, 's> {
     adds_implied: bool,
     /// By expression and role. A result maps to itself, so after a rewrite only the new parts are visited.
     done: Vec<[Option<ExprId>; 3]>,
+    real_tests: RealTests,
 }
 
 impl Simplifier<'_, '_> {
@@ -148,6 +151,9 @@ impl Simplifier<'_, '_> {
             Op::Column(_) | Op::Literal(_) => return expr,
             // One result for all roles, or its columns would be defined twice.
             Op::Subquery(..) => Role::Value,
+            // The terms of an AND that stands alone do not bear on each other.
+            Op::And => role,
+            _ if self.real_tests.are_in(plan, expr) => Role::Verbatim,
             _ => role,
         };
         if let Some(done) = self.done.get(expr.index()).and_then(|done| done[role as usize]) {

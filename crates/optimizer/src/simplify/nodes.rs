@@ -67,7 +67,10 @@ impl Simplifier<'_, '_> {
             self.context.record(IMPLY_IN_LISTS, Change::Expr { before: condition, after });
             condition = self.simplify(plan, after, Role::Condition);
         }
-        if self.context.allows(FIND_CONTRADICTIONS) && is_contradiction(plan, condition) {
+        if self.context.allows(FIND_CONTRADICTIONS)
+            && is_contradiction(plan, condition)
+            && !self.real_tests.are_in(plan, condition)
+        {
             let after = plan.boolean(false);
             self.context.record(FIND_CONTRADICTIONS, Change::Expr { before: condition, after });
             return Some(after);

@@ -4,6 +4,7 @@ use plansight_plan::{ExprId, Op, Plan};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::RealTests;
 use super::build::connect;
 use crate::inlining::is_pinned;
 
@@ -63,7 +64,8 @@ pub(super) fn merge_groups<K: Ord>(
     mut merge: impl FnMut(&mut Plan, &K, &[ExprId]) -> Option<ExprId>,
 ) -> Option<ExprId> {
     let places = plan.args(expr).iter().enumerate();
-    let mut keyed: SmallVec<[(K, usize); 8]> = places.filter_map(|(at, &term)| Some((key(plan, term)?, at))).collect();
+    let key = |term| key(plan, term).filter(|_| !RealTests::default().are_in(plan, term));
+    let mut keyed: SmallVec<[(K, usize); 8]> = places.filter_map(|(at, &term)| Some((key(term)?, at))).collect();
     keyed.sort_unstable();
     let mut kept = Vec::new();
     for group in keyed.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {

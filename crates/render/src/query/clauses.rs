@@ -48,7 +48,10 @@ impl Printer<'_> {
                 self.mark([left, right], comparison, condition, mark, kept)
             }
             Node::Filter { input, predicate } => {
-                let block = self.block(input, &self.with_reads(kept, &[predicate]));
+                let mut block = self.block(input, &self.with_reads(kept, &[predicate]));
+                if self.links_by_computed_column(input, predicate) {
+                    block = self.wrap(block, &self.live(input, &[predicate], kept));
+                }
                 self.filter(block, input, predicate, kept)
             }
             Node::Project { input, assignments } => self.project(input, &plan[assignments], kept),
@@ -121,6 +124,15 @@ impl Printer<'_> {
         plan.has(expr, Flags::SUBQUERY)
             && (matches!(plan.op(expr), Op::Subquery(_, query) if !plan.properties(query).outer.is_empty())
                 || plan.args(expr).iter().any(|&arg| with_stack(|| self.has_correlated_subquery(arg))))
+    }
+
+    /// Under a GROUP BY or a LIMIT, Trino takes a condition on the outer row only if its inner side is a column.
+    fn links_by_computed_column(&self, input: NodeId, predicate: ExprId) -> bool {
+        let plan = self.plan;
+        let is_local = |expr| plan.columns_of(expr).is_subset(plan.outputs(input));
+        let reads_computed = |expr| !self.are_columns(&self.given(input, plan.columns_of(expr)));
+        !is_local(predicate)
+            && plan.conjuncts(predicate).into_iter().any(|part| !is_local(part) && reads_computed(part))
     }
 
     pub(super) fn filter(&mut self, mut block: Block, input: NodeId, predicate: ExprId, kept: &ColumnSet) -> Block {
