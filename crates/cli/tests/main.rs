@@ -4,6 +4,7 @@ mod author;
 mod batches;
 mod ci;
 mod docs;
+mod exposures;
 mod files;
 mod flink;
 mod flink_explain;

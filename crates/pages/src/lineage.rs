@@ -37,13 +37,19 @@ pub fn lineage_page(graph: &Graph) -> String {
     let pack = |Edge { from, to, kind, job, line, certain, .. }: &Edge| {
         (from.table, from.column, to.table, to.column, kind.name(), *job, *line, *certain)
     };
-    let exposures = graph.exposures().iter();
+    let exposures = graph
+        .exposures()
+        .iter()
+        .map(|it| (it, ""))
+        .chain(graph.row_exposures().iter().map(|it| (it, "hidden rows of ")));
     let data = Data {
         tables: tables.map(|(table, frame)| PlacedTable { table, layer: frame.y, order: frame.x }).collect(),
         files: graph.jobs().iter().map(|job| job.file.as_str()).collect(),
         edges: graph.edges().iter().map(pack).collect(),
         unresolved: graph.unresolved(),
-        exposures: exposures.map(|it| format!("{} shows {} to {}", it.target, it.source, it.who.join(", "))).collect(),
+        exposures: exposures
+            .map(|(it, part)| format!("{} shows {part}{} to {}", it.target, it.source, it.who.join(", ")))
+            .collect(),
     };
     [page_start!("lineage", connect = "'none'"), &embedded(&data), page_end!("lineage")].concat()
 }

@@ -25,6 +25,8 @@ pub(super) struct Bound {
     pub(super) flows: Flows,
     /// Whether it creates something only if that does not exist. It is bound as if it did so in any case.
     pub(super) is_conditional: bool,
+    /// Whether it is a DELETE without WHERE.
+    pub(super) deletes_all: bool,
     /// Those that Spark takes as names of tables, as in ``parquet.`/raw/Clicks` ``, in their own letter case.
     pub(super) paths: Vec<Name>,
     pub(super) line: u64,
@@ -35,6 +37,11 @@ pub(super) struct Bound {
 impl Bound {
     pub(super) fn line_of(&self, span: Span) -> u64 {
         self.lines.get(&span).copied().unwrap_or(self.line)
+    }
+
+    /// The last on which it reads anything.
+    pub(super) fn last_line(&self) -> u64 {
+        self.lines.values().copied().fold(self.line, u64::max)
     }
 }
 
@@ -98,7 +105,8 @@ pub(super) fn bind(
         }));
         let quoted = source.sql.split('`').filter(|_| compilation.session.dialect() == Dialect::Spark);
         let paths = quoted.skip(1).step_by(2).filter(|name| name.contains('/')).map(Name::new).collect();
-        Ok(Some(Bound { analysis, flows, is_conditional, paths, line, lines }))
+        let deletes_all = matches!(&parsed.statement.kind, StatementKind::Delete(delete) if delete.filter.is_none());
+        Ok(Some(Bound { analysis, flows, is_conditional, deletes_all, paths, line, lines }))
     });
     bound.map_err(|error| notes.push(note_of(error, true, "the statement is left out"))).ok().flatten()
 }
@@ -135,6 +143,7 @@ fn prepared(parsed: &Parsed) -> Option<(Cow<'_, Parsed>, bool)> {
         | K::CreateMaterializedView(_)
         | K::CreateFunction { .. }
         | K::DropTable { .. }
+        | K::DropSchema { .. }
         | K::Use { .. }
         | K::SetPath(_)
         | K::ExplainAnalyze { .. }

@@ -6,8 +6,13 @@ use std::num::NonZeroUsize;
 
 use plansight_base::Name;
 use plansight_catalog::{TableName, View};
+use plansight_policy::who::peers;
 
+use super::exposures::Conduct;
 use super::fingerprint::fingerprint;
+use super::record::Outcome;
+use super::removals::Part;
+use super::runs::{Run, Runs};
 use super::world::World;
 use super::{Graph, Unresolved, exposures, merge, schedule};
 use crate::Session;
@@ -39,7 +44,7 @@ pub(super) struct Task {
 
 pub(super) enum Form {
     Script,
-    Logged { line: u64, runs: u64 },
+    Logged { line: u64, runs: u64, history: Runs },
     Model(Box<Model>),
 }
 
@@ -84,21 +89,33 @@ impl Builder {
     ///
     /// One that differs from an earlier one only in its constants is counted, and takes no memory.
     pub fn logged(&mut self, file: &str, line: u64, sql: &str, session: &Session) {
-        let task = |runs| Task {
+        self.audited(file, line, sql, session, None);
+    }
+
+    /// The same, with what the gateway's audit log knows of the run.
+    #[doc(hidden)]
+    pub fn audited(&mut self, file: &str, line: u64, sql: &str, session: &Session, run: Option<&Run>) {
+        let task = |runs, history| Task {
             name: format!("{file}:{line}"),
             file: file.to_owned(),
             text: sql.to_owned(),
             session: session.clone(),
-            form: Form::Logged { line, runs },
+            form: Form::Logged { line, runs, history },
         };
         let at = *self.logged.entry(fingerprint(sql, &session.state)).or_insert(self.tasks.len());
-        let Some(Task { form: Form::Logged { line: first, runs }, file: first_file, .. }) = self.tasks.get_mut(at)
+        if at == self.tasks.len() {
+            self.tasks.push(task(0, Runs::default()));
+        }
+        let Task { form: Form::Logged { line: first, runs, history }, file: first_file, .. } = &mut self.tasks[at]
         else {
-            return self.tasks.push(task(1));
+            return;
         };
         *runs += 1;
+        if let Some(policy) = &self.session.policy {
+            history.add(run, &policy.0);
+        }
         if (file, line) < (first_file.as_str(), *first) {
-            self.tasks[at] = task(*runs);
+            self.tasks[at] = task(*runs, std::mem::take(history));
         }
     }
 
@@ -120,17 +137,34 @@ impl Builder {
         let mut world = World::of(&session, &mut tasks);
         tasks.sort_by(|a, b| (&a.file, a.fixed_line(), &a.name).cmp(&(&b.file, b.fixed_line(), &b.name)));
         let threads = threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        let outcomes = schedule::run_all(&tasks, &mut world, threads);
+        let mut outcomes = schedule::run_all(&tasks, &mut world, threads);
 
         let aliases = tasks.iter().flat_map(|task| task.session.state.catalog_aliases.iter());
         let catalog_aliases: BTreeMap<_, _> = aliases.map(|(alias, name)| (alias.clone(), name.clone())).collect();
-        let (mut graph, relations) = merge::merge(tasks, outcomes, &world, &documented, unresolved);
+        let conduct: Vec<_> = tasks.iter_mut().zip(&mut outcomes).map(|(task, it)| conduct_of(task, it)).collect();
+        let policy = session.policy.as_ref().map(|policy| &*policy.0);
+        let (rules, peers) = (policy.and_then(|it| it.rules.as_ref()), policy.map(peers).unwrap_or_default());
+        let is_protected = |table: &TableName| {
+            rules.is_some_and(|rules| peers.iter().any(|peers| rules.protection(&peers.identity, table).is_some()))
+        };
+        let (mut graph, relations) = merge::merge(tasks, outcomes, &world, &documented, unresolved, &is_protected);
         graph.catalog_aliases = catalog_aliases;
-        if let Some(policy) = &session.policy {
-            (graph.exposures, graph.protected_columns) = exposures::find(&graph, &relations, &policy.0, &session);
+        if let Some(policy) = policy {
+            exposures::find(&mut graph, &relations, &conduct, policy, &peers, &session);
         }
         graph
     }
+}
+
+fn conduct_of(task: &mut Task, outcome: &mut Outcome) -> Conduct {
+    let mut removals = std::mem::take(&mut outcome.removals);
+    if let Form::Logged { history, .. } = &mut task.form {
+        return Conduct { runs: std::mem::take(history), removals, is_script: false, renames: outcome.renames };
+    }
+    // A script that makes a table and only reads it counts on other jobs to fill it.
+    let filled = outcome.filled();
+    removals.retain(|removal| matches!(&removal.part, Part::Table(table) if filled.contains(table)));
+    Conduct { runs: Runs::default(), removals, is_script: true, renames: false }
 }
 
 impl fmt::Debug for Builder {

@@ -3,7 +3,7 @@
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::{Edge, Graph, Node};
+use super::{Edge, Exposure, Graph, Node};
 
 const VERSION: u32 = 1;
 
@@ -60,6 +60,12 @@ impl Graph {
         let (job, Edge { from, to, kind, line, certain, .. }) = (&self.jobs[edge.job], *edge);
         EdgeRecord { from: node(from), to: node(to), kind: kind.name(), job: &job.name, file: &job.file, line, certain }
     }
+
+    fn exposure_record<'a>(&'a self, exposure: &'a Exposure) -> ExposureRecord<'a> {
+        let Exposure { source, target, kind, who, hops, path } = exposure;
+        let path = path.iter().map(|&edge| self.record(&self.edges[edge])).collect();
+        ExposureRecord { source, target, kind: kind.name(), who, hops: *hops, path }
+    }
 }
 
 impl Serialize for Graph {
@@ -74,21 +80,15 @@ impl Serialize for Graph {
             outputs: names(&job.outputs),
             temporaries: names(&job.temporaries),
         });
-        let exposures = self.exposures.iter().map(|exposure| ExposureRecord {
-            source: &exposure.source,
-            target: &exposure.target,
-            kind: exposure.kind.name(),
-            who: &exposure.who,
-            hops: exposure.hops,
-            path: exposure.path.iter().map(|&edge| self.record(&self.edges[edge])).collect(),
-        });
         let mut map = to.serialize_map(None)?;
         map.serialize_entry("version", &VERSION)?;
         map.serialize_entry("tables", &self.tables)?;
         map.serialize_entry("jobs", &Streamed(jobs))?;
         map.serialize_entry("edges", &Streamed(self.edges.iter().map(|edge| self.record(edge))))?;
         map.serialize_entry("unresolved", &self.unresolved)?;
-        map.serialize_entry("exposures", &Streamed(exposures))?;
+        for (key, exposures) in [("exposures", &self.exposures), ("row_exposures", &self.row_exposures)] {
+            map.serialize_entry(key, &Streamed(exposures.iter().map(|exposure| self.exposure_record(exposure))))?;
+        }
         map.end()
     }
 }

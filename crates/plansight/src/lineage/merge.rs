@@ -18,6 +18,7 @@ pub(super) fn merge(
     world: &World,
     documented: &HashMap<TableName, Vec<Name>>,
     unresolved: Vec<Unresolved>,
+    is_protected: stores::IsProtected<'_>,
 ) -> (Graph, Vec<Relation>) {
     tell_connectors_apart(&mut outcomes);
     make_work_tables_private(&tasks, &mut outcomes);
@@ -30,7 +31,7 @@ pub(super) fn merge(
         relation.columns.extend(documented.get(&relation.name).into_iter().flatten().cloned());
     }
     note_strangers(&mut draft, world);
-    stores::link(&mut draft, &mut jobs, &filled);
+    stores::link(&mut draft, &mut jobs, &filled, is_protected);
     stars::expand(&mut draft);
     finish(draft, jobs, unresolved)
 }

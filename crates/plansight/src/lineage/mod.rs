@@ -35,7 +35,9 @@ mod json;
 mod merge;
 mod openlineage;
 mod record;
+mod removals;
 mod run;
+mod runs;
 mod schedule;
 mod stars;
 mod stores;
@@ -50,6 +52,8 @@ use plansight_base::Name;
 use serde::Serialize;
 
 pub use self::builder::Builder;
+#[doc(hidden)]
+pub use self::runs::{Moment, Run};
 pub use self::trace::{Step, Trace};
 use crate::Dialect;
 
@@ -67,6 +71,7 @@ pub struct Graph {
     edges: Vec<Edge>,
     unresolved: Vec<Unresolved>,
     exposures: Vec<Exposure>,
+    row_exposures: Vec<Exposure>,
     protected_columns: usize,
     catalog_aliases: BTreeMap<Name, Name>,
     adjacency: OnceLock<trace::Adjacency>,
@@ -96,6 +101,11 @@ impl Graph {
     /// Where what the session's [`Policy`](crate::Policy) hides can be read all the same.
     pub fn exposures(&self) -> &[Exposure] {
         &self.exposures
+    }
+
+    /// Where rows that a filter hides can be read all the same. The source and the target of each are tables.
+    pub fn row_exposures(&self) -> &[Exposure] {
+        &self.row_exposures
     }
 
     /// How many of the graph's columns the policy masks or denies for someone.
@@ -277,13 +287,13 @@ pub struct Unresolved {
     pub is_error: bool,
 }
 
-/// A column that shows someone what the policy hides from them in another.
+/// A column or a table that shows someone what the policy hides from them in another.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Exposure {
-    /// The column that is masked or denied, with its table.
+    /// The column that is masked or denied, with its table, or the table that is filtered.
     pub source: String,
-    /// The column in which they can read it, with its table.
+    /// The column in which they can read it, with its table, or the table in which they can read the rows.
     pub target: String,
     /// Whether the path as a whole copies, computes or aggregates.
     pub kind: EdgeKind,

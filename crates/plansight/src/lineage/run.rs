@@ -12,7 +12,7 @@ use super::builder::{Form, Model, Task};
 use super::draft::Note;
 use super::record::{Outcome, Recorder};
 use super::world::{World, flattened};
-use super::{EdgeKind, TableKind, stores};
+use super::{EdgeKind, TableKind, removals, stores};
 use crate::Session;
 use crate::compile::Compilation;
 use crate::source::Extent;
@@ -54,6 +54,8 @@ impl Runner<'_> {
         use StatementKind as K;
         let Some(mut bound) = self.bind(extent) else { return };
         let sources = self.recorder.sources(&bound);
+        let state = &self.session.state;
+        self.recorder.outcome.removals.extend(removals::of(&bound, &state.metadata, state.dialect.runs_jobs()));
         let mut effects = std::mem::take(&mut bound.analysis.effects);
         let (facts, recorder) = (&bound.analysis.facts, &mut self.recorder);
         // The model of a LIKE.
@@ -67,6 +69,7 @@ impl Runner<'_> {
                 self.create(write, &bound, &sources, &mut effects)
             }
             (K::RenameTable | K::RenameView | K::RenameMaterializedView, [old, new]) => {
+                recorder.outcome.renames = true;
                 recorder.rename(&old.table, &new.table);
                 self.session.state.metadata.drop_table(&new.table);
             }
@@ -74,6 +77,7 @@ impl Runner<'_> {
             (K::AddColumn | K::DropColumn | K::SetColumnType | K::RenameColumn, [write]) => {
                 let table = recorder.relation(&write.table);
                 recorder.outcome.histories[table].is_altered = true;
+                recorder.outcome.renames |= !facts.renamed_columns.is_empty();
                 facts.renamed_columns.iter().for_each(|(old, new)| recorder.derive(table, old, new, EdgeKind::Copied));
             }
             (K::Insert | K::Update | K::Delete | K::Merge | K::Truncate, writes) => {
@@ -153,7 +157,7 @@ impl Runner<'_> {
                 Effect::PutRoutine(routine)
             }
             // Its columns are still the best guess for whatever takes its name unseen.
-            Effect::DropTable(_) => return None,
+            Effect::DropTable(_) | Effect::DropSchema { .. } => return None,
             effect => effect,
         })
     }

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plansight_catalog::Table;
+use plansight_catalog::{Table, TableName};
 
 use super::draft::{Draft, external_name};
 use super::{Edge, EdgeKind, Job, Node, TableKind};
+
+pub(super) type IsProtected<'a> = &'a dyn Fn(&TableName) -> bool;
 
 /// One spelling for a place, without the secrets that a URL can hold.
 pub(super) fn of_path(path: &str) -> String {
@@ -40,6 +42,11 @@ fn of_table(table: &Table) -> Option<String> {
     Some(format!("{}/{}", of_path(url), option(&["table-name", "dbtable"])?))
 }
 
+/// Whether its definition gives its rows a place outside the catalog.
+pub(super) fn is_elsewhere(table: &Table) -> bool {
+    of_connector(table).or_else(|| of_table(table)).is_some()
+}
+
 /// A temporary table over a connector is only a name for something outside.
 pub(super) fn of_temporary(table: &Table) -> Option<String> {
     table.temporary.then(|| of_connector(table).or_else(|| of_table(table)))?
@@ -52,7 +59,9 @@ pub(super) fn of_connector(table: &Table) -> Option<String> {
 }
 
 /// Gives each place that is shared a node, into which its writers flow, and which flows into its other tables.
-pub(super) fn link(draft: &mut Draft, jobs: &mut [Job], filled: &BTreeSet<usize>) {
+///
+/// A table that the policy protects counts as a writer, since the others show what is hidden in it.
+pub(super) fn link(draft: &mut Draft, jobs: &mut [Job], filled: &BTreeSet<usize>, is_protected: IsProtected<'_>) {
     let mut stores: BTreeMap<String, (Option<usize>, Vec<usize>)> = BTreeMap::new();
     for (at, relation) in draft.relations.iter().enumerate() {
         if relation.kind == TableKind::External {
@@ -62,6 +71,9 @@ pub(super) fn link(draft: &mut Draft, jobs: &mut [Job], filled: &BTreeSet<usize>
             stores.entry(store).or_default().1.push(at);
         }
     }
+    let shared = stores.values().filter(|(node, tables)| tables.len() + usize::from(node.is_some()) > 1);
+    let protected = shared.flat_map(|(_, tables)| tables).filter(|&&at| is_protected(&draft.relations[at].name));
+    let filled: BTreeSet<_> = filled.iter().chain(protected).copied().collect();
     for load in std::mem::take(&mut draft.loads) {
         let store = &draft.relations[load.from.table];
         if store.kind == TableKind::External

@@ -171,11 +171,12 @@ impl Graph {
         for list in part.jobs.iter_mut().flat_map(|job| [&mut job.inputs, &mut job.outputs, &mut job.temporaries]) {
             *list = list.iter().filter_map(|table| tables.get(table).copied()).collect();
         }
-        let within = self.exposures.iter().filter_map(|exposure| {
+        let within = |exposure: &super::Exposure| {
             let path = exposure.path.iter().map(|edge| edges.get(edge).copied()).collect::<Option<_>>()?;
             Some(super::Exposure { path, ..exposure.clone() })
-        });
-        part.exposures = within.collect();
+        };
+        part.exposures = self.exposures.iter().filter_map(within).collect();
+        part.row_exposures = self.row_exposures.iter().filter_map(within).collect();
         part
     }
 }

@@ -16,6 +16,16 @@ const DBT_PROJECT: &str = "dbt_project.yml";
 
 /// False if some file could not be read, which the graph then lists. A broken project file ends the run.
 pub(crate) fn add_all(paths: &[PathBuf], session: &Session, builder: &mut Builder) -> Result<bool, String> {
+    add_all_with(paths, session, builder, Logs::default())
+}
+
+/// The same, with what `logs` knows of the gateway's clusters.
+pub(super) fn add_all_with(
+    paths: &[PathBuf],
+    session: &Session,
+    builder: &mut Builder,
+    logs: Logs,
+) -> Result<bool, String> {
     let mut inputs = Vec::new();
     for path in paths {
         let inside = path.join(project::FILE_NAME);
@@ -25,7 +35,7 @@ pub(crate) fn add_all(paths: &[PathBuf], session: &Session, builder: &mut Builde
         }
     }
     let listed = inputs.iter().map(|(path, _)| identity(path)).collect();
-    let mut gatherer = Gatherer { builder, logs: Logs::default(), listed, seen: HashSet::new(), is_all_read: true };
+    let mut gatherer = Gatherer { builder, logs, listed, seen: HashSet::new(), is_all_read: true };
     for (path, session) in &inputs {
         if path.is_dir() { gatherer.folder(path, session) } else { gatherer.file(path, session) }
     }

@@ -1,8 +1,8 @@
 //! Passes on the statements of query logs that have run.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use plansight::lineage::Builder;
+use plansight::lineage::{Builder, Moment, Run};
 use plansight::{Session, internal};
 use serde::Deserialize;
 
@@ -24,6 +24,40 @@ struct Course {
     verdict: Option<String>,
     enforced: Option<bool>,
     outcome: Option<String>,
+    time: Option<String>,
+    cluster: Option<String>,
+    #[serde(default)]
+    reads: Vec<Read>,
+}
+
+/// An early log has only the `table`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Read {
+    table: String,
+    used: Vec<String>,
+    masked: Vec<String>,
+    direct: bool,
+}
+
+impl Read {
+    fn raw_columns(&self) -> impl Iterator<Item = (String, String)> {
+        let raw = self.used.iter().filter(|column| self.direct && !self.masked.contains(column));
+        raw.map(|column| (self.table.clone(), column.clone()))
+    }
+}
+
+/// What a `plansight.toml` says of its clusters.
+#[derive(Default, Deserialize)]
+struct Gateway {
+    clusters: Vec<Cluster>,
+}
+
+#[derive(Deserialize)]
+struct Cluster {
+    name: String,
+    #[serde(default)]
+    enforces_rules: bool,
 }
 
 struct Waiting {
@@ -32,6 +66,7 @@ struct Waiting {
     line: u64,
     sql: String,
     session: Session,
+    run: Run,
 }
 
 /// An outcome can stand in a later file than its statement.
@@ -42,9 +77,19 @@ pub(super) struct Logs {
     turns: HashMap<String, u64>,
     arrivals: u64,
     bytes: usize,
+    has_outcomes: bool,
+    /// The clusters that apply masks and filters themselves, to statements that the gateway sends as they are.
+    enforcing: HashSet<String>,
 }
 
 impl Logs {
+    /// `config` is the text of the gateway's `plansight.toml`, or empty.
+    pub(super) fn of_gateway(config: &str) -> Self {
+        let Gateway { clusters } = toml::from_str(config).unwrap_or_default();
+        let enforcing = clusters.into_iter().filter(|cluster| cluster.enforces_rules).map(|cluster| cluster.name);
+        Self { enforcing: enforcing.collect(), ..Self::default() }
+    }
+
     /// False if some of it could not be read.
     pub(super) fn read(&mut self, origin: &Origin, session: &Session, builder: &mut Builder) -> bool {
         let (file, mut problems) = (origin.to_string(), 0);
@@ -69,12 +114,16 @@ impl Logs {
 
     fn line(&mut self, file: &str, line: &Line, session: &Session, builder: &mut Builder) -> Result<(), String> {
         let entry = line.entry()?;
-        let Course { id, event, verdict, enforced, outcome } = line.decoded().unwrap_or_default();
-        let Some(Entry { sql, catalog, schema, dialect, prepared, .. }) = entry else {
+        let Course { id, event, verdict, enforced, outcome, time, cluster, reads } = line.decoded().unwrap_or_default();
+        let time = time.and_then(|time| time.parse::<jiff::Timestamp>().ok());
+        let now: Moment = (time.map_or(0, jiff::Timestamp::as_millisecond), line.number);
+        self.has_outcomes |= outcome.is_some();
+        let Some(Entry { sql, user, catalog, schema, dialect, prepared, .. }) = entry else {
             if let Some(outcome) = outcome
-                && let Some(statement) = self.take(&id)
+                && let Some(mut statement) = self.take(&id)
                 && !matches!(&*outcome, "failed" | "not_run")
             {
+                (statement.run.end, statement.run.is_finished) = (now, outcome == "finished");
                 statement.pass(builder);
             }
             return Ok(());
@@ -102,7 +151,14 @@ impl Logs {
         }
         // After a failover a statement is logged again, under the same id.
         self.take(&id);
-        let statement = Waiting { id: id.clone(), file: file.to_owned(), line: line.number, sql, session };
+        // A statement that was sent as it is met no mask at that time, whatever the policy says today.
+        let is_rewritten = verdict.as_deref() == Some("rewritten") && enforced == Some(true);
+        let is_delegated =
+            verdict.as_deref() == Some("delegated") || cluster.is_some_and(|it| self.enforcing.contains(&it));
+        let is_enforced = user.is_some() && (is_rewritten || is_delegated);
+        let raw = reads.iter().filter(|_| is_rewritten).flat_map(Read::raw_columns).collect();
+        let run = Run { user: user.unwrap_or_default(), is_enforced, raw, start: now, end: now, is_finished: false };
+        let statement = Waiting { id: id.clone(), file: file.to_owned(), line: line.number, sql, session, run };
         (self.arrivals, self.bytes) = (self.arrivals + 1, self.bytes + statement.bytes());
         self.turns.insert(id, self.arrivals);
         self.waiting.insert(self.arrivals, statement);
@@ -116,17 +172,22 @@ impl Logs {
 
     fn pass_oldest(&mut self, builder: &mut Builder) -> bool {
         let id = self.waiting.first_key_value().map(|(_, oldest)| oldest.id.clone());
-        id.and_then(|id| self.take(&id)).map(|statement| statement.pass(builder)).is_some()
+        let Some(mut statement) = id.and_then(|id| self.take(&id)) else { return false };
+        // Where outcomes are logged, a statement without one was abandoned, perhaps before it ran.
+        statement.run.is_finished = !self.has_outcomes;
+        statement.pass(builder);
+        true
     }
 }
 
 impl Waiting {
     fn bytes(&self) -> usize {
         let prepared = internal::state(&self.session).prepared.values().map(|text| text.len());
-        BYTES_BESIDE_THE_TEXT + self.id.len() + self.sql.len() + prepared.sum::<usize>()
+        let raw = self.run.raw.iter().map(|pair| size_of_val(pair) + pair.0.len() + pair.1.len());
+        BYTES_BESIDE_THE_TEXT + self.id.len() + self.sql.len() + prepared.chain(raw).sum::<usize>()
     }
 
     fn pass(self, builder: &mut Builder) {
-        builder.logged(&self.file, self.line, &self.sql, &self.session);
+        builder.audited(&self.file, self.line, &self.sql, &self.session, Some(&self.run));
     }
 }

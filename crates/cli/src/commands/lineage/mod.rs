@@ -25,7 +25,7 @@ Examples:
 
 Exit status:
   0  All is fine
-  1  A masked column is exposed, or a statement is invalid
+  1  A masked column or a filtered row is exposed, or a statement is invalid
   2  The call, a file, the metadata or the policy is wrong")]
 pub(crate) struct Arguments {
     /// Scripts, query logs, dbt projects, folders of these, or a lineage.toml that lists them
@@ -104,10 +104,13 @@ enum Format {
 pub(crate) fn run(arguments: &Arguments) -> Result<Status, Status> {
     let mut session = arguments.session.open(false)?;
     arguments.policy.apply(&mut session)?;
+    let config = arguments.policy.files().config.and_then(|path| std::fs::read_to_string(path).ok());
+    let logs = log::Logs::of_gateway(&config.unwrap_or_default());
     arguments.aliases.iter().for_each(|(alias, catalog)| session.set_catalog_alias(alias, catalog));
     let mut builder = session.lineage();
     arguments.jobs.into_iter().for_each(|threads| builder.threads(threads));
-    let is_all_read = gather::add_all(&arguments.paths, &session, &mut builder).map_err(|it| output::fail(&it))?;
+    let is_all_read =
+        gather::add_all_with(&arguments.paths, &session, &mut builder, logs).map_err(|it| output::fail(&it))?;
     let whole = builder.build();
 
     let steps = arguments.steps(&whole).map_err(|error| {
@@ -131,7 +134,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Status> {
         output::tell(&text::unresolved(graph, theme));
     }
     output::tell(&text::summary(&whole, graph, !arguments.policy.is_empty()));
-    let is_wrong = !graph.exposures().is_empty() || graph.unresolved().iter().any(|it| it.is_error || arguments.strict);
+    let is_exposed = !graph.exposures().is_empty() || !graph.row_exposures().is_empty();
+    let is_wrong = is_exposed || graph.unresolved().iter().any(|it| it.is_error || arguments.strict);
     Ok(match (is_all_read, is_wrong) {
         (false, _) => Status::Failed,
         (true, true) => Status::Invalid,

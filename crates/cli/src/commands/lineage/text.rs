@@ -109,9 +109,13 @@ pub(super) fn scripts(graph: &Graph, theme: Theme, out: &mut impl Write) -> io::
 
 pub(super) fn exposures(graph: &Graph, theme: Theme) -> String {
     let mut text = String::new();
-    for exposure in graph.exposures() {
+    let columns = graph.exposures().iter().map(|exposure| (exposure, false));
+    for (exposure, is_of_rows) in columns.chain(graph.row_exposures().iter().map(|exposure| (exposure, true))) {
         let (source, target) = (printable(&exposure.source), printable(&exposure.target));
-        let _ = writeln!(text, "\n{} {source} is {} into {target}", theme.bad("exposed:"), exposure.kind.name());
+        let _ = match is_of_rows {
+            true => writeln!(text, "\n{} hidden rows of {source} reach {target}", theme.bad("unfiltered:")),
+            false => writeln!(text, "\n{} {source} is {} into {target}", theme.bad("exposed:"), exposure.kind.name()),
+        };
         let _ = writeln!(text, "  to {}", printable(&exposure.who.join(", ")));
         if exposure.hops > exposure.path.len() {
             let _ = writeln!(text, "  → ({})", count((exposure.hops - exposure.path.len()) as u64, "earlier hop"));
@@ -143,6 +147,10 @@ pub(super) fn summary(whole: &Graph, shown: &Graph, has_policy: bool) -> String 
         let sources: BTreeSet<_> = shown.exposures().iter().map(|exposure| &exposure.source).collect();
         let hidden = count(whole.protected_columns() as u64, "masked or denied column");
         let _ = write!(text, "; {hidden}, {} exposed", sources.len());
+        let filtered: BTreeSet<_> = shown.row_exposures().iter().map(|exposure| &exposure.source).collect();
+        if !filtered.is_empty() {
+            let _ = write!(text, "; hidden rows of {} exposed", count(filtered.len() as u64, "table"));
+        }
     }
     text + "\n"
 }

@@ -9,6 +9,7 @@ use plansight_base::Name;
 use plansight_catalog::{Routine, Table, TableName};
 
 use super::draft::{Draft, Relation, external_name};
+use super::removals::Removal;
 use super::{Edge, EdgeKind, Node, TableKind, stores};
 
 #[derive(Default)]
@@ -21,6 +22,9 @@ pub(super) struct Outcome {
     /// Those of them whose columns were not known.
     pub(super) missed: Vec<TableName>,
     pub(super) routines: Vec<Routine>,
+    pub(super) removals: Vec<Removal>,
+    /// Whether it renames a table, a view or a column.
+    pub(super) renames: bool,
 }
 
 /// What a job does with one relation.
@@ -68,6 +72,12 @@ impl Outcome {
     /// The lasting tables whose columns it decides.
     pub(super) fn defined(&self) -> BTreeSet<&TableName> {
         self.left_behind().map(|(relation, _)| &relation.name).collect()
+    }
+
+    /// The lasting tables that it writes rows into.
+    pub(super) fn filled(&self) -> HashSet<&TableName> {
+        let all = self.draft.relations.iter().zip(&self.histories);
+        all.filter(|(relation, it)| relation.is_lasting() && it.is_filled).map(|(relation, _)| &relation.name).collect()
     }
 
     /// Each with whether it yields to another.
