@@ -119,3 +119,23 @@ fn a_name_is_read_as_sql_has_it_and_a_wrong_one_gets_a_suggestion() {
         assert!(run.status == 2 && run.stderr.contains(hint), "{run:?}");
     }
 }
+
+/// Each of so many groups meets each of so many views, which would not finish if every pair were tried.
+#[test]
+fn thousands_of_views_and_rules_take_linear_time() {
+    const COUNT: usize = 4_000;
+    let each = |text: &str| (0..COUNT).map(|at| text.replace('#', &at.to_string())).collect::<String>();
+    let views = each("CREATE TABLE t# (id bigint); CREATE VIEW v# SECURITY DEFINER AS SELECT id FROM orders;");
+    let rules = each(
+        r#"{"group": "g#", "schema": "sales", "table": "orders", "privileges": ["SELECT"], "filter": "id = #"},
+           {"group": "g#", "table": "v#|t#", "privileges": []},"#,
+    );
+    let folder = policy(&format!(r#""tables": [{rules} {{"privileges": ["SELECT", "GRANT_SELECT"]}}]"#))
+        .with("schema.sql", format!("{SCHEMA}{views}"))
+        .with("groups.txt", each("g#:u#\n"));
+    let run = folder.ask("policy who --view-owner admin shop.sales.orders");
+    assert_eq!(run.stdout.matches("\nThrough ").count(), COUNT, "{}", run.stderr);
+    // Each view is closed to one group and its member, and spares all others their filter.
+    assert_eq!(run.stdout.matches(&format!(", {} more\n", 2 * (COUNT - 1) - 12)).count(), COUNT);
+    assert_eq!(run.stdout.matches("more than they can see directly").count(), COUNT);
+}

@@ -2,19 +2,28 @@
 //!
 //! Start at [`who`]. The answers come from the checks that a query gets, so the two cannot disagree.
 
+mod classes;
+mod crowd;
+mod index;
 mod routes;
+mod scopes;
 mod sight;
 mod subjects;
+mod survey;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use plansight_analyzer::Session;
 use plansight_base::Result;
 use serde::Serialize;
 
-use self::routes::{Route, Routes, Target};
+use self::crowd::Class;
+pub use self::crowd::Crowd;
+use self::routes::{Routes, Target};
 pub use self::sight::{Access, Limit, Sight};
 pub use self::subjects::{Peers, Subject, peers};
+use self::survey::Survey;
 use crate::Policy;
 
 #[derive(Debug, Serialize)]
@@ -32,7 +41,7 @@ pub struct Audience {
 /// Those who see the same.
 #[derive(Debug, Serialize)]
 pub struct Readers {
-    pub who: Vec<Subject>,
+    pub who: Crowd,
     #[serde(flatten)]
     pub sight: Sight,
 }
@@ -54,44 +63,42 @@ pub fn who(policy: &Policy, session: &Session, name: &str) -> Result<Audience> {
     let mut gaps = Vec::new();
     let routes = Routes::to(&target, session, &mut gaps)?;
     let tables: Vec<_> = routes.all().map(|route| &route.table.name).collect();
-    let subjects = subjects::named_by(policy, Some(&tables), &mut gaps);
-    let sights = |route: &Route| -> Vec<Sight> {
-        subjects.iter().map(|(_, identity)| sight::of(policy, session, &routes, route, identity)).collect()
-    };
-    let direct = sights(&routes.direct);
+    let (subjects, identities): (Vec<_>, Vec<_>) =
+        subjects::named_by(policy, Some(&tables), &mut gaps).into_iter().unzip();
+    let subjects: Arc<[Subject]> = subjects.into();
+    let of_target = |identity| sight::of(policy, session, &routes, &routes.direct, identity, &mut Vec::new());
+    let direct: Vec<_> = identities.iter().map(of_target).collect();
+    let mut survey = Survey::new(policy, session, &routes, &identities, &direct);
     let mut views = Vec::new();
     for route in routes.views.values().filter(|route| target.column.is_none() || !route.columns.is_empty()) {
-        let mut seen = sights(route);
-        for (sight, direct) in seen.iter_mut().zip(&direct) {
-            sight.exceeds_direct = sight.exceeds(route, direct);
-        }
         let owner = route.owner(policy, session);
         if owner == Some(None) && policy.rules.is_some() {
             gaps.push(format!("{} runs with its owner's rights, and its owner is not known", route.table.name));
         }
-        let everyone = subjects.iter().map(|(subject, _)| subject).zip(seen);
+        let seen = survey.of(route).into_iter().filter(|(_, sight)| sight.access != Access::Denied);
         views.push(Through {
             view: route.table.name.to_string(),
             columns: route.columns.iter().map(ToString::to_string).collect(),
             owner: owner.flatten().map(Into::into),
-            readers: gather(everyone.filter(|(_, sight)| sight.access != Access::Denied)),
+            readers: gather(&subjects, seen),
         });
     }
     Ok(Audience {
         table: target.table.name.to_string(),
         column: target.column.as_ref().map(ToString::to_string),
-        direct: gather(subjects.iter().map(|(subject, _)| subject).zip(direct)),
+        direct: gather(&subjects, direct.iter().enumerate().map(|(at, sight)| (Class::of(vec![at]), sight.clone()))),
         views,
         gaps,
     })
 }
 
 /// Those who see most come first.
-fn gather<'a>(sights: impl Iterator<Item = (&'a Subject, Sight)>) -> Vec<Readers> {
-    let mut alike: HashMap<Sight, Vec<Subject>> = HashMap::new();
-    sights.for_each(|(subject, sight)| alike.entry(sight).or_default().push(subject.clone()));
-    let mut readers: Vec<_> = alike.into_iter().map(|(sight, who)| Readers { who, sight }).collect();
-    let order = |it: &Readers| (it.sight.access, it.sight.rule_line.unwrap_or(u32::MAX), it.who[0].clone());
+fn gather(everyone: &Arc<[Subject]>, sights: impl Iterator<Item = (Class, Sight)>) -> Vec<Readers> {
+    let mut alike: HashMap<Sight, Vec<Class>> = HashMap::new();
+    sights.for_each(|(class, sight)| alike.entry(sight).or_default().push(class));
+    let readers = alike.into_iter().map(|(sight, classes)| Readers { who: Crowd::new(everyone, classes), sight });
+    let mut readers: Vec<_> = readers.collect();
+    let order = |it: &Readers| (it.sight.access, it.sight.rule_line.unwrap_or(u32::MAX), it.who.first(1)[0].clone());
     readers.sort_by_cached_key(order);
     readers
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use plansight_analyzer::Session;
+use plansight_analyzer::{Analysis, Session};
 use plansight_base::{Code, Name, with_stack};
 
 use serde::Serialize;
@@ -49,7 +49,7 @@ pub struct Limit {
 }
 
 impl Sight {
-    fn new(access: Access, rule: Option<&Rule>) -> Self {
+    pub(super) fn new(access: Access, rule: Option<&Rule>) -> Self {
         let (rule, rule_line) = (rule.map(|rule| rule.name.to_string()), rule.and_then(|rule| rule.line));
         let (filters, masks, denied_columns) = Default::default();
         Self { access, rule, rule_line, filters, masks, denied_columns, failure: None, exceeds_direct: false }
@@ -76,12 +76,14 @@ impl Sight {
     }
 }
 
+/// `clauses` gets the filters and masks that are met on the way.
 pub(super) fn of(
     policy: &Policy,
     session: &Session,
     routes: &Routes,
     route: &Route,
     identity: &Arc<Identity>,
+    clauses: &mut Vec<Arc<Analysis>>,
 ) -> Sight {
     let Some(rules) = &policy.rules else { return Sight::new(Access::Raw, None) };
     let actor = Actor { identity: identity.clone(), lends_rights: false };
@@ -90,7 +92,10 @@ pub(super) fn of(
         Ok(columns) => columns,
         Err(refusal) => return denied(&refusal),
     };
-    let passage = match Reach::new(policy, session, actor).statement(&route.analysis) {
+    let mut reach = Reach::new(policy, session, actor);
+    let passage = reach.statement(&route.analysis);
+    clauses.append(&mut reach.analyses);
+    let passage = match passage {
         Ok(passage) => passage,
         Err(refusal) => {
             // A denial's own text names the user, who may be a stand-in.

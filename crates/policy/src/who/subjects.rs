@@ -1,11 +1,12 @@
 //! The users and groups that a policy's files name, each with an identity that stands for it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use plansight_catalog::TableName;
 use serde::Serialize;
 
+use super::scopes::Scopes;
 use crate::access::pattern::Pattern;
 use crate::access::section::Section;
 use crate::samples::{STRANGER, Sample, WILD, samples};
@@ -135,13 +136,13 @@ fn stranger_in(group: Option<&String>) -> Arc<Identity> {
 type Patterns<'a> = BTreeMap<(bool, &'a str), &'a Arc<Pattern>>;
 
 fn collect<'a, T>(section: &'a Section<T>, tables: Option<&[&TableName]>, patterns: &mut Patterns<'a>) {
-    for entry in section.entries.iter().filter(|entry| entry.role.is_none()) {
-        let is_about = |names: [&str; 3]| {
-            entry.object.iter().zip(names).all(|(it, name)| it.as_ref().is_none_or(|it| it.matches(name) != Ok(false)))
-        };
-        if tables.is_none_or(|names| names.iter().any(|name| is_about([&name.catalog, &name.schema, &name.table]))) {
-            let written = [(false, &entry.user), (true, &entry.group)].into_iter();
-            patterns.extend(written.filter_map(|(is_group, it)| it.as_ref().map(|it| ((is_group, it.source()), it))));
-        }
+    let scopes = Scopes::of(section);
+    let wanted: BTreeSet<_> = match tables {
+        Some(names) => names.iter().flat_map(|name| scopes.about(name)).collect(),
+        None => (0..scopes.all.len()).collect(),
+    };
+    for &[user, group] in wanted.into_iter().flat_map(|at| &scopes.all[at].grantees) {
+        let written = [(false, user), (true, group)].into_iter();
+        patterns.extend(written.filter_map(|(is_group, it)| it.as_ref().map(|it| ((is_group, it.source()), it))));
     }
 }

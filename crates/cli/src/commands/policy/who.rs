@@ -1,7 +1,7 @@
 //! `plansight policy who`
 
 use plansight::internal;
-use plansight_policy::who::{Access, Audience, Limit, Readers, Sight, Subject, Through, who};
+use plansight_policy::who::{Access, Audience, Crowd, Limit, Readers, Sight, Subject, Through, who};
 
 use super::CommonArguments;
 use crate::output::{self, Format, Printer, Report, Sections, Status, Theme, json, printable};
@@ -73,14 +73,14 @@ const fn label(access: Access) -> &'static str {
 }
 
 /// Groups and patterns come first, since each stands for many.
-fn names(who: &[Subject]) -> String {
-    let (users, others): (Vec<_>, Vec<_>) = who.iter().partition(|subject| matches!(subject, Subject::User(_)));
-    let (last, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|subject| **subject == Subject::AnyoneElse);
-    let name = Subject::to_string;
-    let unshown = (users.len() + others.len()).saturating_sub(SHOWN_NAMES);
-    let shown = others.into_iter().chain(users).take(SHOWN_NAMES).map(name);
+fn names(who: &Crowd) -> String {
+    let last = who.has_anyone_else().then(|| Subject::AnyoneElse.to_string());
+    let others = who.first_after_users(SHOWN_NAMES).into_iter().filter(|subject| **subject != Subject::AnyoneElse);
+    let users = who.first(SHOWN_NAMES).into_iter().filter(|subject| subject.is_user());
+    let shown = others.chain(users).take(SHOWN_NAMES).map(Subject::to_string);
+    let unshown = (who.count() - last.iter().len()).saturating_sub(SHOWN_NAMES);
     let more = (unshown > 0).then(|| format!("{unshown} more"));
-    shown.chain(more).chain(last.into_iter().map(name)).collect::<Vec<_>>().join(", ")
+    shown.chain(more).chain(last).collect::<Vec<_>>().join(", ")
 }
 
 /// `subject` is the table or view that the readers name.

@@ -1,0 +1,42 @@
+//! Finds the items whose patterns might match some names, without a look at the others.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use plansight_base::Name;
+
+use crate::access::pattern::Pattern;
+
+/// Each item is filed under the first of its patterns that starts with literal text, in ASCII lower case.
+#[derive(Default)]
+pub(super) struct PatternIndex {
+    /// By the pattern's place among the item's, the text, and whether nothing follows that.
+    filed: HashMap<(usize, Name, bool), Vec<usize>>,
+    prefix_lengths: BTreeSet<usize>,
+    unfiled: Vec<usize>,
+}
+
+impl PatternIndex {
+    pub(super) fn add<'a>(&mut self, item: usize, patterns: impl Iterator<Item = &'a Option<Arc<Pattern>>>) {
+        let mut heads = patterns.enumerate().filter_map(|(place, pattern)| Some((place, pattern.as_ref()?.heads())));
+        let Some((place, heads)) = heads.find(|(_, heads)| heads.texts.iter().all(|text| !text.is_empty())) else {
+            return self.unfiled.push(item);
+        };
+        for text in &heads.texts {
+            self.prefix_lengths.extend((!heads.are_whole).then_some(text.len()));
+            self.filed.entry((place, text.to_ascii_lowercase(), heads.are_whole)).or_default().push(item);
+        }
+    }
+
+    /// Each name comes with the place of the pattern that it is for.
+    pub(super) fn candidates<'a>(&self, names: impl Iterator<Item = (usize, &'a str)>) -> BTreeSet<usize> {
+        let mut found: BTreeSet<_> = self.unfiled.iter().copied().collect();
+        for (place, name) in names {
+            let name = name.to_ascii_lowercase();
+            let starts = self.prefix_lengths.range(..=name.len()).filter_map(|&length| name.get(..length));
+            let keys = starts.map(|start| (start, false)).chain([(name.as_str(), true)]);
+            found.extend(keys.filter_map(|(text, is_whole)| self.filed.get(&(place, text.into(), is_whole))).flatten());
+        }
+        found
+    }
+}
