@@ -36,7 +36,9 @@ pub(crate) struct Binder<'s> {
     pub(crate) open: OpenColumns,
     pub(crate) views: HashMap<(TableName, Option<usize>), BoundView>,
     /// The views being expanded, outermost first, after the one that the statement defines.
-    pub(crate) expanding: Vec<TableName>,
+    pub(crate) expanding: indexmap::IndexSet<TableName>,
+    /// Whether the statement defines a view, and may stop at the session's checked views.
+    pub(crate) skips_checked_views: bool,
     pub(crate) source: Source<'s>,
     pub(crate) context: Context,
     /// A fault that Trino's analyzer lets through and its planner then trips over. Any other error comes first.
@@ -174,7 +176,8 @@ impl<'s> Binder<'s> {
             qualifiers: Qualifiers::default(),
             open: OpenColumns::default(),
             views: HashMap::new(),
-            expanding: Vec::new(),
+            expanding: Default::default(),
+            skips_checked_views: false,
             source: Source::new(text, parsed, session.dialect, session.catalog.clone(), session.schema.clone()),
             context: Context::default(),
             planner_error: None,

@@ -13,6 +13,7 @@
 //! - There is no I/O: everything known about tables comes from the [`Session`].
 
 mod binder;
+mod checked_views;
 mod data_type;
 mod demand;
 mod dialect;
@@ -44,6 +45,7 @@ use plansight_plan::{ExprId, NodeId, Plan};
 use plansight_syntax::Parsed;
 
 use crate::binder::Binder;
+pub use crate::checked_views::CheckedViews;
 pub use crate::demand::{Demand, Subject};
 pub use crate::dialect::{Advice, Derivation, Hint};
 pub use crate::facts::{

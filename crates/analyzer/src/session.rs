@@ -7,10 +7,10 @@ use plansight_catalog::{Metadata, Routine, Table, TableName, Type};
 use plansight_syntax::{ParseOptions, Parsed};
 use rpds::RedBlackTreeMapSync;
 
-use crate::Analysis;
 use crate::binder::Binder;
 use crate::reach::{Reach, reach};
 use crate::statement::Purpose;
+use crate::{Analysis, CheckedViews};
 
 /// Cheap to clone.
 #[derive(Clone, Debug)]
@@ -44,6 +44,7 @@ pub struct Session {
     /// The Trino release whose grammar applies, if not the one that the metadata came from.
     pub release: Option<u32>,
     pub limits: Limits,
+    pub checked_views: CheckedViews,
 }
 
 impl Default for Session {
@@ -66,6 +67,7 @@ impl Default for Session {
             strict: true,
             release: None,
             limits: Limits::default(),
+            checked_views: CheckedViews::default(),
         }
     }
 }
@@ -131,6 +133,7 @@ impl Session {
 
     /// Makes the session what it would be after the statement had run.
     pub fn apply(&mut self, analysis: &Analysis) {
+        self.checked_views.update(analysis, self.dialect);
         for effect in analysis.effects.iter().cloned() {
             let metadata = &mut self.metadata;
             match effect {
@@ -166,7 +169,8 @@ impl Session {
             return Ok(());
         }
         let analysis = {
-            let strict = Self { strict: true, ..self.clone() };
+            let mut strict = Self { strict: true, ..self.clone() };
+            strict.checked_views.are_trusted = true;
             let mut binder = Binder::new(text, parsed, &strict);
             binder.purpose = Purpose::Define;
             crate::bind(binder, parsed).map_err(|failure| failure.error)?

@@ -23,7 +23,9 @@ pub struct Script {
 }
 
 impl Script {
-    pub(crate) fn new(text: String, session: Session) -> Self {
+    pub(crate) fn new(text: String, mut session: Session) -> Self {
+        // Its metadata or its settings may have changed since an earlier script.
+        session.state.checked_views = Default::default();
         let extents = Extent::split(&text, &session.parse_options()).into_iter();
         Self { text: Arc::new(text), extents, session }
     }
@@ -75,10 +77,17 @@ fn session_after(sql: &str, session: &Session) -> plansight_policy::Result<Optio
     let analysis = match &session.policy {
         Some(_) if session.state.dialect.runs_jobs() => return Ok(None),
         Some(policy) => session.ask(sql, &parsed, true, |request| policy.0.check(request))?.analysis,
-        None => analyze(sql, &parsed, &session.state)?.into(),
+        None => analyze(sql, &parsed, &trusting_checked_views(session).state)?.into(),
     };
     changed.state.apply(&analysis);
     Ok(Some(changed))
+}
+
+/// For answers that do not tell what lies behind a view. A policy must look there every time.
+fn trusting_checked_views(session: &Session) -> Session {
+    let mut session = session.clone();
+    session.state.checked_views.are_trusted = session.policy.is_none();
+    session
 }
 
 /// One statement, with the session that it runs in.
@@ -93,7 +102,8 @@ pub struct Statement {
 }
 
 impl Statement {
-    pub(crate) fn new(text: String, session: Session) -> Self {
+    pub(crate) fn new(text: String, mut session: Session) -> Self {
+        session.state.checked_views = Default::default();
         let extent = Extent::whole(&text);
         Self::within(Arc::new(text), extent, session)
     }
@@ -125,7 +135,7 @@ impl Statement {
 
     /// As [`Session::check`].
     pub fn check(&self) -> Result<Checked, Error> {
-        self.compilation().check()
+        Compilation { session: &trusting_checked_views(&self.session), ..self.compilation() }.check()
     }
 
     /// As [`Session::explain`].

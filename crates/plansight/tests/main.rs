@@ -2,6 +2,7 @@
 
 mod api;
 mod cases;
+mod chained_views;
 mod explain;
 mod flink_explain;
 mod flink_mutations;

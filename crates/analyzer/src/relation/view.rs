@@ -31,6 +31,10 @@ impl Binder<'_> {
         if self.expanding.len() > most {
             return Err(too_complex(span, format!("views are nested more than {most} deep")));
         }
+        let checked_depth = self.session.checked_views.depth_of(view).filter(|_| self.skips_checked_views);
+        if checked_depth.is_some_and(|depth| self.expanding.len() + depth <= most + 1) {
+            return self.scan(view.clone(), None, span);
+        }
         self.check_size(view.columns.len(), span)?;
         let reference = self.record_reference(view, span);
         // Spark's global and local temporary views can share a name, so the session's copy tells them apart.
@@ -82,9 +86,10 @@ impl Binder<'_> {
             Source::new(view.sql.clone(), &parsed, self.dialect_of(view), view.catalog.clone(), view.schema.clone());
         (source.stands_at, source.view) = (Some(self.place(span)), reference.map(|index| index as usize));
         source.role = if reference.is_some() { Role::View(name.clone()) } else { Role::Refreshed };
-        self.expanding.push(name.clone());
+        let outer_views = self.expanding.len();
+        self.expanding.insert(name.clone());
         let relation = self.within(source, |binder| binder.query(query, &Scope::default()));
-        self.expanding.pop();
+        self.expanding.truncate(outer_views);
         relation
     }
 

@@ -72,8 +72,9 @@ impl Binder<'_> {
     ) -> Result<(Table, Rows)> {
         self.facts.replaces = or_replace;
         if or_replace || self.purpose == Purpose::Define {
-            self.expanding.push(name.clone());
+            self.expanding.insert(name.clone());
         }
+        self.skips_checked_views = self.session.checked_views.suffice_for(written, self.session.dialect);
         let query = self.query(query, &Scope::default())?;
         self.expanding.clear();
         self.check_name_inside_views(written)?;

@@ -231,8 +231,9 @@ impl Binder<'_> {
     pub(super) fn define_view(&mut self, define: &DefineView, span: Span) -> Result<()> {
         let (key, mut table) = self.new_table(&define.name, define.lifetime, span)?;
         if !table.temporary {
-            self.expanding.push(table.name.clone());
+            self.expanding.insert(table.name.clone());
         }
+        self.skips_checked_views = self.session.checked_views.suffice_for(&define.name, self.session.dialect);
         let query: Result<Relation> = self.query(&define.query, &Scope::default());
         self.expanding.clear();
         let query = query?;
