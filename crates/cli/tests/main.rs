@@ -10,6 +10,7 @@ mod flink;
 mod flink_explain;
 mod formatting;
 mod gateway;
+mod large_plans;
 mod lineage;
 mod pull;
 mod terminal;

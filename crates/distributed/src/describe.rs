@@ -2,7 +2,7 @@
 
 use plansight_base::with_stack;
 use plansight_plan::{ColumnId, ColumnSet, Plan};
-use plansight_render::{Estimate, MAX_DEPTH, Phrases, Tree};
+use plansight_render::{Estimate, MAX_DEPTH, Phrases, Quota, Tree};
 
 use crate::columns::Read;
 use crate::fragments::Fragment;
@@ -47,7 +47,7 @@ pub fn describe(plan: &Plan, distributed: &Distributed, costs: bool) -> Vec<Frag
     }
     let wording = Wording { plan, writer: Phrases::new(plan, &columns, &exprs) };
     let estimates = if costs { estimates::of_steps(plan, steps) } else { Vec::new() };
-    let mut describer = Describer { plan, distributed, wording, estimates };
+    let mut describer = Describer { plan, distributed, wording, estimates, quota: Quota::default() };
     distributed.fragments.list.iter().enumerate().map(|(id, fragment)| describer.fragment(id, fragment)).collect()
 }
 
@@ -56,6 +56,7 @@ struct Describer<'a> {
     distributed: &'a Distributed,
     wording: Wording<'a>,
     estimates: Vec<Estimate>,
+    quota: Quota,
 }
 
 impl Describer<'_> {
@@ -75,6 +76,7 @@ impl Describer<'_> {
             Operator::Output { columns, .. } => plan[columns].to_vec(),
             _ => steps[fragment.root].outputs.iter().collect(),
         };
+        let (given, rest) = self.quota.take_list(layout.len());
         FragmentView {
             id,
             partitioning: match self.distributed.placements[fragment.root.index()].nodes {
@@ -88,7 +90,7 @@ impl Describer<'_> {
             output_partitioning,
             output_keys: self.labels(keys),
             replicates_nulls: matches!(route, Route::HashWithNulls(_)),
-            output_layout: self.labels(&layout),
+            output_layout: self.labels(&layout[..given]).into_iter().chain(rest).collect(),
             shared: shared.map(|name| plan[name].to_owned()),
             sources: self.sources(fragment.root),
             root: self.tree(fragment.root, 1),
@@ -115,13 +117,14 @@ impl Describer<'_> {
 
     fn tree(&mut self, id: StepId, depth: usize) -> Tree {
         let steps = &self.distributed.steps;
-        if depth >= MAX_DEPTH || self.wording.writer.is_full() {
+        if depth >= MAX_DEPTH || self.wording.writer.is_full() || !self.quota.take_operator() {
             return Tree::new("…", "");
         }
         let source = self.distributed.fragments.feeding.get(&id).copied();
         let fused = self.fused(id);
         let operators: Vec<_> = fused.iter().map(|&step| steps[step].operator).collect();
         let mut tree = self.wording.fused(&operators, source);
+        self.quota.trim_notes(&mut tree);
         tree.columns = self.typed(&steps[id].outputs, steps[id].operator);
         tree.estimate = estimates::of_fused(&self.estimates, &fused);
         tree.fragments.extend(source);
@@ -153,20 +156,21 @@ impl Describer<'_> {
     /// Names and types. Those of the output are the client's.
     fn typed(&mut self, outputs: &ColumnSet, operator: Operator) -> Vec<(String, String)> {
         let plan = self.plan;
-        let (columns, names) = match operator {
+        let (columns, names, rest) = match operator {
             Operator::Output { columns, names } => {
-                (plan[columns].to_vec(), plan[names].iter().map(|&name| plan[name].to_owned()).collect())
+                (plan[columns].to_vec(), plan[names].iter().map(|&name| plan[name].to_owned()).collect(), None)
             }
             _ => {
-                let columns: Vec<_> = outputs.iter().collect();
+                let (given, rest) = self.quota.take_list(outputs.len());
+                let columns: Vec<_> = outputs.iter().take(given).collect();
                 let labels = self.labels(&columns);
-                (columns, labels)
+                (columns, labels, rest)
             }
         };
         let writer = &mut self.wording.writer;
         let types = columns.iter().map_while(|&column| {
             (!writer.is_full()).then(|| writer.text(|writer| writer.put(&plan[column].ty.to_string())))
         });
-        names.into_iter().zip(types).collect()
+        names.into_iter().zip(types).chain(rest.map(|rest| (rest, String::new()))).collect()
     }
 }

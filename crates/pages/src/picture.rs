@@ -11,6 +11,8 @@ use crate::layout::{Frame, place};
 
 /// A larger stage is shown only as text.
 const MOST_BOXES: usize = 1_000;
+/// The columns, and the notes, that the boxes of a stage share evenly.
+const MOST_LISTED: usize = 20_000;
 const BOX: (f64, f64) = (236.0, 58.0);
 const GAP: f64 = 26.0;
 /// Between a group's border and its boxes, and the room for its title.
@@ -42,6 +44,9 @@ struct Node {
 impl Picture {
     /// `None` if there is nothing to draw, or too much.
     pub(crate) fn of(plan: &Explanation) -> Option<Self> {
+        let in_fragments = plan.fragments.iter().map(|fragment| fragment.operators.len()).sum::<usize>();
+        let boxes = plan.job.as_ref().map_or(plan.operators.len().max(in_fragments), |job| job.nodes.len());
+        let most_listed = (1..=MOST_BOXES).contains(&boxes).then(|| MOST_LISTED / boxes)?;
         let mut picture = Self::default();
         if let Some(job) = &plan.job {
             let chains: BTreeSet<_> = job.nodes.iter().map(|node| node.chain).collect();
@@ -55,7 +60,7 @@ impl Picture {
                     .extend(node.predecessors.iter().map(|it| (node.id - 1, it.id - 1, it.ship_strategy.to_owned())));
             }
         } else if plan.fragments.is_empty() {
-            picture.add_operators(None, &plan.operators);
+            picture.add_operators(None, &plan.operators, most_listed);
         } else {
             let mut roots = HashMap::new();
             for fragment in &plan.fragments {
@@ -63,6 +68,7 @@ impl Picture {
                 picture.add_operators(
                     Some(format!("Fragment {} [{}]", fragment.id, fragment.partitioning)),
                     &fragment.operators,
+                    most_listed,
                 );
             }
             for (at, operator) in plan.fragments.iter().flat_map(|fragment| &fragment.operators).enumerate() {
@@ -70,7 +76,7 @@ impl Picture {
                 picture.edges.extend(sources.map(|&(root, partitioning)| (at, root, partitioning.clone())));
             }
         }
-        (1..=MOST_BOXES).contains(&picture.boxes.len()).then(|| picture.placed())
+        Some(picture.placed())
     }
 
     fn add_group(&mut self, title: Option<String>) {
@@ -81,10 +87,10 @@ impl Picture {
         self.boxes.push(Node { group, frame: Frame::default(), operator });
     }
 
-    fn add_operators(&mut self, title: Option<String>, operators: &[Operator]) {
+    fn add_operators(&mut self, title: Option<String>, operators: &[Operator], most_listed: usize) {
         let first = self.boxes.len();
         for (at, operator) in operators.iter().enumerate() {
-            self.add_box(self.groups.len(), json!(operator));
+            self.add_box(self.groups.len(), json!(shortened(operator, most_listed)));
             self.edges.extend(operator.inputs.iter().map(|input| (first + at, first + input, String::new())));
         }
         self.add_group(title);
@@ -114,4 +120,18 @@ impl Picture {
         self.groups.iter_mut().zip(&groups).for_each(|(group, &frame)| group.frame = frame);
         Self { size: Frame::around(&groups), ..self }
     }
+}
+
+/// The operator with at most so many columns and notes, and a count of the rest.
+fn shortened(operator: &Operator, most: usize) -> Operator {
+    let (mut short, rest) = (operator.clone(), |count: usize| format!("… {} more", count - most));
+    if let Some(column) = short.columns.get_mut(most) {
+        (column.name, column.data_type) = (rest(operator.columns.len()), String::new());
+    }
+    if let Some(note) = short.notes.get_mut(most) {
+        *note = rest(operator.notes.len());
+    }
+    short.columns.truncate(most + 1);
+    short.notes.truncate(most + 1);
+    short
 }

@@ -2,7 +2,6 @@
 
 use plansight::{Dialect, Error, ExplainOptions, Explanation, Stage, Statement};
 use serde::Serialize;
-use serde_json::json;
 
 use crate::picture::Picture;
 use crate::{embedded, page_end, page_start};
@@ -10,6 +9,9 @@ use crate::{embedded, page_end, page_start};
 /// A page is this, [items](plan_item) with commas between them, and [`PLAN_END`].
 pub const PLAN_START: &str = page_start!("plan", connect = "'none'");
 pub const PLAN_END: &str = page_end!("stages", "plan");
+
+/// A syntax tree takes hundreds of bytes for each token, and a drawing shows only the start of so large a one.
+const MOST_BYTES_FOR_SYNTAX: usize = 250_000;
 
 /// The page of one statement, which opens at the stage of `options`.
 pub fn plan_page(statement: &Statement, options: &ExplainOptions) -> String {
@@ -28,9 +30,16 @@ pub fn plan_item(
         Ok(plan) => (stage_views(statement, options, true), plan.warnings.iter().map(ToString::to_string).collect()),
         Err(error) => (Vec::new(), std::iter::once(error.to_string()).chain(error.hint.clone()).collect()),
     };
-    embedded(
-        &json!({ "place": place, "line": statement.line(), "sql": statement.sql(), "stages": stages, "notes": notes }),
-    )
+    embedded(&Item { place, line: statement.line(), sql: statement.sql(), stages, notes })
+}
+
+#[derive(Serialize)]
+struct Item<'a> {
+    place: &'a str,
+    line: u32,
+    sql: &'a str,
+    stages: Vec<StageView>,
+    notes: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -50,6 +59,11 @@ pub fn stage_views(statement: &Statement, options: &ExplainOptions, with_logical
         _ => ("Fragments", Stage::Distributed),
     };
     let view = |(name, stage)| {
+        let first = stage == options.stage;
+        if stage == Stage::Ast && !first && statement.sql().len() > MOST_BYTES_FOR_SYNTAX {
+            let text = format!("A page has no syntax tree of a statement over {MOST_BYTES_FOR_SYNTAX} bytes.\n");
+            return StageView { name, first, text, picture: None };
+        }
         let mut asked = options.clone();
         asked.stage = stage;
         (asked.costs, asked.io, asked.trace) = (!matches!(stage, Stage::Ast | Stage::Logical), false, false);
@@ -57,7 +71,7 @@ pub fn stage_views(statement: &Statement, options: &ExplainOptions, with_logical
             Ok(explanation) => (Picture::of(&explanation), explanation.plan),
             Err(error) => (None, error.to_string()),
         };
-        StageView { name, first: stage == options.stage, text, picture }
+        StageView { name, first, text, picture }
     };
     let [syntax, optimized, last] = [("Syntax tree", Stage::Ast), ("Optimized", Stage::Optimized), last].map(view);
     // An EXPLAIN statement chooses its own stage, and most DDL has no plan.

@@ -77,8 +77,12 @@ impl Page {
             self.paragraph(&margin, width, DIM, &format!("{{{estimate}}}"));
         }
         if !tree.columns.is_empty() && (self.open.is_empty() || tree.children.is_empty()) {
-            let mut columns: Vec<_> =
-                tree.columns.iter().take(MAX_COLUMNS).map(|(name, ty)| [name, " ", ty].concat()).collect();
+            let mut columns: Vec<_> = tree
+                .columns
+                .iter()
+                .take(MAX_COLUMNS)
+                .map(|(name, ty)| [name.as_str(), if ty.is_empty() { "" } else { " " }, ty].concat())
+                .collect();
             if tree.columns.len() > MAX_COLUMNS {
                 columns.push(format!("… {} more", tree.columns.len() - MAX_COLUMNS));
             }

@@ -6,7 +6,8 @@
 //! # Invariants
 //!
 //! - Two columns of one plan never look alike, and no label depends on an id.
-//! - Output is bounded: see [`MAX_DEPTH`], [`MAX_TEXT_BYTES`] and [`MAX_LINES`]. What is left out is marked `…`.
+//! - Output is bounded: see [`MAX_DEPTH`], [`MAX_TEXT_BYTES`], [`Quota`] and [`MAX_LINES`].
+//!   What is left out is marked `…`.
 //! - A drawing holds no control character of the user's.
 
 mod dot;
@@ -15,6 +16,7 @@ mod labels;
 mod operators;
 mod phrases;
 mod query;
+mod quota;
 mod shorthand;
 mod sql;
 mod tree;
@@ -26,5 +28,6 @@ pub use labels::identifier;
 pub use operators::{MAX_DEPTH, MAX_TEXT_BYTES, Summaries, estimated_plan_tree, plan_tree};
 pub use phrases::Phrases;
 pub use query::plan_to_sql;
+pub use quota::{MAX_LISTED, MAX_OPERATORS, Quota};
 pub use tree::{Estimate, Tree, byte_size, row_count};
 pub use wrap::escape;

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::labels::identifier;
 use crate::sql::Writer;
 use crate::wrap::counted;
-use crate::{Estimate, Tree};
+use crate::{Estimate, Quota, Tree};
 
 /// Levels in a plan's tree. A `…` operator stands for what lies deeper.
 pub const MAX_DEPTH: usize = 2_000;
@@ -58,6 +58,7 @@ impl<'a> Summaries<'a> {
 struct Describer<'a> {
     plan: &'a Plan,
     writer: Writer<'a>,
+    quota: Quota,
     estimate: Option<&'a mut dyn FnMut(NodeId) -> Estimate>,
     /// Each CTE and view described so far, with its number among those of its name.
     definitions: FxHashMap<NodeId, usize>,
@@ -67,20 +68,32 @@ struct Describer<'a> {
 impl<'a> Describer<'a> {
     fn new(plan: &'a Plan, root: NodeId) -> Self {
         let writer = Writer::new(plan, root, MAX_TEXT_BYTES);
-        Self { plan, writer, estimate: None, definitions: FxHashMap::default(), namesakes: HashMap::new() }
+        Self {
+            plan,
+            writer,
+            quota: Quota::default(),
+            estimate: None,
+            definitions: FxHashMap::default(),
+            namesakes: HashMap::new(),
+        }
     }
 
     fn tree(&mut self, id: NodeId, depth: usize) -> Tree {
         let (plan, node) = (self.plan, self.plan[id]);
         // A subquery takes two levels, and so may its `…`.
-        if depth + 1 >= MAX_DEPTH || self.writer.is_full() {
+        if depth + 1 >= MAX_DEPTH || self.writer.is_full() || !self.quota.take_operator() {
             return Tree::new("…", counted(plan.properties(id).expanded_size as usize, "more operator"));
         }
         let is_repeat =
             matches!(node, Node::Reference { definition, .. } if self.definitions.contains_key(&definition.input));
         let mut tree = Tree { estimate: self.estimate.as_mut().map(|estimate| estimate(id)), ..self.operator(node) };
+        self.quota.trim_notes(&mut tree);
         if !matches!(node, Node::Output { .. }) {
-            plan.for_each_listed_column(node, |column| tree.columns.extend(self.typed(column, None)));
+            let mut columns = Vec::new();
+            plan.for_each_listed_column(node, |column| columns.push(column));
+            let (given, rest) = self.quota.take_list(columns.len());
+            let listed = columns[..given].iter().filter_map(|&column| self.typed(column, None));
+            tree.columns = listed.chain(rest.map(|rest| (rest, String::new()))).collect();
         }
         let subqueries = self.writer.take_subqueries();
         if !is_repeat {

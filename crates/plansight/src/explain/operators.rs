@@ -17,6 +17,8 @@ pub struct Operator {
     /// One line for each computed column, row or clause.
     pub notes: Vec<String>,
     /// The columns that it defines. For a physical operator of Flink's, all that it gives.
+    ///
+    /// In a very large plan, a last one named like `… 900 more` stands for the rest, and has no type.
     pub columns: Vec<OperatorColumn>,
     /// The places of its inputs in the same list.
     pub inputs: Vec<usize>,
