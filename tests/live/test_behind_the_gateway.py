@@ -92,7 +92,7 @@ def test_statistics_show_nothing_hidden_of_a_table_that_became_a_view(first, lab
         ana = lab(gateway.url, "ana")
         rows(ana, "SHOW STATS FOR open1")
         replace(lab, "TABLE", VIEW)
-        assert "2" not in [row[6] for row in rows(ana, "SHOW STATS FOR open1")]
+        assert failure(ana, "SHOW STATS FOR open1").error_name == "PERMISSION_DENIED"
 
 
 @pytest.mark.parametrize("successor", ["INVOKER", "DEFINER"])

@@ -175,14 +175,14 @@ fn a_prepared_statement_is_checked_at_each_execute() {
 #[test]
 fn an_error_of_the_cluster_is_placed_in_the_users_text() {
     let (gateway, mock) = Gateway::with_mock("");
-    let sql = "SELECT k FROM people WHERE 'é' > ''\n AND k > (SELECT 1 FROM people WHERE k = 7)";
+    let sql = "SELECT k FROM people WHERE 'é' > ''\n AND k > (SELECT 1 FROM people WHERE k <> k + 7)";
     let next = gateway.post(ANA, sql).next();
     let sent = mock.statement().body;
     let place = |text: &str, word: &str| {
         let before = &text[..text.find(word).unwrap()];
         (before.lines().count(), before.lines().last().unwrap().chars().count() + 1)
     };
-    for (word, meant) in [("k FROM", "k FROM"), ("> ''", "> ''"), ("AND", "AND"), ("7", "7"), ("'north'", "people")] {
+    for (word, meant) in [("k FROM", "k FROM"), ("> ''", "> ''"), ("AND", "AND"), ("+ 7", "+ 7"), ("'north'", "people")] {
         let error = move |(line, column)| {
             let cause = json!({"message": format!("line {line}:{column}: No"), "errorLocation": {"lineNumber": line, "columnNumber": column}});
             json!({"message": cause["message"], "errorLocation": cause["errorLocation"], "errorType": "USER_ERROR", "failureInfo": cause})
