@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use plansight::{Error, Policy, Session, Warning, internal};
 use plansight_analyzer::texts::Role;
-use plansight_analyzer::{Analysis, Effect, Request, StatementKind};
+use plansight_analyzer::{Analysis, Effect, Request};
 use plansight_base::{Code, Name};
 use plansight_catalog::TableName;
-use plansight_policy::{Change, ErrorRisk, Rewriting, qualified};
+use plansight_policy::{Change, ErrorRisk, Rewriting};
 use plansight_syntax::ast::ExplainType;
 use plansight_syntax::quote_string;
 
@@ -150,7 +150,6 @@ impl Admission {
         mut warnings: Vec<Warning>,
     ) -> Result<Self, Error> {
         let (analysis, state) = (&*verdict.analysis, internal::state(session));
-        check_renamed_view(analysis, session)?;
         warnings.retain(|warning| warning.guard.is_some());
 
         let used = analysis
@@ -228,24 +227,6 @@ fn positions(sql: &str, session: &Session, analysis: &Analysis, change: &Change)
         .iter()
         .find_map(|text| if let Role::Quoted(literal) = text.role { Some(literal.start + 1) } else { None });
     Positions::new(sql, &change.sql, &change.origins, quoted)
-}
-
-/// Like a new view, a renamed one could take the place of a plain table between a statement's check and its run.
-fn check_renamed_view(analysis: &Analysis, session: &Session) -> Result<(), Error> {
-    if !matches!(analysis.kind, StatementKind::RenameView | StatementKind::RenameMaterializedView) {
-        return Ok(());
-    }
-    for effect in &analysis.effects {
-        let Effect::DropTable(name) = effect else { continue };
-        let query = format!("SELECT 1 FROM {}", qualified(name));
-        // A view that no longer binds shows nothing, and dbt renames those.
-        let is_broken = |error: Error| [Code::InvalidView, Code::ViewIsStale].map(Code::name).contains(&error.name);
-        if !internal::is_untouched(session, &query).unwrap_or_else(is_broken) {
-            let message = format!("The view {name} cannot be renamed by someone who does not see all that it reads");
-            return Err(Error::new(Code::NotSupported.name(), message));
-        }
-    }
-    Ok(())
 }
 
 fn changed(effect: &Effect) -> Vec<Vec<Name>> {

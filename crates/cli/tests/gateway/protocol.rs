@@ -182,7 +182,8 @@ fn an_error_of_the_cluster_is_placed_in_the_users_text() {
         let before = &text[..text.find(word).unwrap()];
         (before.lines().count(), before.lines().last().unwrap().chars().count() + 1)
     };
-    for (word, meant) in [("k FROM", "k FROM"), ("> ''", "> ''"), ("AND", "AND"), ("+ 7", "+ 7"), ("'north'", "people")] {
+    for (word, meant) in [("k FROM", "k FROM"), ("> ''", "> ''"), ("AND", "AND"), ("+ 7", "+ 7"), ("'north'", "people")]
+    {
         let error = move |(line, column)| {
             let cause = json!({"message": format!("line {line}:{column}: No"), "errorLocation": {"lineNumber": line, "columnNumber": column}});
             json!({"message": cause["message"], "errorLocation": cause["errorLocation"], "errorType": "USER_ERROR", "failureInfo": cause})

@@ -23,7 +23,7 @@ fn lending_rules() -> String {
 
 #[test]
 fn no_row_or_error_passes_from_a_table_that_was_not_judged() {
-    let cases: [(&str, Reads, bool); 9] = [
+    let cases: [(&str, Reads, bool); 10] = [
         ("TABLE open", &[("open", "ana", true), ("people", "ana", false)], false),
         // A redirect.
         ("TABLE open", &[("people", "ana", true)], false),
@@ -35,6 +35,7 @@ fn no_row_or_error_passes_from_a_table_that_was_not_judged() {
         ),
         ("TABLE open", &[("open", "ana", true), ("information_schema.columns", "ana", false)], false),
         ("TABLE open", &[("open", "ana", true), ("people$files", "ana", false)], false),
+        ("TABLE open", &[("open", "ana", true), ("system.iceberg_tables", "ana", false)], false),
         ("SELECT 1 FROM people, through", &[("people", "ana", true), ("people", "ana", true)], true),
         ("TABLE open", &[("open", "ana", true), ("other", "ana", false)], true),
         ("TABLE open", &[("open", "ana", true), ("people", "bo", false)], true),

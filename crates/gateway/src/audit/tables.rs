@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use plansight_analyzer::{Analysis, Lineage, Session};
-use plansight_base::Name;
+use plansight_base::{Name, same_name};
 use plansight_catalog::TableName;
 use plansight_policy::Policy;
 use plansight_policy::readers::{Exposure, Mention, mentions};
@@ -48,7 +48,7 @@ pub(crate) fn reads(analysis: &Analysis, policy: &Policy, session: &Session, use
         };
         let protections = readers.into_iter().map(protection).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty());
         let is_masked = |column: &&Name| {
-            let masks = |masks: &[(Name, _)]| masks.iter().any(|(name, _)| name.eq_ignore_ascii_case(column));
+            let masks = |masks: &[(Name, _)]| masks.iter().any(|(name, _)| same_name(name, column));
             protections.as_ref().is_some_and(|all| all.iter().all(|protection| masks(&protection.masks)))
         };
         let is_used = |column: &&Name| used.as_ref().is_none_or(|used| used.contains(&(&table, column.as_str())));

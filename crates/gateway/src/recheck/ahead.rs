@@ -62,7 +62,8 @@ impl Footprint {
     /// False if the statement must be judged again, on metadata that is read from the cluster now.
     pub(crate) async fn holds(&self, job: &Job, cluster: &Cluster) -> bool {
         // Files of metadata are the operator's word on what a view says and who owns it.
-        if !cluster.metadata.is_fixed() && !(self.can_wait && self.is_telling) {
+        let needs_reading = !(self.can_wait && self.is_telling);
+        if needs_reading && !cluster.metadata.is_fixed() {
             return false;
         }
         if self.can_wait && cluster.names_tables() && !cluster.has_outdated_files() {

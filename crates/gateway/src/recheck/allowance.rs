@@ -37,9 +37,11 @@ pub(crate) fn is_built_in(table: &TableName) -> bool {
     table.catalog == "system" || table.schema == "information_schema"
 }
 
-/// Listings are filtered, and a table such as `"orders$files"` shows another one's data, whatever their own rules say.
+/// Listings, a connector's `system` schema and a table such as `"orders$files"` tell of other tables, whatever their own
+/// rules say.
 fn is_shown_whole(policy: &Policy, table: &TableName, reader: &str, user: &str) -> bool {
-    !is_built_in(table) && !table.table.contains('$') && matches!(policy.exposure(table, reader, user), Exposure::Whole)
+    let tells_of_others = is_built_in(table) || table.schema == "system" || table.table.contains('$');
+    !tells_of_others && matches!(policy.exposure(table, reader, user), Exposure::Whole)
 }
 
 impl Allowance {
