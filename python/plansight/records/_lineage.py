@@ -61,7 +61,7 @@ class Unresolved:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Exposure:
-    """A column that shows someone what the policy hides from them in another."""
+    """A column or a table that shows someone what the policy hides from them in another."""
 
     source: str
     target: str
@@ -80,3 +80,4 @@ class Lineage(Pictured):
     edges: tuple[Edge, ...]
     unresolved: tuple[Unresolved, ...]
     exposures: tuple[Exposure, ...]
+    row_exposures: tuple[Exposure, ...]
