@@ -69,21 +69,8 @@ impl AccessRules {
 
     /// Whether the rules hide no table, row or value from this user.
     pub(crate) fn hide_nothing(&self, identity: &Identity) -> bool {
-        self.sees_everything(identity).is_ok()
-    }
-
-    fn sees_everything(&self, identity: &Identity) -> Verdict {
-        throughout(&self.catalogs, identity, &[], |&access| access >= CatalogAccess::ReadOnly)?;
-        throughout(&self.tables, identity, &[], TableGrant::shows_everything)
-    }
-
-    /// Whether the user sees everything, and may add and delete rows anywhere in the catalog.
-    pub(crate) fn is_unrestricted(&self, identity: &Identity, catalog: &str) -> Verdict {
-        self.sees_everything(identity)?;
-        self.catalog_access(identity, catalog, CatalogAccess::All)?;
-        self.on_every_table(identity, &[catalog], |grant| {
-            grant.privileges.allow(Privilege::Insert) && grant.privileges.allow(Privilege::Delete)
-        })
+        throughout(&self.catalogs, identity, &[], |&access| access >= CatalogAccess::ReadOnly).is_ok()
+            && throughout(&self.tables, identity, &[], TableGrant::shows_everything).is_ok()
     }
 
     /// The first rule that may let the user insert into a table of the catalog without seeing all its rows.

@@ -16,7 +16,7 @@ use crate::samples::{STRANGER, samples};
 use crate::{Groups, Identity, Rule};
 
 /// How many pairs of rules are compared before the move is refused as too hard to judge.
-const MOST_COMPARISONS: usize = 20_000_000;
+const MOST_COMPARISONS: usize = 5_000_000;
 /// How many names stand for those that one pattern matches.
 const MOST_SAMPLES: usize = 16;
 

@@ -3,7 +3,7 @@
 use plansight_analyzer::ProcedureCall;
 use plansight_catalog::TableName;
 
-use super::Strict;
+use super::{ASK_ADMINISTRATOR, Strict};
 use crate::Result;
 use crate::access::grants::Privilege;
 use crate::access::require;
@@ -12,19 +12,17 @@ use crate::decide::procedures::{self, Effect, Procedure};
 impl Strict<'_> {
     pub(super) fn procedure(&self) -> Result<()> {
         let Some(call) = &self.facts.procedure else { return Ok(()) };
-        let (catalog, name) = (
-            &call.name.catalog,
-            if call.target.is_some() { call.name.table.to_string() } else { call.name.to_string() },
-        );
-        let unrestricted = |why| self.require_unrestricted(catalog, &name, format!("execute procedure {name}, {why}"));
+        let name = if call.target.is_some() { call.name.table.to_string() } else { call.name.to_string() };
+        let reserved =
+            |why| self.require_administrator(&name, format!("execute procedure {name}, {why}"), ASK_ADMINISTRATOR);
         let Some(Procedure { effect, unchecked, .. }) = procedures::known(call, self.session.parse_options().release)
         else {
-            return unrestricted("since it is not known what it does");
+            return reserved("since it is not known what it does");
         };
         if effect == Effect::Harmless {
             return Ok(());
         }
-        let Some(table) = procedures::table(call) else { return unrestricted(NOT_NAMED) };
+        let Some(table) = procedures::table(call) else { return reserved(NOT_NAMED) };
         for &privilege in unchecked {
             self.require_right(&table, privilege, procedures::action(privilege, effect))?;
         }
@@ -37,15 +35,16 @@ impl Strict<'_> {
         match effect {
             Effect::Harmless | Effect::Maintains | Effect::Destroys => Ok(()),
             Effect::AddsFiles(position, name) => {
-                procedures::argument(call, position, &[name]).map_or(Ok(()), |given| self.location(catalog, given))
+                procedures::argument(call, position, &[name]).map_or(Ok(()), |given| self.location(given))
             }
-            Effect::AddsTable => procedures::named_table(call)
-                .map_or_else(|| unrestricted(NOT_NAMED), |source| self.adoption(call, &source)),
+            Effect::AddsTable => {
+                procedures::named_table(call).map_or_else(|| reserved(NOT_NAMED), |source| self.adoption(call, &source))
+            }
             Effect::Migrates => {
                 self.adoption(call, &table)?;
                 self.namesakes(&table).try_for_each(|old| self.unless_missing(&old, self.table_move(&old, &table)))
             }
-            Effect::Registers => unrestricted("which can put a table over another table's files"),
+            Effect::Registers => reserved("which can put a table over another table's files"),
         }
     }
 

@@ -11,47 +11,31 @@ impl Strict<'_> {
             // The properties include its location.
             self.require_all_of(model, "use INCLUDING PROPERTIES")?;
         }
-        let Some(catalog) = self.facts.demands.iter().find_map(|demand| match &demand.subject {
-            Subject::Catalog(catalog) | Subject::Schema(catalog, _) => Some(catalog),
-            Subject::Table(name) => Some(&name.catalog),
-            _ => None,
-        }) else {
-            return Ok(());
-        };
-        if self.analysis.kind == StatementKind::CreateCatalog && !self.rules.hide_nothing(self.identity) {
-            let problem =
-                format!("create catalog {catalog}, which could show another catalog's tables under new names");
-            return Err(self.refusal(
-                self.rules.tables.rule.clone(),
-                catalog,
-                problem,
-                "ask someone who sees every table in full",
-            ));
-        }
-        for given in &self.facts.properties {
-            match given.name.as_deref().unwrap_or_default() {
-                "location" | "external_location" | "data_location" => self.location(catalog, given)?,
-                name if may_name_files(name) => {
-                    let problem = format!("set the property {name}, which can lead to another table's files");
-                    self.require_unrestricted(catalog, name, problem).map_err(|refusal| refusal.at(given.span))?;
-                }
-                _ => {}
+        for demand in &self.facts.demands {
+            if let (StatementKind::CreateCatalog, Subject::Catalog(catalog)) = (demand.kind, &demand.subject) {
+                let problem =
+                    format!("create catalog {catalog}, which could show another catalog's tables under new names");
+                self.require_administrator(catalog, problem, ASK_ADMINISTRATOR)?;
             }
         }
-        Ok(())
+        self.facts.properties.iter().try_for_each(|given| match given.name.as_deref().unwrap_or_default() {
+            "location" | "external_location" | "data_location" => self.location(given),
+            name if may_name_files(name) => {
+                let problem = format!("set the property {name}, which can lead to another table's files");
+                self.require_administrator(name, problem, ASK_ADMINISTRATOR).map_err(|refusal| refusal.at(given.span))
+            }
+            _ => Ok(()),
+        })
     }
 
-    pub(super) fn location(&self, catalog: &str, given: &Given) -> Result<()> {
+    pub(super) fn location(&self, given: &Given) -> Result<()> {
         let is_open = |path: &str| self.policy.settings.open_locations.iter().any(|folder| is_inside(path, folder));
         if given.text.as_deref().is_some_and(is_open) {
             return Ok(());
         }
-        self.rules.is_unrestricted(self.identity, catalog).map_err(|rule| {
-            let problem = "choose a location, since it could hold another table's files".to_owned();
-            let hint =
-                format!("leave it out, use a folder under open_locations in plansight.toml, or {ASK_ADMINISTRATOR}");
-            self.refusal(rule, "location", problem, hint).at(given.span)
-        })
+        let problem = "choose a location, since it could hold another table's files".to_owned();
+        let hint = "leave it out, use a folder under open_locations in plansight.toml, or ask an administrator";
+        self.require_administrator("location", problem, hint).map_err(|refusal| refusal.at(given.span))
     }
 }
 

@@ -54,11 +54,12 @@ impl Strict<'_> {
     }
 
     /// For what can reach any table's data. `problem` says what it is, and why it can.
-    fn require_unrestricted(&self, catalog: &str, object: impl ToString, problem: String) -> Result<()> {
-        self.rules
-            .is_unrestricted(self.identity, catalog)
-            .map_err(|rule| self.refusal(rule, object, problem, ASK_ADMINISTRATOR))
+    fn require_administrator(&self, object: impl ToString, problem: String, hint: &str) -> Result<()> {
+        if self.rules.is_administrator(self.identity) {
+            return Ok(());
+        }
+        Err(self.refusal(self.rules.tables.rule.clone(), object, problem, hint))
     }
 }
 
-const ASK_ADMINISTRATOR: &str = "ask someone who sees every table in full, and may change every table of the catalog";
+const ASK_ADMINISTRATOR: &str = "ask an administrator, who owns every table and sees all of it";
