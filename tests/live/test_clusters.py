@@ -121,12 +121,18 @@ def test_the_rules_need_the_token(router):
 
 
 def test_a_change_of_the_rules_reaches_both_clusters(router):
+    def nations(user):
+        try:
+            return column(connect(router.url, user), "SELECT name FROM nation ORDER BY 1")
+        except TrinoQueryError as error:
+            # A query that is under way ends with its filter.
+            assert "have changed since it was checked" in error.message
+
     def change_to(text, names):
         router.rules.with_suffix(".new").write_text(text)
         router.rules.with_suffix(".new").replace(router.rules)
         for user in ["analyst", "abroad_analyst"]:
-            seen = connect(router.url, user)
-            eventually(lambda it=seen: column(it, "SELECT name FROM nation ORDER BY 1") == names, f"{user} sees it")
+            eventually(lambda it=user: nations(it) == names, f"{user} sees it")
 
     before = router.rules.read_text()
     try:
