@@ -131,6 +131,7 @@ def test_dbts_steps_pass_where_the_rule_covers_its_names(around, user):
         f"ANALYZE {HIVE}.{{table}}",
         f"DROP TABLE {HIVE}.{{table}}",
     ],
+    ids=["overwrite", "unregister_partition", "analyze", "drop"],
 )
 def test_hidden_rows_stay(around, user, statement):
     table = f"pay_{uuid.uuid4().hex}"

@@ -92,7 +92,7 @@ fn a_failed_pull_leaves_the_old_snapshot() {
 fn what_cannot_be_read_keeps_its_old_entries() {
     let table = |catalog, name| json!({"catalog": catalog, "schema": "shop", "name": name, "columns": [{"name": "id", "type": "bigint"}]});
     let old = json!({"format": "plansight-snapshot", "version": 1, "tables": [table("dead", "kept"), table("lake", "dropped")]});
-    let folder = Folder::new().with("cluster.json", &old.to_string());
+    let folder = Folder::new().with("cluster.json", old.to_string());
     let run = pull(&folder, &server(""), &["-o", "cluster.json"], &[]);
     assert_eq!(run.status, 1);
     assert!(
