@@ -4,7 +4,7 @@ import datetime
 import decimal
 
 import pytest
-from clients import AMERICAS, column, connect, failure, rows
+from clients import AMERICAS, column, connect, error_code, failure, rows
 
 BY_NAME = "SELECT name FROM nation WHERE name > ? AND nationkey < ? ORDER BY 1"
 
@@ -105,7 +105,7 @@ def test_an_error_of_the_cluster_is_placed_in_the_users_text(gateway, direct, ne
         return failure(connection, sql)
 
     ours, theirs = error_of(builder), error_of(direct)
-    assert ours.failure_info["stack"], "the gateway found the error itself"
+    assert error_code(direct, ours.query_id), "the gateway found the error itself"
     assert (ours.error_name, ours.error_location, ours.message) == (
         "COLUMN_NOT_FOUND",
         theirs.error_location,

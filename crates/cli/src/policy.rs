@@ -57,10 +57,6 @@ impl PolicyArguments {
         Ok(())
     }
 
-    pub(crate) fn load(&self) -> Result<Loaded, Status> {
-        load(&self.files())
-    }
-
     pub(crate) fn files(&self) -> PolicyFiles {
         PolicyFiles {
             config: self.config.clone(),

@@ -9,8 +9,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use hyper::header::{self, HeaderValue};
 use hyper::http::uri::Authority;
 use hyper::{HeaderMap, StatusCode};
+use plansight::{Dialect, Session, internal};
 use plansight_base::Code;
-use plansight_client::Origin;
+use plansight_client::{Flavor, Origin};
+use plansight_config::PolicyFiles;
 use ring::rand::SystemRandom;
 use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
@@ -74,6 +76,15 @@ impl Gateway {
         }
         let clusters = config.clusters.iter().map(|keys| Cluster::new(keys, &config).map(Arc::new));
         let clusters = clusters.collect::<Result<Vec<_>, _>>()?;
+        let offline = MetadataSource::of_files(if clusters.is_empty() { &keys.metadata } else { &[] }, &config)?;
+        let sources = clusters.iter().map(|cluster| (&cluster.metadata, cluster.flavor));
+        let sources =
+            sources.chain((clusters.is_empty() && !keys.metadata.is_empty()).then_some((&offline, Flavor::Trino)));
+        let metadata = sources.filter_map(|(source, flavor)| session_for_lint(source, flavor, options)).collect();
+        let policies = Policies::watch(PolicyFiles { metadata, ..options.policy.clone() })?;
+        if keys.observe {
+            notice("warning: the gateway enforces nothing: it only observes, and sends every statement on as it is");
+        }
         let audit = keys
             .audit
             .as_ref()
@@ -82,14 +93,14 @@ impl Gateway {
         let instance: [u8; 4] = ring::rand::generate(&SystemRandom::new()).map_err(|_| "no random numbers")?.expose();
         Ok(Self {
             trusts_loopback: !authentication.is_required() && !keys.trust_user_header,
-            policies: Policies::watch(options.policy.clone())?,
+            policies,
             authentication,
             tls: keys
                 .tls
                 .as_ref()
                 .map(|tls| tls::acceptor(config.path(&tls.certificate), config.path(&tls.key)))
                 .transpose()?,
-            offline: MetadataSource::of_files(if clusters.is_empty() { &keys.metadata } else { &[] }, &config)?,
+            offline,
             signer: Signer::new(secret, config.secret(&keys.previous_secret)?)?,
             audit: audit.transpose()?.map(Arc::new),
             metrics: Metrics::new(),
@@ -164,6 +175,16 @@ impl Gateway {
         own.chain(self.authentication.watched())
             .for_each(|file| self.metrics.file(file.what(), file.reload(is_forced)));
     }
+}
+
+/// The rules are compared with fixed metadata whenever they are loaded.
+fn session_for_lint(source: &MetadataSource, flavor: Flavor, options: &Options) -> Option<Session> {
+    let MetadataSource::Fixed(metadata) = source else { return None };
+    let mut session = Session::default();
+    session.set_dialect(if flavor == Flavor::Presto { Dialect::Presto } else { Dialect::Trino });
+    let state = internal::state_mut(&mut session);
+    (state.metadata, state.view_owner) = (metadata.clone(), options.view_owner.clone());
+    Some(session)
 }
 
 fn check_exposure(

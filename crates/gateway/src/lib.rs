@@ -31,14 +31,12 @@ mod proxy;
 mod recheck;
 mod routing;
 mod server;
-mod start;
 mod survey;
 mod tls;
 mod watched;
 
 pub use config::{Options, config_fault};
 pub use server::Server;
-pub use start::{fixed_metadata, warn_if_observing};
 
 /// Tells the operator something, in one line whatever `message` holds.
 fn notice(message: &str) {

@@ -65,12 +65,6 @@ pub fn check_rights(session: &Session, sql: &str) -> Result<(), Error> {
     session.compilation(sql).run(|parsed| session.ask(sql, parsed, false, |request| policy.0.check(request).map(drop)))
 }
 
-/// Whether no filter or mask applies to the statement.
-pub fn is_untouched(session: &Session, sql: &str) -> Result<bool, Error> {
-    let compilation = session.compilation(sql);
-    compilation.run(|parsed| Ok(compilation.apply_policy(parsed, false)?.change.is_none()))
-}
-
 /// What the statement would scan with its filters and masks, as the guards count it.
 pub fn scans(session: &Session, sql: &str) -> Result<Vec<plansight_policy::Scan>, Error> {
     let compilation = session.compilation(sql);

@@ -59,10 +59,11 @@ impl Config {
 
     fn of_access(access: Table<'_>) -> Result<Self, Fault> {
         access.only(&["rules", "groups", "view_owner", "barrier", "time_travel", "open_locations"])?;
+        // Files of version 1 can have this key. It has no effect, since a barrier is added wherever one is needed.
+        access.flag("barrier")?;
         let named = |key| access.get(key).map(NamedFile::at).transpose();
         let settings = Settings {
             view_owner: access.get("view_owner").map(|owner| owner.string().map(str::to_owned)).transpose()?,
-            barrier: access.flag("barrier")?,
             time_travel: access.flag("time_travel")?,
             open_locations: access.get("open_locations").map(folders).transpose()?.unwrap_or_default(),
             ..Settings::default()

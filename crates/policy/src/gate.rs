@@ -30,8 +30,6 @@ pub struct Policy {
 pub struct Settings {
     /// The owner of definer views, where neither the metadata nor the session names one.
     pub view_owner: Option<String>,
-    /// Keeps the user's conditions from running on hidden rows, at the price of their pushdown.
-    pub barrier: bool,
     /// Lets a protected table be read as of an earlier version, whose columns may have meant something else.
     pub time_travel: bool,
     /// The folders, each with a closing slash, under which anyone may choose a table's location.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use plansight_config::PolicyFiles;
-use plansight_gateway::{Options, Server, fixed_metadata, warn_if_observing};
+use plansight_gateway::{Options, Server};
 
 use crate::output::{self, Status};
 use crate::{input, policy};
@@ -85,11 +85,8 @@ fn serve(arguments: Arguments) -> Result<(), Status> {
     let (metadata, policy) =
         (files.collect::<Result<_, _>>()?, PolicyFiles { config, rules, groups, ..PolicyFiles::default() });
     let loaded = policy::load(&policy)?;
-    let mut options = Options { listen, server, policy, metadata, view_owner, audit_log, observe, trust_user_header };
-    let fail = |problem: String| output::fail(&problem);
-    options.policy.metadata = fixed_metadata(&options, loaded.config.as_ref()).map_err(fail)?;
-    let server = Server::bind(&options, loaded.config.as_ref()).map_err(fail)?;
-    warn_if_observing(&options, loaded.config.as_ref());
+    let options = Options { listen, server, policy, metadata, view_owner, audit_log, observe, trust_user_header };
+    let server = Server::bind(&options, loaded.config.as_ref()).map_err(|problem| output::fail(&problem))?;
     drop(loaded);
     server.run().map_err(|error| output::fail(&error.to_string()))
 }

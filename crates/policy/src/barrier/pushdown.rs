@@ -163,7 +163,7 @@ impl<'a> Pushdown<'a> {
                 && !is_link
                 && columns.iter().all(|column| path.ordinals.contains_key(&column))
                 && !plan.has(term, Flags::SUBQUERY | Flags::NONDETERMINISTIC | Flags::VARIABLE)
-                && !(path.is_null_extended && tests_for_null(plan, term))
+                && (!path.is_null_extended || !tests_for_null(plan, term))
         };
         found.extend(terms.into_iter().filter(is_on_table).map(|term| Condition::Term(term, path.ordinals.clone())));
     }

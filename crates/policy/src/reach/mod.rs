@@ -5,6 +5,7 @@
 mod clause;
 mod guarded;
 mod hiding;
+mod misspelled;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet};

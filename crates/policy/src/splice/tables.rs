@@ -73,7 +73,10 @@ impl Splicer<'_, '_> {
         if let (Some(sight), None) = (&table_use.sight, shield) {
             return Ok((self.listing(table, sight, needed_columns(site, reference))?, String::new()));
         }
-        shield.into_iter().try_for_each(|shield| check_hidden_columns(reference, shield))?;
+        if let Some(shield) = shield {
+            check_hidden_columns(reference, shield)?;
+            self.reach.refuse_misspelled(reference, &shield.protection)?;
+        }
         let (filter, alias) = (shield.and_then(|shield| shield.filter.as_ref()), self.aliases.next());
         let source = match (&table_use.sight, &table_use.view) {
             (Some(sight), _) => self.listing(table, sight, table.columns.iter())?,

@@ -21,8 +21,6 @@ pub enum Subject {
     Group(String),
     /// A user in no group, whose name a rule's pattern matches.
     UsersLike(String),
-    /// A member of a group that a rule's pattern matches. Only where there is no group file.
-    GroupsLike(String),
     AnyoneElse,
 }
 
@@ -38,7 +36,6 @@ impl std::fmt::Display for Subject {
             Self::User(user) => f.write_str(user),
             Self::Group(group) => write!(f, "group {group}"),
             Self::UsersLike(pattern) => write!(f, "users like '{pattern}'"),
-            Self::GroupsLike(pattern) => write!(f, "groups like '{pattern}'"),
             Self::AnyoneElse => f.write_str("anyone else"),
         }
     }
@@ -90,10 +87,7 @@ pub(super) fn named_by(
     collect(&rules.catalogs, tables, &mut patterns);
     collect(&rules.tables, tables, &mut patterns);
     let mut labels = BTreeMap::new();
-    for ((is_group, source), pattern) in patterns {
-        if is_group && policy.groups.is_some() {
-            continue;
-        }
+    for (source, pattern) in patterns {
         let all = samples(Some(pattern));
         let matches = |name: &str| pattern.matches(name) == Ok(true);
         let (named, open): (Vec<_>, Vec<_>) =
@@ -102,27 +96,20 @@ pub(super) fn named_by(
             gaps.push(format!("no name was found to stand for the pattern '{source}'"));
         }
         for Sample { example: name, .. } in named {
-            let (subject, identity) = match is_group {
-                true => (Subject::Group(name.clone()), stranger_in(Some(name))),
-                false => (Subject::User(name.clone()), policy.identity(name)),
-            };
-            subjects.insert(subject, identity);
+            subjects.insert(Subject::User(name.clone()), policy.identity(name));
         }
         // Each choice of a pattern can fare differently under other rules.
-        for Sample { shape, example } in
-            open.into_iter().filter(|it| is_group || it.shape != WILD || !matches(STRANGER))
-        {
+        for Sample { shape, example } in open.into_iter().filter(|it| it.shape != WILD || !matches(STRANGER)) {
             if all.len() == 1 {
-                labels.insert((is_group, example.clone()), source.to_owned());
+                labels.insert(example.clone(), source.to_owned());
             } else {
-                labels.entry((is_group, example.clone())).or_insert_with(|| shape.replace(WILD, "…"));
+                labels.entry(example.clone()).or_insert_with(|| shape.replace(WILD, "…"));
             }
         }
     }
-    let like = labels.into_iter().map(|((is_group, example), label)| match is_group {
-        true => (Subject::GroupsLike(label), stranger_in(Some(&example))),
-        false => (Subject::UsersLike(label), Identity { user: example, groups: Vec::new() }.into()),
-    });
+    let like = labels
+        .into_iter()
+        .map(|(user, label)| (Subject::UsersLike(label), Identity { user, groups: Vec::new() }.into()));
     let mut all: Vec<_> = subjects.into_iter().chain(like).collect();
     all.sort_by(|a, b| a.0.cmp(&b.0));
     all
@@ -132,8 +119,8 @@ fn stranger_in(group: Option<&String>) -> Arc<Identity> {
     Arc::new(Identity { user: STRANGER.into(), groups: group.into_iter().cloned().collect() })
 }
 
-/// By whether they are for groups, and their text.
-type Patterns<'a> = BTreeMap<(bool, &'a str), &'a Arc<Pattern>>;
+/// The patterns for users, by their text. The group file names every group.
+type Patterns<'a> = BTreeMap<&'a str, &'a Arc<Pattern>>;
 
 fn collect<'a, T>(section: &'a Section<T>, tables: Option<&[&TableName]>, patterns: &mut Patterns<'a>) {
     let scopes = Scopes::of(section);
@@ -141,8 +128,7 @@ fn collect<'a, T>(section: &'a Section<T>, tables: Option<&[&TableName]>, patter
         Some(names) => names.iter().flat_map(|name| scopes.about(name)).collect(),
         None => (0..scopes.all.len()).collect(),
     };
-    for &[user, group] in wanted.into_iter().flat_map(|at| &scopes.all[at].grantees) {
-        let written = [(false, user), (true, group)].into_iter();
-        patterns.extend(written.filter_map(|(is_group, it)| it.as_ref().map(|it| ((is_group, it.source()), it))));
+    for &[user, _] in wanted.into_iter().flat_map(|at| &scopes.all[at].grantees) {
+        patterns.extend(user.as_ref().map(|it| (it.source(), it)));
     }
 }

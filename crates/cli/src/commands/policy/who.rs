@@ -1,6 +1,7 @@
 //! `plansight policy who`
 
 use plansight::internal;
+use plansight_config::PolicyFiles;
 use plansight_policy::who::{Access, Audience, Crowd, Limit, Readers, Sight, Subject, Through, who};
 
 use super::CommonArguments;
@@ -27,7 +28,8 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(Arguments { name, common }: &Arguments) -> Result<Status, Status> {
-    let (session, policy) = (common.open()?, common.policy.load()?.policy);
+    let session = common.open_without_policy()?;
+    let policy = crate::policy::load(&PolicyFiles { metadata: vec![session.clone()], ..common.policy.files() })?.policy;
     let audience = who(internal::policy(&policy), internal::state(&session), name).map_err(|error| {
         output::fail(&error.hint().iter().fold(error.message().to_owned(), |text, hint| format!("{text}; {hint}")))
     })?;
