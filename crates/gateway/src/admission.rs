@@ -86,8 +86,8 @@ pub(crate) async fn admit(
     };
     let question = move |session: Session| {
         let admit = |rewriting, warnings| Admission::new(&sql, &session, &circumstances, rewriting, warnings);
-        let answer = internal::admit(&session, &sql, victim.as_deref(), admit).flatten().map_err(without_suggestion);
-        let answer = answer.map_err(|error| if is_administrator { error } else { without_policy(error) });
+        let answer = internal::admit(&session, &sql, victim.as_deref(), admit).flatten();
+        let answer = answer.map_err(|error| without_hints(error, is_administrator));
         match &elsewhere {
             Some(policy) => discreet(answer, session, policy.clone(), &sql),
             None => answer,
@@ -122,19 +122,18 @@ fn discreet(
     }
 }
 
-/// The names to choose from are those that others happen to have used, and a cluster's own rules may hide them.
-pub(crate) fn without_suggestion(mut error: Error) -> Error {
+/// An error without what it could give away of names and of the policy.
+pub(crate) fn without_hints(mut error: Error, is_administrator: bool) -> Error {
+    // The names to choose from are those that others happen to have used, and a cluster's own rules may hide them.
     let is_about_metadata = error.name.ends_with("_NOT_FOUND") || error.name == Code::InvalidView.name();
     if is_about_metadata && error.name != Code::FunctionNotFound.name() {
         error.hint = None;
     }
-    error
-}
-
-/// A rule that refuses with another error than these has an invalid filter or mask, which the message can quote.
-pub(crate) fn without_policy(mut error: Error) -> Error {
-    let verdicts = [Code::PermissionDenied, Code::QueryRejected, Code::NotSupported].map(Code::name);
-    if let Some(denial) = error.denial.as_ref().filter(|_| !verdicts.contains(&error.name)) {
+    // A table's rule that refuses with any other error has an invalid filter or mask, which the message can quote.
+    let is_verdict = [Code::PermissionDenied, Code::NotSupported].map(Code::name).contains(&error.name);
+    if let Some(denial) =
+        error.denial.as_ref().filter(|it| it.rule.starts_with("tables[") && !is_verdict && !is_administrator)
+    {
         error.message = format!("A row filter or column mask of {} is invalid (rule {})", denial.object, denial.rule);
         error.hint = Some("an administrator can see why with `plansight policy lint`".to_owned());
     }

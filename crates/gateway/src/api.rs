@@ -7,11 +7,10 @@ use plansight::internal::Record;
 use plansight::{Error, ExplainOptions, Session, Stage, internal};
 use plansight_base::Code;
 use plansight_client::Flavor;
-use plansight_policy::Rewriting;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::admission::{without_policy, without_suggestion};
+use crate::admission::without_hints;
 use crate::gateway::Gateway;
 use crate::http::{self, Head, Rejection, Response};
 use crate::identity::{Caller, Expiry};
@@ -67,14 +66,14 @@ pub(crate) async fn answer(
     let asking = Asking::read(gateway, head, body).await?;
     let (options, is_administrator) = (asking.options.clone(), asking.is_administrator());
     Ok(match question {
-        Question::Check => asking.record(Session::check).await,
+        Question::Check => asking.record(Session::check_as_gateway).await,
         Question::Rewrite => {
             let rewrite = move |session: &Session, sql: &str| {
-                let holds_policy = |rewriting: Rewriting, _| rewriting.secrecy.holds_policy;
-                if !is_administrator && internal::admit(session, sql, None, holds_policy)? {
+                let (rewritten, holds_policy) = internal::rewrite(session, sql, |it| it.secrecy.holds_policy)?;
+                if holds_policy && !is_administrator {
                     return Err(Error::new(Code::PermissionDenied.name(), REWRITE_WITHHELD));
                 }
-                session.rewrite(sql)
+                Ok(rewritten)
             };
             asking.record(rewrite).await
         }
@@ -147,7 +146,7 @@ impl Asking {
     ) -> Result<T, Error> {
         let (job, sql) = (&self.job, self.job.sql.clone());
         let is_administrator = self.is_administrator();
-        let discreet = move |error| without_suggestion(if is_administrator { error } else { without_policy(error) });
+        let discreet = move |error| without_hints(error, is_administrator);
         let question = move |session: Session| question(&session, &sql).map_err(discreet);
         // Without logins a caller can take any name, so an administrator needs no right to impersonate.
         if !is_administrator || job.gateway.authentication.is_required() {

@@ -12,7 +12,7 @@ use plansight_client::Flavor;
 use plansight_pages::{StageView, console_page, stage_views};
 use serde::Serialize;
 
-use crate::admission::{without_policy, without_suggestion};
+use crate::admission::without_hints;
 use crate::api::Asking;
 use crate::audit::Verdict;
 use crate::gateway::Gateway;
@@ -71,19 +71,13 @@ impl Answer {
     fn of(session: &Session, sql: &str, with_logical: bool, is_administrator: bool) -> Result<Self, Error> {
         // Without the rights there is only the denial. A guard's leaves the plan, which shows what it objects to.
         internal::check_rights(session, sql)?;
-        let judged = match session.rewrite(sql) {
-            Ok(rewritten) => {
-                let (is_changed, holds_policy) =
-                    internal::admit(session, sql, None, |it, _| (it.change.is_some(), it.secrecy.holds_policy))?;
-                Self {
-                    sql: (is_changed && (is_administrator || !holds_policy)).then_some(rewritten.sql),
-                    warnings: rewritten.warnings,
-                    ..Self::bare(if is_changed { Verdict::Rewritten } else { Verdict::Allowed })
-                }
-            }
-            Err(error) if error.denial.is_some() => {
-                Self::refusal(without_suggestion(if is_administrator { error } else { without_policy(error) }))
-            }
+        let judged = match internal::rewrite(session, sql, |it| (it.change.is_some(), it.secrecy.holds_policy)) {
+            Ok((rewritten, (is_changed, holds_policy))) => Self {
+                sql: (is_changed && (is_administrator || !holds_policy)).then_some(rewritten.sql),
+                warnings: rewritten.warnings,
+                ..Self::bare(if is_changed { Verdict::Rewritten } else { Verdict::Allowed })
+            },
+            Err(error) if error.denial.is_some() => Self::refusal(without_hints(error, is_administrator)),
             Err(error) => return Err(error),
         };
         let shown = if is_administrator { Ok(session.clone()) } else { internal::concealed(session, sql) };

@@ -5,15 +5,12 @@ use plansight_analyzer::{Analysis, StatementKind};
 use plansight_base::Code;
 use plansight_catalog::TableName;
 use plansight_policy::readers::Exposure;
-use plansight_policy::{Policy, qualified};
+use plansight_policy::{INSERT_BEHAVIOR, Policy, keeps_rows, qualified};
 
 use crate::cluster::Cluster;
 use crate::cluster::inquiry::REMARK;
 use crate::job::{Job, Stop};
 use crate::notice;
-
-/// Hive's. With `OVERWRITE`, an INSERT replaces each partition that it writes to.
-const ON_EXISTING_PARTITIONS: &str = "insert_existing_partitions_behavior";
 
 /// From release 439 a catalog's name ends at the last dot. Earlier ones, and Presto, refuse a name with two dots.
 fn split(name: &str) -> (Option<&str>, &str) {
@@ -31,14 +28,10 @@ pub(crate) fn check_rights(job: &Job) -> Result<(), Error> {
     job.client.properties.iter().try_for_each(check).map_err(|refusal| internal::error(*refusal))
 }
 
-/// The target of an INSERT, if it has rows that the user cannot see.
+/// The target of an INSERT, if it has rows or values that the user cannot see.
 pub(crate) fn target_with_hidden_rows(analysis: &Analysis, policy: &Policy, user: &str) -> Option<TableName> {
     let target = &analysis.facts.writes.first().filter(|_| analysis.kind == StatementKind::Insert)?.table;
-    match policy.exposure(target, user, user) {
-        Exposure::Part(protection) if protection.filter.is_none() => None,
-        Exposure::Whole => None,
-        Exposure::Part(_) | Exposure::Nothing => Some(target.clone()),
-    }
+    (!matches!(policy.exposure(target, user, user), Exposure::Whole)).then(|| target.clone())
 }
 
 /// Refuses an INSERT into `target` that would overwrite. Gives the property to send with it, so that it cannot.
@@ -47,10 +40,10 @@ pub(crate) async fn forbid_overwriting(
     cluster: &Cluster,
     target: &TableName,
 ) -> Result<Option<(String, String)>, Stop> {
-    let name = format!("{}.{ON_EXISTING_PARTITIONS}", target.catalog);
+    let name = format!("{}.{INSERT_BEHAVIOR}", target.catalog);
     let denial = |cause: &str| {
         let message = format!(
-            "Access Denied: Cannot overwrite partitions of {}, which has rows that user {} cannot see: {cause}",
+            "Access Denied: Cannot overwrite partitions of {}, which has data that user {} cannot see: {cause}",
             qualified(target),
             job.caller.user
         );
@@ -59,7 +52,7 @@ pub(crate) async fn forbid_overwriting(
         error
     };
     // Clusters read names exactly. A spelling that one might read more loosely counts too, as does any catalog.
-    let is_about_it = |given: &str| decoded(split(given).1).eq_ignore_ascii_case(ON_EXISTING_PARTITIONS);
+    let is_about_it = |given: &str| decoded(split(given).1).eq_ignore_ascii_case(INSERT_BEHAVIOR);
     let properties = &job.client.properties;
     if properties.iter().any(|(given, value)| is_about_it(given) && !keeps_rows(&decoded(value))) {
         return Err(denial("the session asks for that").into());
@@ -78,13 +71,9 @@ fn decoded(text: &str) -> String {
     percent_encoding::percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().trim().to_owned()
 }
 
-fn keeps_rows(value: &str) -> bool {
-    ["APPEND", "ERROR"].iter().any(|safe| value.eq_ignore_ascii_case(safe))
-}
-
 /// `None` if the catalog's connector has no such property.
 async fn default_of(name: &str, job: &Job, cluster: &Cluster) -> Result<Option<String>, Stop> {
-    let sql = format!("{REMARK} SHOW SESSION LIKE '%.{ON_EXISTING_PARTITIONS}'");
+    let sql = format!("{REMARK} SHOW SESSION LIKE '%.{INSERT_BEHAVIOR}'");
     let cause = match cluster.run(&job.inquiry_headers(cluster), sql, job.deadline).await {
         Ok(answer) if answer.error.is_none() => {
             let row = answer.data.into_iter().flatten().find(|row| row[0] == name);

@@ -37,14 +37,18 @@ impl Compilation<'_> {
     }
 
     pub(crate) fn rewrite(&self) -> Result<Rewritten, Error> {
+        Ok(self.rewrite_and(|_| ())?.0)
+    }
+
+    /// Also gives what `look` finds in the policy's answer.
+    pub(crate) fn rewrite_and<T>(&self, look: impl FnOnce(&Rewriting) -> T) -> Result<(Rewritten, T), Error> {
         self.run(|parsed| {
-            let Rewriting { verdict, change, .. } = self.apply_policy(parsed, true)?;
+            let rewriting = self.apply_policy(parsed, true)?;
+            let Rewriting { verdict, change, .. } = &rewriting;
             let (sql, rest) =
                 (change.as_ref().map_or(self.source.sql, |change| &change.sql), self.after_semicolon(parsed));
-            Ok(Rewritten {
-                sql: sql[..sql.len() - rest].to_owned(),
-                warnings: warnings(&verdict.warnings, self.source),
-            })
+            let (sql, warnings) = (sql[..sql.len() - rest].to_owned(), warnings(&verdict.warnings, self.source));
+            Ok((Rewritten { sql, warnings }, look(&rewriting)))
         })
     }
 

@@ -21,6 +21,10 @@ impl Session {
             let statistics = table.statistics.as_ref().map(|statistics| visible_statistics(statistics, hidden));
             session.state.metadata.put_table(Arc::new(Table { statistics, ..(*table).clone() }));
         }
+        // A table that redirects has its target's statistics under its own name.
+        if let Some(metadata) = session.state.metadata.following_redirects().filter(|_| !secrecy.tables.is_empty()) {
+            session.state.metadata = metadata;
+        }
         session
     }
 

@@ -7,7 +7,7 @@ use plansight_policy::{Refusal, Request, Rewriting, Secrecy};
 use crate::inspect::warnings;
 pub use crate::record::Record;
 use crate::source::Source;
-use crate::{Error, Policy, Session, Warning};
+use crate::{Error, Policy, Rewritten, Session, Warning};
 
 pub fn policy(policy: &Policy) -> &plansight_policy::Policy {
     &policy.0
@@ -46,6 +46,11 @@ pub fn admit<T>(
         let warnings = warnings(&rewriting.verdict.warnings, compilation.source);
         Ok(then(rewriting, warnings))
     })
+}
+
+/// As [`Session::rewrite`], with what `look` finds in the policy's answer.
+pub fn rewrite<T>(session: &Session, sql: &str, look: impl FnOnce(&Rewriting) -> T) -> Result<(Rewritten, T), Error> {
+    session.compilation(sql).rewrite_and(look)
 }
 
 /// The answer to an EXPLAIN from which `secrecy` must be kept.

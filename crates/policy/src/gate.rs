@@ -7,6 +7,7 @@ use plansight_base::{Code, Error};
 use plansight_catalog::{Table, View};
 use plansight_syntax::Parsed;
 
+use crate::barrier::root_of;
 use crate::decide::{decide, decide_strictly, decide_waived, refuse_swaps};
 use crate::guards::Pending;
 use crate::reach::{ClauseCache, Passage, Reach};
@@ -180,14 +181,17 @@ impl Policy {
     fn judge_and_splice(&self, request: Request<'_>) -> Result<Rewriting> {
         let judged = self.judge(request)?;
         self.judge_strictly(&judged, request)?;
-        let Analysis { facts, root, .. } = &*judged.verdict.analysis;
-        let (StatementKind::CreateTableAs, None, [write]) = (judged.verdict.analysis.kind, root, &facts.writes[..])
+        let analysis @ Analysis { facts, .. } = &*judged.verdict.analysis;
+        let described = facts.described.iter().flat_map(|described| &described.targets);
+        let target = facts.writes.iter().map(|write| &write.table).chain(described).next();
+        let (StatementKind::CreateTableAs, None, Some(target)) =
+            (targets::kind_of(analysis), root_of(analysis), target)
         else {
             return self.splice_and_weigh(judged, request);
         };
         // IF NOT EXISTS found the table, so the query was not bound. It would run if the table had been dropped since.
         let mut session = request.session.clone();
-        session.metadata.drop_table(&write.table);
+        session.metadata.drop_table(target);
         let request = Request { session: &session, ..request };
         let judged = self.judge(request)?;
         self.judge_strictly(&judged, request)?;

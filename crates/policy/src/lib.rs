@@ -41,6 +41,7 @@ mod wildcard;
 
 pub use access::AccessRules;
 pub use config::{Config, NamedFile};
+pub use decide::strict::losses::{INSERT_BEHAVIOR, keeps_rows};
 pub use fault::Fault;
 pub use gate::{Policy, Request, Settings, Verdict};
 pub use groups::Groups;

@@ -11,10 +11,12 @@ use crate::Rule;
 pub struct Protection {
     pub rule: Rule,
     pub filter: Option<Expression>,
-    /// By the column's name as the rule spells it, which may match none.
+    /// By the name that the rule gives, which may match no column.
     pub masks: Vec<(Name, Expression)>,
-    /// Spelled likewise.
+    /// The columns that cannot be selected, which likewise need not exist.
     pub denied: Vec<Name>,
+    /// The masked and denied columns that the rule spells with a capital, so that Trino would leave them open.
+    pub miscased: Vec<Name>,
 }
 
 /// A row filter or a column mask.

@@ -92,8 +92,8 @@ impl Policy {
 
 /// Whether a statement reads the rows of the tables that it names.
 ///
-/// A view over a protected table is refused, even an invoker view. Its creator could put it in the place of a plain table between the check of a
-/// statement and its run.
+/// It refuses a new view over a protected table. Even an invoker view could be put in the place of a plain table
+/// between the check of a statement and its run.
 fn gives_rows(analysis: &Analysis, is_touched: bool) -> Result<bool> {
     use StatementKind as K;
     match analysis.kind {

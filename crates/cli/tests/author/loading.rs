@@ -25,16 +25,23 @@ fn assert_refused(run: crate::Run, cause: &str) {
 }
 
 #[test]
-fn a_column_rule_matches_in_any_letter_case() {
+fn a_column_rule_in_another_letter_case_leaves_nothing_open() {
     let columns = r#""columns": [{"name": "Email", "mask": "'x'"}, {"name": "TAX_ID", "allow": false}]"#;
     let folder = before_an_open_rule(&format!(r#""table": "customers", {columns}"#));
     let folder = folder.with("plansight.toml", "version = 1");
-    assert_masked(&folder);
+    let run = folder.ask(&format!("rewrite {EMAIL}"));
+    assert!(run.status == 1 && (run.stdout + &run.stderr).contains("spells it with a capital"));
     let status =
         |command| folder.ask(&format!("{command} --user south -e 'SELECT tax_id FROM shop.sales.customers'")).status;
     assert_eq!(["rewrite", "explain", "check --config plansight.toml", "check"].map(status), [1, 1, 1, 0]);
     let who = folder.ask("policy who --format jsonl shop.sales.customers.email");
     assert_eq!(who.each("/direct/0/access"), json!(["masked"]));
+}
+
+#[test]
+fn a_rule_can_cover_a_columns_next_name() {
+    let columns = r#""columns": [{"name": "email", "mask": "'x'"}, {"name": "contact", "mask": "'x'"}]"#;
+    assert_masked(&before_an_open_rule(&format!(r#""table": "customers", {columns}"#)));
 }
 
 #[test]

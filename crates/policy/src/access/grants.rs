@@ -87,17 +87,18 @@ pub(crate) struct TableGrant {
 }
 
 impl TableGrant {
-    /// Listings show even the denied columns to a user who may change the table.
-    pub(crate) fn unlisted_columns(&self) -> &[Name] {
+    /// Listings show even the denied columns to a user who may change the table, and those that Trino would not deny.
+    pub(crate) fn unlisted_columns(&self) -> Vec<Name> {
         let writes = [Privilege::Insert, Privilege::Delete, Privilege::Update, Privilege::Ownership];
         let only_reads = !writes.into_iter().any(|privilege| self.privileges.allow(privilege));
-        self.protection.as_ref().filter(|_| only_reads).map_or(&[], |protection| &protection.denied)
+        let Some(protection) = self.protection.as_ref().filter(|_| only_reads) else { return Vec::new() };
+        protection.denied.iter().filter(|name| !protection.miscased.contains(name)).cloned().collect()
     }
 }
 
 #[derive(Debug)]
 pub(crate) struct ColumnRule {
-    /// Trino compares it with the column's name in its exact letter case.
+    /// In lower case, unless the rules are read as Trino reads them.
     pub(crate) name: Name,
     pub(crate) line: u32,
     pub(crate) allow: bool,

@@ -73,10 +73,10 @@ impl AccessRules {
             && throughout(&self.tables, identity, &[], TableGrant::shows_everything).is_ok()
     }
 
-    /// The first rule that may let the user insert into a table of the catalog without seeing all its rows.
+    /// The first rule that may let the user insert into a table of the catalog without seeing all of it.
     pub(crate) fn inserts_among_hidden_rows(&self, identity: &Identity, catalog: &str) -> Option<Rule> {
         self.catalog_access(identity, catalog, CatalogAccess::All).ok()?;
-        let is_safe = |grant: &TableGrant| !grant.privileges.allow(Privilege::Insert) || grant.shows_every_row();
+        let is_safe = |grant: &TableGrant| !grant.privileges.allow(Privilege::Insert) || grant.shows_everything();
         // A table that no rule matches cannot be written.
         self.on_every_table(identity, &[catalog], is_safe).err().filter(|rule| *rule != self.tables.rule)
     }

@@ -72,7 +72,7 @@ impl AccessRules {
             // It is not known which rule applies, so no row may show.
             Err(rule) => {
                 let filter = Some(Expression { sql: "false".into(), user: None });
-                Some(Arc::new(Protection { rule, filter, masks: Vec::new(), denied: Vec::new() }))
+                Some(Arc::new(Protection { rule, filter, masks: Vec::new(), denied: Vec::new(), miscased: Vec::new() }))
             }
         }
     }

@@ -252,14 +252,17 @@ fn table_grant(fields: &Object<'_>, entry: &Entry<()>, column_name: ColumnName) 
     let file = fields.value.file;
     let privileges = fields.require("privileges").and_then(|list| privileges(list, &Privilege::ON_TABLES));
     let (privileges, mut seen) = (file.note(privileges).unwrap_or_default(), HashSet::new());
+    let mut miscased = Vec::new();
     let mut read_column = |value: Value<'_>| {
         let column = value.object(&COLUMN_KEYS)?;
-        let name = column_name(&column.require("name")?.string()?);
+        let written = column.require("name")?.string()?;
+        let name = column_name(&written);
         if !seen.insert(name.clone()) {
             let fault = value.fault(format!("The column '{name}' is listed twice"));
             return Err(fault.with_hint("keep one entry, with the name in lower case"));
         }
         let (allow, mask) = (column.flag("allow", true)?, expression(&column, "mask", "mask_environment")?);
+        miscased.extend((name != written).then(|| name.clone()));
         Ok(ColumnRule { name, line: value.line(), allow, mask })
     };
     let listed = fields.get("columns").and_then(|list| file.note(list.list()));
@@ -269,6 +272,7 @@ fn table_grant(fields: &Object<'_>, entry: &Entry<()>, column_name: ColumnName) 
         filter: expression(fields, "filter", "filter_environment")?,
         masks: columns.iter().filter_map(|column| Some((column.name.clone(), column.mask.clone()?))).collect(),
         denied: columns.iter().filter(|column| !column.allow).map(|column| column.name.clone()).collect(),
+        miscased,
     };
     let protects = protection.filter.is_some() || !protection.masks.is_empty() || !protection.denied.is_empty();
     Ok(TableGrant { privileges, columns, protection: protects.then(|| Arc::new(protection)) })

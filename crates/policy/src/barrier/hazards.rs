@@ -96,7 +96,9 @@ fn conditions(plan: &Plan, root: NodeId, subtree: &Subtree) -> Vec<Definition> {
                 for &Assignment { expr, .. } in &plan[aggregates] {
                     let parts = plan.call_parts(expr);
                     exprs.extend(parts.filter);
-                    if matches!(plan.op(expr), Op::Aggregate { function, .. } if &plan[function.name] == "count_if") {
+                    let Op::Aggregate { function, .. } = plan.op(expr) else { continue };
+                    // Newer releases turn a test of these into a filter on their argument.
+                    if matches!(&plan[function.name], "count_if" | "bool_or") {
                         exprs.extend(parts.arguments);
                     }
                 }
@@ -128,7 +130,7 @@ fn below_aggregate(plan: &Plan, input: NodeId, predicate: ExprId) -> Vec<ExprId>
     if on_results.iter().all(stays) { others } else { vec![predicate] }
 }
 
-/// The results of aggregates and windows have none, since no condition on them moves to their arguments.
+/// The results of aggregates and windows have none, since Trino does not put their arguments in their place.
 fn definitions(plan: &Plan) -> FxHashMap<ColumnId, Vec<Definition>> {
     let mut all = FxHashMap::<ColumnId, Vec<Definition>>::default();
     for node in plan.nodes() {

@@ -145,7 +145,7 @@ impl<'a> Pushdown<'a> {
 
     fn collect(&mut self, predicate: ExprId, path: &mut Path, found: &mut Vec<Condition>) {
         let (plan, terms) = (self.plan, self.plan.conjuncts(predicate));
-        self.steps += terms.len();
+        self.steps += if path.is_null_extended { plan.size_of(predicate) as usize } else { terms.len() };
         let equalities: Vec<_> = terms.iter().filter_map(|&term| equal_columns(plan, term)).collect();
         // Two passes follow a chain of equalities that is written in either order.
         for &(one, other) in equalities.iter().chain(equalities.iter().rev()) {
@@ -159,10 +159,11 @@ impl<'a> Pushdown<'a> {
             let columns = plan.columns_of(term);
             let is_link = equal_columns(plan, term)
                 .is_some_and(|(one, other)| path.ordinals.get(&one) == path.ordinals.get(&other));
-            !columns.is_empty()
-                && !is_link
-                && columns.iter().all(|column| path.ordinals.contains_key(&column))
-                && !plan.has(term, Flags::SUBQUERY | Flags::NONDETERMINISTIC | Flags::VARIABLE)
+            let is_own = !columns.is_empty() && columns.iter().all(|column| path.ordinals.contains_key(&column));
+            if is_link || !is_own {
+                return false;
+            }
+            !plan.has(term, Flags::SUBQUERY | Flags::NONDETERMINISTIC | Flags::VARIABLE)
                 && (!path.is_null_extended || !tests_for_null(plan, term))
         };
         found.extend(terms.into_iter().filter(is_on_table).map(|term| Condition::Term(term, path.ordinals.clone())));

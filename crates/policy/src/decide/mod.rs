@@ -5,7 +5,7 @@
 
 mod needs;
 mod procedures;
-mod strict;
+pub(crate) mod strict;
 mod swaps;
 
 use std::sync::Arc;

@@ -139,6 +139,8 @@ impl<'a> Failures<'a> {
         let has_safe_divisor = || matches!(computed(plan, args[1]), Some(Value::Integer(1..) | Value::Decimal(1..)));
         match plan.type_of(expr) {
             Type::Real | Type::Double => true,
+            // A remainder fails if the quotient is too large.
+            Type::Decimal { .. } if operator == Arithmetic::Modulus => false,
             // Below the greatest precision, the result's type has room for any result.
             Type::Decimal { precision, .. } => *precision < 38 && (!divides || has_safe_divisor()),
             ty if ty.is_integral() => divides && has_safe_divisor(),

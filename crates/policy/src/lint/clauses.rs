@@ -106,13 +106,12 @@ impl Linter<'_> {
             let (name, written) = (&column.name, self.places.string(place.clone()));
             let exists = examples.iter().any(|table| table.column(name).is_some());
             let about = match stray(name) {
-                _ if are_all && !exists => self.missing_column(column, &written, &tables),
+                _ if are_all && !exists => self.missing_column(entry, column, &written, &tables),
                 // Without metadata, a column that is really named so cannot be told from a slip.
                 Some(cause) if !exists => stray_finding(effect(column).0, name, cause),
                 _ if *name != written => {
-                    let message = format!(
-                        "'{written}' matches '{name}' here, but no column in a Trino that reads this file itself"
-                    );
+                    let message =
+                        format!("'{written}' would leave '{name}' open in Trino, so here that column is denied");
                     About::new(Level::Warning, "UPPER_CASE_COLUMN", message).hint(format!("write '{name}'"))
                 }
                 _ => continue,
@@ -136,14 +135,22 @@ impl Linter<'_> {
         are_valid
     }
 
-    fn missing_column(&self, column: &ColumnRule, name: &str, tables: &[&Arc<Table>]) -> About {
+    fn missing_column(&self, entry: &TableRule, column: &ColumnRule, name: &str, tables: &[&Arc<Table>]) -> About {
         let (level, effect) = effect(column);
         let message = match tables {
             [table] => format!("{} has no column '{name}'{effect}", table.name),
             _ => format!("None of the rule's {} tables has a column '{name}'{effect}", tables.len()),
         };
         let columns = tables.iter().flat_map(|table| &table.columns).map(|column| column.name.as_str());
-        About::new(level, "UNKNOWN_COLUMN", message).suggest(self.known.suggest(name, columns))
+        let similar = self.known.suggest(name, columns);
+        // Before a column can be renamed, its rule must protect the new name as it does the old.
+        let is_twin = |other: &ColumnRule| {
+            (other.allow, other.mask.is_some()) == (column.allow, column.mask.is_some())
+                && tables.iter().any(|table| table.column(&other.name).is_some())
+        };
+        let is_slip = similar.as_ref().is_some_and(|similar| !entry.grant.hides(similar));
+        let level = if !is_slip && entry.grant.columns.iter().any(is_twin) { Level::Warning } else { level };
+        About::new(level, "UNKNOWN_COLUMN", message).suggest(similar)
     }
 
     /// Reports it once, however many tables it fails on.

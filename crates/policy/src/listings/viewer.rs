@@ -51,8 +51,8 @@ impl Viewer<'_> {
         let (table, column) = (&name[..3], name[3]);
         let rules = self.tests(&self.rules.tables, table).map(|(test, entry)| {
             let has_privilege = Condition::Constant(entry.is_some_and(|entry| !entry.grant.privileges.is_empty()));
-            let hidden = entry.map_or(&[][..], |entry| entry.grant.unlisted_columns());
-            (test, Condition::all([has_privilege, column.is_in(hidden).not()]))
+            let hidden = entry.map(|entry| entry.grant.unlisted_columns()).unwrap_or_default();
+            (test, Condition::all([has_privilege, column.is_in(&hidden).not()]))
         });
         self.in_catalog(name, Condition::first(rules))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plansight_analyzer::texts::TableSite;
 use plansight_analyzer::{Analysis, StatementKind, TableReference};
-use plansight_catalog::Table;
+use plansight_catalog::{Security, Table};
 use plansight_plan::{Node, NodeId, Plan};
 
 use super::{Clause, Passage, Reach, Shield, TableUse};
@@ -33,7 +33,12 @@ impl Reach<'_> {
             self.check_select(reference, &self.user).is_err()
                 || self.protection(&reference.table.name, &self.user).is_some()
         };
-        view.lends_rights && view.text().tables.iter().any(|site| is_closed(view.reference(site)))
+        // The user may be free to select from an invoker view, and still not from the tables behind it.
+        let hands_on = |reference: &TableReference, table_use: &TableUse| {
+            table_use.lends_data && reference.table.view().is_some_and(|view| view.security == Security::Invoker)
+        };
+        let mut references = view.text().tables.iter().map(|site| view.reference(site)).zip(&view.uses);
+        view.lends_rights && references.any(|(reference, it)| hands_on(reference, it) || is_closed(reference))
     }
 
     /// Whether the user's expressions could fail on a row that such a view leaves out.

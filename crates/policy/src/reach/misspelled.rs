@@ -1,6 +1,6 @@
-//! Refuses to read a column that a rule seems to have meant, and misspelled.
+//! Refuses to read a column that a rule seems to have meant, but spells otherwise.
 //!
-//! Loading finds such a rule only with metadata at hand, which a gateway that asks its cluster does not have.
+//! Loading finds a misspelling only with metadata at hand, which a gateway that asks its cluster does not have.
 
 use plansight_analyzer::TableReference;
 use plansight_base::{Code, Error, Name, nearest_name};
@@ -10,23 +10,33 @@ use crate::{Protection, Refusal, Result, Rule};
 
 impl Reach<'_> {
     pub(crate) fn refuse_misspelled(&self, reference: &TableReference, protection: &Protection) -> Result<()> {
-        let table = &reference.table;
+        // Trino would give the raw values, and a mask would quietly give others than it does.
+        let is_masked = |column: &&Name| protection.masks.iter().any(|(name, _)| name == *column);
+        let mut miscased = protection.miscased.iter().filter(is_masked);
+        let (column, cause) = match miscased.find(|column| reference.columns.contains(column)) {
+            Some(column) => (column.to_string(), "spells it with a capital".to_owned()),
+            None => match self.near_miss(reference, protection) {
+                Some((written, meant)) => (meant.to_owned(), format!("protects {written}, which the table lacks")),
+                None => return Ok(()),
+            },
+        };
+        let (table, rule) = (&reference.table.name, &protection.rule.name);
+        let message =
+            format!("Access Denied: Cannot select from column {column} of {table}, since rule {rule} {cause}");
+        let hint = "an administrator must correct the name in the rule".to_owned();
+        let error = Error::unplaced(Code::PermissionDenied, message).with_hint(hint);
+        Err(Refusal::by_rule(error, protection, table, &self.user))
+    }
+
+    /// A name in the rule that is no column's, and the open column with a similar name that is read.
+    fn near_miss<'a>(&self, reference: &'a TableReference, protection: &'a Protection) -> Option<(&'a Name, &'a str)> {
         let named = || protection.masks.iter().map(|(column, _)| column).chain(&protection.denied);
-        let missing: Vec<_> = named().filter(|name| table.column(name).is_none()).collect();
+        let missing: Vec<_> = named().filter(|name| reference.table.column(name).is_none()).collect();
         if missing.is_empty() || !self.is_for_one_table(&protection.rule) {
-            return Ok(());
+            return None;
         }
         let open: Vec<_> = reference.columns.iter().filter(|read| named().all(|name| name != *read)).collect();
-        let meant =
-            |&written: &&Name| Some((written.clone(), nearest_name(written, open.iter().map(|it| it.as_str()))?));
-        let Some((written, meant)) = missing.iter().find_map(meant) else { return Ok(()) };
-        let message = format!(
-            "Access Denied: Cannot select from column {meant} of {}, since rule {} protects {written}, which the table lacks",
-            table.name, protection.rule.name
-        );
-        let hint = "an administrator must correct the name in the rule, or remove it".to_owned();
-        let error = Error::unplaced(Code::PermissionDenied, message).with_hint(hint);
-        Err(Refusal::by_rule(error, protection, &table.name, &self.user))
+        missing.into_iter().find_map(|name| Some((name, nearest_name(name, open.iter().map(|it| it.as_str()))?)))
     }
 
     /// A rule for many tables can name columns that some of them lack.

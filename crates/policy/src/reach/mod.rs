@@ -59,6 +59,8 @@ pub(crate) struct TableUse {
     pub(crate) view: Option<Rc<Passage>>,
     /// What the user may see of a metadata table, if not all.
     pub(crate) sight: Option<Rc<Sight>>,
+    /// Whether it is a view that shows the user something of a table that they could not read, or not all of.
+    lends_data: bool,
     /// Whether it is a view that leaves out rows which the user could not read, in a statement that could fail on them.
     view_needs_barrier: bool,
 }
@@ -172,7 +174,7 @@ impl<'a> Reach<'a> {
     /// Whether the user may be sent to each of these tables or views by its name alone.
     pub(crate) fn is_plain(&mut self, analysis: &Arc<Analysis>, sites: &[(&Text, &TableSite)]) -> Result<bool> {
         let (texts, user) = (Texts::of(analysis), self.user.clone());
-        let mut is_plain = |(text, site)| self.table_use(&texts, text, site, &user).map(|(it, _)| !it.is_touched());
+        let mut is_plain = |(text, site)| self.table_use(&texts, text, site, &user).map(|it| !it.is_touched());
         sites.iter().try_fold(true, |plain, &site| Ok(plain && is_plain(site)?))
     }
 
@@ -250,8 +252,8 @@ impl<'a> Reach<'a> {
         match site.form {
             Form::Model => Ok(TableUse::default()),
             Form::Relation | Form::Query(_) | Form::Argument | Form::Statistics | Form::Target => {
-                let (table_use, lends_data) = self.table_use(texts, text, site, actor)?;
-                if !lends_data {
+                let table_use = self.table_use(texts, text, site, actor)?;
+                if !table_use.lends_data {
                     return Ok(table_use);
                 }
                 let view = &texts.analysis.facts.references[site.reference].table;
@@ -261,14 +263,7 @@ impl<'a> Reach<'a> {
         }
     }
 
-    /// Also says whether it is a view that [lends data](Self::lends_data).
-    fn table_use(
-        &mut self,
-        texts: &Texts<'_>,
-        text: &Text,
-        site: &TableSite,
-        actor: &Actor,
-    ) -> Result<(TableUse, bool)> {
+    fn table_use(&mut self, texts: &Texts<'_>, text: &Text, site: &TableSite, actor: &Actor) -> Result<TableUse> {
         let table = &texts.analysis.facts.references[site.reference].table;
         let view = table.view().map(|view| self.view(texts, &table.name, view, actor)).transpose()?;
         let shield = self.shield(table, actor)?;
@@ -279,10 +274,8 @@ impl<'a> Reach<'a> {
             self.policy.rules.as_ref().and_then(|rules| self.sights.of(rules, &self.user.identity, table, filter));
         let sight = sight.filter(|sight| !(sight.is_clear && matches!(text.role, Role::Listing(_))));
         let lends_data = view.as_ref().is_some_and(|view| self.lends_data(view));
-        Ok((
-            TableUse { shield, view: view.filter(|view| view.is_touched), sight, view_needs_barrier: false },
-            lends_data,
-        ))
+        let view = view.filter(|view| view.is_touched);
+        Ok(TableUse { shield, view, sight, lends_data, view_needs_barrier: false })
     }
 
     fn view(&mut self, texts: &Texts<'_>, name: &TableName, view: &View, reader: &Actor) -> Result<Rc<Passage>> {

@@ -13,8 +13,8 @@ use crate::leakproof::{Author, Failures, computed};
 
 /// Stands for the table's alias until that is known. A literal is written with its control characters escaped.
 const ALIAS: &str = "\0";
-/// Conditions past this many bytes are not copied, so that copies alone never make a statement too long.
-const MOST_BYTES: usize = LONGEST_TEXT / 4;
+/// Conditions past this many bytes are not copied, which leaves most of Trino's limit to the user's text.
+pub(super) const MOST_BYTES: usize = LONGEST_TEXT / 4;
 
 /// The conditions for each table and view of one plan.
 pub(crate) struct Copies(FxHashMap<NodeId, Vec<String>>);
@@ -85,7 +85,7 @@ impl Copier<'_, '_, '_> {
 
     /// In parentheses where it could need them. `None` if it can fail, or is of a kind that is not copied.
     fn expr(&mut self, expr: ExprId, term: &mut Term<'_>) -> Option<String> {
-        let plan = self.plan;
+        let plan = (self.room > 0).then_some(self.plan)?;
         let sql = match plan.op(expr) {
             Op::Column(column) => {
                 let name = &term.table.columns[*term.ordinals.get(&column)?].name;
@@ -102,7 +102,7 @@ impl Copier<'_, '_, '_> {
             _ => computed(plan, expr)?.to_sql(plan.type_of(expr)),
         };
         // The operands have been counted.
-        self.room = self.room.checked_sub(if plan.args(expr).is_empty() { sql.len() } else { 8 })?;
+        self.room = self.room.saturating_sub(if plan.args(expr).is_empty() { sql.len() } else { 8 });
         Some(sql)
     }
 

@@ -78,6 +78,7 @@ pub(crate) struct Written {
     pub(crate) errors: ErrorRisk,
     /// By the address of the analysis.
     copies: HashMap<usize, Copies>,
+    copied_bytes: usize,
     bytes: usize,
 }
 
@@ -165,15 +166,22 @@ impl Splicer<'_, '_> {
     }
 
     /// The user's conditions that cannot fail, on the table or view at `source`, which goes by `name`.
-    fn copies(&mut self, passage: &Passage, source: Option<NodeId>, name: &str) -> Result<Vec<String>> {
+    fn copies(&mut self, passage: &Passage, source: Option<NodeId>, name: &str) -> Vec<String> {
         let key = Arc::as_ptr(&passage.analysis).addr();
         if !self.written.copies.contains_key(&key) {
             let found = self.find_copies(&passage.analysis);
             self.written.copies.insert(key, found);
         }
-        let terms: Vec<_> = self.written.copies[&key].terms(source, name).collect();
-        self.spend(terms.iter().map(String::len).sum())?;
-        Ok(terms)
+        // A view's copies are written again at each of its uses.
+        let Written { copies, copied_bytes, .. } = &mut self.written;
+        if *copied_bytes > copies::MOST_BYTES {
+            return Vec::new();
+        }
+        let fits = |term: &String| {
+            *copied_bytes += term.len();
+            *copied_bytes <= copies::MOST_BYTES
+        };
+        copies[&key].terms(source, name).take_while(fits).collect()
     }
 
     fn part(&mut self, passage: &Passage, range: Span, standing: Standing<'_>) -> Result<String> {

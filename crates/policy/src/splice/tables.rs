@@ -94,7 +94,7 @@ impl Splicer<'_, '_> {
             items = format!("true AS {}", self.aliases.next());
         }
         let has_barrier = self.reach.needs_barrier(passage, site, table_use);
-        let mut terms = if has_barrier { self.copies(passage, site.node, &alias)? } else { Vec::new() };
+        let mut terms = if has_barrier { self.copies(passage, site.node, &alias) } else { Vec::new() };
         if let Some(filter) = filter {
             let filter = self.condition(filter, &alias)?;
             terms.insert(0, if terms.is_empty() { filter } else { format!("({filter})") });

@@ -53,8 +53,7 @@ impl Splicer<'_, '_> {
         // A DELETE has no place for a LIMIT, but an IF evaluates its branch only for the rows that pass.
         let (before, after) = if self.reach.needs_barrier(passage, site, table_use) {
             check_subqueries(&passage.analysis)?;
-            let copies: String =
-                self.copies(passage, site.node, &name)?.iter().map(|it| format!(" AND {it}")).collect();
+            let copies: String = self.copies(passage, site.node, &name).iter().map(|it| format!(" AND {it}")).collect();
             (format!(" {first}{copies} AND IF({}, (", self.condition(filter, &name)?), "), false)")
         } else {
             (format!(" {first} AND ("), ")")

@@ -9,8 +9,13 @@ use crate::access::grants::TableGrant;
 use crate::refusal::spelled;
 
 /// With `OVERWRITE`, Hive's INSERT replaces each partition that it writes to, or all of a table without partitions.
-const INSERT_BEHAVIOR: &str = "insert_existing_partitions_behavior";
+pub const INSERT_BEHAVIOR: &str = "insert_existing_partitions_behavior";
 const ASK: &str = "ask someone who sees all of it";
+
+/// Whether an INSERT leaves the table's rows alone under this value of [`INSERT_BEHAVIOR`].
+pub fn keeps_rows(value: &str) -> bool {
+    ["APPEND", "ERROR"].iter().any(|safe| value.eq_ignore_ascii_case(safe))
+}
 
 impl Strict<'_> {
     pub(super) fn losses(&self) -> Result<()> {
@@ -71,11 +76,9 @@ impl Strict<'_> {
             let Some(catalog) = catalog.as_ref().filter(|_| given.name.as_deref() == Some(INSERT_BEHAVIOR)) else {
                 continue;
             };
-            let keeps_rows = given
-                .text
-                .as_ref()
-                .is_some_and(|it| it.eq_ignore_ascii_case("append") || it.eq_ignore_ascii_case("error"));
-            if !keeps_rows && let Some(rule) = self.rules.inserts_among_hidden_rows(self.identity, catalog) {
+            if !given.text.as_deref().is_some_and(keeps_rows)
+                && let Some(rule) = self.rules.inserts_among_hidden_rows(self.identity, catalog)
+            {
                 let property = format!("{catalog}.{INSERT_BEHAVIOR}");
                 let problem = format!("set {property} so that an INSERT could replace rows that the rules hide");
                 return Err(self.refusal(rule, property, problem, "set it to 'APPEND' or 'ERROR'").at(given.span));

@@ -3,7 +3,7 @@
 mod calls;
 mod columns;
 mod locations;
-mod losses;
+pub(crate) mod losses;
 mod renames;
 mod side_tables;
 
