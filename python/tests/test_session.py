@@ -2,6 +2,7 @@
 
 import dataclasses
 import html
+import json
 import pickle
 import subprocess
 import sys
@@ -66,7 +67,7 @@ def test_a_file_that_cannot_be_used_gives_no_session(argument, tmp_path):
 def test_a_policy_loads_only_if_it_fits_the_metadata(tmp_path):
     def session(column):
         rules = tmp_path / "rules.json"
-        rules.write_text('{"tables": [{"privileges": ["SELECT"], "columns": [{"name": "%s", "allow": false}]}]}' % column)
+        rules.write_text(json.dumps({"tables": [{"privileges": ["SELECT"], "columns": [{"name": column, "allow": False}]}]}))
         return Session(user="ana", ddl="CREATE TABLE c.s.t (email varchar)", rules=rules)
 
     assert raised(LoadError, session, "emial").name == "UNKNOWN_COLUMN"

@@ -126,12 +126,11 @@ def test_dbts_steps_pass_where_the_rule_covers_its_names(around, user):
 @pytest.mark.parametrize(
     "statement",
     [
-        "SET SESSION hive.insert_existing_partitions_behavior = 'OVERWRITE'",
         f"CALL hive.system.unregister_partition('{SCHEMA}', '{{table}}', ARRAY['day'], ARRAY['1'])",
         f"ANALYZE {HIVE}.{{table}}",
         f"DROP TABLE {HIVE}.{{table}}",
     ],
-    ids=["overwrite", "unregister_partition", "analyze", "drop"],
+    ids=["unregister_partition", "analyze", "drop"],
 )
 def test_hidden_rows_stay(around, user, statement):
     table = f"pay_{uuid.uuid4().hex}"

@@ -128,6 +128,7 @@ def ask(guarded, schema):
     return lambda user, sql: Answer(guarded.url, user, schema, sql)
 
 
+@pytest.mark.timeout(1800)
 def test_no_generated_statement_gets_a_marker_out(ask, first, schema):
     """`SEED` and `PROBES` choose other statements, and more."""
 

@@ -119,15 +119,6 @@ impl Session {
     ) -> T {
         let (session, source) = (&*self.strict_state(), self.source.as_deref());
         let estimate = &|analysis: &Analysis| self.scans(analysis);
-        question(Request {
-            sql,
-            parsed,
-            session,
-            source,
-            keeps_prepared: false,
-            victim: None,
-            applies_guards,
-            estimate,
-        })
+        question(Request { sql, parsed, session, source, keeps_session: false, victim: None, applies_guards, estimate })
     }
 }

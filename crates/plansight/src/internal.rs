@@ -42,7 +42,7 @@ pub fn admit<T>(
     let (compilation, policy) = (session.compilation(sql), session.policy.as_ref().expect("a gateway has a policy"));
     compilation.run(|parsed| {
         let rewriting = session
-            .ask(sql, parsed, true, |request| policy.0.rewrite(Request { keeps_prepared: true, victim, ..request }))?;
+            .ask(sql, parsed, true, |request| policy.0.rewrite(Request { keeps_session: true, victim, ..request }))?;
         let warnings = warnings(&rewriting.verdict.warnings, compilation.source);
         Ok(then(rewriting, warnings))
     })

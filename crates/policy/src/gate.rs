@@ -47,8 +47,9 @@ pub struct Request<'a> {
     pub session: &'a Session,
     /// The client's name for itself.
     pub source: Option<&'a str>,
-    /// Whether the caller can replace a prepared statement's text, and so needs no EXECUTE IMMEDIATE.
-    pub keeps_prepared: bool,
+    /// Whether the caller sees the session at each statement, as the gateway does. It can then replace a prepared
+    /// statement's text, and judge an INSERT by the properties that were set before it.
+    pub keeps_session: bool,
     /// Who sent the query that a call of `kill_query` names, if that is known.
     pub victim: Option<&'a str>,
     /// False to apply the access rules alone.
@@ -169,7 +170,7 @@ impl Policy {
             refuse_swaps(self, rules, identity, request, analysis).map_err(|it| it.by_policy(&identity.user))?;
         }
         let Some(rules) = self.rules_in_force() else { return Ok(()) };
-        decide_strictly(self, rules, identity, session, analysis).or_else(|refusal| {
+        decide_strictly(self, rules, identity, request, analysis).or_else(|refusal| {
             // Whom the cluster will deny outright learns no more than that.
             self.whole
                 .iter()

@@ -41,10 +41,15 @@ impl Groups {
         let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
         let exact = lines.clone().filter_map(|line| line.strip_prefix('#')?.trim_start().strip_prefix(EXACT));
         let exact = exact.map(str::trim).collect();
+        let lines = lines.filter(|line| !line.starts_with('#'));
+        // A group that has a user of its own name is that user's, as on Unix.
+        let shared = lines.clone().filter_map(|line| line.split_once(':'));
+        let shared = shared.filter(|(group, users)| users.split(',').all(|user| user.trim() != group.trim()));
+        let shared = shared.map(|(group, _)| group.trim()).collect();
         let (mut groups, mut faults) = (Self::default(), Vec::new());
         let (mut position, mut passed) = (Position::START, 0);
-        for line in lines.filter(|line| !line.starts_with('#')) {
-            match read_line(line, &exact) {
+        for line in lines {
+            match read_line(line, &exact, &shared) {
                 Ok((group, users)) => groups.add(group, &users),
                 Err(Slip { at, message, hint }) => {
                     let offset = at.as_ptr().addr() - text.as_ptr().addr();
@@ -78,10 +83,14 @@ impl Groups {
     }
 }
 
-fn read_line<'a>(line: &'a str, exact: &HashSet<&str>) -> Result<(&'a str, Vec<&'a str>), Slip<'a>> {
+fn read_line<'a>(
+    line: &'a str,
+    exact: &HashSet<&str>,
+    groups: &HashSet<&str>,
+) -> Result<(&'a str, Vec<&'a str>), Slip<'a>> {
     let malformed = |message: &str| Slip { at: line, message: message.into(), hint: "write 'group:user,user'".into() };
     let Some((group, users)) = line.split_once(':') else {
-        let aside = if looks_like_csv(line) { ", and this looks like CSV" } else { "" };
+        let aside = if looks_like_csv(line) && !line.contains('=') { ", and this looks like CSV" } else { "" };
         return Err(malformed(&format!("Expected a colon between the group and its users{aside}")));
     };
     let (group, users) = (group.trim(), users.split(',').map(str::trim).filter(|user| !user.is_empty()));
@@ -91,16 +100,25 @@ fn read_line<'a>(line: &'a str, exact: &HashSet<&str>) -> Result<(&'a str, Vec<&
     let users: Vec<_> = users.collect();
     let names = [(group, "group")].into_iter().chain(users.iter().map(|&user| (user, "user")));
     let slip = names.filter(|(name, _)| !exact.contains(name)).find_map(|(name, what)| slip(name, what));
-    slip.map_or(Ok((group, users)), Err)
+    let nested = users.iter().find(|&&user| user != group && groups.contains(user) && !exact.contains(user));
+    let nested = nested.map(|user| Slip {
+        at: user,
+        message: format!("'{user}' is a group, and Trino does not put the members of one group into another"),
+        hint: format!("list its members here; if a user has that name too, add a line '# {EXACT} NAME'"),
+    });
+    slip.or(nested).map_or(Ok((group, users)), Err)
 }
 
 fn slip<'a>(name: &'a str, what: &str) -> Option<Slip<'a>> {
     const LONGEST_SHOWN: usize = 100;
+    let has_latin = name.contains(|c: char| c.is_ascii_alphabetic());
     let is_usual = |at: usize, c: char| match c {
         '_' | '$' => true,
         '-' | '.' | '@' | '+' | '/' | '\\' | '\'' => at > 0 && at + 1 < name.len(),
         // Directories have groups such as "Domain Users".
         ' ' => what == "group",
+        // Greek and Cyrillic have letters that look like Latin ones.
+        '\u{370}'..='\u{52f}' => !has_latin && c.is_alphanumeric(),
         // The full-width forms of ASCII.
         '\u{ff01}'..='\u{ff5e}' => false,
         _ => c.is_alphanumeric() && !is_invisible(c),

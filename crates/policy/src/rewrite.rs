@@ -74,7 +74,7 @@ impl Policy {
             aliases,
             qualifies_functions: release.is_none_or(|release| release >= FIRST_WITH_ROUTINES),
             type_sql: if release == Some(PRESTO) { Type::to_presto_sql } else { Type::to_sql },
-            keeps_prepared: request.keeps_prepared,
+            keeps_prepared: request.keeps_session,
             extra: edits,
             written: Written::default(),
         };

@@ -48,7 +48,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE", group = "credentials")]
     access_token_file: Option<PathBuf>,
 
-    /// Trust the certificate authorities in this PEM file
+    /// Trust the certificate authorities in this PEM file, or the server's own certificate
     #[arg(long, value_name = "FILE")]
     truststore_path: Option<PathBuf>,
 

@@ -52,6 +52,8 @@ fn every_error_of_lint_keeps_every_command_from_running() {
         (format!(r#""group": "Analysts", {MASK}"#), "UNKNOWN_GROUP"),
         (format!(r#""user": "north, south", {MASK}"#), "STRAY_CHARACTER"),
         (format!(r#""table": "customers ", {MASK}"#), "STRAY_CHARACTER"),
+        (format!(r#""table": "sales.customers", {MASK}"#), "STRAY_CHARACTER"),
+        (format!(r#""table": "cust%", {MASK}"#), "STRAY_CHARACTER"),
         (format!(r#""table": "customers", {}"#, MASK.replace("email", "emial")), "UNKNOWN_COLUMN"),
         (r#""table": "customers", "filter": "region = ‘north’""#.to_owned(), "INVALID_ROW_FILTER"),
         (r#""table": "customers", "filter": "regoin = 'north'""#.to_owned(), "INVALID_ROW_FILTER"),
@@ -130,6 +132,8 @@ fn a_group_line_that_trino_would_misread_is_named_with_the_cause() {
         ("analysts:north,south.", "2:21", "'.'"),
         ("analysts:*", "2:10", "a '*'"),
         ("admins,analysts:south", "2:7", "a ','"),
+        ("analysts:north,s\u{43e}uth", "2:17", "U+043E"),
+        ("analysts:north,admins", "2:16", "is a group"),
         (":south", "2:1", "the name of a group"),
         ("analysts,south", "2:1", "CSV"),
     ];

@@ -40,7 +40,7 @@ fn a_catalogs_name_ends_at_the_last_dot() {
 fn nobody_overwrites_partitions_that_hold_rows_hidden_from_them() {
     for keys in ["", "enforces_rules = true"] {
         let (gateway, mock) = start(keys);
-        let verdict = |user, property: &str, sql| {
+        let verdict = |user, property: &str, sql: &str| {
             gateway.post(&[("X-Trino-User", user), ("X-Trino-Session", property)], sql).verdict()
         };
         let overwrite = format!("{BEHAVIOR}=OVERWRITE");
@@ -59,6 +59,7 @@ fn nobody_overwrites_partitions_that_hold_rows_hidden_from_them() {
         assert!(wrapped.iter().all(|sql| verdict("ana", &overwrite, sql) != "ok"));
         assert_eq!(verdict("loader", &overwrite, INSERT), "PERMISSION_DENIED");
         assert!(mock.take().is_empty());
+        assert_eq!(verdict("ana", "", &format!("SET SESSION {BEHAVIOR} = 'OVERWRITE'")), "ok");
         assert_eq!([verdict("bo", &overwrite, INSERT), verdict("ana", &overwrite, "TABLE c.s.people")], ["ok"; 2]);
         assert_eq!(verdict("ana", &overwrite, "INSERT INTO c.s.open VALUES 1"), "ok");
     }

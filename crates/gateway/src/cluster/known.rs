@@ -166,6 +166,12 @@ impl Known {
         }
     }
 
+    /// A reading that is under way may have begun before the change, so it does not last either.
+    pub(super) fn forget_tables(&mut self) {
+        self.changed_at = Some(Instant::now());
+        self.expire(Duration::ZERO);
+    }
+
     /// Lets go of what nobody has used for so long.
     pub(super) fn expire(&mut self, age: Duration) {
         for (key, _) in self.stamps.clone().iter().filter(|(_, stamp)| stamp.as_of.elapsed() > age) {

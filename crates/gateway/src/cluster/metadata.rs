@@ -132,7 +132,7 @@ impl MetadataCache {
     }
 
     pub(super) fn forget_tables(&self) {
-        unpoisoned(self.known.write()).expire(Duration::ZERO);
+        unpoisoned(self.known.write()).forget_tables();
     }
 
     /// Uses what was read since the job began, or less than `lifetime` ago.

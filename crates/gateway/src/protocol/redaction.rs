@@ -61,9 +61,8 @@ pub(crate) fn error(error: &mut Value, circumstances: Circumstances, query_id: &
     let message = match error["message"].as_str().filter(|message| is_harmless(error, message, circumstances)) {
         Some(message) => message.to_owned(),
         None => format!(
-            "{}: the message is withheld, since it could show hidden data or the policy. An administrator finds it in \
-             the cluster's history, under query {query_id}",
-            error["errorName"].as_str().unwrap_or("The query failed"),
+            "The cluster's message is withheld, since it could show hidden data or the policy. An administrator finds it in \
+             the cluster's history, under query {query_id}"
         ),
     };
     // Causes have messages of their own.

@@ -105,7 +105,7 @@ impl Linter<'_> {
         for (column, [place, _]) in entry.grant.columns.iter().zip(self.places.columns(&entry.rule)) {
             let (name, written) = (&column.name, self.places.string(place.clone()));
             let exists = examples.iter().any(|table| table.column(name).is_some());
-            let about = match stray(name) {
+            let about = match stray(name).or(name.contains(['*', '|']).then_some("a wildcard or a '|'")) {
                 _ if are_all && !exists => self.missing_column(entry, column, &written, &tables),
                 // Without metadata, a column that is really named so cannot be told from a slip.
                 Some(cause) if !exists => stray_finding(effect(column).0, name, cause),

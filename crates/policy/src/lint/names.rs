@@ -45,6 +45,10 @@ impl Linter<'_> {
                 self.report(entry, Some(key), stray_finding(level(), name, cause));
             }
         }
+        let is_table = |(key, _): &(&&str, _)| entry.grant.protection().is_some() && ["schema", "table"].contains(key);
+        for (&key, pattern) in layout.object.iter().zip(&entry.object).filter(is_table) {
+            pattern.iter().flat_map(|it| as_in_sql(it.source(), key)).for_each(|it| self.report(entry, Some(key), it));
+        }
         let mut can_match = true;
         if entry.role.is_some() {
             let about = About::new(level(), "ROLE_NEVER_HELD", "Nobody has a role, so this rule never matches");
@@ -184,6 +188,21 @@ pub(super) fn stray(name: &str) -> Option<&'static str> {
 pub(super) fn stray_finding(level: Level, name: &str, cause: &str) -> About {
     let message = format!("The name '{}' has {cause}, which must match too", name.escape_debug());
     About::new(level, "STRAY_CHARACTER", message).hint("write names bare; a pattern lists several as 'a|b'")
+}
+
+/// For a pattern that is written as SQL names a table, or as LIKE takes a pattern.
+fn as_in_sql(source: &str, key: &str) -> Option<About> {
+    let is_word = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let (name, hint) = source.split('|').find_map(|name| match name {
+        _ if name.contains('%') && is_word(&name.replace('%', "_")) => Some((name, "'.*' matches any text")),
+        _ if name.contains('.') && name.split('.').all(is_word) => {
+            Some((name, "give catalog, schema and table each its own key; write a dot in a name as [.]"))
+        }
+        _ => None,
+    })?;
+    let message =
+        format!("'{name}' is a regular expression for the name of a {key} alone, so it would protect nothing");
+    Some(About::new(Level::Error, "STRAY_CHARACTER", message).hint(hint))
 }
 
 /// With whether that is true of all that the pattern matches.

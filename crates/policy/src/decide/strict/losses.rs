@@ -72,6 +72,10 @@ impl Strict<'_> {
     }
 
     fn overwriting(&self) -> Result<()> {
+        // The user may mean it for a table of their own, as dbt does.
+        if self.keeps_session && self.analysis.kind == K::SetSession {
+            return Ok(());
+        }
         for (catalog, given) in &self.facts.session_properties {
             let Some(catalog) = catalog.as_ref().filter(|_| given.name.as_deref() == Some(INSERT_BEHAVIOR)) else {
                 continue;

@@ -12,17 +12,17 @@ use plansight_base::{Code, Error};
 use plansight_catalog::TableName;
 
 use crate::access::Verdict;
-use crate::{AccessRules, Denial, Identity, Policy, Refusal, Result, Rule};
+use crate::{AccessRules, Denial, Identity, Policy, Refusal, Request, Result, Rule};
 
 /// For a statement that has passed Trino's own checks.
 pub(crate) fn decide_strictly(
     policy: &Policy,
     rules: &AccessRules,
     identity: &Identity,
-    session: &Session,
+    Request { session, keeps_session, .. }: Request<'_>,
     analysis: &Analysis,
 ) -> Result<()> {
-    let judge = Strict { policy, rules, identity, session, analysis, facts: &analysis.facts };
+    let judge = Strict { policy, rules, identity, session, keeps_session, analysis, facts: &analysis.facts };
     judge.side_tables()?;
     judge.procedure()?;
     judge.locations()?;
@@ -36,6 +36,7 @@ struct Strict<'a> {
     rules: &'a AccessRules,
     identity: &'a Identity,
     session: &'a Session,
+    keeps_session: bool,
     analysis: &'a Analysis,
     facts: &'a Facts,
 }
