@@ -176,7 +176,7 @@ mod tests {
         #[test]
         fn a_rule_that_is_called_shadowed_never_decides(rules in proptest::collection::vec(rule(), 2..7)) {
             let rules = AccessRules::parse(&format!(r#"{{"catalogs": [{}]}}"#, rules.join(","))).unwrap();
-            let groups = Groups::parse("a:a,ba,c\nb:a,b,aa\nab:abb,c\nc:A\nA:a1,ab").unwrap();
+            let groups = Groups::parse("# exact: c\n# exact: A\n# exact: ab\na:a,ba,c\nb:a,b,aa\nab:abb,c\nc:A\nA:a1,ab").unwrap();
             let policy = Policy::new(None, Some(groups), Settings::default());
             let shadows = Shadows::new(&rules.catalogs, &policy, |_, _| true);
             let entries = rules.catalogs.entries.iter().enumerate();
