@@ -116,8 +116,11 @@ fn under(open: &Session, size: usize, guards: &[&str]) -> Fallible<Session> {
         guards.map(|(at, guard)| format!("{{name = 'guard{at}', action = 'warn', {guard}}}")).collect();
     let (rules, config) =
         (json!({"tables": tables}).to_string(), format!("version = 1\nguards = [{}]", guards.join(",\n")));
-    let policy =
-        Policy::builder().config("config", &config).rules("rules", &rules).groups("groups", "analysts:analyst");
+    let groups: String = (0..size).map(|at| format!("team{at}:\nteam{at}_all:\n")).collect();
+    let groups = groups + "analysts:analyst";
+    let policy = Policy::builder().rules("rules", &rules).groups("groups", &groups);
+    // Under a configuration, `check` also rewrites.
+    let policy = if guards.is_empty() { policy } else { policy.config("config", &config) };
     let mut session = open.clone();
     session.set_policy(policy.build()?);
     Ok(session)

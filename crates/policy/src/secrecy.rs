@@ -9,6 +9,7 @@ use plansight_plan::Node;
 use serde::{Deserialize, Serialize};
 
 use crate::access::grants::Privilege;
+use crate::access::pattern::is_general;
 use crate::barrier::Subtree;
 use crate::leakproof::{Author, Failure, Failures};
 use crate::{AccessRules, Identity, Policy, Result};
@@ -121,8 +122,9 @@ impl Policy {
 impl AccessRules {
     /// Whether the rules hide nothing from this user, and one of them makes the user the owner of any table.
     pub(crate) fn is_administrator(&self, identity: &Identity) -> bool {
-        let mut rules = self.tables.matching(identity, &[]).map_while(Result::ok);
-        let general = rules.find(|entry| entry.object.iter().flatten().all(|pattern| pattern.source() == ".*"));
+        // The index finds the rule for a name that no table has, where a search for a general rule would try them all.
+        let general = self.table_rule(identity, &TableName::new("\0", "\0", "\0")).ok();
+        let general = general.filter(|entry| entry.object.iter().all(is_general));
         general.is_some_and(|entry| entry.grant.privileges.allow(Privilege::Ownership)) && self.hide_nothing(identity)
     }
 }
